@@ -1,0 +1,63 @@
+#include "base/arena.h"
+
+#include <stdalign.h>
+
+#include "base/memory.h"
+#include "base/text.h"
+
+enum { BLOCK_SIZE = 64 * 1024 };
+
+typedef struct ArenaBlock {
+    struct ArenaBlock *older;
+    size_t size;
+    alignas(max_align_t) char bytes[];
+} ArenaBlock;
+
+void *arena_alloc(Arena *arena, size_t count, size_t item_size) {
+    size_t size = 0;
+    if (__builtin_mul_overflow(count, item_size, &size) || size > SIZE_MAX / 2) {
+        size = SIZE_MAX / 2; // No allocator grants this, so it ends as "out of memory".
+    }
+    size = (size + alignof(max_align_t) - 1) & ~(alignof(max_align_t) - 1);
+    if (arena->newest == NULL || size > arena->newest->size - arena->used) {
+        size_t block_size = size > BLOCK_SIZE ? size : BLOCK_SIZE;
+        ArenaBlock *block = memory_resize(NULL, 1, sizeof(ArenaBlock) + block_size);
+        block->older = arena->newest;
+        block->size = block_size;
+        *arena = (Arena){.newest = block};
+    }
+    void *piece = memset(arena->newest->bytes + arena->used, 0, size);
+    arena->used += size;
+    return piece;
+}
+
+const char *arena_copy(Arena *arena, Slice text) {
+    char *copy = ARENA_NEW(arena, char, text.size + 1);
+    return text.size > 0 ? memcpy(copy, text.data, text.size) : copy;
+}
+
+const char *arena_printf(Arena *arena, const char *format, ...) {
+    Text text = {0};
+    va_list arguments;
+    va_start(arguments, format);
+    text_vprintf(&text, format, arguments);
+    va_end(arguments);
+    const char *copy = arena_copy(arena, text_slice(&text));
+    text_free(&text);
+    return copy;
+}
+
+void arena_reset(Arena *arena) {
+    while (arena->newest != NULL && arena->newest->older != NULL) {
+        ArenaBlock *older = arena->newest->older;
+        free(arena->newest);
+        arena->newest = older;
+    }
+    arena->used = 0;
+}
+
+void arena_free(Arena *arena) {
+    arena_reset(arena);
+    free(arena->newest);
+    arena->newest = NULL;
+}

@@ -1,0 +1,29 @@
+// Heap allocation and growable arrays. Running out of memory ends the program with a message.
+#pragma once
+
+#include <stddef.h>
+#include <stdlib.h>
+
+#define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
+
+// Zeroed memory for `count` items; release it with free().
+void *memory_zeroed(size_t count, size_t item_size) __attribute__((returns_nonnull));
+void *memory_resize(void *block, size_t count, size_t item_size) __attribute__((returns_nonnull));
+
+// A zeroed VECTOR is empty. Pushing may move the items.
+#define VECTOR(Item)                                                                               \
+    struct {                                                                                       \
+        Item *items;                                                                               \
+        size_t count, capacity;                                                                    \
+    }
+
+#define VECTOR_PUSH(vector, item)                                                                  \
+    ((vector)->items = vector_grow((vector)->items, (vector)->count, &(vector)->capacity,          \
+                                   sizeof(*(vector)->items)),                                      \
+     (vector)->items[(vector)->count++] = (item))
+
+#define VECTOR_FREE(vector)                                                                        \
+    (free((vector)->items), (vector)->items = NULL, (vector)->count = (vector)->capacity = 0)
+
+void *vector_grow(void *items, size_t count, size_t *capacity, size_t item_size)
+    __attribute__((returns_nonnull));

@@ -1,0 +1,67 @@
+#include "model/api/constants.h"
+
+#include "base/memory.h"
+
+static const struct {
+    const char *name;
+    int number;
+} constants[] = {
+#define CONSTANT(name, number) {"CUDNN_" #name, (number)},
+#include "model/api/constants.def"
+#undef CONSTANT
+};
+
+bool api_constant(Slice name, int64_t *number) {
+    for (size_t i = 0; i < COUNT_OF(constants); i++) {
+        if (slice_is(name, constants[i].name)) {
+            *number = constants[i].number;
+            return true;
+        }
+    }
+    return false;
+}
+
+const char *api_constant_name(const char *prefix, int64_t number) {
+    for (size_t i = 0; i < COUNT_OF(constants); i++) {
+        if (constants[i].number == number &&
+            slice_starts_with(slice_of(constants[i].name), prefix)) {
+            return constants[i].name;
+        }
+    }
+    return NULL;
+}
+
+static const DataType data_types[] = {
+    {API_DATA_FLOAT, "float", 32, API_DATA_FLOAT},
+    {API_DATA_DOUBLE, "double", 64, API_DATA_DOUBLE},
+    {API_DATA_HALF, "half", 16, API_DATA_HALF},
+    {API_DATA_INT8, "int8", 8, API_DATA_INT8},
+    {API_DATA_INT32, "int32", 32, API_DATA_INT32},
+    {API_DATA_INT8x4, "int8x4", 32, API_DATA_INT8},
+    {API_DATA_UINT8, "uint8", 8, API_DATA_UINT8},
+    {API_DATA_UINT8x4, "uint8x4", 32, API_DATA_UINT8},
+    {API_DATA_INT8x32, "int8x32", 256, API_DATA_INT8},
+    {API_DATA_BFLOAT16, "bfloat16", 16, API_DATA_BFLOAT16},
+    {API_DATA_INT64, "int64", 64, API_DATA_INT64},
+    // Some engines pack booleans into bits; a byte each is enough for all of them.
+    {API_DATA_BOOLEAN, "boolean", 8, API_DATA_BOOLEAN},
+    {API_DATA_FP8_E4M3, "fp8_e4m3", 8, API_DATA_FP8_E4M3},
+    {API_DATA_FP8_E5M2, "fp8_e5m2", 8, API_DATA_FP8_E5M2},
+    {API_DATA_FAST_FLOAT_FOR_FP8, "fast_float", 32, API_DATA_FLOAT},
+    {API_DATA_FP8_E8M0, "fp8_e8m0", 8, API_DATA_FP8_E8M0},
+    {API_DATA_FP4_E2M1, "fp4_e2m1", 4, API_DATA_FP4_E2M1},
+    {API_DATA_INT4, "int4", 4, API_DATA_INT4},
+    {API_DATA_UINT4, "uint4", 4, API_DATA_UINT4},
+    {API_DATA_UINT32, "uint32", 32, API_DATA_UINT32},
+    {API_DATA_COMPLEX_FP32, "complex64", 64, API_DATA_FLOAT},
+    {API_DATA_COMPLEX_FP64, "complex128", 128, API_DATA_DOUBLE},
+};
+
+const DataType *api_data_type(int64_t id) {
+    for (size_t i = 0; i < COUNT_OF(data_types); i++) {
+        if (data_types[i].id == id) {
+            return &data_types[i];
+        }
+    }
+    return NULL;
+}

@@ -1,0 +1,41 @@
+// Handles, streams, versions, and the entry points of the graph API.
+#include "model/api/rows.h"
+
+static const ApiFunction rows[] = {
+    {.name = "cudnnCreate", .class = CALL_SETUP, .reissue = REISSUE_CREATE_HANDLE},
+    {.name = "cudnnDestroy", .class = CALL_SETUP, .reissue = REISSUE_DESTROY_HANDLE},
+    SETUP("cudnnSetStream", HANDLE, {ARGUMENT_STREAM, .name = "streamId"}),
+    SETUP("cudnnGetStream", HANDLE, RESULT("streamId")),
+
+    NOT_REISSUED("cudnnGetVersion", CALL_BYSTANDER),
+    NOT_REISSUED("cudnnGetCudartVersion", CALL_BYSTANDER),
+    NOT_REISSUED("cudnnGetMaxDeviceVersion", CALL_BYSTANDER),
+    NOT_REISSUED("cudnnGetErrorString", CALL_BYSTANDER),
+    NOT_REISSUED("cudnnGetLastErrorString", CALL_BYSTANDER),
+    NOT_REISSUED("cudnnGetProperty", CALL_SETUP),
+    NOT_REISSUED("cudnnQueryRuntimeError", CALL_SETUP),
+    NOT_REISSUED("cudnnSetCallback", CALL_SETUP),
+    NOT_REISSUED("cudnnGetCallback", CALL_SETUP),
+    NOT_REISSUED("cudnnGraphVersionCheck", CALL_BYSTANDER),
+    NOT_REISSUED("cudnnOpsVersionCheck", CALL_BYSTANDER),
+    NOT_REISSUED("cudnnCnnVersionCheck", CALL_BYSTANDER),
+    NOT_REISSUED("cudnnAdvVersionCheck", CALL_BYSTANDER),
+    NOT_REISSUED("cudnnOpsInferVersionCheck", CALL_BYSTANDER),
+    NOT_REISSUED("cudnnOpsTrainVersionCheck", CALL_BYSTANDER),
+    NOT_REISSUED("cudnnCnnInferVersionCheck", CALL_BYSTANDER),
+    NOT_REISSUED("cudnnCnnTrainVersionCheck", CALL_BYSTANDER),
+    NOT_REISSUED("cudnnAdvInferVersionCheck", CALL_BYSTANDER),
+    NOT_REISSUED("cudnnAdvTrainVersionCheck", CALL_BYSTANDER),
+
+    NOT_REISSUED("cudnnBackendCreateDescriptor", CALL_SETUP),
+    NOT_REISSUED("cudnnBackendDestroyDescriptor", CALL_SETUP),
+    NOT_REISSUED("cudnnBackendInitialize", CALL_SETUP),
+    NOT_REISSUED("cudnnBackendSetAttribute", CALL_SETUP),
+    NOT_REISSUED("cudnnBackendGetAttribute", CALL_QUERY),
+    NOT_REISSUED("cudnnBackendFinalize", CALL_QUERY),
+    {.name = "cudnnBackendExecute", .class = CALL_COMPUTE, .reissue = REISSUE_GRAPH},
+    {.name = "cudnnBackendPopulateCudaGraph", .class = CALL_COMPUTE, .reissue = REISSUE_GRAPH},
+    {.name = "cudnnBackendUpdateCudaGraph", .class = CALL_COMPUTE, .reissue = REISSUE_GRAPH},
+};
+
+const ApiFamily api_library = {rows, COUNT_OF(rows)};

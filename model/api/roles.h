@@ -1,0 +1,18 @@
+// What a call does with a buffer, and what the buffer has to hold.
+#pragma once
+
+typedef enum {
+    ROLE_INPUT,
+    ROLE_OUTPUT,
+    ROLE_UPDATE, // read and written
+    ROLE_WORKSPACE,
+    ROLE_STATE_OUT,    // written for a later backward call
+    ROLE_STATE_IN,     // read from an earlier forward call
+    ROLE_STATE_UPDATE, // both
+} Role;
+
+typedef enum {
+    CONTENT_ANY,
+    CONTENT_POSITIVE, // variances, scales, probabilities
+    CONTENT_ZERO,
+} Content;

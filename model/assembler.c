@@ -1,0 +1,360 @@
+// A call stays open until its thread starts another, since its status may still come. Finished
+// calls queue behind open ones so that they leave in order. A thread that has gone quiet would
+// hold the queue for ever, so its call is closed once the queue is full.
+#include "model/assembler.h"
+
+#include "model/nesting.h"
+
+enum {
+    QUEUE_BYTES = 16 * 1024 * 1024,
+    SPARE_CALLS = 256,
+    SPARE_TEXT_BYTES = 160 * 1024,
+};
+
+typedef struct {
+    const LogThread *thread;
+    Call *current;
+    // The call before a run of descriptor destructions. Destructors run between a failed call and
+    // the handler that asks for its error string.
+    Call *before_cleanup;
+    Call last_pack;
+} ThreadState;
+
+struct Assembler {
+    FunctionNames *names;
+    CallListener listener;
+    Map threads;
+    ThreadState *latest;        // of the last record that named its thread
+    ThreadState *latest_idle;   // the same, among those that were not awaiting a status record
+    ThreadState *guessed_owner; // of the last call whose record did not name its thread
+    Call *guessed_call;
+    Call *head, *tail, *spare;
+    size_t queued_bytes, spare_count;
+    bool has_status_records, stopped;
+};
+
+static ThreadState *state_of(Assembler *assembler, uint64_t process, uint64_t thread) {
+    ThreadState *state = assembler->latest;
+    if (state != NULL && state->thread->id == thread && state->thread->process->id == process) {
+        return state;
+    }
+    uint64_t key = hash_number(hash_number(0, process), thread);
+    state = map_get(&assembler->threads, key);
+    if (state == NULL) {
+        state = memory_zeroed(1, sizeof *state);
+        state->thread = assembler->listener.thread_of(assembler->listener.context, process, thread);
+        map_put(&assembler->threads, key, state);
+    }
+    return state;
+}
+
+static bool awaits_status_record(const Assembler *assembler, const Call *call) {
+    return call != NULL && assembler->has_status_records &&
+           call->place.function->has_status_record && call_has_arguments(call) &&
+           call->status_source != STATUS_FROM_RECORD &&
+           call->parts.items[call->parts.count - 1].kind != PART_TRACEBACK;
+}
+
+static void close_call(Call **call) {
+    if (*call != NULL) {
+        (*call)->open = false;
+        *call = NULL;
+    }
+}
+
+static void add_part(Assembler *assembler, Call *call, PartKind kind, const Function *function,
+                     const Record *record) {
+    call_add_part(call, kind, function, record);
+    assembler->queued_bytes += sizeof(CallPart) + record->body.size;
+}
+
+static Call *queue_call(Assembler *assembler, const ThreadState *state, PartKind kind,
+                        const Function *function, const Record *record) {
+    Call *call = assembler->spare;
+    if (call != NULL) {
+        assembler->spare = call->next;
+        assembler->spare_count--;
+        call_clear(call);
+    } else {
+        call = memory_zeroed(1, sizeof *call);
+    }
+    call->place = (CallPlace){record->number, record->line, function, state->thread};
+    call->version = record->version;
+    call->handle = record->trailer.handle;
+    call->stream = record->trailer.stream;
+    if (record->time.size > 0 && record->time.size < sizeof call->time) {
+        memcpy(call->time, record->time.data, record->time.size);
+    }
+    *(assembler->tail != NULL ? &assembler->tail->next : &assembler->head) = call;
+    assembler->tail = call;
+    assembler->queued_bytes += sizeof *call;
+    add_part(assembler, call, kind, function, record);
+    return call;
+}
+
+static Call *open_call(Assembler *assembler, ThreadState *state, PartKind kind,
+                       const Function *function, const Record *record) {
+    if (!function->destroys_descriptor) {
+        close_call(&state->before_cleanup);
+    } else if (state->current != NULL && !state->current->place.function->destroys_descriptor) {
+        state->before_cleanup = state->current;
+        state->current = NULL;
+    }
+    close_call(&state->current);
+    state->current = queue_call(assembler, state, kind, function, record);
+    state->current->open = true;
+    return state->current;
+}
+
+static void release_head(Assembler *assembler) {
+    Call *call = assembler->head;
+    assembler->head = call->next;
+    assembler->tail = assembler->head != NULL ? assembler->tail : NULL;
+    assembler->queued_bytes -=
+        sizeof *call + call->parts.count * sizeof(CallPart) + call->text.size;
+    if (call == assembler->guessed_call) {
+        assembler->guessed_call = NULL;
+    }
+    if (call->open) {
+        const LogThread *thread = call->place.thread;
+        ThreadState *state = state_of(assembler, thread->process->id, thread->id);
+        close_call(state->current == call ? &state->current : &state->before_cleanup);
+    }
+    if (!assembler->stopped) {
+        assembler->stopped = !assembler->listener.on_call(assembler->listener.context, call);
+    }
+    if (assembler->spare_count < SPARE_CALLS && call->text.capacity <= SPARE_TEXT_BYTES) {
+        call->next = assembler->spare;
+        assembler->spare = call;
+        assembler->spare_count++;
+    } else {
+        call_free(call);
+        free(call);
+    }
+}
+
+// The name in a last line of "status: type=cudnnStatus_t; val=NAME (0);", or nothing.
+static Slice trailing_status(const Record *record) {
+    Slice body = slice_trim(record->body);
+    const char *line_end = body.size > 0 ? memrchr(body.data, '\n', body.size) : NULL;
+    Slice line = line_end != NULL ? slice_between(line_end + 1, slice_end(body)) : body;
+    Slice name = {0};
+    if (record_take_mark(&line)) {
+        line = slice_trim(line);
+        if (slice_take(&line, "status: type=cudnnStatus_t; val=")) {
+            slice_take_until(&line, " (", &name);
+        }
+    }
+    return slice_starts_with(name, "CUDNN_STATUS_") ? name : (Slice){0};
+}
+
+static bool has_part_of(const Call *call, const Function *function) {
+    for (size_t i = 0; i < call->parts.count; i++) {
+        if (strcmp(call->parts.items[i].function->logged_name, function->logged_name) == 0) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static void add_traceback(Assembler *assembler, ThreadState *state, const Function *function,
+                          const Record *record) {
+    Call *call = state->current;
+    // An error is never pinned on a call that it does not name: its own record may be lost.
+    bool belongs = call != NULL && call->parts.items[0].kind != PART_TRACEBACK &&
+                   (record->level == LEVEL_WARNING || function->class == CALL_INTERNAL ||
+                    has_part_of(call, function));
+    if (belongs) {
+        add_part(assembler, call, PART_TRACEBACK, function, record);
+    } else {
+        call = open_call(assembler, state, PART_TRACEBACK, function, record);
+    }
+    if (record->level == LEVEL_ERROR && !record->cut) {
+        call_offer_status(call, STATUS_FROM_TRACEBACK, traceback_status(record->body),
+                          record->line);
+    } else if (record->level == LEVEL_ERROR) {
+        // What is left may be only the harmless opening, so warnings do not count here.
+        Slice body = record->body;
+        TracebackMessage message = {0};
+        while (traceback_take_message(&body, &message) && !message.is_error) {
+        }
+        call_offer_status(call, STATUS_FROM_TRACEBACK,
+                          message.is_error ? message.status : (Slice){0}, record->line);
+    }
+}
+
+static void add_status(Assembler *assembler, ThreadState *state, const Function *function,
+                       const Record *record, Slice status) {
+    assembler->has_status_records = true;
+    Call *call = state->current;
+    if (call != NULL && call->place.function == function && call_has_arguments(call) &&
+        call->status_source != STATUS_FROM_RECORD) {
+        add_part(assembler, call, PART_STATUS, function, record);
+    } else {
+        call = open_call(assembler, state, PART_STATUS, function, record);
+    }
+    call_offer_status(call, STATUS_FROM_RECORD, status, record->line);
+}
+
+static void add_error_string(ThreadState *state, const Record *record) {
+    Slice status = trailing_status(record);
+    Call *call = state->current;
+    if (state->before_cleanup != NULL && !slice_is(status, STATUS_SUCCESS) &&
+        (call == NULL || call_last_part(call, PART_TRACEBACK, "") == NULL)) {
+        call = state->before_cleanup;
+    }
+    if (call != NULL) {
+        call_offer_status(call, STATUS_FROM_ERROR_STRING, status, record->line);
+    }
+    close_call(&state->current);
+    close_call(&state->before_cleanup);
+}
+
+// A graph's record can be cut before its variant pack, which the pack's own record still has.
+static void track_variant_pack(Assembler *assembler, ThreadState *state, const Function *function,
+                               const Record *record) {
+    Call *pack = &state->last_pack;
+    if (function->class == CALL_COMPUTE && record->cut && pack->parts.count > 0) {
+        const CallPart *part = &pack->parts.items[0];
+        Record earlier = {.number = part->number, .line = part->line, .cut = part->cut};
+        earlier.body = call_part_body(pack, part);
+        add_part(assembler, state->current, PART_PACK, part->function, &earlier);
+    } else if (function->class == CALL_QUERY && function_is(function, "cudnnBackendFinalize")) {
+        Slice body = record->body;
+        Slice first_line = {0};
+        slice_take_line(&body, &first_line);
+        if (slice_find(first_line, "CUDNN_BACKEND_VARIANT_PACK_DESCRIPTOR") != NULL) {
+            call_clear(pack);
+            call_add_part(pack, PART_PACK, function, record);
+        }
+    }
+}
+
+static void add_call_record(Assembler *assembler, ThreadState *state, const Function *function,
+                            const Record *record) {
+    Call *outer = state->current;
+    bool inside = outer != NULL && outer->parts.items[0].kind == PART_ARGUMENTS;
+    if (function->class == CALL_BYSTANDER) {
+        bool is_error_string = function_is(function, "cudnnGetErrorString");
+        if (awaits_status_record(assembler, outer) && !is_error_string) {
+            add_part(assembler, outer, PART_NESTED, function, record);
+            return;
+        }
+        queue_call(assembler, state, PART_ARGUMENTS, function, record);
+        if (is_error_string) {
+            add_error_string(state, record);
+        }
+    } else if (inside &&
+               (function->class == CALL_INTERNAL || nesting_claims(outer, function, record))) {
+        add_part(assembler, outer, PART_NESTED, function, record);
+        if (function->class == CALL_COMPUTE) {
+            outer->unpaired_trial = record->trailer.stream != outer->stream;
+        }
+    } else if (function->class == CALL_INTERNAL) {
+        queue_call(assembler, state, PART_ARGUMENTS, function, record);
+    } else {
+        open_call(assembler, state, PART_ARGUMENTS, function, record);
+        if (function->has_status_record) {
+            track_variant_pack(assembler, state, function, record);
+        }
+        if (!record->has_trailer) {
+            assembler->guessed_call = state->current;
+            assembler->guessed_owner = state;
+        }
+    }
+}
+
+// A cut record has lost its thread. It goes to the likeliest one, and moves if a record that can
+// only be its continuation turns up on another.
+static ThreadState *guess_thread(Assembler *assembler, bool continues_a_call) {
+    if (assembler->latest == NULL) {
+        return state_of(assembler, 0, 0);
+    }
+    ThreadState *idle = assembler->latest_idle;
+    bool busy = awaits_status_record(assembler, assembler->latest->current);
+    return busy && !continues_a_call && idle != NULL ? idle : assembler->latest;
+}
+
+static void reclaim_guessed_call(Assembler *assembler, ThreadState *state, const Record *record) {
+    Call *call = assembler->guessed_call;
+    bool has_own_call = state->current != NULL && state->current != call &&
+                        state->current->status_source != STATUS_FROM_RECORD;
+    if (call == NULL || has_own_call || assembler->guessed_owner->current != call) {
+        return;
+    }
+    if (state != assembler->guessed_owner) {
+        assembler->guessed_owner->current = NULL;
+        close_call(&state->before_cleanup);
+        close_call(&state->current);
+        state->current = call;
+        call->place.thread = state->thread;
+    }
+    if (call->handle == 0) {
+        call->handle = record->trailer.handle;
+        call->stream = record->trailer.stream;
+    }
+    assembler->guessed_call = NULL;
+}
+
+bool assembler_add(Assembler *assembler, const Record *record) {
+    const Function *function = function_of_record(assembler->names, record->function, record->body);
+    bool is_info = record->level == LEVEL_INFO;
+    Slice status = is_info && function->has_status_record ? trailing_status(record) : (Slice){0};
+    bool continues_a_call = status.size > 0 || function->class == CALL_INTERNAL;
+
+    ThreadState *state = NULL;
+    if (record->has_trailer) {
+        state = state_of(assembler, record->trailer.process, record->trailer.thread);
+        if (state != assembler->latest && assembler->latest != NULL &&
+            !awaits_status_record(assembler, assembler->latest->current)) {
+            assembler->latest_idle = assembler->latest;
+        }
+        assembler->latest = state;
+        if (continues_a_call) {
+            reclaim_guessed_call(assembler, state, record);
+        }
+    } else {
+        state = guess_thread(assembler, continues_a_call || !is_info);
+    }
+
+    if (!is_info) {
+        add_traceback(assembler, state, function, record);
+    } else if (status.size > 0) {
+        add_status(assembler, state, function, record, status);
+    } else {
+        add_call_record(assembler, state, function, record);
+    }
+    while (assembler->head != NULL &&
+           (!assembler->head->open || assembler->queued_bytes > QUEUE_BYTES)) {
+        release_head(assembler);
+    }
+    return !assembler->stopped;
+}
+
+Assembler *assembler_new(FunctionNames *names, CallListener listener) {
+    Assembler *assembler = memory_zeroed(1, sizeof *assembler);
+    assembler->names = names;
+    assembler->listener = listener;
+    return assembler;
+}
+
+void assembler_finish(Assembler *assembler) {
+    while (assembler->head != NULL) {
+        release_head(assembler);
+    }
+    while (assembler->spare != NULL) {
+        Call *call = assembler->spare;
+        assembler->spare = call->next;
+        call_free(call);
+        free(call);
+    }
+    for (size_t i = 0; i < assembler->threads.capacity; i++) {
+        ThreadState *state = assembler->threads.slots[i].value;
+        if (state != NULL) {
+            call_free(&state->last_pack);
+            free(state);
+        }
+    }
+    map_free(&assembler->threads);
+    free(assembler);
+}

@@ -1,0 +1,37 @@
+// Where and when a job ran, as far as its records tell.
+#pragma once
+
+#include "model/call.h"
+
+enum { DEVICE_NAME_SIZE = 128 };
+
+typedef struct Device {
+    char name[DEVICE_NAME_SIZE]; // empty before 9.14, which logs the capability at most
+    int64_t capability;          // 900 for 9.0
+    int64_t multiprocessors, driver;
+    uint64_t memory;
+} Device;
+
+// Zeroed, it is empty.
+typedef struct {
+    VECTOR(uint32_t) versions;
+    VECTOR(Device *) devices;
+    VECTOR(LogProcess *) processes;
+    VECTOR(LogThread *) threads;
+    char first_time[TIME_SIZE], last_time[TIME_SIZE];
+    bool records_status; // there is a status, an error string or a traceback somewhere
+
+    Arena lasting, scratch;
+    Map process_by_key, described_handles;
+} Environment;
+
+// A new thread, in the process that this file and id stand for. `file` has to outlive it.
+const LogThread *environment_add_thread(Environment *environment, const char *file,
+                                        uint64_t process, uint64_t thread);
+void environment_add_call(Environment *environment, const Call *call);
+// False if the times are missing.
+bool environment_seconds(const Environment *environment, double *seconds);
+void environment_free(Environment *environment);
+
+// "NVIDIA H200 (sm_90, 139.8 GiB, CUDA driver 13.0)"
+void device_format(Text *text, const Device *device);

@@ -1,0 +1,51 @@
+// Tells the failures that a log shows from the probes that healthy programs make all the time.
+#pragma once
+
+#include "model/operation.h"
+
+// More failures than this are counted but not kept.
+enum { MOST_FAILURES = 1000, MOST_EVIDENCE = 3 };
+
+typedef struct {
+    uint64_t line;
+    char *message;
+} Evidence;
+
+typedef struct {
+    CallPlace place;
+    uint64_t order; // among all failures of the job
+    char status[STATUS_NAME_SIZE];
+    // A query that failed with no computation after it may still have been only a probe.
+    bool certain;
+    bool has_arguments;
+    char *reason;    // cuDNN's own, or NULL
+    char *call_text; // the call in one line
+    Evidence evidence[MOST_EVIDENCE];
+    size_t evidence_count;
+    const Operation *operation; // of a computing call
+} Failure;
+
+typedef VECTOR(Failure) FailureList;
+
+typedef struct {
+    FailureList undecided;
+    uint64_t unkept;
+    uint64_t last_computed; // the number of its last computing call that did not fail
+} ThreadFailures;
+
+// Zeroed, it is empty.
+typedef struct {
+    FailureList failures; // complete and in log order after failures_finish
+    uint64_t unkept, probes, seen;
+    VECTOR(ThreadFailures) threads;
+    Map failed_trials;
+    Arena scratch;
+} Failures;
+
+void failures_add(Failures *failures, const Call *call, OperationCatalog *catalog);
+void failures_finish(Failures *failures);
+void failures_free(Failures *failures);
+
+// After failures_finish: whether the application got past a failure of this call, because it is a
+// query that a computation follows, or an autotuning trial.
+bool failures_is_probe(const Failures *failures, const CallPlace *place);

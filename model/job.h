@@ -1,0 +1,42 @@
+// One run of a program: its log files, read once from start to end.
+#pragma once
+
+#include "model/environment.h"
+#include "model/failures.h"
+#include "model/selection.h"
+
+// More damage than this is counted but not kept.
+enum { MOST_DAMAGE = 1000 };
+
+typedef struct {
+    const char *file;
+    uint64_t line;
+    const char *message;
+} Damage;
+
+// What holds for the whole log, whatever is selected. Zeroed, it is empty.
+typedef struct {
+    VECTOR(const char *) files;
+    Environment environment;
+    Failures failures;
+    VECTOR(Damage) damage;
+    uint64_t unkept_damage;
+    uint64_t records;
+
+    FunctionNames names;
+    OperationCatalog catalog;
+    Arena arena;
+} Job;
+
+typedef struct {
+    void *context;
+    // Gets each selected call, in log order. Returning false stops the reading.
+    bool (*on_call)(void *context, const Call *call);
+} JobVisitor;
+
+// Reads files, folders of files, or "-". False if one cannot be read or none is a cuDNN log.
+bool job_read(Job *job, const char *const *paths, size_t path_count, Selection *selection,
+              JobVisitor visitor, Error *error);
+// Reads a log that is in memory, under the name `file`, which has to outlive the job.
+void job_read_bytes(Job *job, const char *file, Slice bytes, JobVisitor visitor);
+void job_free(Job *job);

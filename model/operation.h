@@ -1,0 +1,50 @@
+// What a computing call computes (its problem) and how (its choice), whichever API asked for it.
+#pragma once
+
+#include "model/graph.h"
+
+typedef struct {
+    const char *name;
+    Tensor shape;
+} Operand;
+
+typedef struct {
+    const char *kind;
+    Operand *operands;
+    size_t operand_count;
+    const char *parameters; // "pad 1x1, stride 2x2"; defaults are left out
+    uint64_t key;           // equal for equal problems
+} Problem;
+
+typedef struct {
+    const char *algorithm; // of a legacy call, as logged; or NULL
+    const char *math_type; // likewise
+    bool has_workspace, has_engine;
+    uint64_t workspace;
+    int64_t engine;
+    const char *knobs; // "TILE_SIZE=2 STAGES=3", without those left at -1
+    TensorCores tensor_cores;
+    uint64_t key;
+} Choice;
+
+typedef struct {
+    Problem problem;
+    Choice choice;
+} Operation;
+
+// Describes a call for which call_computes holds. The result lives in `arena`.
+Operation operation_describe(const Call *call, Arena *arena);
+
+// One line: "convolution_forward, half, NCHW, x 2x16x8x8, w ...; engine 47, Tensor Cores".
+void operation_format(Text *text, const Operation *operation, bool with_knobs);
+
+// Remembers descriptions, so that a repeated call is not parsed again. Zeroed, it is empty.
+typedef struct {
+    Arena lasting, scratch;
+    Map by_text, by_meaning;
+    AddressList addresses;
+} OperationCatalog;
+
+// The same pointer for all calls with one problem and choice, valid until the catalog is freed.
+const Operation *catalog_operation(OperationCatalog *catalog, const Call *call);
+void catalog_free(OperationCatalog *catalog);

@@ -1,0 +1,67 @@
+cmake_minimum_required(VERSION 3.18)
+project(cudnnlog VERSION 0.1.0 LANGUAGES C)
+
+option(CUDNNLOG_CUDA "Build GPU replay if there is a CUDA toolkit" ON)
+option(CUDNNLOG_TESTS "Build the tests, which need cmocka" OFF)
+option(CUDNNLOG_WERROR "Treat warnings as errors" OFF)
+option(CUDNNLOG_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
+
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
+endif()
+set(CMAKE_C_STANDARD 11)
+if(CMAKE_VERSION VERSION_GREATER_EQUAL 3.21)
+  set(CMAKE_C_STANDARD 17)
+endif()
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+
+include(cmake/Dependencies.cmake)
+include(cmake/Cuda.cmake)
+
+set(c_flags -Wall -Wextra -Wshadow -Wconversion -Wformat=2 -Wvla -Wstrict-prototypes
+            -Wmissing-prototypes)
+if(CUDNNLOG_WERROR)
+  list(APPEND c_flags -Werror)
+endif()
+if(CUDNNLOG_SANITIZE)
+  list(APPEND c_flags -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer)
+  add_link_options(-fsanitize=address,undefined)
+endif()
+add_compile_options("$<$<COMPILE_LANGUAGE:C>:${c_flags}>")
+add_compile_definitions($<$<COMPILE_LANGUAGE:C>:_GNU_SOURCE>)
+include_directories(${PROJECT_SOURCE_DIR})
+
+# Everything that needs no CUDA toolkit.
+file(GLOB core_sources CONFIGURE_DEPENDS base/*.c parser/*.c model/*.c model/api/*.c analysis/*.c
+     replay/*.c replay/plan/*.c replay/cudnn/*.c report/*.c)
+add_library(core STATIC ${core_sources})
+target_link_libraries(core PUBLIC PkgConfig::LIBRARIES ${CMAKE_DL_LIBS} m)
+
+file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.c)
+add_executable(cudnnlog ${cli_sources})
+target_compile_definitions(cudnnlog PRIVATE CUDNNLOG_VERSION="${PROJECT_VERSION}")
+target_link_libraries(cudnnlog PRIVATE core)
+
+if(CUDNNLOG_HAS_CUDA)
+  add_library(kernels STATIC kernels/fill.cu)
+  target_link_libraries(kernels PUBLIC CUDA::cudart_static)
+  file(GLOB run_sources CONFIGURE_DEPENDS replay/run/*.c)
+  list(FILTER run_sources EXCLUDE REGEX "(_missing|kernel_trace)\\.c$")
+  target_sources(cudnnlog PRIVATE ${run_sources})
+  target_link_libraries(cudnnlog PRIVATE kernels)
+  if(CUPTI_INCLUDE_DIR)
+    target_sources(cudnnlog PRIVATE replay/run/kernel_trace.c)
+    target_include_directories(cudnnlog SYSTEM PRIVATE ${CUPTI_INCLUDE_DIR})
+    target_compile_definitions(cudnnlog PRIVATE CUDA_TOOLKIT_MAJOR=${CUDAToolkit_VERSION_MAJOR}
+                                                CUDA_TOOLKIT_FOLDER="${CUDA_TOOLKIT_FOLDER}")
+  else()
+    target_sources(cudnnlog PRIVATE replay/run/kernel_trace_missing.c)
+  endif()
+else()
+  target_sources(cudnnlog PRIVATE replay/run/worker_missing.c)
+endif()
+
+if(CUDNNLOG_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

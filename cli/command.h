@@ -1,0 +1,37 @@
+// The commands, and what they are given.
+#pragma once
+
+#include "model/selection.h"
+#include "replay/options.h"
+
+// The exit codes are a contract; docs/commands.md has their meaning.
+typedef enum {
+    EXIT_DONE = 0,
+    EXIT_CALL_FAILED = 1,
+    EXIT_BAD_INPUT = 2,
+    EXIT_NO_GPU = 3,
+    EXIT_INCOMPLETE = 4,
+} ExitCode;
+
+typedef struct {
+    VECTOR(const char *) logs;
+    Selection *selection;
+    bool json, all, dry_run, help;
+    const char *kernels_path, *relog_path;
+    ReplayOptions replay;
+} Arguments;
+
+typedef enum { FOR_SUMMARY = 1, FOR_DUMP = 2, FOR_REPLAY = 4 } CommandBit;
+
+typedef struct {
+    const char *name;
+    CommandBit bit;
+    const char *purpose;
+    const char *examples;
+    ExitCode (*run)(const Arguments *arguments);
+} Command;
+
+extern const Command command_summary, command_dump, command_replay;
+
+// Writes "cudnnlog: MESSAGE" to stderr, with the message made printable.
+void complain(const char *format, ...) __attribute__((format(printf, 1, 2)));

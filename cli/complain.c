@@ -1,0 +1,22 @@
+#include <stdio.h>
+
+#include "cli/command.h"
+
+void complain(const char *format, ...) {
+    Text message = {0};
+    va_list arguments;
+    va_start(arguments, format);
+    text_vprintf(&message, format, arguments);
+    va_end(arguments);
+    Text printable = {0};
+    Slice rest = text_slice(&message);
+    Slice line;
+    while (slice_take_piece(&rest, '\n', &line)) {
+        text_add(&printable, printable.size == 0 ? "cudnnlog: " : "          ");
+        text_add_printable(&printable, line);
+        text_add(&printable, "\n");
+    }
+    fputs(text_string(&printable), stderr);
+    text_free(&printable);
+    text_free(&message);
+}

@@ -1,0 +1,49 @@
+#include <inttypes.h>
+
+#include "cli/command.h"
+#include "model/job.h"
+#include "report/dump.h"
+
+typedef struct {
+    const Job *job;
+    bool json;
+    Arena scratch;
+} Dump;
+
+static bool write_call(void *context, const Call *call) {
+    Dump *dump = context;
+    if (dump->json) {
+        dump_json(stdout, call, &dump->scratch);
+    } else {
+        dump_text(stdout, call, dump->job->files.count > 1, &dump->scratch);
+    }
+    return !ferror(stdout);
+}
+
+static ExitCode run(const Arguments *arguments) {
+    Job job = {0};
+    Dump dump = {.job = &job, .json = arguments->json};
+    Error error;
+    bool read = job_read(&job, arguments->logs.items, arguments->logs.count, arguments->selection,
+                         (JobVisitor){&dump, write_call}, &error);
+    if (!read) {
+        complain("%s", error.message);
+    } else if (job.damage.count > 0) {
+        const Damage *first = &job.damage.items[0];
+        uint64_t count = job.damage.count + job.unkept_damage;
+        complain("%s:%" PRIu64 ": %s%s", first->file, first->line, first->message,
+                 count > 1 ? "; summary --all lists the rest of the damage" : "");
+    }
+    arena_free(&dump.scratch);
+    job_free(&job);
+    return read ? EXIT_DONE : EXIT_BAD_INPUT;
+}
+
+const Command command_dump = {
+    .name = "dump",
+    .bit = FOR_DUMP,
+    .purpose = "Print the calls, one a line",
+    .examples = "  cudnnlog dump --last 5 cudnn.log\n"
+                "  cudnnlog dump --json --match BackwardFilter cudnn.log.zst\n",
+    .run = run,
+};

@@ -1,0 +1,187 @@
+#include "cli/options.h"
+
+#include <getopt.h>
+#include <limits.h>
+
+enum { FOR_ALL = FOR_SUMMARY | FOR_DUMP | FOR_REPLAY, DEFAULT_TIME_LIMIT = 120 };
+
+typedef enum {
+    OPTION_JSON,
+    OPTION_ALL,
+    OPTION_DRY_RUN,
+    OPTION_STRICT,
+    OPTION_CUDNN,
+    OPTION_DEVICE,
+    OPTION_TIMEOUT,
+    OPTION_KERNELS,
+    OPTION_RELOG,
+    OPTION_VERIFY_LOG,
+    OPTION_CALLS,
+    OPTION_LAST,
+    OPTION_MATCH,
+    OPTION_PROCESS,
+    OPTION_THREAD,
+    OPTION_HELP,
+    OPTION_COUNT,
+} OptionId;
+
+static const struct {
+    const char *name, *value;
+    unsigned commands;
+    const char *help;
+} options[OPTION_COUNT] = {
+    [OPTION_JSON] = {"json", NULL, FOR_ALL, "Write JSON instead of text"},
+    [OPTION_ALL] = {"all", NULL, FOR_SUMMARY | FOR_REPLAY, "Show long lists whole, and knobs"},
+    [OPTION_DRY_RUN] = {"dry-run", NULL, FOR_REPLAY, "Print the plan and its memory; needs no GPU"},
+    [OPTION_STRICT] = {"strict", NULL, FOR_REPLAY, "Never adapt a call to this cuDNN or GPU"},
+    [OPTION_CUDNN] = {"cudnn", "PATH", FOR_REPLAY,
+                      "Use this library, folder or Python environment"},
+    [OPTION_DEVICE] = {"device", "N", FOR_REPLAY, "Use this GPU (default 0)"},
+    [OPTION_TIMEOUT] = {"timeout", "SECONDS", FOR_REPLAY, "The limit for one call (default 120)"},
+    [OPTION_KERNELS] = {"kernels", "FILE", FOR_REPLAY, "List the kernels that cuDNN launches"},
+    [OPTION_RELOG] = {"relog", "FILE", FOR_REPLAY, "Keep cuDNN's own log of the replay"},
+    [OPTION_VERIFY_LOG] = {"verify-log", NULL, FOR_REPLAY,
+                           "Compare each reissued call with the original"},
+    [OPTION_CALLS] = {"calls", "RANGES", FOR_ALL, "Only these call numbers, as in 120-180,200"},
+    [OPTION_LAST] = {"last", "N", FOR_ALL, "Only the last N computing calls"},
+    [OPTION_MATCH] = {"match", "REGEX", FOR_ALL, "Only calls whose `dump` line matches"},
+    [OPTION_PROCESS] = {"process", "PID", FOR_ALL, "Only this process"},
+    [OPTION_THREAD] = {"thread", "TID", FOR_ALL, "Only this thread"},
+    [OPTION_HELP] = {"help", NULL, FOR_ALL, "Show this help"},
+};
+
+static bool parse_number(const char *text, uint64_t least, uint64_t most, uint64_t *number,
+                         Error *error) {
+    Slice digits = slice_of(text);
+    return (slice_take_unsigned(&digits, number) && digits.size == 0 && *number >= least &&
+            *number <= most) ||
+           FAIL(error, "\"%s\" is not a whole number from %d up", text, (int)least);
+}
+
+static bool apply_selection(OptionId id, const char *value, Selection *selection, Error *error) {
+    uint64_t number = 0;
+    if (id == OPTION_CALLS) {
+        return selection_set_calls(selection, value, error);
+    }
+    if (id == OPTION_MATCH) {
+        return selection_set_match(selection, value, error);
+    }
+    if (!parse_number(value, id == OPTION_LAST, UINT64_MAX, &number, error)) {
+        return false;
+    }
+    if (id == OPTION_LAST) {
+        selection_set_last(selection, number);
+    } else if (id == OPTION_PROCESS) {
+        selection_set_process(selection, number);
+    } else {
+        selection_set_thread(selection, number);
+    }
+    return true;
+}
+
+static bool apply(OptionId id, const char *value, Arguments *arguments, Error *error) {
+    ReplayOptions *replay = &arguments->replay;
+    uint64_t device = 0;
+    switch (id) {
+    case OPTION_JSON:
+        return arguments->json = true;
+    case OPTION_ALL:
+        return arguments->all = true;
+    case OPTION_DRY_RUN:
+        return arguments->dry_run = true;
+    case OPTION_STRICT:
+        return replay->strict = true;
+    case OPTION_VERIFY_LOG:
+        return replay->verify = true;
+    case OPTION_HELP:
+        return arguments->help = true;
+    case OPTION_CUDNN:
+        if (replay->cudnn != NULL) {
+            return FAIL(error, "only one library can be given");
+        }
+        replay->cudnn = value;
+        return true;
+    case OPTION_KERNELS:
+        arguments->kernels_path = value;
+        return replay->list_kernels = true;
+    case OPTION_RELOG:
+        arguments->relog_path = value;
+        return true;
+    case OPTION_DEVICE:
+        if (!parse_number(value, 0, INT_MAX, &device, error)) {
+            return false;
+        }
+        replay->device = (int)device;
+        return true;
+    case OPTION_TIMEOUT:
+        return (slice_to_double(slice_of(value), &replay->time_limit) && replay->time_limit > 0) ||
+               FAIL(error, "\"%s\" is not a number of seconds above 0", value);
+    default:
+        return apply_selection(id, value, arguments->selection, error);
+    }
+}
+
+// getopt_long also takes abbreviations, which a new option could later make ambiguous.
+static bool is_spelled_out(const char *word, OptionId id) {
+    Slice rest = slice_of(word);
+    return slice_take(&rest, "--") && slice_take(&rest, options[id].name) &&
+           (rest.size == 0 || rest.data[0] == '=');
+}
+
+bool arguments_parse(const Command *command, int count, char **words, Arguments *arguments,
+                     Error *error) {
+    enum { FIRST_ID = 256, POSITIONAL = 1 };
+    *arguments = (Arguments){.selection = selection_new(),
+                             .replay = {.time_limit = DEFAULT_TIME_LIMIT, .relog = -1}};
+    struct option table[OPTION_COUNT + 1] = {0};
+    size_t used = 0;
+    for (int id = 0; id < OPTION_COUNT; id++) {
+        if (options[id].commands & command->bit) {
+            int takes = options[id].value != NULL ? required_argument : no_argument;
+            table[used++] = (struct option){options[id].name, takes, NULL, FIRST_ID + id};
+        }
+    }
+    opterr = 0;
+    for (;;) {
+        const char *word = optind < count ? words[optind] : "";
+        int found = getopt_long(count, words, "-:h", table, NULL);
+        OptionId id = found == 'h' ? OPTION_HELP : (OptionId)(found - FIRST_ID);
+        if (found == -1) {
+            break;
+        }
+        if (found == POSITIONAL) {
+            VECTOR_PUSH(&arguments->logs, optarg);
+        } else if (found == ':') {
+            return FAIL(error, "%s needs a value", word);
+        } else if (found == '?' || (found != 'h' && !is_spelled_out(word, id))) {
+            return FAIL(error, "%s has no option %s", command->name, word);
+        } else if (!apply(id, optarg, arguments, error)) {
+            return FAIL(error, "--%s: %s", options[id].name, error->message);
+        }
+    }
+    while (optind < count) {
+        VECTOR_PUSH(&arguments->logs, words[optind++]);
+    }
+    return arguments->help || arguments->logs.count > 0 ||
+           FAIL(error, "%s needs a log: a file, a folder, or - for the standard input",
+                command->name);
+}
+
+void arguments_free(Arguments *arguments) {
+    VECTOR_FREE(&arguments->logs);
+    selection_free(arguments->selection);
+}
+
+void options_write_help(FILE *out, const Command *command) {
+    fprintf(out, "Usage: cudnnlog %s [OPTION]... LOG...\n\n%s.\n\nOptions:\n", command->name,
+            command->purpose);
+    for (int id = 0; id < OPTION_COUNT; id++) {
+        if (options[id].commands & command->bit) {
+            char usage[40];
+            snprintf(usage, sizeof usage, "--%s %s", options[id].name,
+                     options[id].value != NULL ? options[id].value : "");
+            fprintf(out, "  %-19s %s\n", usage, options[id].help);
+        }
+    }
+    fprintf(out, "\nExamples:\n%s", command->examples);
+}

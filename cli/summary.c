@@ -1,0 +1,30 @@
+#include "cli/command.h"
+#include "report/summary_report.h"
+
+static ExitCode run(const Arguments *arguments) {
+    Job job = {0};
+    Summary summary = {.job = &job};
+    Error error;
+    bool read = job_read(&job, arguments->logs.items, arguments->logs.count, arguments->selection,
+                         (JobVisitor){&summary, summary_add_call}, &error);
+    summary_finish(&summary);
+    if (!read) {
+        complain("%s", error.message);
+    } else if (arguments->json) {
+        summary_write_json(stdout, &summary);
+    } else {
+        summary_write_text(stdout, &summary, arguments->all);
+    }
+    summary_free(&summary);
+    job_free(&job);
+    return read ? EXIT_DONE : EXIT_BAD_INPUT;
+}
+
+const Command command_summary = {
+    .name = "summary",
+    .bit = FOR_SUMMARY,
+    .purpose = "Say what failed, where it ran and which operations it ran",
+    .examples = "  cudnnlog summary cudnn.log\n"
+                "  cudnnlog summary --json logs/\n",
+    .run = run,
+};

@@ -1,0 +1,12 @@
+find_package(PkgConfig)
+if(PKG_CONFIG_FOUND)
+  pkg_check_modules(LIBRARIES IMPORTED_TARGET libcjson libpcre2-8 zlib libzstd libffi)
+endif()
+# xxHash is used as a header alone.
+find_path(XXHASH_INCLUDE_DIR xxhash.h)
+if(NOT LIBRARIES_FOUND OR NOT XXHASH_INCLUDE_DIR)
+  message(FATAL_ERROR
+    "cudnnlog needs pkg-config and the development files of cJSON, PCRE2, zlib, Zstandard, libffi "
+    "and xxHash. On Debian and Ubuntu, scripts/install-packages installs them.")
+endif()
+include_directories(SYSTEM ${XXHASH_INCLUDE_DIR})

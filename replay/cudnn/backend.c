@@ -1,0 +1,181 @@
+#include "replay/cudnn/backend.h"
+
+enum { MOST_CANDIDATES = 64 };
+
+// The descriptor being made; once something has failed, the rest does nothing.
+typedef struct {
+    Backend *backend;
+    void *descriptor;
+    int type;
+    Attempt *attempt;
+    bool ok;
+} Making;
+
+static void check(Making *making, int status, const char *function) {
+    if (status != 0) {
+        const char *name = api_constant_name("CUDNN_BACKEND_", making->type);
+        making->ok = library_check(making->backend->library, status, function,
+                                   name != NULL ? name : "a descriptor", making->attempt);
+    }
+}
+
+static Making begin(Backend *backend, int type, Attempt *attempt) {
+    Making making = {backend, NULL, type, attempt, true};
+    AnyFunction create = library_function(backend->library, "cudnnBackendCreateDescriptor");
+    if (create == NULL) {
+        making.ok = attempt_end(attempt, ATTEMPT_NOT_MADE, "this cuDNN has no graph API");
+        return making;
+    }
+    check(&making, ((int (*)(int, void **))create)(type, &making.descriptor),
+          "cudnnBackendCreateDescriptor");
+    if (making.ok) {
+        VECTOR_PUSH(&backend->descriptors, making.descriptor);
+    }
+    return making;
+}
+
+static void set(Making *making, int id, int type, int64_t count, const void *data) {
+    if (!making->ok) {
+        return;
+    }
+    Library *library = making->backend->library;
+    AnyFunction function = library_function(library, "cudnnBackendSetAttribute");
+    int status = ((int (*)(void *, int, int, int64_t, const void *))function)(
+        making->descriptor, id, type, count, data);
+    if (status != 0) {
+        making->ok = library_check(library, status, "cudnnBackendSetAttribute",
+                                   api_constant_name("CUDNN_ATTR_", id), making->attempt);
+    }
+}
+
+static void *finalize(Making *making) {
+    if (making->ok) {
+        AnyFunction function = library_function(making->backend->library, "cudnnBackendFinalize");
+        check(making, ((int (*)(void *))function)(making->descriptor), "cudnnBackendFinalize");
+    }
+    return making->ok ? making->descriptor : NULL;
+}
+
+static int get(Backend *backend, void *descriptor, int id, int type, int64_t *count, void *data) {
+    AnyFunction function = library_function(backend->library, "cudnnBackendGetAttribute");
+    return ((int (*)(void *, int, int, int64_t, int64_t *, void *))function)(descriptor, id, type,
+                                                                             *count, count, data);
+}
+
+static void set_planned(Making *making, const BackendAttribute *attribute) {
+    Backend *backend = making->backend;
+    if (attribute->type == API_TYPE_HANDLE) {
+        // Without a GPU there is no handle, and 9.x finalizes a graph all the same.
+        if (backend->handle != NULL) {
+            set(making, attribute->id, attribute->type, 1, &backend->handle);
+        }
+    } else if (attribute->type == API_TYPE_BACKEND_DESCRIPTOR) {
+        void **children = memory_zeroed((size_t)attribute->count, sizeof *children);
+        for (int64_t i = 0; i < attribute->count; i++) {
+            children[i] = backend->descriptors.items[attribute->children[i]];
+        }
+        set(making, attribute->id, attribute->type, attribute->count, children);
+        free(children);
+    } else {
+        set(making, attribute->id, attribute->type, attribute->count, attribute->data);
+    }
+}
+
+bool backend_build(Backend *backend, const BackendPlan *plan, size_t end, Attempt *attempt) {
+    while (backend->descriptors.count < end) {
+        const BackendDescriptor *planned = &plan->descriptors[backend->descriptors.count];
+        Making making = begin(backend, planned->type, attempt);
+        for (size_t i = 0; i < planned->attribute_count && making.ok; i++) {
+            set_planned(&making, &planned->attributes[i]);
+        }
+        if (finalize(&making) == NULL) {
+            return false;
+        }
+    }
+    return true;
+}
+
+static int64_t engine_of(Backend *backend, void *configuration, Attempt *attempt) {
+    void *engine = begin(backend, API_BACKEND_ENGINE_DESCRIPTOR, attempt).descriptor;
+    int64_t index = -1;
+    int64_t count = 1;
+    if (engine != NULL && get(backend, configuration, API_ATTR_ENGINECFG_ENGINE,
+                              API_TYPE_BACKEND_DESCRIPTOR, &count, &engine) == 0) {
+        get(backend, engine, API_ATTR_ENGINE_GLOBAL_INDEX, API_TYPE_INT64, &count, &index);
+    }
+    return index;
+}
+
+static void *plan_by_mode(Backend *backend, void *graph, int32_t mode, int64_t *engine,
+                          Attempt *attempt) {
+    Making heuristics = begin(backend, API_BACKEND_ENGINEHEUR_DESCRIPTOR, attempt);
+    set(&heuristics, API_ATTR_ENGINEHEUR_OPERATION_GRAPH, API_TYPE_BACKEND_DESCRIPTOR, 1, &graph);
+    set(&heuristics, API_ATTR_ENGINEHEUR_MODE, API_TYPE_HEUR_MODE, 1, &mode);
+    if (finalize(&heuristics) == NULL) {
+        return NULL;
+    }
+    void *candidates[MOST_CANDIDATES];
+    int64_t count = MOST_CANDIDATES;
+    for (size_t i = 0; i < MOST_CANDIDATES; i++) {
+        candidates[i] = begin(backend, API_BACKEND_ENGINECFG_DESCRIPTOR, attempt).descriptor;
+    }
+    check(&heuristics,
+          get(backend, heuristics.descriptor, API_ATTR_ENGINEHEUR_RESULTS,
+              API_TYPE_BACKEND_DESCRIPTOR, &count, candidates),
+          "cudnnBackendGetAttribute");
+    for (int64_t i = 0; heuristics.ok && i < count && i < MOST_CANDIDATES; i++) {
+        Making plan = begin(backend, API_BACKEND_EXECUTION_PLAN_DESCRIPTOR, attempt);
+        set(&plan, API_ATTR_EXECUTION_PLAN_HANDLE, API_TYPE_HANDLE, 1, &backend->handle);
+        set(&plan, API_ATTR_EXECUTION_PLAN_ENGINE_CONFIG, API_TYPE_BACKEND_DESCRIPTOR, 1,
+            &candidates[i]);
+        if (finalize(&plan) != NULL) {
+            *engine = engine_of(backend, candidates[i], attempt);
+            return plan.descriptor;
+        }
+    }
+    return NULL;
+}
+
+void *backend_plan_by_heuristics(Backend *backend, void *graph, int64_t *engine, Attempt *attempt) {
+    static const int32_t modes[] = {API_HEUR_MODE_INSTANT, API_HEUR_MODE_FALLBACK};
+    void *plan = NULL;
+    for (size_t i = 0; i < COUNT_OF(modes) && plan == NULL; i++) {
+        plan = plan_by_mode(backend, graph, modes[i], engine, attempt);
+    }
+    return plan;
+}
+
+bool backend_workspace_size(Backend *backend, void *execution_plan, uint64_t *bytes,
+                            Attempt *attempt) {
+    int64_t count = 1;
+    int status = get(backend, execution_plan, API_ATTR_EXECUTION_PLAN_WORKSPACE_SIZE,
+                     API_TYPE_INT64, &count, bytes);
+    return library_check(backend->library, status, "cudnnBackendGetAttribute",
+                         "the workspace size of its plan", attempt);
+}
+
+void *backend_variant_pack(Backend *backend, const Recipe *recipe, void *const *pointers,
+                           Attempt *attempt) {
+    int64_t uids[GRAPH_TENSOR_LIMIT];
+    const void *data[GRAPH_TENSOR_LIMIT];
+    for (size_t i = 0; i < recipe->pack_count; i++) {
+        const PackEntry *entry = &recipe->pack[i];
+        uids[i] = entry->uid;
+        data[i] = entry->buffer != NO_INDEX ? pointers[entry->buffer] : entry->host_value;
+    }
+    int64_t count = (int64_t)recipe->pack_count;
+    Making pack = begin(backend, API_BACKEND_VARIANT_PACK_DESCRIPTOR, attempt);
+    set(&pack, API_ATTR_VARIANT_PACK_UNIQUE_IDS, API_TYPE_INT64, count, uids);
+    set(&pack, API_ATTR_VARIANT_PACK_DATA_POINTERS, API_TYPE_VOID_PTR, count, data);
+    set(&pack, API_ATTR_VARIANT_PACK_WORKSPACE, API_TYPE_VOID_PTR, 1,
+        &pointers[recipe->buffer_count - 1]);
+    return finalize(&pack);
+}
+
+void backend_free(Backend *backend) {
+    AnyFunction destroy = library_function(backend->library, "cudnnBackendDestroyDescriptor");
+    while (backend->descriptors.count > 0) {
+        ((int (*)(void *))destroy)(backend->descriptors.items[--backend->descriptors.count]);
+    }
+    VECTOR_FREE(&backend->descriptors);
+}

@@ -1,0 +1,27 @@
+// Builds graph API descriptors from a BackendPlan.
+#pragma once
+
+#include "replay/cudnn/library.h"
+#include "replay/plan/recipe.h"
+
+// A zeroed Backend but for `library` and `handle` is empty. It owns every descriptor made with it.
+typedef struct {
+    Library *library;
+    void *handle;
+    VECTOR(void *) descriptors; // starts with those of the plan, in its order
+} Backend;
+
+// Makes and finalizes the plan's descriptors, from the first that is not made yet up to `end`.
+bool backend_build(Backend *backend, const BackendPlan *plan, size_t end, Attempt *attempt);
+
+// An execution plan for the first engine that the heuristics offer and that builds, or NULL.
+void *backend_plan_by_heuristics(Backend *backend, void *graph, int64_t *engine, Attempt *attempt);
+
+bool backend_workspace_size(Backend *backend, void *execution_plan, uint64_t *bytes,
+                            Attempt *attempt);
+
+// A variant pack for the recipe, with its buffers at `pointers`. NULL on failure.
+void *backend_variant_pack(Backend *backend, const Recipe *recipe, void *const *pointers,
+                           Attempt *attempt);
+
+void backend_free(Backend *backend);

@@ -1,0 +1,141 @@
+#include "replay/judge.h"
+
+// Reasons are source text and change between versions, but what they are about does not.
+static const char *const topics[][4] = {
+    {"workspace", "sizeInBytes"},
+    {"align", "uintptr_t"},
+    {"null"},
+    {"large_tensor", "INT_MAX"},
+    {"spatial", "is_valid_convolution", "dimA"},
+};
+
+enum { TOPIC_WORKSPACE = 0, TOPIC_UNKNOWN = -1 };
+
+static int topic_of(const char *reason) {
+    for (size_t topic = 0; topic < COUNT_OF(topics); topic++) {
+        for (const char *const *word = topics[topic]; *word != NULL; word++) {
+            if (strcasestr(reason, *word) != NULL) {
+                return (int)topic;
+            }
+        }
+    }
+    return TOPIC_UNKNOWN;
+}
+
+bool reason_blames_workspace(const char *reason) {
+    return reason != NULL && topic_of(reason) == TOPIC_WORKSPACE;
+}
+
+// One library on one GPU says the same thing for the same cause. Two may word it differently, so
+// there the reasons differ only if one is about something that the other is not.
+static bool reasons_differ(const char *logged, const char *here, bool same_machine) {
+    if (logged == NULL || here[0] == '\0') {
+        return false;
+    }
+    if (same_machine) {
+        return strncmp(logged, here, sizeof(((Attempt *)0)->reason) - 1) != 0;
+    }
+    return topic_of(logged) != topic_of(here);
+}
+
+static void describe_attempt(Text *message, const Attempt *attempt) {
+    if (attempt->kind == ATTEMPT_STATUS) {
+        text_printf(message, "returned %s", attempt->status);
+    }
+    if (attempt->kind == ATTEMPT_STATUS && attempt->reason[0] != '\0') {
+        text_printf(message, " (%s)", attempt->reason);
+    }
+    if (attempt->detail[0] != '\0') {
+        text_printf(message, "%s%s", attempt->kind == ATTEMPT_STATUS ? "; " : "", attempt->detail);
+    }
+}
+
+static void describe_logged_failure(Text *message, const LoggedOutcome *logged) {
+    text_printf(message, "the log shows %s", logged->status);
+    if (logged->reason != NULL) {
+        text_printf(message, " (%s)", logged->reason);
+    }
+}
+
+static Outcome judge_logged_failure(const Step *step, const Attempt *attempt,
+                                    const Machine *machine, Text *message) {
+    const LoggedOutcome *logged = step->logged;
+    if (attempt->kind == ATTEMPT_SUCCEEDED) {
+        text_add(message, "succeeded here, but ");
+        describe_logged_failure(message, logged);
+        if (strstr(logged->status, "EXECUTION_FAILED") != NULL) {
+            text_add(message, ". The cause probably lies before the call: a fault in an earlier "
+                              "kernel breaks the CUDA context, and cuDNN is often the first to "
+                              "notice. CUDA_LAUNCH_BLOCKING=1 shows where");
+        }
+        return OUTCOME_NOT_REPRODUCED;
+    }
+    describe_attempt(message, attempt);
+    bool same_machine =
+        machine_matches(machine, step->version, step->place.thread->process->device);
+    if (attempt->kind != ATTEMPT_STATUS || strcmp(attempt->status, logged->status) != 0 ||
+        reasons_differ(logged->reason, attempt->reason, same_machine)) {
+        text_add(message, ". That is not the logged failure: ");
+        describe_logged_failure(message, logged);
+        return OUTCOME_FAILED;
+    }
+    if (attempt->short_of_workspace && !same_machine && !reason_blames_workspace(logged->reason)) {
+        text_add(message, ". The log shows the same status, but not that the workspace was its "
+                          "cause, and the logged cuDNN and GPU may have needed less");
+        return OUTCOME_FAILED;
+    }
+    if (logged->reason == NULL || attempt->reason[0] == '\0') {
+        text_add(message, ". The status is the logged one; there are not two reasons to compare");
+    } else if (strcmp(logged->reason, attempt->reason) != 0) {
+        text_printf(message, ". The log words the reason differently (%s)", logged->reason);
+    }
+    if (function_may_probe(step->place.function)) {
+        text_add(message, ". The program may only have been probing");
+    }
+    return OUTCOME_REPRODUCED;
+}
+
+Outcome judge(const Plan *plan, const Step *step, const Attempt *attempt, const Machine *machine,
+              Text *message) {
+    const LoggedOutcome *logged = step->logged;
+    if (attempt->kind == ATTEMPT_NOT_MADE) {
+        text_add(message, attempt->detail);
+        return OUTCOME_SKIPPED;
+    }
+    if (step_failed_in_log(plan, step)) {
+        return judge_logged_failure(step, attempt, machine, message);
+    }
+    if (attempt->kind == ATTEMPT_SUCCEEDED) {
+        return OUTCOME_OK;
+    }
+    bool logged_success = logged->status != NULL && !logged->failed;
+    if ((attempt->kind == ATTEMPT_STATUS || attempt->kind == ATTEMPT_REFUSED) && !logged_success &&
+        failures_is_probe(&plan->job->failures, &step->place)) {
+        return OUTCOME_PROBE;
+    }
+    describe_attempt(message, attempt);
+    if (attempt->kind == ATTEMPT_DIFFERS) {
+        return OUTCOME_FAILED;
+    }
+    if (logged_success) {
+        text_add(message, ". In the log it returned success");
+    } else if (logged->warned != NULL && strcmp(logged->warned, attempt->status) == 0) {
+        text_add(message, ". The log has a warning with this status, but does not show that the "
+                          "call returned it");
+    } else if (logged->status == NULL) {
+        text_add(message, ". The log records no status for it");
+    }
+    return OUTCOME_FAILED;
+}
+
+const char *outcome_name(Outcome outcome) {
+    static const char *const names[] = {
+        [OUTCOME_OK] = "ok",
+        [OUTCOME_PROBE] = "ok",
+        [OUTCOME_REPRODUCED] = "reproduced",
+        [OUTCOME_FAILED] = "failed",
+        [OUTCOME_NOT_REPRODUCED] = "not_reproduced",
+        [OUTCOME_SKIPPED] = "skipped",
+    };
+    return names[outcome];
+}

@@ -1,0 +1,24 @@
+// Compares what happened here with what the log shows. A false "reproduced" is the worst answer,
+// so every doubt goes the other way.
+#pragma once
+
+#include "replay/attempt.h"
+#include "replay/plan/plan.h"
+
+typedef enum {
+    OUTCOME_OK,
+    OUTCOME_PROBE, // refused here, at a call whose refusal the application gets past
+    OUTCOME_REPRODUCED,
+    OUTCOME_FAILED,
+    OUTCOME_NOT_REPRODUCED,
+    OUTCOME_SKIPPED,
+} Outcome;
+
+// Adds the explanation to `message`, unless the outcome is ok or a probe.
+Outcome judge(const Plan *plan, const Step *step, const Attempt *attempt, const Machine *machine,
+              Text *message);
+
+// Whether a reason that cuDNN gave speaks of the workspace.
+bool reason_blames_workspace(const char *reason);
+
+const char *outcome_name(Outcome outcome);

@@ -1,0 +1,190 @@
+#include "replay/plan/invocation.h"
+
+#include <inttypes.h>
+
+#include "replay/plan/derive.h"
+
+// cuDNN reads up to its largest rank from an array whatever the count says.
+enum { SHORTEST_ARRAY = 16 };
+
+typedef struct {
+    RecipeStore *store;
+    Recipe *recipe;
+    Error *error;
+} Reader;
+
+static bool read_invocation(Reader *reader, const ApiFunction *function, const Field *fields,
+                            Invocation *invocation);
+
+static const Field *find_field(const Field *fields, const ApiArgument *argument) {
+    FOR_EACH_FIELD (field, fields) {
+        bool other_descriptor = argument->kind == ARGUMENT_DESCRIPTOR &&
+                                field->kind == FIELD_BLOCK &&
+                                !slice_is(field->type, argument->descriptor->type);
+        if (slice_is_any(field->name, argument->name) && !other_descriptor) {
+            return field;
+        }
+    }
+    return NULL;
+}
+
+static bool setter_applies(const ApiSetter *setter, const Field *block) {
+    if (setter->depends_on == NULL) {
+        return true;
+    }
+    const Field *field = field_child(block, setter->depends_on);
+    return field != NULL && (setter->default_value == NULL ||
+                             !slice_is_any(field_symbol(field), setter->default_value));
+}
+
+static bool read_descriptor(Reader *reader, const ApiArgument *argument, const Field *block,
+                            Value *value) {
+    const ApiDescriptor *type = argument->descriptor;
+    Descriptor *descriptor = ARENA_NEW(&reader->store->lasting, Descriptor, 1);
+    descriptor->type = type;
+    descriptor->name = arena_copy(&reader->store->lasting, api_argument_name(argument));
+    value->descriptor = descriptor;
+    int64_t marker = 1;
+    if (block == NULL ||
+        (type->set_marker != NULL && field_integer(field_child(block, type->set_marker), &marker) &&
+         marker <= 0)) {
+        return true;
+    }
+    block = derive_complete(reader->store, reader->recipe, type->type, block);
+    for (const ApiSetter *setter = type->setters;
+         setter < type->setters + COUNT_OF(type->setters) && setter->function != NULL; setter++) {
+        if (setter_applies(setter, block) &&
+            !read_invocation(reader, api_function(slice_of(setter->function)), block,
+                             &descriptor->setters[descriptor->setter_count++])) {
+            return FAIL(reader->error, "in %s, %s", descriptor->name, reader->error->message);
+        }
+    }
+    return true;
+}
+
+static bool fits_32_bits(int64_t value) {
+    return value >= INT32_MIN && value <= UINT32_MAX;
+}
+
+static bool read_ints(Reader *reader, const Field *field, Value *value) {
+    Integers integers;
+    if (!field_integers(field, &reader->store->scratch, &integers)) {
+        return false;
+    }
+    size_t room = integers.count > SHORTEST_ARRAY ? integers.count : SHORTEST_ARRAY;
+    int32_t *ints = ARENA_NEW(&reader->store->lasting, int32_t, room);
+    for (size_t i = 0; i < integers.count; i++) {
+        if (!fits_32_bits(integers.items[i])) {
+            return false;
+        }
+        ints[i] = (int32_t)integers.items[i];
+    }
+    value->ints = ints;
+    value->integer = (int64_t)integers.count;
+    return true;
+}
+
+static bool read_scalar(const Field *field, Value *value) {
+    int64_t type = 0;
+    return api_constant(field->type, &type) && field_real(field, &value->real) &&
+           scalar_encode(api_data_type(type), value->real, &value->scalar);
+}
+
+static bool read_plain_value(Reader *reader, ArgumentKind kind, const Field *field, Value *value) {
+    uint64_t size = 0;
+    switch (kind) {
+    case ARGUMENT_STREAM:
+        value->index = addresses_index_of(reader->store->addresses, field->value.data);
+        return field_pointer(field, &size) && value->index != ADDRESS_NOT_LOGGED;
+    case ARGUMENT_INT:
+        return field_integer(field, &value->integer) && fits_32_bits(value->integer);
+    case ARGUMENT_SIZE:
+        if (!field_unsigned(field, &size)) {
+            return false;
+        }
+        value->integer = (int64_t)size;
+        return true;
+    case ARGUMENT_FLOAT:
+    case ARGUMENT_DOUBLE:
+        return field_real(field, &value->real);
+    case ARGUMENT_INTS:
+        return value->is_null || read_ints(reader, field, value);
+    case ARGUMENT_SCALAR:
+        return value->is_null || read_scalar(field, value);
+    default:
+        return true;
+    }
+}
+
+static bool read_value(Reader *reader, const ApiArgument *argument, const Field *field,
+                       Value *value) {
+    *value = (Value){.is_null = field_is_null(field), .index = NO_INDEX};
+    bool is_block = field != NULL && field->kind == FIELD_BLOCK;
+    Slice name = api_argument_name(argument);
+    switch (argument->kind) {
+    case ARGUMENT_HANDLE:
+    case ARGUMENT_RESULT:
+    case ARGUMENT_CREATED:
+    case ARGUMENT_BUFFER:
+        return true;
+    case ARGUMENT_BLANK:
+    case ARGUMENT_DESTROYED:
+        return value->is_null || read_descriptor(reader, argument, is_block ? field : NULL, value);
+    case ARGUMENT_DESCRIPTOR:
+        if (value->is_null || is_block) {
+            return value->is_null || read_descriptor(reader, argument, field, value);
+        }
+        break;
+    default:
+        if (field == NULL && argument->fallback != NULL) {
+            Field fallback = {FIELD_VALUE, name, .value = slice_of(argument->fallback)};
+            return read_plain_value(reader, argument->kind, &fallback, value);
+        }
+        if (field != NULL && read_plain_value(reader, argument->kind, field, value)) {
+            return true;
+        }
+    }
+    return FAIL(reader->error, "%.*s %s", SLICE_ARGS(name),
+                field == NULL ? "is missing" : "cannot be read");
+}
+
+// cuDNN prints exactly as many items as it was told of, so fewer means damage.
+static bool check_lengths(const Invocation *invocation, Error *error) {
+    const ApiFunction *function = invocation->function;
+    for (size_t i = 0; i < function->argument_count; i++) {
+        const ApiArgument *array = &function->arguments[i];
+        int counter =
+            array->length != NULL ? api_argument_index(function, array->length) : NO_INDEX;
+        if (counter == NO_INDEX || invocation->values[i].is_null) {
+            continue;
+        }
+        int64_t wanted = invocation->values[counter].integer;
+        int64_t logged = invocation->values[i].integer;
+        // It refuses a rank above its limit before reading the array, and prints only that many.
+        bool over_limit = wanted > logged && logged >= 8 && wanted <= SHORTEST_ARRAY;
+        if (wanted != logged && wanted > 0 && !over_limit) {
+            return FAIL(error, "%s is %" PRId64 " but %.*s has %" PRId64 " items", array->length,
+                        wanted, SLICE_ARGS(api_argument_name(array)), logged);
+        }
+    }
+    return true;
+}
+
+static bool read_invocation(Reader *reader, const ApiFunction *function, const Field *fields,
+                            Invocation *invocation) {
+    invocation->function = function;
+    invocation->values = ARENA_NEW(&reader->store->lasting, Value, function->argument_count);
+    for (size_t i = 0; i < function->argument_count; i++) {
+        const ApiArgument *argument = &function->arguments[i];
+        if (!read_value(reader, argument, find_field(fields, argument), &invocation->values[i])) {
+            return false;
+        }
+    }
+    return check_lengths(invocation, reader->error);
+}
+
+bool invocation_read(RecipeStore *store, Recipe *recipe, const ApiFunction *function,
+                     const Field *fields, Invocation *invocation, Error *error) {
+    Reader reader = {store, recipe, error};
+    return read_invocation(&reader, function, fields, invocation);
+}

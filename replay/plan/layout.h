@@ -1,0 +1,24 @@
+// Places the buffers of one call in a single block of device memory. Buffers that overlapped in
+// the log overlap in the same way, and each keeps its address modulo LAYOUT_ALIGNMENT.
+#pragma once
+
+#include "replay/plan/recipe.h"
+
+enum { LAYOUT_ALIGNMENT = 4096 };
+
+typedef struct {
+    uint64_t address; // as logged; 0 if it was not
+    uint64_t bytes;
+    bool is_null;
+    // Its size is not the logged one, so what it would overlap is not what it did overlap.
+    bool apart;
+    uint64_t offset; // the result
+} Placement;
+
+typedef VECTOR(Placement) Placements;
+
+// One placement for each buffer of the recipe, as logged.
+void placements_of_call(const Recipe *recipe, const uint64_t *addresses, Placements *placements);
+
+// Sets the offsets and gives the size of the block. False if 64 bits cannot count it.
+bool layout_place(Placement *placements, size_t count, uint64_t *total);

@@ -1,0 +1,214 @@
+#include "replay/plan/plan.h"
+
+static const char *keep(Plan *plan, Slice text) {
+    return text.size > 0 ? arena_copy(&plan->recipes.lasting, text) : NULL;
+}
+
+static const LoggedOutcome *logged_outcome(Plan *plan, const Call *call) {
+    TracebackMessage message = {0};
+    bool failed = call_failed(call);
+    if (failed && !call_find_reason(call, call->status, &message)) {
+        message.reason = (Slice){0};
+    }
+    const CallPart *traceback = call_last_part(call, PART_TRACEBACK, "");
+    Slice warned =
+        traceback != NULL ? traceback_status(call_part_body(call, traceback)) : (Slice){0};
+    Slice status = slice_of(call->status);
+    uint64_t key = hash_slice(hash_slice(hash_slice(0, status), warned), message.reason);
+    LoggedOutcome *outcome = map_get(&plan->outcome_by_text, key);
+    if (outcome == NULL) {
+        outcome = ARENA_NEW(&plan->recipes.lasting, LoggedOutcome, 1);
+        Text reason = {0};
+        traceback_format_reason(&reason, &message);
+        *outcome = (LoggedOutcome){keep(plan, status), keep(plan, text_slice(&reason)),
+                                   keep(plan, warned), failed};
+        text_free(&reason);
+        map_put(&plan->outcome_by_text, key, outcome);
+    }
+    return outcome;
+}
+
+static const Recipe *recipe_for(Plan *plan, const Call *call) {
+    uint64_t key = hash_number(call_hash(call, &plan->addresses), call->parts.items[0].kind);
+    Recipe *recipe = map_get(&plan->recipe_by_call, key);
+    if (recipe != NULL) {
+        return recipe;
+    }
+    recipe = recipe_of_call(&plan->recipes, call, &plan->addresses);
+    if (plan->addresses.count > UINT16_MAX) {
+        recipe->skip_reason = "its record holds more than 65,535 addresses";
+    }
+    if (plan->keep_logged_calls) {
+        call_copy(&recipe->logged, call);
+    }
+    if (recipe->skip_reason == NULL && call_computes(call)) {
+        recipe->operation = catalog_operation(&plan->job->catalog, call);
+    }
+    map_put(&plan->recipe_by_call, key, recipe);
+    return recipe;
+}
+
+static void count_memory(Plan *plan, const Step *step, const uint64_t *addresses) {
+    const Recipe *recipe = step->recipe;
+    uint64_t bytes = UINT64_MAX;
+    placements_of_call(recipe, addresses, &plan->placements);
+    layout_place(plan->placements.items, plan->placements.count, &bytes);
+    plan->largest_call_bytes = bytes > plan->largest_call_bytes ? bytes : plan->largest_call_bytes;
+    for (size_t i = 0; i < recipe->buffer_count; i++) {
+        plan->has_graph_workspace |= !recipe->buffers[i].size_logged && !recipe->buffers[i].is_null;
+    }
+    if (recipe->operation == NULL) {
+        return;
+    }
+    PlannedOperation *planned = map_get(&plan->operation_by_identity, (uintptr_t)recipe->operation);
+    if (planned == NULL) {
+        planned = ARENA_NEW(&plan->recipes.lasting, PlannedOperation, 1);
+        *planned = (PlannedOperation){.operation = recipe->operation, .first = step->place};
+        map_put(&plan->operation_by_identity, (uintptr_t)recipe->operation, planned);
+        VECTOR_PUSH(&plan->operations, planned);
+    }
+    planned->count++;
+    planned->bytes = bytes > planned->bytes ? bytes : planned->bytes;
+}
+
+uint64_t state_key(const Step *step, uint64_t address) {
+    return hash_number((uintptr_t)step->place.thread->process, address);
+}
+
+// State is worth keeping only if someone reads it, which shows later: the reader goes back and
+// marks the step that last had it.
+static bool link_state(Plan *plan, const Step *step, const uint64_t *addresses) {
+    for (size_t i = 0; i < step->recipe->buffer_count; i++) {
+        const Buffer *buffer = &step->recipe->buffers[i];
+        if (!role_is_state(buffer->role) || buffer->is_null ||
+            buffer->address == ADDRESS_NOT_LOGGED) {
+            continue;
+        }
+        uint64_t key = state_key(step, addresses[buffer->address]);
+        uint64_t *last_use = map_get(&plan->last_state_use, key);
+        const bool keep_state = true;
+        if (last_use == NULL) {
+            last_use = ARENA_NEW(&plan->recipes.lasting, uint64_t, 1);
+            map_put(&plan->last_state_use, key, last_use);
+        } else if (buffer->role != ROLE_STATE_OUT && *last_use < spool_size(&plan->steps) &&
+                   !spool_overwrite(&plan->steps, *last_use + offsetof(Step, keep_state),
+                                    &keep_state, sizeof keep_state, &plan->error)) {
+            return false;
+        }
+        *last_use = spool_size(&plan->steps);
+    }
+    return true;
+}
+
+static bool is_never_reissued(const Function *function) {
+    return function->row != NULL && function->row->reissue == REISSUE_NEVER;
+}
+
+bool plan_add_call(void *context, const Call *call) {
+    Plan *plan = context;
+    if (!call_failed(call) && (!call_is_counted(call) || is_never_reissued(call->place.function))) {
+        plan->folded += call_is_counted(call);
+        return true;
+    }
+    Step step;
+    memset(&step, 0, sizeof step); // its padding goes to a file
+    step.place = call->place;
+    step.recipe = recipe_for(plan, call);
+    step.logged = logged_outcome(plan, call);
+    step.handle = call->handle;
+    step.stream = call->stream;
+    step.version = call->version;
+    step.address_count = step.recipe->skip_reason == NULL ? (uint16_t)plan->addresses.count : 0;
+
+    text_clear(&plan->entry);
+    text_append(&plan->entry, (Slice){(const char *)&step, sizeof step});
+    for (size_t i = 0; i < step.address_count; i++) {
+        const uint64_t *address = &plan->addresses.items[i].value;
+        text_append(&plan->entry, (Slice){(const char *)address, sizeof *address});
+    }
+    const uint64_t *addresses = (const uint64_t *)(plan->entry.data + sizeof step);
+    if (step.recipe->skip_reason == NULL && step.recipe->buffer_count > 0) {
+        count_memory(plan, &step, addresses);
+        plan->failed = !link_state(plan, &step, addresses);
+    }
+    plan->failed = plan->failed ||
+                   !spool_append(&plan->steps, plan->entry.data, plan->entry.size, &plan->error);
+    return !plan->failed;
+}
+
+bool plan_next(Plan *plan, PlanCursor *cursor) {
+    if (plan->failed || cursor->next >= spool_size(&plan->steps)) {
+        return false;
+    }
+    cursor->offset = cursor->next;
+    plan->failed =
+        !spool_read(&plan->steps, cursor->offset, &cursor->step, sizeof(Step), &plan->error);
+    size_t count = plan->failed ? 0 : cursor->step.address_count;
+    while (cursor->addresses.count < count) {
+        VECTOR_PUSH(&cursor->addresses, 0);
+    }
+    plan->failed = plan->failed ||
+                   !spool_read(&plan->steps, cursor->offset + sizeof(Step), cursor->addresses.items,
+                               count * sizeof(uint64_t), &plan->error);
+    cursor->next = cursor->offset + sizeof(Step) + count * sizeof(uint64_t);
+    return !plan->failed;
+}
+
+bool step_failed_in_log(const Plan *plan, const Step *step) {
+    return step->logged->failed && !failures_is_probe(&plan->job->failures, &step->place);
+}
+
+bool step_is_folded(const Plan *plan, const Step *step) {
+    return is_never_reissued(step->place.function) && !step_failed_in_log(plan, step);
+}
+
+bool plan_has_work(Plan *plan) {
+    PlanCursor cursor = {0};
+    bool found = false;
+    while (!found && plan_next(plan, &cursor)) {
+        found = cursor.step.recipe->skip_reason == NULL && !step_is_folded(plan, &cursor.step);
+    }
+    VECTOR_FREE(&cursor.addresses);
+    return found;
+}
+
+uint64_t plan_state_bytes(Plan *plan) {
+    Map live = {0};
+    uint64_t bytes = 0;
+    uint64_t peak = 0;
+    PlanCursor cursor = {0};
+    while (plan->last_state_use.count > 0 && plan_next(plan, &cursor)) {
+        const Recipe *recipe = cursor.step.recipe;
+        for (size_t i = 0; recipe->skip_reason == NULL && i < recipe->buffer_count; i++) {
+            Buffer *buffer = &recipe->buffers[i];
+            if (!role_is_state(buffer->role) || buffer->is_null ||
+                buffer->address == ADDRESS_NOT_LOGGED) {
+                continue;
+            }
+            uint64_t key = state_key(&cursor.step, cursor.addresses.items[buffer->address]);
+            const Buffer *earlier = map_remove(&live, key);
+            bytes -= earlier != NULL ? earlier->bytes : 0;
+            if (cursor.step.keep_state) {
+                map_put(&live, key, buffer);
+                bytes += buffer->bytes;
+            }
+        }
+        peak = bytes > peak ? bytes : peak;
+    }
+    VECTOR_FREE(&cursor.addresses);
+    map_free(&live);
+    return peak;
+}
+
+void plan_free(Plan *plan) {
+    recipe_store_free(&plan->recipes);
+    spool_free(&plan->steps);
+    VECTOR_FREE(&plan->operations);
+    map_free(&plan->recipe_by_call);
+    map_free(&plan->outcome_by_text);
+    map_free(&plan->operation_by_identity);
+    map_free(&plan->last_state_use);
+    VECTOR_FREE(&plan->addresses);
+    VECTOR_FREE(&plan->placements);
+    text_free(&plan->entry);
+}

@@ -1,0 +1,81 @@
+// The calls to reissue, in order: a recipe for each distinct one, and a compact step for each call.
+// Planning needs no GPU and no cuDNN.
+#pragma once
+
+#include "base/spool.h"
+#include "model/job.h"
+#include "replay/plan/layout.h"
+
+// What the log says of a call's outcome.
+typedef struct {
+    const char *status; // NULL if it gives none
+    const char *reason; // cuDNN's own for a failure, or NULL
+    const char *warned; // the status that a warning ends on, or NULL
+    bool failed;        // which a probe does too
+} LoggedOutcome;
+
+typedef struct {
+    CallPlace place;
+    const Recipe *recipe;
+    const LoggedOutcome *logged;
+    uint64_t handle, stream;
+    uint32_t version;
+    uint16_t address_count;
+    bool keep_state; // a later step reads the state that this one writes or reads
+} Step;
+
+typedef struct {
+    const Operation *operation;
+    CallPlace first;
+    uint64_t count;
+    uint64_t bytes; // of its buffers
+} PlannedOperation;
+
+typedef struct {
+    Job *job;
+    bool keep_logged_calls; // for verifying
+
+    RecipeStore recipes;
+    Spool steps;
+    VECTOR(PlannedOperation *) operations;
+    uint64_t largest_call_bytes;
+    bool has_graph_workspace; // whose size only the library can tell
+    uint64_t folded;          // calls that the calls using their descriptors stand for
+    Error error;
+    bool failed;
+
+    Map recipe_by_call, outcome_by_text, operation_by_identity, last_state_use;
+    AddressList addresses;
+    Placements placements;
+    Text entry;
+} Plan;
+
+// Start with a Plan that is zeroed but for its first two members; this is the job's visitor.
+bool plan_add_call(void *plan, const Call *call);
+void plan_free(Plan *plan);
+
+// A place in the plan. A zeroed cursor is before the first step.
+typedef struct {
+    uint64_t offset, next; // of this step and the one after it; offsets identify steps
+    Step step;
+    VECTOR(uint64_t) addresses;
+} PlanCursor;
+
+// Moves to the step at `cursor->next`. False at the end, or with `plan->failed` set.
+bool plan_next(Plan *plan, PlanCursor *cursor);
+
+// Whether the log shows the call to have failed, and not merely as a probe.
+bool step_failed_in_log(const Plan *plan, const Step *step);
+// Whether it is a probe of a kind that is never reissued, and so has no outcome.
+bool step_is_folded(const Plan *plan, const Step *step);
+
+// Whether any step is neither skipped nor folded.
+bool plan_has_work(Plan *plan);
+
+// Identifies a state buffer across calls.
+uint64_t state_key(const Step *step, uint64_t address);
+static inline bool role_is_state(Role role) {
+    return role == ROLE_STATE_OUT || role == ROLE_STATE_IN || role == ROLE_STATE_UPDATE;
+}
+// The most device memory that is kept for backward calls at any one time.
+uint64_t plan_state_bytes(Plan *plan);

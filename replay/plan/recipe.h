@@ -1,0 +1,121 @@
+// How to reissue a call, as plain data. Calls that differ only in addresses share one recipe.
+#pragma once
+
+#include "model/operation.h"
+#include "replay/plan/values.h"
+
+enum { ADDRESS_NOT_LOGGED = -1, NO_INDEX = -1 };
+
+typedef struct Descriptor Descriptor;
+
+typedef struct {
+    bool is_null; // for handles, pointers and descriptors
+    int64_t integer;
+    double real;
+    Scalar scalar;
+    const int32_t *ints;
+    const Descriptor *descriptor;
+    int index; // of a buffer in the recipe, or of a stream among the call's addresses
+} Value;
+
+typedef struct {
+    const ApiFunction *function; // NULL for none
+    Value *values;               // one for each of its arguments
+} Invocation;
+
+struct Descriptor {
+    const ApiDescriptor *type;
+    const char *name; // of the argument
+    Invocation setters[COUNT_OF(((ApiDescriptor *)0)->setters)];
+    size_t setter_count;
+};
+
+typedef struct {
+    const char *name;
+    Role role;
+    uint64_t bytes;
+    bool size_logged; // a graph's workspace has an address but no size
+    bool is_null;
+    int address; // its index among the call's addresses
+    Fill fill;
+    // Where another library may need more: the argument that gives the size, and how to ask.
+    int size_argument;
+    Invocation query;
+    int query_result;
+} Buffer;
+
+typedef struct {
+    int id, type;
+    int64_t count;
+    const void *data;       // for plain values
+    const size_t *children; // for descriptors: indexes of earlier ones
+} BackendAttribute;
+
+typedef struct {
+    int type;
+    BackendAttribute *attributes;
+    size_t attribute_count;
+} BackendDescriptor;
+
+// Graph API descriptors, in an order in which they can be finalized.
+typedef struct {
+    BackendDescriptor *descriptors;
+    size_t count;
+    size_t graph_index; // of the operation graph; engine and plan come after it
+    int64_t engine;
+    const char *engine_problem; // why the logged engine cannot be described, or NULL
+    uint64_t key;
+} BackendPlan;
+
+// One entry of a variant pack: a device buffer, or a value on the host.
+typedef struct {
+    int64_t uid;
+    int buffer;
+    const Scalar *host_value;
+} PackEntry;
+
+typedef struct Recipe {
+    size_t index; // among the plan's recipes
+    const ApiFunction *function;
+    const Operation *operation; // of a computing call
+    const char *skip_reason;    // NULL if it can be reissued
+    bool null_handle;
+    bool uses_random_states; // a dropout descriptor in it has generator states
+    Buffer *buffers;
+    size_t buffer_count;
+    VECTOR(const char *) assumptions; // for what the log never holds
+
+    Invocation call;
+
+    BackendPlan backend;
+    PackEntry *pack;
+    size_t pack_count;
+
+    // The call that makes the state which this one reads, for when the log lacks it.
+    const struct Recipe *forward;
+    // What to call in a library that lacks the function, and what that changes.
+    const struct Recipe *translation;
+    const char *translation_note;
+
+    Call logged; // kept only if the replay is to be verified
+} Recipe;
+
+// What the builders work with. The recipes last until recipe_store_free.
+typedef struct {
+    Arena lasting, scratch;
+    VECTOR(Recipe *) all;
+    const AddressList *addresses; // of the call being read
+} RecipeStore;
+
+// Never NULL: a call that cannot be reissued gets a recipe with a skip reason.
+Recipe *recipe_of_call(RecipeStore *store, const Call *call, const AddressList *addresses);
+void recipe_store_free(RecipeStore *store);
+
+// For the builders.
+Recipe *recipe_new(RecipeStore *store, const ApiFunction *function);
+void recipe_assume(RecipeStore *store, Recipe *recipe, const char *assumption);
+// Sets `is_null` and `address` from a logged pointer.
+bool buffer_read_address(const RecipeStore *store, const Field *field, Buffer *buffer);
+bool recipe_read_arguments(RecipeStore *store, const Field *arguments, Recipe *recipe,
+                           Error *error);
+bool recipe_read_graph(RecipeStore *store, const Call *call, Recipe *recipe, Error *error);

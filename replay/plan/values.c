@@ -1,0 +1,110 @@
+#include "replay/plan/values.h"
+
+#include <math.h>
+
+#include "base/memory.h"
+
+// `set` fixes the high bits of the exponent and `keep` frees its two lowest.
+static const struct {
+    int lane;
+    unsigned bits;
+    uint64_t sign, keep, set;
+} patterns[] = {
+    {API_DATA_DOUBLE, 64, 1ULL << 63, 0x003fffffffffffff, 0x3fc0000000000000},
+    {API_DATA_FLOAT, 32, 0x80000000, 0x01ffffff, 0x3e000000},
+    {API_DATA_BFLOAT16, 16, 0x8000, 0x01ff, 0x3e00},
+    {API_DATA_HALF, 16, 0x8000, 0x0fff, 0x3000},
+    {API_DATA_FP8_E5M2, 8, 0x80, 0x0f, 0x30},
+    {API_DATA_FP8_E4M3, 8, 0x80, 0x1f, 0x20},
+    {API_DATA_FP8_E8M0, 8, 0, 0x03, 0x7c},
+    {API_DATA_FP4_E2M1, 4, 0x8, 0x2, 0x1},
+    {API_DATA_INT4, 4, 0, 0x3, 0},
+    {API_DATA_UINT4, 4, 0, 0x3, 0},
+    {API_DATA_INT8, 8, 0, 0x03, 0},
+    {API_DATA_UINT8, 8, 0, 0x03, 0},
+    {API_DATA_BOOLEAN, 8, 0, 0x01, 0},
+    {API_DATA_INT32, 32, 0, 0x01, 0},
+    {API_DATA_UINT32, 32, 0, 0x01, 0},
+    {API_DATA_INT64, 64, 0, 0x01, 0},
+};
+
+Fill fill_for(const DataType *type, Content content) {
+    Fill fill = {.kind = FILL_RANDOM};
+    for (size_t i = 0; type != NULL && content != CONTENT_ZERO && i < COUNT_OF(patterns); i++) {
+        if (patterns[i].lane != type->lane) {
+            continue;
+        }
+        uint64_t keep = patterns[i].keep | (content == CONTENT_POSITIVE ? 0 : patterns[i].sign);
+        for (unsigned shift = 0; shift < 64; shift += patterns[i].bits) {
+            fill.keep |= keep << shift;
+            fill.set |= patterns[i].set << shift;
+        }
+    }
+    return fill;
+}
+
+Fill fill_with_ramp(const DataType *type, uint64_t first, uint64_t step, uint64_t modulus) {
+    return (Fill){
+        .kind = FILL_RAMP,
+        .first = first,
+        .step = step,
+        .modulus = modulus > 0 ? modulus : UINT64_MAX,
+        .width = type->bits >= 64 ? 8 : (type->bits + 7) / 8,
+    };
+}
+
+// Rounds to the nearest number of a small IEEE-like format.
+static uint64_t encode_small_float(double value, int exponent_bits, int fraction_bits) {
+    uint64_t sign = (uint64_t)(signbit(value) != 0) << (exponent_bits + fraction_bits);
+    uint64_t infinity = ((1ULL << exponent_bits) - 1) << fraction_bits;
+    if (!isfinite(value)) {
+        return sign | infinity | (isnan(value) ? (1ULL << fraction_bits) - 1 : 0);
+    }
+    int least_exponent = 2 - (1 << (exponent_bits - 1));
+    int exponent = value != 0 && ilogb(value) > least_exponent ? ilogb(value) : least_exponent;
+    // The hidden bit of a normal number carries into the exponent field.
+    uint64_t bits = ((uint64_t)(exponent - least_exponent) << fraction_bits) +
+                    (uint64_t)nearbyint(ldexp(fabs(value), fraction_bits - exponent));
+    return sign | (bits < infinity ? bits : infinity);
+}
+
+static uint64_t encode_integer(double value) {
+    if (!(fabs(value) < 0x1p63)) {
+        return value > 0 ? INT64_MAX : (uint64_t)INT64_MIN;
+    }
+    return (uint64_t)(int64_t)value;
+}
+
+bool scalar_encode(const DataType *type, double value, Scalar *scalar) {
+    *scalar = (Scalar){0};
+    uint64_t bits = 0;
+    switch (type != NULL ? type->lane : -1) {
+    case API_DATA_DOUBLE:
+        memcpy(&bits, &value, sizeof value);
+        break;
+    case API_DATA_FLOAT:
+        bits = encode_small_float(value, 8, 23);
+        break;
+    case API_DATA_BFLOAT16:
+        bits = encode_small_float(value, 8, 7);
+        break;
+    case API_DATA_HALF:
+        bits = encode_small_float(value, 5, 10);
+        break;
+    case API_DATA_FP8_E5M2:
+        bits = encode_small_float(value, 5, 2);
+        break;
+    case API_DATA_INT8:
+    case API_DATA_UINT8:
+    case API_DATA_BOOLEAN:
+    case API_DATA_INT32:
+    case API_DATA_UINT32:
+    case API_DATA_INT64:
+        bits = encode_integer(value);
+        break;
+    default:
+        return false;
+    }
+    memcpy(scalar->bytes, &bits, sizeof bits); // Every host that CUDA runs on is little-endian.
+    return true;
+}

@@ -1,0 +1,33 @@
+// Device memory for a replay: one block that every call's buffers are laid out in, and copies of
+// the state that backward calls will read.
+#pragma once
+
+#include "replay/plan/plan.h"
+#include "replay/run/batch.h"
+
+// Zeroed, it is empty.
+typedef struct {
+    char *allocation, *block;
+    uint64_t capacity;
+    Map states;
+} DeviceMemory;
+
+// The buffers of one call, by their index in its recipe.
+typedef struct {
+    const Step *step;
+    const Recipe *recipe;
+    Placements placements;
+    VECTOR(void *) pointers;
+    VECTOR(uint64_t) sizes;
+    void *stream;
+} CallBuffers;
+
+// Whether the state that the call reads was made by the calls that should come before it.
+bool device_memory_has_state(const DeviceMemory *memory, const CallBuffers *buffers);
+// Lays the buffers out, sets `pointers` and `sizes`, and fills them.
+bool device_memory_provide(DeviceMemory *memory, Batch *batch, CallBuffers *buffers,
+                           Attempt *attempt);
+// After the call: keeps the state in its buffers, or forgets it.
+void device_memory_settle_state(DeviceMemory *memory, const CallBuffers *buffers, bool keep);
+
+void call_buffers_free(CallBuffers *buffers);

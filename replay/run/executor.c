@@ -1,0 +1,190 @@
+#include "replay/run/executor.h"
+
+#include <unistd.h>
+
+#include "replay/run/kernel_trace.h"
+#include "replay/verify.h"
+
+static void take_own_log(Executor *executor, Text *text) {
+    Error error;
+    if (!own_log_take(&executor->library.log, text, &error)) {
+        channel_send_text(executor->batch.channel, MESSAGE_BROKEN, error.message);
+        _exit(0);
+    }
+}
+
+static bool traces_kernels(const Issue *issue) {
+    return issue->executor->options->list_kernels && issue->is_logged_call &&
+           issue->executor->batch.launched;
+}
+
+void issue_begin_call(Issue *issue) {
+    Executor *executor = issue->executor;
+    if (traces_kernels(issue)) {
+        kernel_trace_collect(&executor->batch, false);
+    }
+    // What cuDNN has said so far is not about this call. Reading it costs a system call, which is
+    // spent only where the difference matters.
+    if (executor->options->verify || executor->options->relog >= 0 || issue->step->logged->failed ||
+        executor->batch.earlier_launches == 1) {
+        take_own_log(executor, NULL);
+    }
+    batch_set_preparing(&executor->batch, !issue->is_logged_call);
+}
+
+static bool verify(Issue *issue) {
+    Executor *executor = issue->executor;
+    Error difference;
+    take_own_log(executor, &executor->relogged);
+    if (!verify_relog(&issue->recipe->logged, text_slice(&executor->relogged), &difference)) {
+        return attempt_end(issue->attempt, ATTEMPT_DIFFERS, "was not reissued as logged: %s",
+                           difference.message);
+    }
+    executor->batch.channel->progress->verified++;
+    return true;
+}
+
+bool issue_end_call(Issue *issue, int status) {
+    Executor *executor = issue->executor;
+    bool as_logged = true;
+    text_clear(&executor->relogged);
+    if (executor->options->verify && issue->is_logged_call && !issue->adapted) {
+        as_logged = verify(issue);
+    }
+    if (as_logged && status != 0) {
+        library_explain_status(&executor->library, status, &executor->relogged, issue->attempt);
+        return false;
+    }
+    if (as_logged) {
+        device_memory_settle_state(&executor->memory, &issue->buffers,
+                                   issue->step->keep_state || !issue->is_logged_call);
+    }
+    if (traces_kernels(issue)) {
+        kernel_trace_collect(&executor->batch, true);
+    }
+    return as_logged;
+}
+
+void issue_adapted(Issue *issue, const char *message) {
+    issue->adapted = true;
+    if (issue->is_logged_call) {
+        batch_remark(&issue->executor->batch, MESSAGE_ADAPTED, "%s", message);
+    }
+}
+
+static bool takes_handle(const Recipe *recipe) {
+    return !recipe->null_handle && (recipe->function->reissue == REISSUE_GRAPH ||
+                                    api_argument_index(recipe->function, "handle") != NO_INDEX);
+}
+
+// Puts in the recipe's place what this library has instead of its function.
+static bool translate_if_missing(Issue *issue) {
+    Executor *executor = issue->executor;
+    const Recipe *logged = issue->recipe;
+    while (library_function(&executor->library, issue->recipe->function->name) == NULL) {
+        const Recipe *translation = issue->recipe->translation;
+        if (translation == NULL || executor->options->strict) {
+            return attempt_end(issue->attempt, ATTEMPT_NOT_MADE, "this cuDNN does not have it%s",
+                               translation != NULL ? ", and --strict forbids a translation" : "");
+        }
+        if (translation->skip_reason != NULL) {
+            return attempt_end(issue->attempt, ATTEMPT_NOT_MADE,
+                               "this cuDNN does not have it, and %s", translation->skip_reason);
+        }
+        issue->recipe = translation;
+    }
+    if (issue->recipe != logged) {
+        Text message = {0};
+        text_printf(&message, "this cuDNN has no %s, so %s was called; %s", logged->function->name,
+                    issue->recipe->function->name, logged->translation_note);
+        for (size_t i = 0; i < issue->recipe->assumptions.count; i++) {
+            text_printf(&message, "; %s", issue->recipe->assumptions.items[i]);
+        }
+        issue_adapted(issue, text_string(&message));
+        text_free(&message);
+    }
+    return true;
+}
+
+static bool issue_recipe(Issue *issue) {
+    Executor *executor = issue->executor;
+    if (!translate_if_missing(issue)) {
+        return false;
+    }
+    const Recipe *recipe = issue->recipe;
+    issue->buffers = (CallBuffers){.step = issue->step, .recipe = recipe};
+    if (recipe->function->reissue == REISSUE_CREATE_HANDLE ||
+        recipe->function->reissue == REISSUE_DESTROY_HANDLE) {
+        batch_wait(&executor->batch);
+        batch_will_launch(&executor->batch, NULL, 0);
+        issue_begin_call(issue);
+        return issue_end_call(issue, recipe->function->reissue == REISSUE_CREATE_HANDLE
+                                         ? handles_create(&executor->handles, issue->step)
+                                         : handles_destroy(&executor->handles, issue->step));
+    }
+    if (takes_handle(recipe)) {
+        issue->handle = handles_use(&executor->handles, issue->step, issue->attempt);
+        if (issue->handle == NULL) {
+            return false;
+        }
+        issue->buffers.stream = issue->handle->stream;
+    }
+    placements_of_call(recipe, issue->addresses, &issue->buffers.placements);
+    bool succeeded = recipe->function->reissue == REISSUE_ARGUMENTS ? issue_legacy_call(issue)
+                                                                    : issue_graph_call(issue);
+    call_buffers_free(&issue->buffers);
+    return succeeded;
+}
+
+// A forward call that is refused is no result of its own: the backward call is still made.
+static void make_missing_state(Issue *issue) {
+    const Recipe *recipe = issue->recipe->forward;
+    Attempt attempt = {0};
+    Issue forward = {issue->executor, issue->step, issue->addresses, recipe, .attempt = &attempt};
+    if (recipe->skip_reason != NULL) {
+        attempt_end(&attempt, ATTEMPT_NOT_MADE, "%s", recipe->skip_reason);
+    }
+    Batch *batch = &issue->executor->batch;
+    if (recipe->skip_reason == NULL && issue_recipe(&forward)) {
+        batch_remark(batch, MESSAGE_ASSUMED,
+                     "the call that made its state was not replayed, so %s was run first",
+                     recipe->function->name);
+    } else {
+        batch_remark(batch, MESSAGE_ASSUMED,
+                     "its state is synthetic: the call that made it was not replayed, and %s could "
+                     "not be run in its place (%s)",
+                     recipe->function->name,
+                     attempt.detail[0] != '\0' ? attempt.detail : attempt.status);
+    }
+}
+
+bool issue_provide_buffers(Issue *issue) {
+    Executor *executor = issue->executor;
+    if (issue->recipe->forward != NULL &&
+        !device_memory_has_state(&executor->memory, &issue->buffers)) {
+        make_missing_state(issue);
+    }
+    return device_memory_provide(&executor->memory, &executor->batch, &issue->buffers,
+                                 issue->attempt);
+}
+
+void executor_make_step(Executor *executor, const PlanCursor *cursor, Attempt *attempt) {
+    const Step *step = &cursor->step;
+    if (executor->batch.channel->strikes[step->recipe->index] >= MOST_STRIKES) {
+        attempt_end(attempt, ATTEMPT_NOT_MADE, "the same call has brought the replay down %d times",
+                    MOST_STRIKES);
+        return;
+    }
+    bool same_machine =
+        machine_matches(&executor->machine, step->version, step->place.thread->process->device);
+    Issue issue = {
+        .executor = executor,
+        .step = step,
+        .addresses = cursor->addresses.items,
+        .recipe = step->recipe,
+        .is_logged_call = true,
+        .may_adapt = !same_machine && !executor->options->strict,
+        .attempt = attempt,
+    };
+    issue_recipe(&issue);
+}

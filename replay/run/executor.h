@@ -1,0 +1,49 @@
+// Makes one step of a plan on the GPU.
+#pragma once
+
+#include "replay/cudnn/invoke.h"
+#include "replay/options.h"
+#include "replay/run/device_memory.h"
+#include "replay/run/handles.h"
+
+// Descriptors and execution plans are kept for this many distinct calls, and then all dropped.
+enum { MOST_CACHED = 2048 };
+
+typedef struct {
+    const ReplayOptions *options;
+    Library library;
+    Machine machine;
+    Batch batch;
+    Handles handles;
+    DeviceMemory memory;
+    Map legacy_calls, execution_plans;
+    void *planning_handle;
+    Text relogged;
+} Executor;
+
+// One recipe on its way to the GPU: the step's own, or the forward call that it needs.
+typedef struct {
+    Executor *executor;
+    const Step *step;
+    const uint64_t *addresses;
+    const Recipe *recipe;
+    bool is_logged_call;
+    bool may_adapt; // the log is from another machine, and --strict is off
+    bool adapted;
+    LocalHandle *handle; // NULL if it takes none, or was given none
+    CallBuffers buffers;
+    Attempt *attempt;
+} Issue;
+
+void executor_make_step(Executor *executor, const PlanCursor *cursor, Attempt *attempt);
+
+// For the two kinds of call. Each returns whether the call succeeded.
+bool issue_legacy_call(Issue *issue);
+bool issue_graph_call(Issue *issue);
+
+// Provides the buffers as `issue->buffers.placements` has them, after any forward call they need.
+bool issue_provide_buffers(Issue *issue);
+// These two go directly round the call itself; the second judges its status.
+void issue_begin_call(Issue *issue);
+bool issue_end_call(Issue *issue, int status);
+void issue_adapted(Issue *issue, const char *message);

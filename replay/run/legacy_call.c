@@ -1,0 +1,174 @@
+// Reissues a call of the legacy API.
+#include "replay/judge.h"
+#include "replay/run/executor.h"
+
+typedef struct {
+    Prepared *prepared;
+    bool asked;
+    uint64_t needed[]; // by buffer index: what this library asks for
+} LegacyCall;
+
+static Bindings bindings_of(const Issue *issue) {
+    return (Bindings){
+        .handle = issue->handle != NULL ? issue->handle->handle : NULL,
+        .pointers = issue->buffers.pointers.items,
+        .sizes = issue->buffers.sizes.items,
+        .recipe = issue->recipe,
+    };
+}
+
+static void legacy_call_free(LegacyCall *call) {
+    prepared_free(call->prepared);
+    free(call);
+}
+
+static void drop_cache(Map *cache) {
+    for (size_t i = 0; i < cache->capacity; i++) {
+        if (cache->slots[i].value != NULL) {
+            legacy_call_free(cache->slots[i].value);
+        }
+    }
+    map_free(cache);
+}
+
+static LegacyCall *prepare(Issue *issue) {
+    Bindings bindings = bindings_of(issue);
+    Prepared *prepared =
+        prepared_new(&issue->executor->library, &issue->recipe->call, &bindings, issue->attempt);
+    if (prepared == NULL) {
+        // The logged library took these descriptors, and the call itself was never made here.
+        issue->attempt->kind = ATTEMPT_NOT_MADE;
+        return NULL;
+    }
+    LegacyCall *call =
+        memory_zeroed(1, sizeof *call + issue->recipe->buffer_count * sizeof(uint64_t));
+    call->prepared = prepared;
+    return call;
+}
+
+// A query that fails says nothing about the size; the call itself will then be refused.
+static void ask_for_sizes(Issue *issue, LegacyCall *call) {
+    Bindings bindings = bindings_of(issue);
+    for (size_t i = 0; !call->asked && issue->handle != NULL && i < issue->recipe->buffer_count;
+         i++) {
+        const Buffer *buffer = &issue->recipe->buffers[i];
+        Attempt ignored = {0};
+        Prepared *query =
+            buffer->query.function != NULL
+                ? prepared_new(&issue->executor->library, &buffer->query, &bindings, &ignored)
+                : NULL;
+        if (query != NULL && prepared_call(query, &bindings) == 0) {
+            call->needed[i] = prepared_result(query, buffer->query_result);
+        }
+        prepared_free(query);
+    }
+    call->asked = true;
+}
+
+// A size is left as logged whenever it may be what the logged failure was about.
+static bool sizes_may_grow(const Issue *issue) {
+    const LoggedOutcome *logged = issue->step->logged;
+    if (!issue->is_logged_call) {
+        return true;
+    }
+    if (!issue->may_adapt || !logged->failed) {
+        return issue->may_adapt;
+    }
+    return logged->reason != NULL ? !reason_blames_workspace(logged->reason)
+                                  : strstr(logged->status, "BAD_PARAM") == NULL;
+}
+
+static void describe_shortfall(Text *text, const Buffer *buffer, uint64_t needed) {
+    text_printf(text, "this cuDNN needs a larger %s (%s bytes) than the logged %s bytes",
+                buffer->role == ROLE_WORKSPACE ? "workspace" : buffer->name,
+                figure_count(needed).text, figure_count(buffer->bytes).text);
+}
+
+static void grow_sizes(Issue *issue, LegacyCall *call) {
+    ask_for_sizes(issue, call);
+    for (size_t i = 0; i < issue->recipe->buffer_count; i++) {
+        Placement *placement = &issue->buffers.placements.items[i];
+        // A null pointer beside a size is the program's own doing, on any machine.
+        bool withheld = placement->is_null && placement->bytes > 0;
+        if (call->needed[i] <= placement->bytes || withheld) {
+            continue;
+        }
+        *placement = (Placement){placement->address, call->needed[i], .apart = true};
+        Text message = {0};
+        describe_shortfall(&message, &issue->recipe->buffers[i], call->needed[i]);
+        text_add(&message, ", and was given it");
+        issue_adapted(issue, text_string(&message));
+        text_free(&message);
+    }
+}
+
+static void explain_shortfall(Issue *issue, LegacyCall *call) {
+    ask_for_sizes(issue, call);
+    for (size_t i = 0; i < issue->recipe->buffer_count; i++) {
+        if (call->needed[i] > issue->buffers.placements.items[i].bytes) {
+            Text message = {0};
+            describe_shortfall(&message, &issue->recipe->buffers[i], call->needed[i]);
+            attempt_end(issue->attempt, ATTEMPT_STATUS, "%s", text_string(&message));
+            issue->attempt->short_of_workspace = true;
+            text_free(&message);
+        }
+    }
+}
+
+static bool make_call(Issue *issue, LegacyCall *call) {
+    Executor *executor = issue->executor;
+    if (sizes_may_grow(issue)) {
+        grow_sizes(issue, call);
+    }
+    if (!issue_provide_buffers(issue)) {
+        return false;
+    }
+    Bindings bindings = bindings_of(issue);
+    const Invocation *invocation = &issue->recipe->call;
+    bool sets_stream = false;
+    for (size_t i = 0; i < invocation->function->argument_count; i++) {
+        if (invocation->function->arguments[i].kind == ARGUMENT_STREAM) {
+            sets_stream = true;
+            if (!handles_stream(&executor->handles, issue->step,
+                                issue->addresses[invocation->values[i].index], &bindings.stream,
+                                issue->attempt)) {
+                return false;
+            }
+        }
+    }
+    if (invocation->function->class == CALL_SEARCH) {
+        batch_wait(&executor->batch);
+        batch_will_launch(&executor->batch, issue->buffers.stream, 0);
+    }
+    issue_begin_call(issue);
+    int status = prepared_call(call->prepared, &bindings);
+    if (status == 0 && sets_stream && issue->handle != NULL) {
+        issue->handle->stream = bindings.stream;
+    }
+    if (!issue_end_call(issue, status) && issue->attempt->kind == ATTEMPT_STATUS) {
+        explain_shortfall(issue, call);
+    }
+    return issue->attempt->kind == ATTEMPT_SUCCEEDED;
+}
+
+bool issue_legacy_call(Issue *issue) {
+    Map *cache = &issue->executor->legacy_calls;
+    if (issue->is_logged_call && cache->count >= MOST_CACHED) {
+        drop_cache(cache);
+    }
+    LegacyCall *call = map_get(cache, issue->recipe->index);
+    call = call != NULL ? call : prepare(issue);
+    if (call == NULL) {
+        return false;
+    }
+    // Other calls may change or destroy the descriptors that they are given.
+    bool reusable = issue->recipe->function->class == CALL_COMPUTE;
+    if (reusable) {
+        map_put(cache, issue->recipe->index, call);
+    }
+    bool succeeded = make_call(issue, call);
+    if (!reusable) {
+        legacy_call_free(call);
+    }
+    return succeeded;
+}

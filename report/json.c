@@ -1,0 +1,171 @@
+#include "report/json.h"
+
+#include <inttypes.h>
+
+#include "model/call_text.h"
+
+static void *allocate(size_t size) {
+    return memory_resize(NULL, size, 1);
+}
+
+static cJSON *add(cJSON *parent, const char *key, cJSON *item) {
+    if (key != NULL) {
+        cJSON_AddItemToObject(parent, key, item);
+    } else {
+        cJSON_AddItemToArray(parent, item);
+    }
+    return item;
+}
+
+cJSON *json_document(void) {
+    // cJSON would otherwise leave out, in silence, what it has no memory for.
+    cJSON_InitHooks(&(cJSON_Hooks){allocate, free});
+    cJSON *document = cJSON_CreateObject();
+    json_add_count(document, "schema", 1);
+    return document;
+}
+
+void json_write(FILE *out, cJSON *document, bool on_one_line) {
+    char *text = on_one_line ? cJSON_PrintUnformatted(document) : cJSON_Print(document);
+    fputs(text, out);
+    fputc('\n', out);
+    cJSON_free(text);
+    cJSON_Delete(document);
+}
+
+cJSON *json_add_object(cJSON *parent, const char *key) {
+    return add(parent, key, cJSON_CreateObject());
+}
+
+cJSON *json_add_array(cJSON *parent, const char *key) {
+    return add(parent, key, cJSON_CreateArray());
+}
+
+// As digits, since cJSON's own numbers are doubles.
+void json_add_count(cJSON *parent, const char *key, uint64_t count) {
+    char digits[24];
+    snprintf(digits, sizeof digits, "%" PRIu64, count);
+    add(parent, key, cJSON_CreateRaw(digits));
+}
+
+static void add_integer(cJSON *parent, const char *key, int64_t value) {
+    char digits[24];
+    snprintf(digits, sizeof digits, "%" PRId64, value);
+    add(parent, key, cJSON_CreateRaw(digits));
+}
+
+void json_add_slice(cJSON *parent, const char *key, Slice text) {
+    Text printable = {0};
+    text_add_printable(&printable, text);
+    add(parent, key, cJSON_CreateString(text_string(&printable)));
+    text_free(&printable);
+}
+
+void json_add_text(cJSON *parent, const char *key, const char *text) {
+    if (text != NULL) {
+        json_add_slice(parent, key, slice_of(text));
+    } else {
+        add(parent, key, cJSON_CreateNull());
+    }
+}
+
+void json_add_device(cJSON *parent, const char *key, const Device *device) {
+    cJSON *object = json_add_object(parent, key);
+    bool named = device->name[0] != '\0';
+    json_add_text(object, "name", named ? device->name : NULL);
+    add_integer(object, "sm", device->capability / 10);
+    if (named) {
+        add_integer(object, "multiprocessors", device->multiprocessors);
+        json_add_count(object, "memory", device->memory);
+        add_integer(object, "driver", device->driver);
+    }
+}
+
+void json_add_place(cJSON *object, const CallPlace *place) {
+    json_add_count(object, "call", place->number);
+    json_add_text(object, "file", place->thread->process->file);
+    json_add_count(object, "line", place->line);
+    json_add_count(object, "process", place->thread->process->id);
+    json_add_count(object, "thread", place->thread->id);
+    json_add_text(object, "function", place->function->name);
+}
+
+void json_add_functions(cJSON *object, const Tally *functions) {
+    cJSON *counts = json_add_object(object, "functions");
+    for (size_t i = 0; i < functions->counts.count; i++) {
+        const FunctionCount *entry = functions->counts.items[i];
+        json_add_count(counts, entry->function->name, entry->count);
+    }
+}
+
+void json_add_logged_machine(cJSON *object, const Environment *environment) {
+    cJSON *versions = json_add_array(object, "cudnn_versions");
+    for (size_t i = 0; i < environment->versions.count; i++) {
+        json_add_text(versions, NULL, figure_version(environment->versions.items[i]).text);
+    }
+    cJSON *devices = json_add_array(object, "devices");
+    for (size_t i = 0; i < environment->devices.count; i++) {
+        json_add_device(devices, NULL, environment->devices.items[i]);
+    }
+}
+
+void json_add_damage(cJSON *object, const Job *job) {
+    cJSON *list = json_add_array(object, "damage");
+    for (size_t i = 0; i < job->damage.count; i++) {
+        cJSON *entry = json_add_object(list, NULL);
+        json_add_text(entry, "file", job->damage.items[i].file);
+        json_add_count(entry, "line", job->damage.items[i].line);
+        json_add_text(entry, "message", job->damage.items[i].message);
+    }
+    json_add_count(object, "damage_not_listed", job->unkept_damage);
+}
+
+static void add_integers(cJSON *object, const char *key, Integers integers) {
+    cJSON *array = json_add_array(object, key);
+    for (size_t i = 0; i < integers.count; i++) {
+        add_integer(array, NULL, integers.items[i]);
+    }
+}
+
+static void add_choice(cJSON *object, const Choice *choice) {
+    json_add_text(object, "algorithm", choice->algorithm);
+    json_add_text(object, "math_type", choice->math_type);
+    if (choice->has_engine) {
+        add_integer(object, "engine", choice->engine);
+    } else {
+        cJSON_AddNullToObject(object, "engine");
+    }
+    json_add_text(object, "knobs", choice->knobs);
+    if (choice->has_workspace) {
+        json_add_count(object, "workspace", choice->workspace);
+    } else {
+        cJSON_AddNullToObject(object, "workspace");
+    }
+    add(object, "tensor_cores",
+        choice->tensor_cores == TENSOR_CORES_UNKNOWN
+            ? cJSON_CreateNull()
+            : cJSON_CreateBool(choice->tensor_cores == TENSOR_CORES_YES));
+}
+
+cJSON *json_add_operation(cJSON *array, const Operation *operation, const CallPlace *first,
+                          uint64_t count) {
+    const Problem *problem = &operation->problem;
+    cJSON *object = json_add_object(array, NULL);
+    json_add_text(object, "kind", problem->kind);
+    json_add_count(object, "count", count);
+    json_add_place(object, first);
+    cJSON *tensors = json_add_array(object, "tensors");
+    for (size_t i = 0; i < problem->operand_count; i++) {
+        const Tensor *shape = &problem->operands[i].shape;
+        const char *layout = tensor_layout(shape);
+        cJSON *tensor = json_add_object(tensors, NULL);
+        json_add_text(tensor, "name", problem->operands[i].name);
+        json_add_text(tensor, "type", shape->type != NULL ? shape->type->name : NULL);
+        add_integers(tensor, "dims", shape->dims);
+        add_integers(tensor, "strides", shape->strides);
+        json_add_text(tensor, "layout", layout != NULL ? layout : "packed");
+    }
+    json_add_text(object, "parameters", problem->parameters);
+    add_choice(object, &operation->choice);
+    return object;
+}

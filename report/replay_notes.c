@@ -1,0 +1,81 @@
+#include <inttypes.h>
+
+#include "model/call_text.h"
+#include "report/replay_report.h"
+
+static Text *new_note(Notes *notes) {
+    VECTOR_PUSH(notes, (Text){0});
+    return &notes->items[notes->count - 1];
+}
+
+static void note_machine(Notes *notes, const Results *results) {
+    const Environment *logged = &results->plan->job->environment;
+    const Machine *here = &results->machine;
+    bool same_version = logged->versions.count == 1 && logged->versions.items[0] == here->version;
+    bool gpu_logged = logged->devices.count > 0 && logged->devices.items[0]->name[0] != '\0';
+    bool same_gpu = gpu_logged && logged->devices.count == 1 &&
+                    strcmp(logged->devices.items[0]->name, here->device.name) == 0;
+    bool same_driver = same_gpu && logged->devices.items[0]->driver == here->device.driver;
+    Text *note = new_note(notes);
+    text_printf(note, "This is %s cuDNN version", same_version ? "the logged" : "another");
+    if (gpu_logged) {
+        text_printf(note, " on %s model of GPU%s.", same_gpu ? "the logged" : "another",
+                    same_gpu && !same_driver ? ", with another driver" : "");
+    } else {
+        text_add(note, ", and the log does not name its GPU.");
+    }
+    if (!same_version || !same_gpu) {
+        text_add(note, " An algorithm or engine number may stand for other kernels here.");
+    }
+}
+
+static void note_statuses(Notes *notes, const Results *results) {
+    const Environment *logged = &results->plan->job->environment;
+    if (!logged->records_status) {
+        uint32_t version = logged->versions.items[0];
+        text_printf(new_note(notes),
+                    "%s log records no status, so it cannot show whether these calls failed for "
+                    "the sender.",
+                    version >= 7000 && version < 8000 ? "A cuDNN 7.x" : "This");
+    } else if (results->without_status > 0 && !results->met_logged_failure) {
+        text_printf(new_note(notes), "The log gives no status for %s of the computing calls.",
+                    figure_count(results->without_status).text);
+    }
+}
+
+static void note_first_failure(Notes *notes, const Results *results) {
+    const FailureList *failures = &results->plan->job->failures.failures;
+    if (failures->count == 0) {
+        return;
+    }
+    const Failure *first = &failures->items[0];
+    const CallPlace *met = &results->logged_failure.place;
+    bool selected = results->met_logged_failure && met->thread == first->place.thread &&
+                    met->number == first->place.number;
+    if (!selected) {
+        text_printf(new_note(notes), "The log's first failure is %s -> %s at call %" PRIu64 "%s.",
+                    first->place.function->name, first->status, first->place.number,
+                    results->dry_run ? "" : ", which was not selected");
+    }
+}
+
+Notes replay_notes(const Results *results) {
+    Notes notes = {0};
+    note_first_failure(&notes, results);
+    if (results->functions.total == 0) {
+        return notes;
+    }
+    if (!results->dry_run) {
+        note_machine(&notes, results);
+    }
+    note_statuses(&notes, results);
+    text_add(new_note(&notes), "A log holds no tensor values, so the buffers get synthetic ones.");
+    return notes;
+}
+
+void notes_free(Notes *notes) {
+    for (size_t i = 0; i < notes->count; i++) {
+        text_free(&notes->items[i]);
+    }
+    VECTOR_FREE(notes);
+}

@@ -1,0 +1,53 @@
+#include "report/json.h"
+#include "report/summary_report.h"
+
+static void add_environment(cJSON *document, const Environment *environment) {
+    json_add_logged_machine(document, environment);
+    json_add_count(document, "processes", environment->processes.count);
+    json_add_count(document, "threads", environment->threads.count);
+    bool timed = environment->first_time[0] != '\0';
+    json_add_text(document, "first_time", timed ? environment->first_time : NULL);
+    json_add_text(document, "last_time", timed ? environment->last_time : NULL);
+    cJSON_AddBoolToObject(document, "records_status", environment->records_status);
+}
+
+static void add_failures(cJSON *document, const Failures *failures) {
+    cJSON *list = json_add_array(document, "failures");
+    for (size_t i = 0; i < failures->failures.count; i++) {
+        const Failure *failure = &failures->failures.items[i];
+        cJSON *object = json_add_object(list, NULL);
+        json_add_place(object, &failure->place);
+        json_add_text(object, "status", failure->status);
+        json_add_text(object, "certainty", failure->certain ? "shown" : "suspected");
+        json_add_text(object, "reason", failure->reason);
+        cJSON *evidence = json_add_array(object, "evidence");
+        for (size_t e = 0; e < failure->evidence_count; e++) {
+            cJSON *entry = json_add_object(evidence, NULL);
+            json_add_count(entry, "line", failure->evidence[e].line);
+            json_add_text(entry, "message", failure->evidence[e].message);
+        }
+    }
+    json_add_count(document, "failures_not_listed", failures->unkept);
+    json_add_count(document, "probes", failures->probes);
+}
+
+void summary_write_json(FILE *out, const Summary *summary) {
+    cJSON *document = json_document();
+    add_environment(document, &summary->job->environment);
+    json_add_functions(document, &summary->functions);
+    add_failures(document, &summary->job->failures);
+    cJSON *suspects = json_add_array(document, "suspects");
+    for (size_t i = 0; i < summary->suspects.count; i++) {
+        json_add_place(json_add_object(suspects, NULL), &summary->suspects.items[i].place);
+    }
+    json_add_array(document, "findings");
+    json_add_damage(document, summary->job);
+    cJSON *operations = json_add_array(document, "operations");
+    for (size_t i = 0; i < summary->operations.count; i++) {
+        const OperationUse *use = summary->operations.items[i];
+        cJSON_AddBoolToObject(
+            json_add_operation(operations, use->operation, &use->first, use->count), "trial",
+            !use->used);
+    }
+    json_write(out, document, false);
+}

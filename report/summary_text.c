@@ -1,0 +1,130 @@
+#include <inttypes.h>
+
+#include "report/page.h"
+#include "report/summary_report.h"
+
+enum { SHOWN_FAILURES = 3, SHOWN_OPERATIONS = 40, SHOWN_DAMAGE = 3, SHOWN_SUSPECTS = 12 };
+
+static size_t limit(size_t count, size_t most, bool all) {
+    return all || count < most ? count : most;
+}
+
+static void write_failure(Page *page, const Failure *failure, bool first) {
+    page_line(page, failure->certain ? TONE_BAD : TONE_DOUBT,
+              !first             ? "THEN"
+              : failure->certain ? "FAILED"
+                                 : "SUSPECTED",
+              "%s -> %s (%s, thread %" PRIu64 ")", failure->place.function->name, failure->status,
+              page_place(page, &failure->place), failure->place.thread->id);
+    page_line(page, TONE_PLAIN, "", "%s", failure->call_text);
+    for (size_t i = 0; i < failure->evidence_count; i++) {
+        page_line(page, TONE_PLAIN, "", "line %" PRIu64 ": %s", failure->evidence[i].line,
+                  failure->evidence[i].message);
+    }
+    if (!failure->certain) {
+        page_line(page, TONE_PLAIN, "",
+                  "Programs make this call to probe, but the log shows no computation after it.");
+    }
+}
+
+static void write_suspects(Page *page, const Summary *summary, bool all) {
+    size_t shown = limit(summary->suspects.count, SHOWN_SUSPECTS, all);
+    page_line(page, TONE_DOUBT, "NO STATUS",
+              "This log records no status, so it cannot show a failure.%s",
+              shown > 0 ? " The last computing calls of each thread are the suspects:" : "");
+    for (size_t i = 0; i < shown; i++) {
+        const CallPlace *place = &summary->suspects.items[i].place;
+        page_line(page, TONE_PLAIN, "", "%s (%s, thread %" PRIu64 ")", place->function->name,
+                  page_place(page, place), place->thread->id);
+    }
+    if (shown < summary->suspects.count) {
+        page_line(page, TONE_PLAIN, "", "and %zu more (--all)", summary->suspects.count - shown);
+    }
+}
+
+static void write_outcome(Page *page, const Summary *summary, bool all) {
+    const Failures *failures = &summary->job->failures;
+    size_t shown = limit(failures->failures.count, SHOWN_FAILURES, all);
+    for (size_t i = 0; i < shown; i++) {
+        write_failure(page, &failures->failures.items[i], i == 0);
+    }
+    uint64_t more = failures->failures.count - shown + failures->unkept;
+    if (more > 0) {
+        page_line(page, TONE_BAD, "THEN", "%s more failure%s%s", figure_count(more).text,
+                  plural(more), all ? "" : " (--all)");
+    }
+    if (shown == 0 && !summary->job->environment.records_status) {
+        write_suspects(page, summary, all);
+    } else if (shown == 0) {
+        page_line(page, TONE_GOOD, "NO FAILURE", "The log shows none.");
+        if (summary->without_status > 0) {
+            page_line(
+                page, TONE_PLAIN, "",
+                "It gives no status for %s computing call%s, so one could have failed unseen.",
+                figure_count(summary->without_status).text, plural(summary->without_status));
+        }
+    }
+    if (failures->probes > 0) {
+        page_line(page, TONE_PLAIN, "PROBES",
+                  "%s refused quer%s or trial%s that the program got past",
+                  figure_count(failures->probes).text, failures->probes == 1 ? "y" : "ies",
+                  plural(failures->probes));
+    }
+}
+
+static void write_environment(Page *page, const Summary *summary) {
+    const Environment *environment = &summary->job->environment;
+    Text text = {0};
+    page_add_logged_machine(&text, environment);
+    page_line(page, TONE_PLAIN, "LOGGED BY", "%s", text_string(&text));
+    text_clear(&text);
+    size_t processes = environment->processes.count;
+    text_printf(&text, "%zu process%s, %zu thread%s, %s call%s (%s computing)", processes,
+                processes == 1 ? "" : "es", environment->threads.count,
+                plural(environment->threads.count), figure_count(summary->functions.total).text,
+                plural(summary->functions.total), figure_count(summary->functions.computing).text);
+    double seconds = 0;
+    if (environment_seconds(environment, &seconds)) {
+        text_printf(&text, ", %.3f s from %.19s", seconds, environment->first_time);
+    }
+    page_line(page, TONE_PLAIN, "", "%s", text_string(&text));
+    text_free(&text);
+}
+
+static void write_operations(Page *page, const Summary *summary, bool used, bool all) {
+    size_t count = 0;
+    for (size_t i = 0; i < summary->operations.count; i++) {
+        const OperationUse *use = summary->operations.items[i];
+        if (use->used != used) {
+            continue;
+        }
+        if (all || (used && count < SHOWN_OPERATIONS)) {
+            char tail[40];
+            snprintf(tail, sizeof tail, " (call %" PRIu64 ")", use->first.number);
+            page_operation(page,
+                           count > 0 ? ""
+                           : used    ? "RAN"
+                                     : "TRIED",
+                           use->count, use->operation, all, tail);
+        }
+        count++;
+    }
+    if (!all && used && count > SHOWN_OPERATIONS) {
+        page_line(page, TONE_PLAIN, "", "and %zu more operations (--all)",
+                  count - SHOWN_OPERATIONS);
+    } else if (!all && !used && count > 0) {
+        page_line(page, TONE_PLAIN, "TRIED",
+                  "%zu other choice%s for the same problems, as autotuning does (--all)", count,
+                  plural(count));
+    }
+}
+
+void summary_write_text(FILE *out, const Summary *summary, bool all) {
+    Page page = page_open(out, summary->job);
+    write_outcome(&page, summary, all);
+    write_environment(&page, summary);
+    page_damage(&page, summary->job, all ? MOST_DAMAGE : SHOWN_DAMAGE);
+    write_operations(&page, summary, true, all);
+    write_operations(&page, summary, false, all);
+    page_close(&page);
+}

@@ -1,5 +1,6 @@
 #include "kernels/fill.h"
 
+#include <algorithm>
 #include <cuda_runtime.h>
 
 namespace {
@@ -9,6 +10,7 @@ constexpr unsigned CHUNKS_PER_THREAD = 4;
 constexpr uint64_t CHUNK_BYTES = sizeof(uint4);
 constexpr uint64_t BLOCK_BYTES = CHUNK_BYTES * THREADS * CHUNKS_PER_THREAD;
 constexpr uint64_t MOST_BLOCKS = 1U << 30;
+constexpr uint64_t MOST_RAMP_BLOCKS = 4096;
 
 // Each job has its own run of blocks, so that a large job does not give small ones idle blocks.
 struct Batch {
@@ -111,9 +113,8 @@ int fill_random(const FillJob *jobs, size_t count, void *stream) {
 
 int fill_ramp(void *start, uint64_t count, unsigned width, uint64_t first, uint64_t step,
               uint64_t modulus, void *stream) {
-    uint64_t blocks = count / THREADS + 1;
-    cudnnlog_fill_ramp < <<blocks<4096 ? blocks : 4096, THREADS, 0,
-                                  static_cast<cudaStream_t>(stream)>>>(
-                             static_cast<uint8_t *>(start), count, width, first, step, modulus);
+    unsigned blocks = std::min<uint64_t>(count / THREADS + 1, MOST_RAMP_BLOCKS);
+    cudnnlog_fill_ramp<<<blocks, THREADS, 0, static_cast<cudaStream_t>(stream)>>>(
+        static_cast<uint8_t *>(start), count, width, first, step, modulus);
     return cudaGetLastError();
 }

@@ -219,14 +219,10 @@ static void track_variant_pack(Assembler *assembler, ThreadState *state, const F
         Record earlier = {.number = part->number, .line = part->line, .cut = part->cut};
         earlier.body = call_part_body(pack, part);
         add_part(assembler, state->current, PART_PACK, part->function, &earlier);
-    } else if (function->class == CALL_QUERY && function_is(function, "cudnnBackendFinalize")) {
-        Slice body = record->body;
-        Slice first_line = {0};
-        slice_take_line(&body, &first_line);
-        if (slice_find(first_line, "CUDNN_BACKEND_VARIANT_PACK_DESCRIPTOR") != NULL) {
-            call_clear(pack);
-            call_add_part(pack, PART_PACK, function, record);
-        }
+    } else if (function->class == CALL_QUERY && function_is(function, "cudnnBackendFinalize") &&
+               record_opens_with(record->body, "CUDNN_BACKEND_VARIANT_PACK_DESCRIPTOR")) {
+        call_clear(pack);
+        call_add_part(pack, PART_PACK, function, record);
     }
 }
 

@@ -105,7 +105,8 @@ static void add_tree_only_values(Graph *graph, const Graph *tree) {
                 continue;
             }
             for (size_t i = 0; i < node->row->attribute_count; i++) {
-                if (node->row->attributes[i].json == NULL) {
+                const ApiAttribute *attribute = &node->row->attributes[i];
+                if (attribute->json == NULL && !attribute_holds_tensors(attribute)) {
                     node->values[i] = tree->nodes[t].values[i];
                 }
             }
@@ -129,36 +130,52 @@ static void restore_limits(const Graph *graph) {
     }
 }
 
-bool graph_read(const Call *call, Arena *arena, Graph *graph, Error *error) {
+// The tree leaves out how a tensor is reordered, but an engine that needs it says so.
+static void add_reordering(const Graph *graph, const Field *notes) {
+    bool filter = field_child(notes, "CUDNN_BEHAVIOR_NOTE_REQUIRES_FILTER_INT8x32_REORDER") != NULL;
+    for (size_t n = 0; filter && n < graph->node_count; n++) {
+        const GraphValue *uid =
+            graph_value(&graph->nodes[n], API_ATTR_OPERATION_CONVOLUTION_FORWARD_W);
+        if (uid != NULL) {
+            graph_tensor(graph, uid->integers.items[0])->reordering = API_TENSOR_REORDERING_INT8x32;
+        }
+    }
+}
+
+bool graph_read_from(const Call *call, const Field *tree_field, const Field *engine, Arena *arena,
+                     Graph *graph, Error *error) {
     *graph = (Graph){0};
-    const FieldTree *arguments = call_parse_arguments(call, arena);
-    const Field *plan = field_child(&arguments->root, "executionPlan");
-    const Field *engine = field_child(field_child(plan, "engcfg"), "engine");
     const CallPart *internal = call_last_part(call, PART_NESTED, "ExecuteInternal");
     engine_read(&call_parse_part(call, internal, arena)->root, arena, &graph->engine);
     engine_read(engine, arena, &graph->engine);
 
     Graph tree = {0};
-    bool tree_read = graph_read_tree(field_child(engine, "opGraph"), arena, &tree, error);
+    bool tree_read = graph_read_tree(tree_field, arena, &tree, error);
     Slice json = call_graph_json(call, arena);
+    uint64_t unreadable = json.size == 0 ? call_parse_arguments(call, arena)->unreadable : 0;
     if (json.size > 0) {
         if (!graph_read_json(json, arena, graph, error)) {
             return false;
         }
         add_tree_only_values(graph, &tree);
-    } else if (call->parts.items[0].cut &&
-               field_child(engine, "behaviorNotes|deviceProp") == NULL &&
-               field_child(&arguments->root, "variantPack") == NULL) {
+    } else if (call->parts.items[0].cut && field_child(engine, "behaviorNotes") == NULL) {
         return FAIL(error, "its record is cut inside the graph, and no whole JSON record follows");
-    } else if (arguments->unreadable != 0) {
+    } else if (unreadable != 0) {
         return FAIL(error, "line %llu of its record cannot be read",
-                    (unsigned long long)(call->place.line + arguments->unreadable));
+                    (unsigned long long)(call->place.line + unreadable));
     } else if (tree_read) {
         tree.engine = graph->engine;
         *graph = tree;
+        add_reordering(graph, field_child(engine, "behaviorNotes"));
     } else {
         return false;
     }
     restore_limits(graph);
     return true;
+}
+
+bool graph_read(const Call *call, Arena *arena, Graph *graph, Error *error) {
+    const Field *engine =
+        field_at(&call_parse_arguments(call, arena)->root, "executionPlan.engcfg.engine");
+    return graph_read_from(call, field_child(engine, "opGraph"), engine, arena, graph, error);
 }

@@ -61,6 +61,12 @@ typedef struct {
 // Everything is allocated in the arena. On failure `graph->engine` may still be known.
 bool graph_read(const Call *call, Arena *arena, Graph *graph, Error *error);
 
+// The same for a call that has the graph's tree elsewhere. `engine` is the block round it, or NULL.
+bool graph_read_from(const Call *call, const Field *tree, const Field *engine, Arena *arena,
+                     Graph *graph, Error *error);
+// Makes a graph of one tensor or one operation.
+bool graph_read_piece(const Field *descriptor, Arena *arena, Graph *graph, Error *error);
+
 // Reads engine_id, knobs and notes from the children of `parent`.
 void engine_read(const Field *parent, Arena *arena, Engine *engine);
 

@@ -32,21 +32,23 @@ static bool read_tensor(TreeReader *reader, const Field *field, int64_t *uid) {
         return FAIL(reader->error, "the tensor %.*s of its graph cannot be read",
                     SLICE_ARGS(field->name));
     }
+    field_integer(field_child(field, "vectCount"), &tensor.vector_count);
+    field_integer(field_child(field, "vectDim"), &tensor.vector_dimension);
     tensor.has_value = field_real(field_child(field, "value"), &tensor.value);
     *uid = tensor.uid;
     return graph_add_tensor(reader->graph, reader->arena, tensor, reader->error) != NULL;
 }
 
-static bool read_tensors(TreeReader *reader, const Field *owner, const ApiAttribute *attribute,
-                         GraphValue *value) {
+// `first` and, for a list, its later namesakes.
+static bool read_tensors(TreeReader *reader, const Field *first, bool is_list, GraphValue *value) {
     size_t most = 0;
-    FOR_EACH_FIELD (field, owner) {
-        most += slice_is_any(field->name, attribute->tree);
+    for (const Field *field = first; field != NULL; field = field->next) {
+        most++;
     }
     int64_t *uids = ARENA_NEW(reader->arena, int64_t, most);
     size_t count = 0;
-    FOR_EACH_FIELD (field, owner) {
-        if (slice_is_any(field->name, attribute->tree) && !is_unset_tensor(field) &&
+    for (const Field *field = first; field != NULL; field = is_list ? field->next : NULL) {
+        if (slice_same(field->name, first->name) && !is_unset_tensor(field) &&
             !read_tensor(reader, field, &uids[count++])) {
             return false;
         }
@@ -55,16 +57,29 @@ static bool read_tensors(TreeReader *reader, const Field *owner, const ApiAttrib
     return true;
 }
 
+static const Field *find_field(const Field *owner, const char *names) {
+    Slice place = slice_of(names);
+    uint64_t index = 0;
+    if (!slice_take(&place, "#") || !slice_take_unsigned(&place, &index)) {
+        return field_child(owner, names);
+    }
+    const Field *field = field_first(owner);
+    for (; field != NULL && index > 0; index--) {
+        field = field->next;
+    }
+    return field;
+}
+
 static bool read_attribute(TreeReader *reader, const Field *owner, const ApiAttribute *attribute,
                            GraphValue *value) {
-    const Field *field = attribute->tree != NULL ? field_child(owner, attribute->tree) : NULL;
+    const Field *field = attribute->tree != NULL ? find_field(owner, attribute->tree) : NULL;
     if (field == NULL) {
         return true;
     }
     switch (attribute->kind) {
     case ATTRIBUTE_TENSOR:
     case ATTRIBUTE_TENSORS:
-        return read_tensors(reader, owner, attribute, value);
+        return read_tensors(reader, field, attribute->kind == ATTRIBUTE_TENSORS, value);
     case ATTRIBUTE_INTEGER:
         value->present = field_integer(field, &value->integer);
         break;
@@ -109,4 +124,16 @@ bool graph_read_tree(const Field *operation_graph, Arena *arena, Graph *graph, E
         }
     }
     return graph->node_count > 0 || FAIL(error, "its record does not hold the operation graph");
+}
+
+bool graph_read_piece(const Field *descriptor, Arena *arena, Graph *graph, Error *error) {
+    TreeReader reader = {arena, graph, error};
+    int64_t uid = 0;
+    if (slice_is(descriptor->type, "CUDNN_BACKEND_TENSOR_DESCRIPTOR")) {
+        return read_tensor(&reader, descriptor, &uid);
+    }
+    if (slice_starts_with(descriptor->type, "CUDNN_BACKEND_OPERATION_")) {
+        return read_node(&reader, descriptor);
+    }
+    return FAIL(error, "a %.*s is not rebuilt on its own", SLICE_ARGS(descriptor->type));
 }

@@ -275,13 +275,13 @@ static void add_nodes(Builder *builder, const Graph *graph) {
         for (size_t i = 0; node->row != NULL && i < node->row->attribute_count; i++) {
             const ApiAttribute *attribute = &node->row->attributes[i];
             const GraphValue *value = &node->values[i];
-            bool holds_tensors =
-                attribute->kind == ATTRIBUTE_TENSOR || attribute->kind == ATTRIBUTE_TENSORS;
+
             hash = hash_number(hash, (uint64_t)value->integer);
             hash = hash_slice(hash, (Slice){(const char *)&value->real, sizeof value->real});
             for (size_t k = 0; k < value->integers.count; k++) {
-                const GraphTensor *tensor =
-                    holds_tensors ? graph_tensor(graph, value->integers.items[k]) : NULL;
+                const GraphTensor *tensor = attribute_holds_tensors(attribute)
+                                                ? graph_tensor(graph, value->integers.items[k])
+                                                : NULL;
                 if (tensor == NULL) {
                     hash = hash_number(hash, (uint64_t)value->integers.items[k]);
                     continue;

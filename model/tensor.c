@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "base/map.h"
+#include "base/memory.h"
 
 // The dimension that is `place`-th from the outside in memory.
 static size_t dimension_at(size_t place, size_t rank, bool channels_last) {
@@ -24,11 +25,27 @@ static bool packed_strides(Integers dims, bool channels_last, int64_t *strides) 
     return true;
 }
 
+// Attention's sequences print each dimension under its own name.
+static bool read_dims(const Field *descriptor, Arena *arena, Integers *dims) {
+    static const char *const names[] = {"batch|dimA.batch", "beam|dimA.beam", "time|dimA.time",
+                                        "vect|dimA.vect"};
+    if (field_child(descriptor, "axes") == NULL) {
+        return field_integers(field_child(descriptor, "dimA"), arena, dims);
+    }
+    int64_t *items = ARENA_NEW(arena, int64_t, COUNT_OF(names));
+    *dims = (Integers){items, COUNT_OF(names)};
+    for (size_t i = 0; i < COUNT_OF(names); i++) {
+        if (!field_integer(field_child(descriptor, names[i]), &items[i])) {
+            return false;
+        }
+    }
+    return true;
+}
+
 bool tensor_read(const Field *descriptor, Arena *arena, Tensor *tensor) {
     int64_t type = 0;
     if (!field_integer(field_child(descriptor, "dataType|type"), &type) ||
-        !field_integers(field_child(descriptor, "dimA"), arena, &tensor->dims) ||
-        tensor->dims.count > TENSOR_RANK_LIMIT) {
+        !read_dims(descriptor, arena, &tensor->dims) || tensor->dims.count > TENSOR_RANK_LIMIT) {
         return false;
     }
     tensor->type = api_data_type(type);

@@ -115,6 +115,19 @@ const Field *field_child(const Field *parent, const char *names) {
     return NULL;
 }
 
+const Field *field_at(const Field *parent, const char *path) {
+    Slice rest = slice_of(path);
+    Slice name;
+    while (slice_take_until(&rest, ".", &name)) {
+        const Field *block = field_first(parent);
+        while (block != NULL && !slice_same(block->name, name)) {
+            block = block->next;
+        }
+        parent = block;
+    }
+    return field_child(parent, rest.data);
+}
+
 bool field_is_null(const Field *field) {
     uint64_t address = 0;
     if (field != NULL && field->kind == FIELD_VALUE) {

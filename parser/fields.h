@@ -38,6 +38,8 @@ static inline const Field *field_first(const Field *parent) {
 
 // The first child that has one of the names in "name|olderName".
 const Field *field_child(const Field *parent, const char *names);
+// The same through blocks: "rnnDesc.dropoutDesc.seed".
+const Field *field_at(const Field *parent, const char *path);
 bool field_is_null(const Field *field);
 
 // A number, true or false, or the number of an enum: "CUDNN_DATA_HALF (2)".

@@ -142,3 +142,8 @@ Slice record_take_body(Slice text, Record *record) {
     }
     return rest;
 }
+
+bool record_opens_with(Slice body, const char *text) {
+    Slice line;
+    return slice_take_line(&body, &line) && slice_find(line, text) != NULL;
+}

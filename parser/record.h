@@ -34,3 +34,6 @@ bool record_take_mark(Slice *line);
 
 // Consumes a pointer as cuDNN prints it on any system; the spellings of null give 0.
 bool record_take_pointer(Slice *cursor, uint64_t *address);
+
+// Whether the first line of a body has `text` in it.
+bool record_opens_with(Slice body, const char *text);

@@ -21,6 +21,7 @@ typedef struct {
     char detail[1024];
     // The call was given less workspace than this library needs, which may alone explain a status.
     bool short_of_workspace;
+    bool translated;   // another function stood in for the logged one
     bool context_lost; // the worker ends after it
 } Attempt;
 

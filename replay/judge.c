@@ -26,16 +26,23 @@ bool reason_blames_workspace(const char *reason) {
     return reason != NULL && topic_of(reason) == TOPIC_WORKSPACE;
 }
 
-// One library on one GPU says the same thing for the same cause. Two may word it differently, so
-// there the reasons differ only if one is about something that the other is not.
-static bool reasons_differ(const char *logged, const char *here, bool same_machine) {
-    if (logged == NULL || here[0] == '\0') {
+// One version of cuDNN words one cause the same way, though another GPU may meet it in another
+// engine. Two versions may word it differently, so there only the topics can disagree, except for
+// a Finalize: it refuses engines all the time, and their numbers change between versions.
+static bool reasons_differ(const Step *step, const Attempt *attempt, const Machine *machine) {
+    const char *logged = step->logged->reason;
+    const char *here = attempt->reason;
+    if (logged == NULL || here[0] == '\0' ||
+        strncmp(logged, here, sizeof attempt->reason - 1) == 0) {
         return false;
     }
-    if (same_machine) {
-        return strncmp(logged, here, sizeof(((Attempt *)0)->reason) - 1) != 0;
+    if (machine_matches(machine, step->version, step->place.thread->process->device) ||
+        topic_of(logged) != topic_of(here)) {
+        return true;
     }
-    return topic_of(logged) != topic_of(here);
+    return topic_of(logged) == TOPIC_UNKNOWN &&
+           (machine->version == step->version ||
+            function_is(step->place.function, "cudnnBackendFinalize"));
 }
 
 static void describe_attempt(Text *message, const Attempt *attempt) {
@@ -74,9 +81,14 @@ static Outcome judge_logged_failure(const Step *step, const Attempt *attempt,
     bool same_machine =
         machine_matches(machine, step->version, step->place.thread->process->device);
     if (attempt->kind != ATTEMPT_STATUS || strcmp(attempt->status, logged->status) != 0 ||
-        reasons_differ(logged->reason, attempt->reason, same_machine)) {
+        reasons_differ(step, attempt, machine)) {
         text_add(message, ". That is not the logged failure: ");
         describe_logged_failure(message, logged);
+        return OUTCOME_FAILED;
+    }
+    if (attempt->translated) {
+        text_add(message,
+                 ". The log shows the same status, but from a function that this cuDNN lacks");
         return OUTCOME_FAILED;
     }
     if (attempt->short_of_workspace && !same_machine && !reason_blames_workspace(logged->reason)) {

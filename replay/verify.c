@@ -27,7 +27,8 @@ static bool is_ignored(const Comparison *comparison, const Field *field) {
             }
         }
     }
-    return slice_is_any(field->name, "handle|deviceProp|plan") || field->kind == FIELD_STREAM;
+    return slice_is_any(field->name, "handle|deviceProp|plan|nstates") ||
+           field->kind == FIELD_STREAM;
 }
 
 // Its place among the fields of the same name.

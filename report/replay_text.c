@@ -97,7 +97,7 @@ static void write_counts(Page *page, const Results *results) {
     if (results->plan->folded > 0) {
         page_line(
             page, TONE_PLAIN, "",
-            "%s more only ask for versions or strings, or assemble graphs that are rebuilt whole",
+            "%s more only ask for versions, or set up descriptors that are rebuilt whole",
             figure_count(results->plan->folded).text);
     }
     text_free(&text);

@@ -97,6 +97,35 @@ static const ApiFunction rows[] = {
 
     COMPUTE("cudnnConvolutionBackwardBias", "convolution_backward_bias", HANDLE, SCALAR("alpha"),
             TENSOR_IN("srcDesc", "srcData"), SCALAR("beta"), TENSOR_OUT("destDesc", "destData")),
+
+    COMPUTE("cudnnIm2Col", "im2col", HANDLE, TENSOR_IN("srcDesc", "srcData"), FILTER("filterDesc"),
+            CONV, OUT("colBuffer", "columnsDesc")),
+    COMPUTE("cudnnReorderFilterAndBias", "reorder_filter", HANDLE, FILTER("filterDesc"),
+            INT("reorderType"), IN("filterData", "filterDesc"),
+            OUT("reorderedFilterData", "filterDesc"), INT("reorderBias"),
+            IN("biasData", "biasDesc"), OUT("reorderedBiasData", "biasDesc")),
+    SETUP("cudnnGetFoldedConvBackwardDataDescriptors", HANDLE, DATA_PROBLEM, INT("transformFormat"),
+          BLANK("foldedFilterDesc", api_filter), BLANK("paddedDiffDesc", api_tensor),
+          BLANK("foldedConvDesc", api_convolution_descriptor), BLANK("foldedGradDesc", api_tensor),
+          BLANK("filterFoldTransDesc", api_transform), BLANK("diffPadTransDesc", api_transform),
+          BLANK("gradFoldTransDesc", api_transform), BLANK("gradUnfoldTransDesc", api_transform)),
+
+    // Its record holds the pointers but not the plan, and the plan's record lacks the convolution.
+    {.name = "cudnnFusedOpsExecute",
+     .class = CALL_COMPUTE,
+     .reissue = REISSUE_IMPOSSIBLE,
+     .kind = "fused_ops"},
+    NOT_REISSUED("cudnnCreateFusedOpsConstParamPack", CALL_SETUP),
+    NOT_REISSUED("cudnnDestroyFusedOpsConstParamPack", CALL_SETUP),
+    NOT_REISSUED("cudnnCreateFusedOpsVariantParamPack", CALL_SETUP),
+    NOT_REISSUED("cudnnDestroyFusedOpsVariantParamPack", CALL_SETUP),
+    NOT_REISSUED("cudnnCreateFusedOpsPlan", CALL_SETUP),
+    NOT_REISSUED("cudnnDestroyFusedOpsPlan", CALL_SETUP),
+    NOT_REISSUED("cudnnSetFusedOpsConstParamPackAttribute", CALL_SETUP),
+    NOT_REISSUED("cudnnGetFusedOpsConstParamPackAttribute", CALL_SETUP),
+    NOT_REISSUED("cudnnSetFusedOpsVariantParamPackAttribute", CALL_SETUP),
+    NOT_REISSUED("cudnnGetFusedOpsVariantParamPackAttribute", CALL_SETUP),
+    NOT_REISSUED("cudnnMakeFusedOpsPlan", CALL_QUERY),
 };
 
 const ApiFamily api_convolution = {rows, COUNT_OF(rows)};

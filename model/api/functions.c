@@ -2,8 +2,9 @@
 
 #include "model/api/rows.h"
 
-static const ApiFamily *const families[] = {&api_library, &api_tensors, &api_convolution,
-                                            &api_normalization, &api_layers};
+static const ApiFamily *const families[] = {&api_library,       &api_tensors,  &api_convolution,
+                                            &api_normalization, &api_layers,   &api_sampling,
+                                            &api_recurrent,     &api_sequences};
 
 const ApiFunction *api_function_at(size_t index) {
     for (size_t i = 0; i < COUNT_OF(families); i++) {

@@ -18,9 +18,11 @@ typedef enum {
 typedef enum {
     REISSUE_ARGUMENTS, // call it with the arguments of its row
     REISSUE_GRAPH,     // rebuild the execution plan and the variant pack
+    REISSUE_IF_FAILED, // cudnnBackendFinalize: its descriptor is rebuilt where it failed
     REISSUE_CREATE_HANDLE,
     REISSUE_DESTROY_HANDLE,
-    REISSUE_NEVER, // it changes nothing, or the call that uses its descriptor rebuilds that
+    REISSUE_NEVER,      // it changes nothing, or the call that uses its descriptor rebuilds that
+    REISSUE_IMPOSSIBLE, // it computes, but the log lacks what it computes
 } Reissue;
 
 typedef enum {
@@ -30,20 +32,17 @@ typedef enum {
     ARGUMENT_SIZE,
     ARGUMENT_FLOAT,
     ARGUMENT_DOUBLE,
-    ARGUMENT_INTS,       // a host array
-    ARGUMENT_SCALAR,     // a host pointer to one number, such as alpha
-    ARGUMENT_DESCRIPTOR, // logged whole
-    ARGUMENT_BLANK,      // a descriptor that the call fills in
-    ARGUMENT_CREATED,    // a pointer to the descriptor that the call makes
+    ARGUMENT_INTS,        // a host array
+    ARGUMENT_SCALAR,      // a host pointer to one number, such as alpha
+    ARGUMENT_DESCRIPTOR,  // logged whole
+    ARGUMENT_DESCRIPTORS, // an array, of which only the first is logged
+    ARGUMENT_BLANK,       // a descriptor that the call fills in
+    ARGUMENT_CREATED,     // a pointer to the descriptor that the call makes
     ARGUMENT_DESTROYED,
     ARGUMENT_BUFFER, // device memory
     ARGUMENT_RESULT, // host memory that the call writes
+    ARGUMENT_NULL,   // reserved, and always null
 } ArgumentKind;
-
-// How a buffer's size follows from the argument named in `extent`.
-typedef enum {
-    EXTENT_WHOLE, // all that the descriptor spans, or the byte count
-} ExtentRule;
 
 typedef struct ApiDescriptor ApiDescriptor;
 
@@ -52,12 +51,15 @@ typedef struct {
     const char *name; // as logged; "name|older" where versions differ
     // The value to use when the log lacks the field. Without one, the call cannot be reissued.
     const char *fallback;
-    const char *length; // of an array: the argument that counts it
+    const char *length; // the argument that counts an array, or repeats a buffer's extent
     const ApiDescriptor *descriptor;
     Role role;
     Content content;
+    // What sizes a buffer: a descriptor, a byte count, or an array that it is to hold. A field of a
+    // descriptor is "descriptor.field". Names that no log has are added by replay/plan/derive.h.
     const char *extent;
-    ExtentRule extent_rule;
+    const char *type_from; // the descriptor that gives the type, where the extent is a byte count
+    bool optional;         // null means something, so it is never given memory as an adaptation
     // The function that tells how many bytes this library needs here. Its arguments are taken
     // from this call's by name, and `query_result` names its result.
     const char *query, *query_result;

@@ -19,13 +19,18 @@ typedef struct {
     AttributeKind kind;
     int id;   // cudnnBackendAttributeName_t
     int type; // cudnnBackendAttributeType_t
-    // Its names in the text tree and in the JSON; NULL where that form leaves it out.
+    // Its names in the text tree and in the JSON; NULL where that form leaves it out. Where the
+    // tree gives no names, "#2" is the third field.
     const char *tree, *json;
     bool inner;   // it belongs to the operation's inner descriptor
     int count_id; // an attribute that is first set to the number of items, or 0
     Role role;    // of a tensor
     Content content;
 } ApiAttribute;
+
+static inline bool attribute_holds_tensors(const ApiAttribute *attribute) {
+    return attribute->kind == ATTRIBUTE_TENSOR || attribute->kind == ATTRIBUTE_TENSORS;
+}
 
 typedef struct {
     const char *logged; // CUDNN_BACKEND_OPERATION_..._DESCRIPTOR

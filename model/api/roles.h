@@ -15,4 +15,5 @@ typedef enum {
     CONTENT_ANY,
     CONTENT_POSITIVE, // variances, scales, probabilities
     CONTENT_ZERO,
+    CONTENT_INDEX, // lengths, offsets and indexes, which have to stay in range
 } Content;

@@ -9,8 +9,10 @@ typedef struct {
     size_t count;
 } ApiFamily;
 
-extern const ApiFamily api_library, api_tensors, api_convolution, api_normalization, api_layers;
-extern const ApiDescriptor api_tensor, api_filter, api_convolution_descriptor, api_activation;
+extern const ApiFamily api_library, api_tensors, api_convolution, api_normalization, api_layers,
+    api_sampling, api_recurrent, api_sequences;
+extern const ApiDescriptor api_tensor, api_filter, api_convolution_descriptor, api_activation,
+    api_dropout, api_transform;
 
 // clang-format off
 #define ARGUMENTS(...) \
@@ -24,6 +26,9 @@ extern const ApiDescriptor api_tensor, api_filter, api_convolution_descriptor, a
 #define SETUP(function, ...) {.name = (function), .class = CALL_SETUP, ARGUMENTS(__VA_ARGS__)}
 #define NOT_REISSUED(function, call_class) \
     {.name = (function), .class = (call_class), .reissue = REISSUE_NEVER}
+// It is called to rebuild a descriptor, and not where it stands in the log.
+#define SETTER_ONLY(function, ...) \
+    {.name = (function), .class = CALL_SETUP, .reissue = REISSUE_NEVER, ARGUMENTS(__VA_ARGS__)}
 #define LIFETIME(stem, type) \
     SETUP("cudnnCreate" stem "Descriptor", {ARGUMENT_CREATED, "descriptor", .descriptor = &(type)}), \
     SETUP("cudnnDestroy" stem "Descriptor", {ARGUMENT_DESTROYED, "descriptor", .descriptor = &(type)})

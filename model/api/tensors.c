@@ -13,6 +13,12 @@ const ApiDescriptor api_filter = {
     .setters = {{.function = "cudnnSetFilterNdDescriptor"}},
 };
 
+const ApiDescriptor api_transform = {
+    DESCRIPTOR_NAMES("TensorTransform"),
+    .set_marker = "nbDims",
+    .setters = {{.function = "cudnnSetTensorTransformDescriptor"}},
+};
+
 static const ApiDescriptor op_tensor = {
     DESCRIPTOR_NAMES("OpTensor"),
     .setters = {{.function = "cudnnSetOpTensorDescriptor"}},
@@ -52,6 +58,8 @@ static const ApiFunction rows[] = {
           RESULT("dataType"), RESULT("format"), RESULT("nbDims"), RESULT("filterDimA")),
     SETUP("cudnnGetFilterSizeInBytes", FILTER("filterDesc"), RESULT("size")),
 
+    COMPUTE("cudnnSetTensor", "set_tensor", HANDLE, TENSOR_OUT("srcDestDesc", "srcDestData"),
+            SCALAR("value")),
     COMPUTE("cudnnScaleTensor", "scale_tensor", HANDLE, TENSOR("srcDestDesc"),
             UPDATE("srcDestData", "srcDestDesc"), SCALAR("alpha")),
     COMPUTE("cudnnAddTensor", "add_tensor", HANDLE, SCALAR("alpha"),
@@ -59,6 +67,22 @@ static const ApiFunction rows[] = {
             UPDATE("srcDestData", "srcDestDesc")),
     COMPUTE("cudnnTransformTensor", "transform_tensor", HANDLE, SCALAR("alpha"),
             TENSOR_IN("srcDesc", "srcData"), SCALAR("beta"), TENSOR_OUT("destDesc", "destData")),
+
+    LIFETIME("TensorTransform", api_transform),
+    // The call does not log its format, and no other call depends on what this one sets.
+    SETUP("cudnnSetTensorTransformDescriptor", BLANK("transformDesc", api_transform), INT("nbDims"),
+          INT_OR("destFormat", "0"), INTS("padBeforeA", NULL), INTS("padAfterA", NULL),
+          INTS("foldA", NULL), INT_OR("direction", "0")),
+    NOT_REISSUED("cudnnGetTensorTransformDescriptor", CALL_SETUP),
+    SETUP("cudnnInitTransformDest", DESCRIPTOR("transformDesc", api_transform), TENSOR("srcDesc"),
+          BLANK("destDesc", api_tensor), RESULT("destSizeInBytes")),
+    COMPUTE("cudnnTransformTensorEx", "transform_tensor", HANDLE,
+            DESCRIPTOR("transDesc", api_transform), SCALAR("alpha"),
+            TENSOR_IN("srcDesc", "srcData"), SCALAR("beta"), TENSOR_OUT("destDesc", "destData")),
+    COMPUTE("cudnnTransformFilter", "transform_filter", HANDLE,
+            DESCRIPTOR("transDesc", api_transform), SCALAR("alpha"), FILTER("srcDesc"),
+            IN("srcData", "srcDesc"), SCALAR("beta"), FILTER("destDesc"),
+            OUT("destData", "destDesc")),
 
     LIFETIME("OpTensor", op_tensor),
     SETUP("cudnnSetOpTensorDescriptor", BLANK("opTensorDesc", op_tensor), INT("opTensorOp|op"),

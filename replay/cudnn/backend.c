@@ -81,13 +81,23 @@ static void set_planned(Making *making, const BackendAttribute *attribute) {
     }
 }
 
+static Making make_next(Backend *backend, const BackendPlan *plan, Attempt *attempt) {
+    const BackendDescriptor *planned = &plan->descriptors[backend->descriptors.count];
+    Making making = begin(backend, planned->type, attempt);
+    for (size_t i = 0; i < planned->attribute_count && making.ok; i++) {
+        set_planned(&making, &planned->attributes[i]);
+    }
+    return making;
+}
+
+void *backend_make_next(Backend *backend, const BackendPlan *plan, Attempt *attempt) {
+    Making making = make_next(backend, plan, attempt);
+    return making.ok ? making.descriptor : NULL;
+}
+
 bool backend_build(Backend *backend, const BackendPlan *plan, size_t end, Attempt *attempt) {
     while (backend->descriptors.count < end) {
-        const BackendDescriptor *planned = &plan->descriptors[backend->descriptors.count];
-        Making making = begin(backend, planned->type, attempt);
-        for (size_t i = 0; i < planned->attribute_count && making.ok; i++) {
-            set_planned(&making, &planned->attributes[i]);
-        }
+        Making making = make_next(backend, plan, attempt);
         if (finalize(&making) == NULL) {
             return false;
         }

@@ -14,6 +14,9 @@ typedef struct {
 // Makes and finalizes the plan's descriptors, from the first that is not made yet up to `end`.
 bool backend_build(Backend *backend, const BackendPlan *plan, size_t end, Attempt *attempt);
 
+// Makes the plan's next descriptor and leaves it to the caller to finalize. NULL on failure.
+void *backend_make_next(Backend *backend, const BackendPlan *plan, Attempt *attempt);
+
 // An execution plan for the first engine that the heuristics offer and that builds, or NULL.
 void *backend_plan_by_heuristics(Backend *backend, void *graph, int64_t *engine, Attempt *attempt);
 

@@ -21,6 +21,8 @@ struct Prepared {
     ffi_type *types[API_MOST_ARGUMENTS];
     // Each argument's descriptor or result memory.
     void *owned[API_MOST_ARGUMENTS];
+    void **repeated[API_MOST_ARGUMENTS]; // for arrays of one descriptor
+    bool is_setter;
     // Descriptors inside descriptors, which have to live as long as the outer ones.
     VECTOR(Prepared *) setters;
 };
@@ -98,7 +100,7 @@ static Prepared *prepare(Library *library, const Invocation *invocation, const B
         return NULL;
     }
     Prepared *prepared = memory_zeroed(1, sizeof *prepared);
-    *prepared = (Prepared){library, invocation, .function = function};
+    *prepared = (Prepared){library, invocation, .function = function, .is_setter = is_setter};
     for (size_t i = 0; i < row->argument_count; i++) {
         const ApiArgument *argument = &row->arguments[i];
         const Descriptor *descriptor = invocation->values[i].descriptor;
@@ -110,6 +112,13 @@ static Prepared *prepare(Library *library, const Invocation *invocation, const B
                                      &prepared->owned[i], attempt)) {
             prepared_free(prepared);
             return NULL;
+        }
+        if (argument->kind == ARGUMENT_DESCRIPTORS && descriptor != NULL) {
+            size_t count = (size_t)invocation->values[i].integer;
+            prepared->repeated[i] = memory_resize(NULL, count, sizeof(void *));
+            for (size_t step = 0; step < count; step++) {
+                prepared->repeated[i][step] = prepared->owned[i];
+            }
         }
     }
     ffi_prep_cif(&prepared->signature, FFI_DEFAULT_ABI, (unsigned)row->argument_count,
@@ -131,14 +140,18 @@ static uint64_t size_of(const Prepared *prepared, size_t index, const Bindings *
             return bindings->sizes[i];
         }
     }
-    return (uint64_t)value->integer;
+    const ApiFunction *row = prepared->invocation->function;
+    bool sizes_states = prepared->is_setter && index > 0 &&
+                        row->arguments[index - 1].kind == ARGUMENT_BUFFER &&
+                        !prepared->invocation->values[index - 1].is_null;
+    return sizes_states ? bindings->random_state_bytes : (uint64_t)value->integer;
 }
 
 static Slot slot_of(Prepared *prepared, size_t index, const Bindings *bindings) {
     const Value *value = &prepared->invocation->values[index];
     switch (prepared->invocation->function->arguments[index].kind) {
     case ARGUMENT_HANDLE:
-        return (Slot){.pointer = bindings->handle};
+        return (Slot){.pointer = prepared->is_setter ? bindings->setter_handle : bindings->handle};
     case ARGUMENT_STREAM:
         return (Slot){.pointer = bindings->stream};
     case ARGUMENT_INT:
@@ -156,8 +169,14 @@ static Slot slot_of(Prepared *prepared, size_t index, const Bindings *bindings) 
     case ARGUMENT_CREATED:
         return (Slot){.pointer = &prepared->owned[index]};
     case ARGUMENT_BUFFER:
-        return (Slot){.pointer =
-                          value->index != NO_INDEX ? bindings->pointers[value->index] : NULL};
+        if (value->index != NO_INDEX) {
+            return (Slot){.pointer = bindings->pointers[value->index]};
+        }
+        // The only buffer inside a descriptor is that of dropout's generators.
+        return (Slot){.pointer = value->is_null ? NULL : bindings->random_states};
+    case ARGUMENT_DESCRIPTORS:
+        return (Slot){.pointer = prepared->repeated[index]};
+    case ARGUMENT_NULL:
     case ARGUMENT_DESCRIPTOR:
     case ARGUMENT_BLANK:
     case ARGUMENT_DESTROYED:
@@ -203,6 +222,7 @@ void prepared_free(Prepared *prepared) {
         } else {
             free(prepared->owned[i]);
         }
+        free(prepared->repeated[i]);
     }
     for (size_t i = 0; i < prepared->setters.count; i++) {
         prepared_free(prepared->setters.items[i]);

@@ -7,6 +7,7 @@
 // What the logged pointers stand for here.
 typedef struct {
     void *handle;
+    void *setter_handle;   // for descriptors whose setters take one
     void *stream;          // for a stream argument
     void *const *pointers; // by buffer index
     const uint64_t *sizes; // by buffer index, for the sizes that may be adapted

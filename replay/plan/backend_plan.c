@@ -39,6 +39,14 @@ static void add_integer(Builder *builder, int id, int type, int64_t value) {
     add_integers(builder, id, type, (Integers){&value, 1});
 }
 
+static void add_real(Builder *builder, int id, int type, double value) {
+    Scalar scalar;
+    scalar_encode(api_data_type(type == API_TYPE_FLOAT ? API_DATA_FLOAT : API_DATA_DOUBLE), value,
+                  &scalar);
+    add_attribute(builder,
+                  (BackendAttribute){id, type, 1, .data = keep(builder, &scalar, sizeof scalar)});
+}
+
 static void add_children(Builder *builder, int id, const size_t *indexes, size_t count) {
     const size_t *children = keep(builder, indexes, count * sizeof *indexes);
     add_attribute(builder, (BackendAttribute){id, API_TYPE_BACKEND_DESCRIPTOR, (int64_t)count,
@@ -69,8 +77,10 @@ static const size_t *index_of_tensor(const Builder *builder, int64_t uid) {
 
 static void describe_tensor(Builder *builder, const GraphTensor *tensor) {
     add_integer(builder, API_ATTR_TENSOR_DATA_TYPE, API_TYPE_DATA_TYPE, tensor->shape.type->id);
-    add_integers(builder, API_ATTR_TENSOR_DIMENSIONS, API_TYPE_INT64, tensor->shape.dims);
-    add_integers(builder, API_ATTR_TENSOR_STRIDES, API_TYPE_INT64, tensor->shape.strides);
+    if (tensor->shape.dims.count > 0) {
+        add_integers(builder, API_ATTR_TENSOR_DIMENSIONS, API_TYPE_INT64, tensor->shape.dims);
+        add_integers(builder, API_ATTR_TENSOR_STRIDES, API_TYPE_INT64, tensor->shape.strides);
+    }
     add_integer(builder, API_ATTR_TENSOR_UNIQUE_ID, API_TYPE_INT64, tensor->uid);
     add_integer(builder, API_ATTR_TENSOR_BYTE_ALIGNMENT, API_TYPE_INT64, tensor->alignment);
     if (tensor->is_virtual) {
@@ -130,18 +140,19 @@ static void add_node_values(Builder *builder, const GraphNode *node, bool inner)
             add_tensors(builder, attribute->id, value->integers);
             break;
         case ATTRIBUTE_INTEGER:
-            add_integer(builder, attribute->id, attribute->type, value->integer);
+            // Flags are off unless they are set, and older libraries do not know them all.
+            if (attribute->type != API_TYPE_BOOLEAN || value->integer != 0) {
+                add_integer(builder, attribute->id, attribute->type, value->integer);
+            }
             break;
         case ATTRIBUTE_REAL:
-            add_attribute(builder,
-                          (BackendAttribute){attribute->id, attribute->type, 1,
-                                             .data = keep(builder, &value->real, sizeof(double))});
+            add_real(builder, attribute->id, attribute->type, value->real);
             break;
         case ATTRIBUTE_INTEGERS:
             if (attribute->count_id != 0) {
-                size_t width = attribute->type == API_TYPE_FRACTION ? 2 : 1;
+
                 add_integer(builder, attribute->count_id, API_TYPE_INT64,
-                            (int64_t)(value->integers.count / width));
+                            (int64_t)value->integers.count);
             }
             add_integers(builder, attribute->id, attribute->type, value->integers);
             break;
@@ -239,7 +250,8 @@ static bool check_known(const Graph *graph, Error *error) {
     return true;
 }
 
-bool backend_plan_build(const Graph *graph, Arena *arena, BackendPlan *plan, Error *error) {
+bool backend_plan_build(const Graph *graph, bool heuristics, Arena *arena, BackendPlan *plan,
+                        Error *error) {
     if (!check_known(graph, error)) {
         return false;
     }
@@ -247,7 +259,13 @@ bool backend_plan_build(const Graph *graph, Arena *arena, BackendPlan *plan, Err
     describe_tensors(&builder);
     plan->graph_index = describe_graph(&builder);
     plan->engine = graph->engine.index;
-    plan->engine_problem = describe_engine(&builder, plan->graph_index);
+    if (heuristics) {
+        add_children(&builder, API_ATTR_ENGINEHEUR_OPERATION_GRAPH, &plan->graph_index, 1);
+        add_integer(&builder, API_ATTR_ENGINEHEUR_MODE, API_TYPE_HEUR_MODE, API_HEUR_MODE_INSTANT);
+        finish_descriptor(&builder, API_BACKEND_ENGINEHEUR_DESCRIPTOR);
+    } else {
+        plan->engine_problem = describe_engine(&builder, plan->graph_index);
+    }
     plan->key = builder.key;
     plan->count = builder.descriptors.count;
     plan->descriptors = ARENA_NEW(arena, BackendDescriptor, plan->count);

@@ -3,5 +3,7 @@
 
 #include "replay/plan/recipe.h"
 
-// Describes tensors, operations, the graph, its engine and the execution plan, in `arena`.
-bool backend_plan_build(const Graph *graph, Arena *arena, BackendPlan *plan, Error *error);
+// Describes tensors, operations, the graph, its engine and the execution plan, in `arena`. With
+// `heuristics`, a query of the heuristics takes the place of engine and plan.
+bool backend_plan_build(const Graph *graph, bool heuristics, Arena *arena, BackendPlan *plan,
+                        Error *error);

@@ -4,14 +4,65 @@
 // A vectorised filter prints its channels in vectors, and is set in numbers.
 static void complete_filter(const Edit *filter) {
     const DataType *type = api_data_type(edit_integer(filter, "dataType", -1));
-    Integers dims;
+    Integers dims = edit_integers(filter, "dimA");
     if (type == NULL || edit_integer(filter, "format", 0) != API_TENSOR_NCHW_VECT_C ||
-        !field_integers(edit_get(filter, "dimA"), &filter->store->scratch, &dims) ||
         dims.count < 2 || dims.items[1] < 0 || dims.items[1] > INT32_MAX) {
         return;
     }
     ((int64_t *)dims.items)[1] *= type->bits / api_data_type(type->lane)->bits;
     edit_set_integers(filter, "filterDimA", dims);
+}
+
+static void complete_activation(const Edit *activation) {
+    if (edit_integer(activation, "mode", 0) == API_ACTIVATION_SWISH) {
+        edit_assume(activation,
+                    "the beta of a swish activation is not logged; the default was used");
+    }
+}
+
+// Its arrays print at full length, with zeros for the dimensions that it does not have.
+static void complete_transform(const Edit *transform) {
+    Integers folds = edit_integers(transform, "foldA");
+    size_t spatial = 0;
+    while (spatial < folds.count && folds.items[spatial] != 0) {
+        spatial++;
+    }
+    edit_set_integer(transform, "nbDims", spatial > 0 ? (int64_t)spatial + 2 : 0);
+}
+
+static void complete_dropout(const Edit *dropout) {
+    double probability = 0;
+    field_real(edit_get(dropout, "dropout"), &probability);
+    if (edit_integer(dropout, "nstates", 0) > 0) {
+        edit_set_integer(dropout, "withStates", true);
+        edit_set_new_buffer(dropout, "states");
+        dropout->recipe->uses_random_states = true;
+    } else if (probability != 0 || edit_integer(dropout, "seed", 1) != 0) {
+        edit_set_integer(dropout, "withoutStates", true);
+        edit_set_null(dropout, "states");
+    } else {
+        return;
+    }
+    edit_set_integer(dropout, "stateSizeInBytes", 0);
+    dropout->recipe->setters_need_handle = true;
+}
+
+// The channels are not logged, since the descriptor does not keep them.
+static void complete_transformer(const Edit *transformer) {
+    Integers grid = edit_integers(transformer, "gridDimA");
+    if (grid.count == 4) {
+        const int64_t dims[] = {grid.items[0], 1, grid.items[1], grid.items[2]};
+        edit_set_integers(transformer, "dimA", (Integers){dims, COUNT_OF(dims)});
+    }
+}
+
+static void complete_transformer_call(const Edit *call) {
+    Edit transformer = edit_begin(call->store, NULL, edit_get(call, "stDesc"));
+    Integers theta = edit_integers(&transformer, "thetaDimA");
+    theta.count = theta.count > 3 ? 3 : theta.count;
+    int64_t type = edit_integer(&transformer, "dataType", API_DATA_FLOAT);
+    edit_add_shape(call, "thetaDesc", type, theta);
+    edit_add_shape(call, "gridDesc", type, edit_integers(&transformer, "gridDimA"));
 }
 
 static void complete_batch_norm_query(const Edit *call) {
@@ -29,14 +80,74 @@ static void complete_batch_norm_query(const Edit *call) {
     edit_assume(call, "its activation is not logged; ReLU, the only one that it fuses, was used");
 }
 
+static void complete_set_tensor(const Edit *call) {
+    if (!field_is_null(edit_get(call, "value"))) {
+        const char *type = api_constant_name(
+            "CUDNN_DATA_", edit_integer(call, "srcDestDesc.dataType", API_DATA_FLOAT));
+        edit_set(call, "value", type != NULL ? type : "", "1");
+        edit_assume(call, "its value is not logged; 1 was used");
+    }
+}
+
+static void complete_lrn_backward(const Edit *call) {
+    edit_rename(call, "yDesc=dyDesc");
+    edit_set_new_buffer(call, "y");
+    edit_assume(call, "y is not logged; it was given the shape of dy");
+}
+
+static int64_t item_or_one(Integers integers, size_t index) {
+    return index < integers.count && integers.items[index] > 0 && integers.items[index] <= INT32_MAX
+               ? integers.items[index]
+               : 1;
+}
+
+// The columns have a row for each tap of the filter and a column for each output position.
+static void complete_im2col(const Edit *call) {
+    Integers input = edit_integers(call, "srcDesc.dimA");
+    Integers filter = edit_integers(call, "filterDesc.dimA");
+    Integers pads = edit_integers(call, "convDesc.padA");
+    Integers strides = edit_integers(call, "convDesc.strideA");
+    Integers dilations = edit_integers(call, "convDesc.dilationA");
+    int64_t dims[TENSOR_RANK_LIMIT] = {item_or_one(input, 0), item_or_one(input, 1)};
+    size_t count = 2;
+    for (size_t i = 0; i < pads.count && count + 2 <= COUNT_OF(dims); i++) {
+        int64_t taps = item_or_one(filter, i + 2);
+        int64_t padded =
+            item_or_one(input, i + 2) + (pads.items[i] > 0 ? 2 * item_or_one(pads, i) : 0);
+        int64_t positions =
+            (padded - (taps - 1) * item_or_one(dilations, i) - 1) / item_or_one(strides, i) + 1;
+        dims[count++] = taps;
+        dims[count++] = positions > 0 ? positions : 1;
+    }
+    edit_add_shape(call, "columnsDesc", edit_integer(call, "srcDesc.dataType", API_DATA_FLOAT),
+                   (Integers){dims, count});
+}
+
+static void complete_reorder(const Edit *call) {
+    int64_t outputs = item_or_one(edit_integers(call, "filterDesc.dimA"), 0);
+    edit_add_shape(call, "biasDesc", API_DATA_FLOAT, (Integers){&outputs, 1});
+}
+
 static const Derivation completions[] = {
     {"cudnnFilterDescriptor_t", .edit = complete_filter},
+    {"cudnnActivationDescriptor_t", .edit = complete_activation},
+    {"cudnnTensorTransformDescriptor_t", .edit = complete_transform},
+    {"cudnnDropoutDescriptor_t", .edit = complete_dropout},
+    {"cudnnSpatialTransformerDescriptor_t", .edit = complete_transformer},
+    {"cudnnSpatialTfGridGeneratorForward|cudnnSpatialTfGridGeneratorBackward|"
+     "cudnnSpatialTfSamplerForward|cudnnSpatialTfSamplerBackward",
+     .edit = complete_transformer_call},
     {"cudnnGetBatchNormalizationBackwardExWorkspaceSize", .edit = complete_batch_norm_query},
+    {"cudnnSetTensor", .edit = complete_set_tensor},
+    {"cudnnLRNCrossChannelBackward", .edit = complete_lrn_backward},
+    {"cudnnIm2Col", .edit = complete_im2col},
+    {"cudnnReorderFilterAndBias", .edit = complete_reorder},
 };
 
 const Field *derive_complete(RecipeStore *store, Recipe *recipe, const char *name,
                              const Field *fields) {
     const Derivation *completion = derivation_find(completions, COUNT_OF(completions), name);
+    completion = completion != NULL ? completion : derive_sequence_completion_of(name);
     if (completion == NULL) {
         return fields;
     }

@@ -4,7 +4,7 @@
 #include "replay/plan/edit.h"
 
 // The fields of a function or descriptor type, with what the log leaves out or prints in another
-// form added. `recipe` may be NULL.
+// form added. For a function, `recipe` may be NULL.
 const Field *derive_complete(RecipeStore *store, Recipe *recipe, const char *name,
                              const Field *fields);
 
@@ -19,6 +19,7 @@ typedef struct {
 } Derivation;
 
 // NULL for a function that has none.
+const Derivation *derive_sequence_completion_of(const char *name);
 const Derivation *derive_forward_of(const char *function);
 const Derivation *derive_translation_of(const char *function);
 const Derivation *derivation_find(const Derivation *table, size_t count, const char *from);

@@ -25,7 +25,31 @@ Edit edit_add_block(const Edit *edit, const char *name, const char *type) {
 }
 
 const Field *edit_get(const Edit *edit, const char *names) {
-    return field_child(edit->block, names);
+    return field_at(edit->block, names);
+}
+
+Integers edit_integers(const Edit *edit, const char *names) {
+    Integers integers;
+    return field_integers(edit_get(edit, names), &edit->store->scratch, &integers) ? integers
+                                                                                   : (Integers){0};
+}
+
+Edit edit_within(const Edit *edit, const char *name) {
+    const Field *block = edit_get(edit, name);
+    return (Edit){
+        edit->store, edit->recipe,
+        prepend(edit, slice_of(name), block != NULL ? *block : (Field){FIELD_TEXT, .value = {0}})};
+}
+
+void edit_add_shape(const Edit *edit, const char *name, int64_t type, Integers dims) {
+    Edit shape = edit_add_block(edit, name, "cudnnTensorDescriptor_t");
+    edit_set_integer(&shape, "dataType", type);
+    edit_set_integer(&shape, "nbDims", (int64_t)dims.count);
+    edit_set_integers(&shape, "dimA", dims);
+    Tensor packed;
+    if (tensor_read(shape.block, &edit->store->scratch, &packed)) {
+        edit_set_integers(&shape, "strideA", packed.strides);
+    }
 }
 
 int64_t edit_integer(const Edit *edit, const char *names, int64_t otherwise) {
@@ -55,6 +79,18 @@ void edit_set_integers(const Edit *edit, const char *name, Integers values) {
     text_free(&text);
 }
 
+void edit_set_repeated(const Edit *edit, const char *name, int64_t count, int64_t value) {
+    if (count < 0 || count > EDIT_LONGEST_ARRAY) {
+        edit_set(edit, name, "int", "too many");
+        return;
+    }
+    int64_t *items = ARENA_NEW(&edit->store->scratch, int64_t, (size_t)count);
+    for (int64_t i = 0; i < count; i++) {
+        items[i] = value;
+    }
+    edit_set_integers(edit, name, (Integers){items, (size_t)count});
+}
+
 void edit_set_null(const Edit *edit, const char *name) {
     edit_set(edit, name, "void*", "NULL_PTR");
 }
@@ -63,6 +99,22 @@ void edit_set_new_buffer(const Edit *edit, const char *name) {
     // Not null, and not among the logged addresses.
     prepend(edit, slice_of(name),
             (Field){FIELD_ADDRESS, .type = slice_of("dev"), .value = slice_of("0x1000")});
+}
+
+static void set_each(const Edit *edit, const char *names, void (*set)(const Edit *, const char *)) {
+    Slice cursor = slice_of(names);
+    Slice name;
+    while (slice_take_piece(&cursor, ' ', &name)) {
+        set(edit, arena_copy(&edit->store->scratch, name));
+    }
+}
+
+void edit_set_nulls(const Edit *edit, const char *names) {
+    set_each(edit, names, edit_set_null);
+}
+
+void edit_set_new_buffers(const Edit *edit, const char *names) {
+    set_each(edit, names, edit_set_new_buffer);
 }
 
 void edit_adopt(const Edit *edit, const char *name, const Field *source) {

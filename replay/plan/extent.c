@@ -1,25 +1,86 @@
 #include "replay/plan/extent.h"
 
-bool extent_read(RecipeStore *store, const ApiArgument *argument, const Field *arguments,
-                 Buffer *buffer, Error *error) {
-    const Field *extent = field_child(arguments, argument->extent);
-    // cuDNN does not touch a buffer whose descriptor is null.
-    if (field_is_null(extent) || field_unsigned(extent, &buffer->bytes)) {
-        buffer->fill = fill_for(NULL, argument->content);
-        return true;
+static bool read_list(RecipeStore *store, const Field *field, Buffer *buffer) {
+    Integers values;
+    if (!field_integers(field, &store->scratch, &values)) {
+        return false;
     }
+    int32_t *list = ARENA_NEW(&store->lasting, int32_t, values.count);
+    for (size_t i = 0; i < values.count; i++) {
+        list[i] = (int32_t)values.items[i];
+    }
+    buffer->bytes = values.count * sizeof *list;
+    buffer->fill = (Fill){.kind = FILL_LIST, .list = list};
+    return true;
+}
+
+// Packed sequences take only the time steps that they have.
+static void drop_padding(Arena *arena, const Field *descriptor, Tensor *tensor) {
+    Integers lengths;
+    if (tensor->dims.count != 3 ||
+        !slice_ends_with(field_symbol(field_child(descriptor, "layout")), "SEQ_MAJOR_PACKED") ||
+        !field_integers(field_child(descriptor, "seqLengthArray"), arena, &lengths)) {
+        return;
+    }
+    int64_t *dims = ARENA_NEW(arena, int64_t, 2);
+    for (size_t i = 0; i < lengths.count; i++) {
+        dims[0] += lengths.items[i] > 0 && lengths.items[i] <= INT32_MAX ? lengths.items[i] : 0;
+    }
+    dims[1] = tensor->dims.items[2];
+    tensor->dims = (Integers){dims, 2};
+    tensor->strides = (Integers){tensor->strides.items + 1, 2};
+}
+
+static bool read_tensor_extent(RecipeStore *store, const ApiArgument *argument,
+                               const Field *arguments, Buffer *buffer, Error *error) {
+    const Field *descriptor = field_at(arguments, argument->extent);
     Tensor tensor;
-    if (!tensor_read(extent, &store->scratch, &tensor)) {
+    if (!tensor_read(descriptor, &store->scratch, &tensor)) {
         return FAIL(error, "the shape of %s cannot be read", buffer->name);
     }
     if (tensor.type == NULL) {
         return FAIL(error, "%s has a data type that cudnnlog does not know", buffer->name);
     }
-    if (!tensor_span(&tensor, &buffer->bytes)) {
+    drop_padding(&store->scratch, descriptor, &tensor);
+    uint64_t repeats = 1;
+    if (argument->length != NULL) {
+        field_unsigned(field_child(arguments, argument->length), &repeats);
+    }
+    if (!tensor_span(&tensor, &buffer->bytes) ||
+        __builtin_mul_overflow(buffer->bytes, repeats, &buffer->bytes)) {
         return FAIL(error,
                     "%s has a negative dimension or stride, or more bytes than 64 bits count",
                     buffer->name);
     }
+    // Later time steps may have had smaller batches.
+    buffer->size_exact = repeats <= 1 && field_child(descriptor, "assumed") == NULL;
     buffer->fill = fill_for(tensor.type, argument->content);
     return true;
+}
+
+// Whether the descriptor in "descriptor.field" is null.
+static bool has_null_owner(RecipeStore *store, const Field *arguments, const char *path) {
+    Slice rest = slice_of(path);
+    Slice owner;
+    return slice_take_until(&rest, ".", &owner) &&
+           field_is_null(field_child(arguments, arena_copy(&store->scratch, owner)));
+}
+
+bool extent_read(RecipeStore *store, const ApiArgument *argument, const Field *arguments,
+                 Buffer *buffer, Error *error) {
+    const Field *extent = field_at(arguments, argument->extent);
+    buffer->size_exact = true;
+    // cuDNN does not touch a buffer whose descriptor is null.
+    if (field_is_null(extent) || has_null_owner(store, arguments, argument->extent) ||
+        field_unsigned(extent, &buffer->bytes)) {
+        int64_t type = -1;
+        if (argument->type_from != NULL) {
+            field_integer(field_child(field_child(arguments, argument->type_from), "dataType"),
+                          &type);
+        }
+        buffer->fill = fill_for(api_data_type(type), argument->content);
+        return true;
+    }
+    return read_list(store, extent, buffer) ||
+           read_tensor_extent(store, argument, arguments, buffer, error);
 }

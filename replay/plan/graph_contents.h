@@ -3,5 +3,5 @@
 
 #include "replay/plan/recipe.h"
 
-// Sets the buffer's `role` and `fill`.
-void graph_contents_choose(const Graph *graph, const GraphTensor *tensor, Buffer *buffer);
+// Sets the buffer's `role` and `fill`, and the size of a ragged tensor. False if that is too large.
+bool graph_contents_choose(const Graph *graph, const GraphTensor *tensor, Buffer *buffer);

@@ -39,13 +39,15 @@ static bool size_buffer(PackReader *reader, const GraphTensor *tensor, Buffer *b
                     "bits count",
                     tensor->uid);
     }
-    graph_contents_choose(reader->graph, tensor, buffer);
-    return true;
+    return graph_contents_choose(reader->graph, tensor, buffer) ||
+           FAIL(reader->error,
+                "ragged tensor %" PRId64 " is too large for its offsets at full length",
+                tensor->uid);
 }
 
 static Buffer *add_buffer(PackReader *reader, const Field *field, const char *name) {
     Buffer *buffer = &reader->recipe->buffers[reader->recipe->buffer_count++];
-    *buffer = (Buffer){.name = name, .size_logged = true, .size_argument = NO_INDEX};
+    *buffer = (Buffer){.name = name, .size_exact = true, .size_argument = NO_INDEX};
     if (!buffer_read_address(reader->store, field, buffer)) {
         error_format(reader->error, "the address of %s cannot be read", name);
         return NULL;
@@ -102,7 +104,7 @@ static bool read_pack(PackReader *reader, const Field *pack, bool graph_is_whole
         return false;
     }
     workspace->role = ROLE_WORKSPACE;
-    workspace->size_logged = false;
+    workspace->size_exact = false;
     if (address == NULL) {
         recipe->buffers[recipe->buffer_count++] = unlogged;
     }
@@ -127,7 +129,7 @@ static bool check_pack_fits(const Recipe *recipe, const Graph *graph, Error *err
 bool recipe_read_graph(RecipeStore *store, const Call *call, Recipe *recipe, Error *error) {
     Graph graph;
     if (!graph_read(call, &store->scratch, &graph, error) ||
-        !backend_plan_build(&graph, &store->lasting, &recipe->backend, error)) {
+        !backend_plan_build(&graph, false, &store->lasting, &recipe->backend, error)) {
         return false;
     }
     const Field *arguments = &call_parse_arguments(call, &store->scratch)->root;

@@ -18,8 +18,7 @@ static bool read_invocation(Reader *reader, const ApiFunction *function, const F
 
 static const Field *find_field(const Field *fields, const ApiArgument *argument) {
     FOR_EACH_FIELD (field, fields) {
-        bool other_descriptor = argument->kind == ARGUMENT_DESCRIPTOR &&
-                                field->kind == FIELD_BLOCK &&
+        bool other_descriptor = argument->descriptor != NULL && field->kind == FIELD_BLOCK &&
                                 !slice_is(field->type, argument->descriptor->type);
         if (slice_is_any(field->name, argument->name) && !other_descriptor) {
             return field;
@@ -44,13 +43,15 @@ static bool read_descriptor(Reader *reader, const ApiArgument *argument, const F
     descriptor->type = type;
     descriptor->name = arena_copy(&reader->store->lasting, api_argument_name(argument));
     value->descriptor = descriptor;
-    int64_t marker = 1;
-    if (block == NULL ||
-        (type->set_marker != NULL && field_integer(field_child(block, type->set_marker), &marker) &&
-         marker <= 0)) {
+    if (block == NULL) {
         return true;
     }
     block = derive_complete(reader->store, reader->recipe, type->type, block);
+    int64_t marker = 1;
+    if (type->set_marker != NULL && field_integer(field_child(block, type->set_marker), &marker) &&
+        marker <= 0) {
+        return true;
+    }
     for (const ApiSetter *setter = type->setters;
          setter < type->setters + COUNT_OF(type->setters) && setter->function != NULL; setter++) {
         if (setter_applies(setter, block) &&
@@ -126,11 +127,13 @@ static bool read_value(Reader *reader, const ApiArgument *argument, const Field 
     case ARGUMENT_RESULT:
     case ARGUMENT_CREATED:
     case ARGUMENT_BUFFER:
+    case ARGUMENT_NULL:
         return true;
     case ARGUMENT_BLANK:
     case ARGUMENT_DESTROYED:
         return value->is_null || read_descriptor(reader, argument, is_block ? field : NULL, value);
     case ARGUMENT_DESCRIPTOR:
+    case ARGUMENT_DESCRIPTORS:
         if (value->is_null || is_block) {
             return value->is_null || read_descriptor(reader, argument, field, value);
         }
@@ -155,10 +158,18 @@ static bool check_lengths(const Invocation *invocation, Error *error) {
         const ApiArgument *array = &function->arguments[i];
         int counter =
             array->length != NULL ? api_argument_index(function, array->length) : NO_INDEX;
-        if (counter == NO_INDEX || invocation->values[i].is_null) {
+        if (counter == NO_INDEX || invocation->values[i].is_null ||
+            array->kind == ARGUMENT_BUFFER) {
             continue;
         }
         int64_t wanted = invocation->values[counter].integer;
+        if (array->kind == ARGUMENT_DESCRIPTORS) {
+            invocation->values[i].integer = wanted > 0 ? wanted : 1;
+            if (wanted > EDIT_LONGEST_ARRAY) {
+                return FAIL(error, "%s is more than %d", array->length, EDIT_LONGEST_ARRAY);
+            }
+            continue;
+        }
         int64_t logged = invocation->values[i].integer;
         // It refuses a rank above its limit before reading the array, and prints only that many.
         bool over_limit = wanted > logged && logged >= 8 && wanted <= SHORTEST_ARRAY;

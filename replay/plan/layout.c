@@ -9,7 +9,7 @@ void placements_of_call(const Recipe *recipe, const uint64_t *addresses, Placeme
             .address = logged ? addresses[buffer->address] : 0,
             .bytes = buffer->bytes,
             .is_null = buffer->is_null,
-            .apart = !logged || !buffer->size_logged,
+            .apart = !logged || !buffer->size_exact,
         };
         VECTOR_PUSH(placements, placement);
     }

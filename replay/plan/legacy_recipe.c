@@ -34,7 +34,7 @@ static bool read_buffer(RecipeStore *store, Recipe *recipe, const ApiArgument *a
     *buffer = (Buffer){
         .name = arena_copy(&store->lasting, name),
         .role = argument->role,
-        .size_logged = true,
+        .optional = argument->optional,
         .size_argument = NO_INDEX,
     };
     const Field *field = field_child(arguments, argument->name);

@@ -29,7 +29,14 @@ static const LoggedOutcome *logged_outcome(Plan *plan, const Call *call) {
 }
 
 static const Recipe *recipe_for(Plan *plan, const Call *call) {
-    uint64_t key = hash_number(call_hash(call, &plan->addresses), call->parts.items[0].kind);
+    uint64_t key = call->parts.items[0].kind;
+    plan->recipes.last_graph = NULL;
+    if (function_is(call->place.function, "cudnnBackendFinalize")) {
+        const Call *graph = plan->recipes.last_graph =
+            map_get(&plan->last_graphs, call->place.thread->index);
+        key = graph != NULL ? hash_slice(key, text_slice(&graph->text)) : key;
+    }
+    key = hash_number(key, call_hash(call, &plan->addresses));
     Recipe *recipe = map_get(&plan->recipe_by_call, key);
     if (recipe != NULL) {
         return recipe;
@@ -55,7 +62,9 @@ static void count_memory(Plan *plan, const Step *step, const uint64_t *addresses
     layout_place(plan->placements.items, plan->placements.count, &bytes);
     plan->largest_call_bytes = bytes > plan->largest_call_bytes ? bytes : plan->largest_call_bytes;
     for (size_t i = 0; i < recipe->buffer_count; i++) {
-        plan->has_graph_workspace |= !recipe->buffers[i].size_logged && !recipe->buffers[i].is_null;
+        const Buffer *buffer = &recipe->buffers[i];
+        plan->has_graph_workspace |=
+            buffer->role == ROLE_WORKSPACE && !buffer->size_exact && !buffer->is_null;
     }
     if (recipe->operation == NULL) {
         return;
@@ -101,11 +110,29 @@ static bool link_state(Plan *plan, const Step *step, const uint64_t *addresses) 
 }
 
 static bool is_never_reissued(const Function *function) {
-    return function->row != NULL && function->row->reissue == REISSUE_NEVER;
+    return function->row != NULL &&
+           (function->row->reissue == REISSUE_NEVER || function->row->reissue == REISSUE_IF_FAILED);
+}
+
+// A later Finalize that fails may be about this graph and not print it.
+static void remember_graph(Plan *plan, const Call *call) {
+    if (call->place.function->class != CALL_QUERY || !call_has_arguments(call) ||
+        call_failed(call) || !function_is(call->place.function, "cudnnBackendFinalize") ||
+        !record_opens_with(call_part_body(call, &call->parts.items[0]),
+                           "CUDNN_BACKEND_OPERATIONGRAPH_DESCRIPTOR")) {
+        return;
+    }
+    Call *kept = map_get(&plan->last_graphs, call->place.thread->index);
+    if (kept == NULL) {
+        kept = memory_zeroed(1, sizeof *kept);
+        map_put(&plan->last_graphs, call->place.thread->index, kept);
+    }
+    call_copy(kept, call);
 }
 
 bool plan_add_call(void *context, const Call *call) {
     Plan *plan = context;
+    remember_graph(plan, call);
     if (!call_failed(call) && (!call_is_counted(call) || is_never_reissued(call->place.function))) {
         plan->folded += call_is_counted(call);
         return true;
@@ -201,6 +228,13 @@ uint64_t plan_state_bytes(Plan *plan) {
 }
 
 void plan_free(Plan *plan) {
+    for (size_t i = 0; i < plan->last_graphs.capacity; i++) {
+        if (plan->last_graphs.slots[i].value != NULL) {
+            call_free(plan->last_graphs.slots[i].value);
+            free(plan->last_graphs.slots[i].value);
+        }
+    }
+    map_free(&plan->last_graphs);
     recipe_store_free(&plan->recipes);
     spool_free(&plan->steps);
     VECTOR_FREE(&plan->operations);

@@ -44,7 +44,7 @@ typedef struct {
     Error error;
     bool failed;
 
-    Map recipe_by_call, outcome_by_text, operation_by_identity, last_state_use;
+    Map recipe_by_call, outcome_by_text, operation_by_identity, last_state_use, last_graphs;
     AddressList addresses;
     Placements placements;
     Text entry;

@@ -60,13 +60,17 @@ static bool read_call(RecipeStore *store, const Call *call, Recipe *recipe, Erro
         return read_legacy_call(store, call, recipe, error);
     case REISSUE_GRAPH:
         return recipe_read_graph(store, call, recipe, error);
+    case REISSUE_IF_FAILED:
+        return recipe_read_finalize(store, call, recipe, error);
     case REISSUE_CREATE_HANDLE:
     case REISSUE_DESTROY_HANDLE:
         return true;
     case REISSUE_NEVER:
+        return FAIL(error, "calls of this function are never reissued on their own");
+    case REISSUE_IMPOSSIBLE:
         break;
     }
-    return FAIL(error, "the log does not hold what this call was given");
+    return FAIL(error, "cuDNN does not log the plan that it runs");
 }
 
 Recipe *recipe_of_call(RecipeStore *store, const Call *call, const AddressList *addresses) {

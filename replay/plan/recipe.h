@@ -34,8 +34,9 @@ typedef struct {
     const char *name;
     Role role;
     uint64_t bytes;
-    bool size_logged; // a graph's workspace has an address but no size
+    bool size_exact; // the log gives it; a graph's workspace has only an address
     bool is_null;
+    bool optional;
     int address; // its index among the call's addresses
     Fill fill;
     // Where another library may need more: the argument that gives the size, and how to ask.
@@ -80,7 +81,8 @@ typedef struct Recipe {
     const Operation *operation; // of a computing call
     const char *skip_reason;    // NULL if it can be reissued
     bool null_handle;
-    bool uses_random_states; // a dropout descriptor in it has generator states
+    bool setters_need_handle; // even if the call takes none
+    bool uses_random_states;  // a dropout descriptor in it has generator states
     Buffer *buffers;
     size_t buffer_count;
     VECTOR(const char *) assumptions; // for what the log never holds
@@ -105,6 +107,7 @@ typedef struct {
     Arena lasting, scratch;
     VECTOR(Recipe *) all;
     const AddressList *addresses; // of the call being read
+    const Call *last_graph;       // its thread's last Finalize of an operation graph, or NULL
 } RecipeStore;
 
 // Never NULL: a call that cannot be reissued gets a recipe with a skip reason.
@@ -118,4 +121,5 @@ void recipe_assume(RecipeStore *store, Recipe *recipe, const char *assumption);
 bool buffer_read_address(const RecipeStore *store, const Field *field, Buffer *buffer);
 bool recipe_read_arguments(RecipeStore *store, const Field *arguments, Recipe *recipe,
                            Error *error);
+bool recipe_read_finalize(RecipeStore *store, const Call *call, Recipe *recipe, Error *error);
 bool recipe_read_graph(RecipeStore *store, const Call *call, Recipe *recipe, Error *error);

@@ -72,6 +72,17 @@ void issue_adapted(Issue *issue, const char *message) {
     }
 }
 
+bool issue_provide_own_handle(Issue *issue) {
+    Executor *executor = issue->executor;
+    void *handle = executor->own_handle;
+    if (handle == NULL && !library_check(&executor->library, executor->library.create(&handle),
+                                         "cudnnCreate", "a handle for it", issue->attempt)) {
+        return false;
+    }
+    executor->own_handle = handle;
+    return true;
+}
+
 static bool takes_handle(const Recipe *recipe) {
     return !recipe->null_handle && (recipe->function->reissue == REISSUE_GRAPH ||
                                     api_argument_index(recipe->function, "handle") != NO_INDEX);
@@ -101,6 +112,7 @@ static bool translate_if_missing(Issue *issue) {
             text_printf(&message, "; %s", issue->recipe->assumptions.items[i]);
         }
         issue_adapted(issue, text_string(&message));
+        issue->attempt->translated = true;
         text_free(&message);
     }
     return true;
@@ -121,6 +133,9 @@ static bool issue_recipe(Issue *issue) {
         return issue_end_call(issue, recipe->function->reissue == REISSUE_CREATE_HANDLE
                                          ? handles_create(&executor->handles, issue->step)
                                          : handles_destroy(&executor->handles, issue->step));
+    }
+    if (recipe->function->reissue == REISSUE_IF_FAILED) {
+        return issue_finalize(issue);
     }
     if (takes_handle(recipe)) {
         issue->handle = handles_use(&executor->handles, issue->step, issue->attempt);

@@ -17,7 +17,9 @@ typedef struct {
     Handles handles;
     DeviceMemory memory;
     Map legacy_calls, execution_plans;
-    void *planning_handle;
+    void *own_handle; // for plans and descriptors, which outlive the logged handles
+    void *random_states;
+    uint64_t random_state_bytes;
     Text relogged;
 } Executor;
 
@@ -37,9 +39,13 @@ typedef struct {
 
 void executor_make_step(Executor *executor, const PlanCursor *cursor, Attempt *attempt);
 
-// For the two kinds of call. Each returns whether the call succeeded.
+// For the three kinds of call. Each returns whether the call succeeded.
 bool issue_legacy_call(Issue *issue);
 bool issue_graph_call(Issue *issue);
+bool issue_finalize(Issue *issue);
+
+// Sets `own_handle`, if it is not set yet.
+bool issue_provide_own_handle(Issue *issue);
 
 // Provides the buffers as `issue->buffers.placements` has them, after any forward call they need.
 bool issue_provide_buffers(Issue *issue);

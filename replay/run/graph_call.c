@@ -1,4 +1,4 @@
-// Reissues a call that runs an execution plan.
+// Reissues the calls of the graph API.
 #include <cuda_runtime_api.h>
 #include <inttypes.h>
 
@@ -81,11 +81,7 @@ static const ExecutionPlan *execution_plan_for(Issue *issue) {
     if (built != NULL) {
         return built;
     }
-    // Plans outlive the logged handles, so they are built with one of their own.
-    if (executor->planning_handle == NULL &&
-        !library_check(&executor->library, executor->library.create(&executor->planning_handle),
-                       "cudnnCreate", "a handle for it", issue->attempt)) {
-        executor->planning_handle = NULL;
+    if (!issue_provide_own_handle(issue)) {
         return NULL;
     }
     if (executor->execution_plans.count >= MOST_CACHED) {
@@ -94,7 +90,7 @@ static const ExecutionPlan *execution_plan_for(Issue *issue) {
     // A context that an earlier call broke would be remembered here as a plan that cannot be built.
     batch_wait(&executor->batch);
     built = memory_zeroed(1, sizeof *built);
-    built->backend = (Backend){.library = &executor->library, .handle = executor->planning_handle};
+    built->backend = (Backend){.library = &executor->library, .handle = executor->own_handle};
     build(issue, built);
     map_put(&executor->execution_plans, key, built);
     return built;
@@ -192,5 +188,27 @@ bool issue_graph_call(Issue *issue) {
         backend_variant_pack(&packs, issue->recipe, issue->buffers.pointers.items, issue->attempt);
     bool succeeded = pack != NULL && run_with_pack(issue, built->plan, pack);
     backend_free(&packs);
+    return succeeded;
+}
+
+bool issue_finalize(Issue *issue) {
+    Executor *executor = issue->executor;
+    const BackendPlan *planned = &issue->recipe->backend;
+    if (!issue_provide_own_handle(issue)) {
+        return false;
+    }
+    Backend backend = {.library = &executor->library, .handle = executor->own_handle};
+    void *descriptor = backend_build(&backend, planned, planned->count - 1, issue->attempt)
+                           ? backend_make_next(&backend, planned, issue->attempt)
+                           : NULL;
+    bool succeeded = false;
+    if (descriptor != NULL) {
+        AnyFunction finalize = library_function(&executor->library, "cudnnBackendFinalize");
+        issue_begin_call(issue);
+        succeeded = issue_end_call(issue, ((int (*)(void *))finalize)(descriptor));
+    } else {
+        issue->attempt->kind = ATTEMPT_NOT_MADE;
+    }
+    backend_free(&backend);
     return succeeded;
 }

@@ -1,4 +1,6 @@
 // Reissues a call of the legacy API.
+#include <cuda_runtime_api.h>
+
 #include "replay/judge.h"
 #include "replay/run/executor.h"
 
@@ -9,8 +11,13 @@ typedef struct {
 } LegacyCall;
 
 static Bindings bindings_of(const Issue *issue) {
+    const Executor *executor = issue->executor;
+    void *handle = issue->handle != NULL ? issue->handle->handle : NULL;
     return (Bindings){
-        .handle = issue->handle != NULL ? issue->handle->handle : NULL,
+        .handle = handle,
+        .setter_handle = executor->own_handle != NULL ? executor->own_handle : handle,
+        .random_states = executor->random_states,
+        .random_state_bytes = executor->random_state_bytes,
         .pointers = issue->buffers.pointers.items,
         .sizes = issue->buffers.sizes.items,
         .recipe = issue->recipe,
@@ -31,7 +38,51 @@ static void drop_cache(Map *cache) {
     map_free(cache);
 }
 
+// All dropout descriptors share one set of generator states, which cuDNN itself seeds.
+static bool provide_random_states(Issue *issue) {
+    Executor *executor = issue->executor;
+    Library *library = &executor->library;
+    if (executor->random_states != NULL) {
+        return true;
+    }
+    int (*get_size)(void *, size_t *) =
+        (int (*)(void *, size_t *))library_function(library, "cudnnDropoutGetStatesSize");
+    int (*create)(void **) =
+        (int (*)(void **))library_function(library, "cudnnCreateDropoutDescriptor");
+    int (*destroy)(void *) =
+        (int (*)(void *))library_function(library, "cudnnDestroyDropoutDescriptor");
+    typedef int Setter(void *, void *, float, void *, size_t, unsigned long long);
+    Setter *set = (Setter *)library_function(library, "cudnnSetDropoutDescriptor");
+    size_t bytes = 0;
+    void *states = NULL;
+    void *descriptor = NULL;
+    batch_wait(&executor->batch);
+    if (get_size(executor->own_handle, &bytes) != 0 || cudaMalloc(&states, bytes) != cudaSuccess ||
+        create(&descriptor) != 0) {
+        cudaFree(states);
+        return attempt_end(issue->attempt, ATTEMPT_NOT_MADE,
+                           "there is no memory for its dropout states");
+    }
+    bool seeded =
+        library_check(library, set(descriptor, executor->own_handle, 0.5F, states, bytes, 0),
+                      "cudnnSetDropoutDescriptor", "its dropout states", issue->attempt);
+    batch_wait(&executor->batch);
+    destroy(descriptor);
+    if (!seeded) {
+        cudaFree(states);
+        return false;
+    }
+    executor->random_states = states;
+    executor->random_state_bytes = bytes;
+    return true;
+}
+
 static LegacyCall *prepare(Issue *issue) {
+    const Recipe *recipe = issue->recipe;
+    if ((recipe->setters_need_handle && !issue_provide_own_handle(issue)) ||
+        (recipe->uses_random_states && !provide_random_states(issue))) {
+        return NULL;
+    }
     Bindings bindings = bindings_of(issue);
     Prepared *prepared =
         prepared_new(&issue->executor->library, &issue->recipe->call, &bindings, issue->attempt);
@@ -89,7 +140,8 @@ static void grow_sizes(Issue *issue, LegacyCall *call) {
     for (size_t i = 0; i < issue->recipe->buffer_count; i++) {
         Placement *placement = &issue->buffers.placements.items[i];
         // A null pointer beside a size is the program's own doing, on any machine.
-        bool withheld = placement->is_null && placement->bytes > 0;
+        bool withheld =
+            placement->is_null && (placement->bytes > 0 || issue->recipe->buffers[i].optional);
         if (call->needed[i] <= placement->bytes || withheld) {
             continue;
         }
@@ -105,7 +157,9 @@ static void grow_sizes(Issue *issue, LegacyCall *call) {
 static void explain_shortfall(Issue *issue, LegacyCall *call) {
     ask_for_sizes(issue, call);
     for (size_t i = 0; i < issue->recipe->buffer_count; i++) {
-        if (call->needed[i] > issue->buffers.placements.items[i].bytes) {
+        const Placement *placement = &issue->buffers.placements.items[i];
+        if (call->needed[i] > placement->bytes &&
+            !(placement->is_null && issue->recipe->buffers[i].optional)) {
             Text message = {0};
             describe_shortfall(&message, &issue->recipe->buffers[i], call->needed[i]);
             attempt_end(issue->attempt, ATTEMPT_STATUS, "%s", text_string(&message));

@@ -10,6 +10,8 @@ static const struct {
     {"cudnnCTCLossInternal", NULL, "cudnnCTCLoss"},
     {"cudnnGetCTCLossWorkspaceSizeInternal", "isLabelDataOnDevice: type=bool; val=true",
      "cudnnGetCTCLossWorkspaceSize_v8"},
+    {"cudnnGetCTCLossWorkspaceSizeInternal", "isLabelDataOnDevice: type=int; val=1",
+     "cudnnGetCTCLossWorkspaceSize_v8"},
     {"cudnnGetCTCLossWorkspaceSizeInternal", NULL, "cudnnGetCTCLossWorkspaceSize"},
 };
 

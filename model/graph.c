@@ -96,21 +96,29 @@ static bool is_same_node(const GraphNode *a, const GraphNode *b) {
     return true;
 }
 
-// The JSON leaves out a few attributes that the tree has, such as NaN propagation.
-static void add_tree_only_values(Graph *graph, const Graph *tree) {
-    for (size_t n = 0; n < graph->node_count; n++) {
-        GraphNode *node = &graph->nodes[n];
-        for (size_t t = 0; t < tree->node_count; t++) {
-            if (!is_same_node(node, &tree->nodes[t])) {
-                continue;
-            }
-            for (size_t i = 0; i < node->row->attribute_count; i++) {
-                const ApiAttribute *attribute = &node->row->attributes[i];
-                if (attribute->json == NULL && !attribute_holds_tensors(attribute)) {
-                    node->values[i] = tree->nodes[t].values[i];
-                }
-            }
-            break;
+static void add_tree_only_values(const GraphNode *node, const GraphNode *tree_node) {
+    for (size_t i = 0; i < node->row->attribute_count; i++) {
+        const ApiAttribute *attribute = &node->row->attributes[i];
+        if (attribute->json == NULL && !attribute_holds_tensors(attribute)) {
+            node->values[i] = tree_node->values[i];
+        }
+    }
+}
+
+// The tree has two things that the JSON lacks: a few attributes, such as NaN propagation, and the
+// order in which the program gave the operations. The JSON sorts them.
+static void merge_tree(Graph *graph, const Graph *tree) {
+    size_t placed = 0;
+    for (size_t t = 0; t < tree->node_count; t++) {
+        size_t n = placed;
+        while (n < graph->node_count && !is_same_node(&graph->nodes[n], &tree->nodes[t])) {
+            n++;
+        }
+        if (n < graph->node_count) {
+            GraphNode node = graph->nodes[n];
+            memmove(&graph->nodes[placed + 1], &graph->nodes[placed], (n - placed) * sizeof node);
+            graph->nodes[placed++] = node;
+            add_tree_only_values(&node, &tree->nodes[t]);
         }
     }
 }
@@ -157,7 +165,7 @@ bool graph_read_from(const Call *call, const Field *tree_field, const Field *eng
         if (!graph_read_json(json, arena, graph, error)) {
             return false;
         }
-        add_tree_only_values(graph, &tree);
+        merge_tree(graph, &tree);
     } else if (call->parts.items[0].cut && field_child(engine, "behaviorNotes") == NULL) {
         return FAIL(error, "its record is cut inside the graph, and no whole JSON record follows");
     } else if (unreadable != 0) {

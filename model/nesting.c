@@ -99,6 +99,20 @@ static bool search_claims(const Call *search, const Function *function, const Re
     return record->trailer.stream != search->stream || search->unpaired_trial;
 }
 
+// The padded RNN calls of 7.x make a tensor descriptor for each time step, ask for sizes with them
+// and destroy them.
+static bool padded_rnn_claims(const Call *outer, const Function *function) {
+    const CallPart *last = &outer->parts.items[outer->parts.count - 1];
+    bool begun = last->kind == PART_NESTED;
+    if (function_is(function, "cudnnDestroyTensorDescriptor")) {
+        return begun;
+    }
+    return !last->function->destroys_descriptor &&
+           (function_is(function, "cudnnCreateTensorDescriptor") ||
+            (begun && slice_is_any(slice_of(function->name),
+                                   "cudnnGetRNNWorkspaceSize|cudnnGetRNNTrainingReserveSize")));
+}
+
 bool nesting_claims(const Call *outer, const Function *function, const Record *record) {
     // A traceback is written as the outermost call returns, and a status record just before.
     PartKind last = outer->parts.items[outer->parts.count - 1].kind;
@@ -108,11 +122,16 @@ bool nesting_claims(const Call *outer, const Function *function, const Record *r
     if (outer->place.function->class == CALL_SEARCH) {
         return search_claims(outer, function, record);
     }
+    Slice name = slice_of(outer->place.function->name);
+    if (outer->version < BEFORE_8 && slice_starts_with(name, "cudnnRNN") &&
+        slice_ends_with(name, "Ex")) {
+        return padded_rnn_claims(outer, function);
+    }
     for (size_t i = 0; i < COUNT_OF(rules); i++) {
         const Rule *rule = &rules[i];
         if ((rule->before_version == ANY_VERSION || outer->version < rule->before_version) &&
             slice_is_any(slice_of(function->name), rule->inner) &&
-            slice_is_any(slice_of(outer->place.function->name), rule->outer)) {
+            slice_is_any(name, rule->outer)) {
             return count_nested(outer, function) < rule->most &&
                    (function->class != CALL_COMPUTE || shares_a_buffer(outer, record));
         }

@@ -133,6 +133,10 @@ bool field_is_null(const Field *field) {
     if (field != NULL && field->kind == FIELD_VALUE) {
         return slice_is_any(field->value, "NULL_PTR|(nil)|NULL");
     }
+    // Up to 9.2 a handle prints as its stream, and the default stream is no null handle.
+    if (field != NULL && field->kind == FIELD_STREAM && slice_is(field->type, "cudnnHandle_t")) {
+        return false;
+    }
     return field_pointer(field, &address) && address == 0;
 }
 

@@ -8,6 +8,7 @@ typedef struct {
     const ApiFunction *row;
     bool same_version; // if not, either side may have fields that the other lacks
     bool cut;          // if so, what is missing at the end says nothing
+    bool unexecuted;   // here, so by-value tensors have no value yet
     Text path;
     Error *difference;
 } Comparison;
@@ -21,8 +22,9 @@ static bool is_ignored(const Comparison *comparison, const Field *field) {
     if (comparison->path.size == 0 && comparison->row != NULL) {
         for (size_t i = 0; i < comparison->row->argument_count; i++) {
             const ApiArgument *argument = &comparison->row->arguments[i];
-            // Results are logged before they are written.
-            if (argument->kind == ARGUMENT_RESULT && slice_is_any(field->name, argument->name)) {
+            // Results are logged before they are written, and reserved arguments are never read.
+            if ((argument->kind == ARGUMENT_RESULT || argument->kind == ARGUMENT_NULL) &&
+                slice_is_any(field->name, argument->name)) {
                 return true;
             }
         }
@@ -63,6 +65,7 @@ static Slice shown(const Field *field) {
 static bool compare_fields(Comparison *comparison, const Field *logged, const Field *relogged) {
     if (logged == NULL || relogged == NULL) {
         return !comparison->same_version || comparison->cut ||
+               (comparison->unexecuted && logged != NULL && slice_is(logged->name, "value")) ||
                differ(comparison, "is on one side only", shown(logged), shown(relogged));
     }
     if (logged->kind == FIELD_BLOCK && relogged->kind == FIELD_BLOCK &&
@@ -128,6 +131,18 @@ static bool differ_json(Comparison *comparison, const cJSON *logged, const cJSON
     return false;
 }
 
+// The order of a graph's nodes and tensors follows from the order of its operations, and a cut
+// tree does not give all of that.
+static const cJSON *find_equal(Comparison *comparison, const cJSON *wanted, const cJSON *list) {
+    const cJSON *item = NULL;
+    cJSON_ArrayForEach (item, list) {
+        if (compare_json(comparison, wanted, item)) {
+            break;
+        }
+    }
+    return item;
+}
+
 static bool compare_json(Comparison *comparison, const cJSON *logged, const cJSON *relogged) {
     const cJSON *item = NULL;
     if (cJSON_IsObject(logged) && cJSON_IsObject(relogged)) {
@@ -135,7 +150,9 @@ static bool compare_json(Comparison *comparison, const cJSON *logged, const cJSO
             const cJSON *other = cJSON_GetObjectItemCaseSensitive(relogged, item->string);
             // The library derives these two, and has not yet when a graph is finalized.
             bool derived = slice_is_any(slice_of(item->string), "finalizeMode|smVersion");
-            if (!derived && (other != NULL || comparison->same_version) &&
+            bool may_lack = !comparison->same_version ||
+                            (comparison->unexecuted && strcmp(item->string, "value") == 0);
+            if (!derived && (other != NULL || !may_lack) &&
                 !compare_json_member(comparison, item->string, 0, item, other)) {
                 return false;
             }
@@ -152,22 +169,26 @@ static bool compare_json(Comparison *comparison, const cJSON *logged, const cJSO
         const cJSON *other = relogged->child;
         int index = 0;
         cJSON_ArrayForEach (item, logged) {
-            if (!compare_json_member(comparison, NULL, index++, item, other)) {
+            bool moved = cJSON_IsObject(item) && !compare_json(comparison, item, other) &&
+                         find_equal(comparison, item, relogged) != NULL;
+            if (!moved && !compare_json_member(comparison, NULL, index, item, other)) {
                 return false;
             }
             other = other->next;
+            index++;
         }
         return true;
     }
     return cJSON_Compare(logged, relogged, true) || differ_json(comparison, logged, relogged);
 }
 
-bool verify_json(Slice logged, Slice relogged, Error *difference) {
+static bool verify_json(Slice logged, Slice relogged, bool unexecuted, Error *difference) {
     cJSON *first = cJSON_ParseWithLength(logged.data, logged.size);
     cJSON *second = cJSON_ParseWithLength(relogged.data, relogged.size);
     Comparison comparison = {
         .same_version = cJSON_Compare(cJSON_GetObjectItem(first, "cudnnVersion"),
                                       cJSON_GetObjectItem(second, "cudnnVersion"), true),
+        .unexecuted = unexecuted,
         .difference = difference,
     };
     text_add(&comparison.path, "JSON");
@@ -186,45 +207,61 @@ bool verify_json(Slice logged, Slice relogged, Error *difference) {
 
 typedef struct {
     const Call *logged;
+    const char *function, *path; // what to look for here, and the logged block to compare it with
     Error *difference;
     bool found, same;
 } Search;
 
-static bool compare_calls(const Call *logged, const Call *relogged, Arena *arena,
-                          Error *difference) {
+static bool compare_calls(const Search *search, const Call *relogged, Arena *arena) {
+    const Call *logged = search->logged;
     Comparison comparison = {
         .row = logged->place.function->row,
         .same_version = logged->version == relogged->version,
         .cut = logged->parts.items[0].cut || relogged->parts.items[0].cut,
-        .difference = difference,
+        .unexecuted = search->path != NULL,
+        .difference = search->difference,
     };
-    bool same = compare_blocks(&comparison, &call_parse_arguments(logged, arena)->root,
-                               &call_parse_arguments(relogged, arena)->root);
+    const Field *theirs = &call_parse_arguments(logged, arena)->root;
+    const Field *ours = &call_parse_arguments(relogged, arena)->root;
+    bool same = search->path != NULL
+                    ? compare_blocks(&comparison, field_at(theirs, search->path), field_first(ours))
+                    : compare_blocks(&comparison, theirs, ours);
     text_free(&comparison.path);
-    if (!same || comparison.row == NULL || comparison.row->reissue != REISSUE_GRAPH) {
+    if (!same || comparison.row == NULL || comparison.row->reissue == REISSUE_ARGUMENTS) {
         return same;
     }
     Slice first = call_graph_json(logged, arena);
     Slice second = call_graph_json(relogged, arena);
-    return first.size == 0 || second.size == 0 || verify_json(first, second, difference);
+    return first.size == 0 || second.size == 0 ||
+           verify_json(first, second, comparison.unexecuted, search->difference);
 }
 
 static bool compare_if_same_function(void *context, const Call *call) {
     Search *search = context;
-    search->found = call_has_arguments(call) &&
-                    function_is(call->place.function, search->logged->place.function->name);
+    search->found = call_has_arguments(call) && function_is(call->place.function, search->function);
     if (search->found) {
         Arena arena = {0};
-        search->same = compare_calls(search->logged, call, &arena, search->difference);
+        search->same = compare_calls(search, call, &arena);
         arena_free(&arena);
     }
     return !search->found;
 }
 
-bool verify_relog(const Call *logged, Slice relogged, Error *difference) {
-    Search search = {logged, .difference = difference};
+static bool find_and_compare(Search search, Slice relogged) {
     Job job = {0};
     job_read_bytes(&job, "relog", relogged, (JobVisitor){&search, compare_if_same_function});
     job_free(&job);
-    return search.found ? search.same : FAIL(difference, "cuDNN did not log the call here");
+    return search.found ? search.same : FAIL(search.difference, "cuDNN did not log the call here");
+}
+
+bool verify_relog(const Call *logged, Slice relogged, Error *difference) {
+    return find_and_compare(
+        (Search){logged, logged->place.function->name, .difference = difference}, relogged);
+}
+
+bool verify_graph(const Call *logged, Slice relogged, Error *difference) {
+    return find_and_compare((Search){logged, "cudnnBackendFinalize",
+                                     "executionPlan.engcfg.engine.opGraph",
+                                     .difference = difference},
+                            relogged);
 }

@@ -8,5 +8,6 @@
 // handles, devices and times not at all. False, with the first difference, if they differ.
 bool verify_relog(const Call *logged, Slice relogged, Error *difference);
 
-// Compares two JSON records' operation graphs, and their engines if both have one.
-bool verify_json(Slice logged, Slice relogged, Error *difference);
+// The same for the graph of a logged execution, where `relogged` only finalizes that graph. That is
+// as far as cuDNN gets without a GPU.
+bool verify_graph(const Call *logged, Slice relogged, Error *difference);

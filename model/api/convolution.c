@@ -47,9 +47,7 @@ static const ApiFunction rows[] = {
           FILTER("filterDesc"), INT("nbDims"), RESULT("tensorOuputDimA")),
 
     QUERY("cudnnGetConvolutionForwardAlgorithmMaxCount", HANDLE, RESULT("count")),
-    // 7.x logs the input's descriptor under the filter's name.
-    QUERY("cudnnGetConvolutionForwardAlgorithm", HANDLE, TENSOR("srcDesc|filterDesc"),
-          FILTER("filterDesc"), CONV, TENSOR("destDesc"), PREFERENCE),
+    QUERY("cudnnGetConvolutionForwardAlgorithm", HANDLE, FORWARD_PROBLEM, PREFERENCE),
     QUERY("cudnnGetConvolutionForwardAlgorithm_v7", HANDLE, FORWARD_PROBLEM, RANKING),
     QUERY("cudnnGetConvolutionForwardWorkspaceSize", HANDLE, TENSOR("xDesc"), FILTER("wDesc"), CONV,
           TENSOR("yDesc"), INT("algo"), RESULT("sizeInBytes")),

@@ -41,7 +41,7 @@ typedef enum {
     ARGUMENT_DESTROYED,
     ARGUMENT_BUFFER, // device memory
     ARGUMENT_RESULT, // host memory that the call writes
-    ARGUMENT_NULL,   // reserved, and always null
+    ARGUMENT_NULL,   // reserved: cuDNN ignores it, and is given null
 } ArgumentKind;
 
 typedef struct ApiDescriptor ApiDescriptor;

@@ -23,10 +23,9 @@
 #define OUT(name, tree, json) TENSOR(name, tree, json, .role = ROLE_OUTPUT)
 #define POSITIVE(name, tree, json) TENSOR(name, tree, json, .content = CONTENT_POSITIVE)
 #define INDEX(name, tree, json) TENSOR(name, tree, json, .content = CONTENT_INDEX)
-// The other GPUs of a batch norm exchange their sums through these, starting from zero.
 #define PEERS(name) \
     ROW(TENSORS, OPERATION_##name, BACKEND_DESCRIPTOR, NULL, "peerStats", .role = ROLE_UPDATE, \
-        .content = CONTENT_ZERO)
+        .content = CONTENT_PEER_SUMS)
 #define INTEGER(name, type, tree, json) \
     ROW(INTEGER, OPERATION_##name, type, tree, json, .inner = false)
 #define REAL(name, tree, json) ROW(REAL, OPERATION_##name, DOUBLE, tree, json, .inner = false)

@@ -16,7 +16,9 @@ static const ApiDescriptor old_rnn = {
                 {"cudnnSetRNNMatrixMathType", "mathMode|math_mode", "CUDNN_DEFAULT_MATH"},
                 {"cudnnSetRNNBiasMode", "biasMode", "CUDNN_RNN_DOUBLE_BIAS"},
                 {"cudnnSetRNNPaddingMode", "auxFlags|paddingMode", "CUDNN_RNN_PADDED_IO_DISABLED"},
-                {"cudnnSetRNNProjectionLayers", .depends_on = "outProjSize"}},
+                {"cudnnSetRNNProjectionLayers", .depends_on = "outProjSize"},
+                // 8.x lets the old calls take a descriptor that was set the new way.
+                {"cudnnSetRNNDescriptor_v8", .depends_on = "inputSize"}},
 };
 
 static const ApiDescriptor rnn_data = {
@@ -93,7 +95,7 @@ static const ApiFunction rows[] = {
           DOUBLE("lclip"), DOUBLE("rclip")),
     SETUP("cudnnRNNSetClip_v9", BLANK("rnnDesc", rnn), INT("clipMode"), DOUBLE("lclip"),
           DOUBLE("rclip")),
-    SETUP("cudnnBuildRNNDynamic", HANDLE, RNN, INT("miniBatch")),
+    SETUP("cudnnBuildRNNDynamic", HANDLE, BLANK("rnnDesc", rnn), INT("miniBatch")),
     SETUP("cudnnSetRNNDataDescriptor", BLANK("rnnDataDesc", rnn_data), INT("dataType"),
           INT("layout"), INT("maxSeqLength"), INT("batchSize"), INT("vectorSize"),
           INTS("seqLengthArray", "batchSize"), SCALAR("paddingFill")),

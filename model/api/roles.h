@@ -15,5 +15,6 @@ typedef enum {
     CONTENT_ANY,
     CONTENT_POSITIVE, // variances, scales, probabilities
     CONTENT_ZERO,
-    CONTENT_INDEX, // lengths, offsets and indexes, which have to stay in range
+    CONTENT_PEER_SUMS, // what the other GPUs of a batch norm would have sent
+    CONTENT_INDEX,     // lengths, offsets and indexes, which have to stay in range
 } Content;

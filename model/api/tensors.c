@@ -15,7 +15,6 @@ const ApiDescriptor api_filter = {
 
 const ApiDescriptor api_transform = {
     DESCRIPTOR_NAMES("TensorTransform"),
-    .set_marker = "nbDims",
     .setters = {{.function = "cudnnSetTensorTransformDescriptor"}},
 };
 

@@ -167,7 +167,7 @@ static Slot slot_of(Prepared *prepared, size_t index, const Bindings *bindings) 
     case ARGUMENT_SCALAR:
         return (Slot){.pointer = value->is_null ? NULL : &value->scalar};
     case ARGUMENT_CREATED:
-        return (Slot){.pointer = &prepared->owned[index]};
+        return (Slot){.pointer = value->is_null ? NULL : &prepared->owned[index]};
     case ARGUMENT_BUFFER:
         if (value->index != NO_INDEX) {
             return (Slot){.pointer = bindings->pointers[value->index]};

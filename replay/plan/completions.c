@@ -20,14 +20,26 @@ static void complete_activation(const Edit *activation) {
     }
 }
 
+static size_t count_until_last_nonzero(Integers integers) {
+    while (integers.count > 0 && integers.items[integers.count - 1] == 0) {
+        integers.count--;
+    }
+    return integers.count;
+}
+
 // Its arrays print at full length, with zeros for the dimensions that it does not have.
 static void complete_transform(const Edit *transform) {
-    Integers folds = edit_integers(transform, "foldA");
-    size_t spatial = 0;
-    while (spatial < folds.count && folds.items[spatial] != 0) {
-        spatial++;
+    size_t folded = count_until_last_nonzero(edit_integers(transform, "foldA"));
+    size_t before = count_until_last_nonzero(edit_integers(transform, "padBeforeA"));
+    size_t after = count_until_last_nonzero(edit_integers(transform, "padAfterA"));
+    size_t padded = before > after ? before : after;
+    edit_set_integer(transform, "nbDims",
+                     (int64_t)(folded > 0   ? folded + 2
+                               : padded > 4 ? padded
+                                            : 4));
+    if (folded == 0) {
+        edit_set_null(transform, "foldA");
     }
-    edit_set_integer(transform, "nbDims", spatial > 0 ? (int64_t)spatial + 2 : 0);
 }
 
 static void complete_dropout(const Edit *dropout) {
@@ -123,6 +135,30 @@ static void complete_im2col(const Edit *call) {
                    (Integers){dims, count});
 }
 
+// 7.x logs the filter twice, and the input not at all.
+static void complete_algorithm_query(const Edit *call) {
+    Integers output = edit_integers(call, "destDesc.dimA");
+    Integers filter = edit_integers(call, "filterDesc.dimA");
+    Integers pads = edit_integers(call, "convDesc.padA");
+    Integers strides = edit_integers(call, "convDesc.strideA");
+    Integers dilations = edit_integers(call, "convDesc.dilationA");
+    int64_t groups = edit_integer(call, "convDesc.groupCount", 1);
+    if (edit_get(call, "srcDesc") != NULL || output.count != pads.count + 2 ||
+        output.count > TENSOR_RANK_LIMIT) {
+        return;
+    }
+    int64_t dims[TENSOR_RANK_LIMIT] = {
+        item_or_one(output, 0), item_or_one(filter, 1) * item_or_one((Integers){&groups, 1}, 0)};
+    for (size_t i = 0; i < pads.count; i++) {
+        dims[i + 2] = (item_or_one(output, i + 2) - 1) * item_or_one(strides, i) +
+                      (item_or_one(filter, i + 2) - 1) * item_or_one(dilations, i) + 1 -
+                      (pads.items[i] > 0 ? 2 * item_or_one(pads, i) : 0);
+    }
+    edit_add_shape(call, "srcDesc", edit_integer(call, "filterDesc.dataType", API_DATA_FLOAT),
+                   (Integers){dims, output.count});
+    edit_assume(call, "its input is not logged; the smallest that gives its output was used");
+}
+
 static void complete_reorder(const Edit *call) {
     int64_t outputs = item_or_one(edit_integers(call, "filterDesc.dimA"), 0);
     edit_add_shape(call, "biasDesc", API_DATA_FLOAT, (Integers){&outputs, 1});
@@ -138,6 +174,7 @@ static const Derivation completions[] = {
      "cudnnSpatialTfSamplerForward|cudnnSpatialTfSamplerBackward",
      .edit = complete_transformer_call},
     {"cudnnGetBatchNormalizationBackwardExWorkspaceSize", .edit = complete_batch_norm_query},
+    {"cudnnGetConvolutionForwardAlgorithm", .edit = complete_algorithm_query},
     {"cudnnSetTensor", .edit = complete_set_tensor},
     {"cudnnLRNCrossChannelBackward", .edit = complete_lrn_backward},
     {"cudnnIm2Col", .edit = complete_im2col},

@@ -17,6 +17,9 @@ static bool read_invocation(Reader *reader, const ApiFunction *function, const F
                             Invocation *invocation);
 
 static const Field *find_field(const Field *fields, const ApiArgument *argument) {
+    if (argument->kind == ARGUMENT_CREATED || argument->kind == ARGUMENT_DESTROYED) {
+        return field_first(fields); // under any name, if it is logged at all
+    }
     FOR_EACH_FIELD (field, fields) {
         bool other_descriptor = argument->descriptor != NULL && field->kind == FIELD_BLOCK &&
                                 !slice_is(field->type, argument->descriptor->type);

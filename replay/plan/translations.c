@@ -4,9 +4,10 @@
 enum { PACKED_LAYOUT = 1, INFERENCE = 0, TRAINING = 1 };
 
 static void ask_for_best_algorithm(const Edit *call) {
-    // 7.x logs the input's descriptor under the filter's name, and before it.
     if (edit_get(call, "srcDesc|diffDesc") == NULL) {
-        edit_rename(call, "srcDesc=filterDesc");
+        const Field *completed = derive_complete(
+            call->store, call->recipe, "cudnnGetConvolutionForwardAlgorithm", call->block);
+        edit_adopt(call, "srcDesc", field_child(completed, "srcDesc"));
     }
     edit_set_integer(call, "requestedAlgoCount", 1);
 }

@@ -30,6 +30,10 @@ static const struct {
 
 Fill fill_for(const DataType *type, Content content) {
     Fill fill = {.kind = FILL_RANDOM};
+    if (content == CONTENT_PEER_SUMS) {
+        // Each sum is followed by a flag, and the kernel waits for ever unless that is 1.
+        return (Fill){FILL_RANDOM, .keep = 0x01ffffff, .set = 0x000000013e000000};
+    }
     for (size_t i = 0; type != NULL && content != CONTENT_ZERO && i < COUNT_OF(patterns); i++) {
         if (patterns[i].lane != type->lane) {
             continue;

@@ -1,0 +1,30 @@
+import importlib.util
+import os
+from pathlib import Path
+
+import pytest
+
+from support import SAMPLES, replay, run
+
+
+@pytest.fixture(scope="session")
+def cudnn():
+    """The library under test: $CUDNNLOG_CUDNN, else PyTorch's, else the system's."""
+    if "CUDNNLOG_CUDNN" in os.environ:
+        return ["--cudnn", os.environ["CUDNNLOG_CUDNN"]]
+    packages = importlib.util.find_spec("nvidia") and importlib.util.find_spec("nvidia.cudnn")
+    return ["--cudnn", Path(packages.submodule_search_locations[0])] if packages else []
+
+
+@pytest.fixture(scope="session", autouse=True)
+def here(cudnn):
+    """The library and GPU that replays run on."""
+    done = run("replay", *cudnn, SAMPLES / "wrong_shape.log")
+    if done.returncode == 3:
+        pytest.exit(done.stderr, returncode=3)
+    return replay(*cudnn, SAMPLES / "wrong_shape.log")["here"]
+
+
+@pytest.fixture
+def on_gpu(cudnn):
+    return lambda *words, **options: replay(*cudnn, *words, **options)

@@ -1,0 +1,92 @@
+"""Where things are, and how to run the program."""
+
+import json
+import os
+import subprocess
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).resolve().parent.parent
+BUILD = Path(os.environ.get("CUDNNLOG_BUILD", ROOT / "build")).resolve()
+SHARED = Path(os.environ.get("CUDNNLOG_SHARED", ROOT.parent / "shared")).resolve()
+CORPUS = SHARED / "corpus"
+SAMPLES = ROOT / "samples"
+DATA = ROOT / "tests" / "data"
+
+EXPECTED = json.loads((CORPUS / "expected.json").read_text()) if CORPUS.is_dir() else {}
+
+needs_corpus = pytest.mark.skipif(not EXPECTED, reason=f"there is no log corpus at {CORPUS}")
+
+
+def corpus_logs(*folders):
+    """Names for parametrize; without a corpus, one placeholder, so that the skip is reported."""
+    if not EXPECTED:
+        return ["absent"]
+    return sorted(
+        str(path.relative_to(CORPUS))
+        for folder in folders
+        for path in (CORPUS / folder).rglob("*.log*")
+    )
+
+
+def run(*words, stdin=b"", env=None):
+    done = subprocess.run(
+        [BUILD / "cudnnlog", *map(str, words)],
+        input=stdin.encode() if isinstance(stdin, str) else stdin,
+        capture_output=True,
+        env={**os.environ, **(env or {})},
+        check=False,
+    )
+    # Decoding strictly also checks that the output is always UTF-8.
+    done.stdout, done.stderr = done.stdout.decode(), done.stderr.decode()
+    assert done.returncode in range(5), done.stderr
+    assert "Sanitizer" not in done.stderr and "runtime error" not in done.stderr, done.stderr
+    return done
+
+
+def report(command, *words, **options):
+    """A command's JSON, with its exit code under "exit"."""
+    done = run(command, "--json", *words, **options)
+    assert done.stdout, done.stderr
+    return {**json.loads(done.stdout), "exit": done.returncode}
+
+
+def summary(*words, **options):
+    return report("summary", *words, **options)
+
+
+def replay(*words, **options):
+    return report("replay", *words, **options)
+
+
+def plan(*words, **options):
+    return report("replay", "--dry-run", *words, **options)
+
+
+def dump(*words, **options):
+    done = run("dump", "--json", *words, **options)
+    assert done.returncode == 0, done.stderr
+    return [json.loads(line) for line in done.stdout.splitlines()]
+
+
+def problems(result):
+    """What was not ok in a replay, as text that pytest shows whole."""
+    return "\n".join(
+        f"{entry['outcome']}: call {entry['call']} {entry['function']}: {entry['message']}"
+        for entry in result["results"][:10]
+    )
+
+
+def messages(entries):
+    return "\n".join(entry["message"] for entry in entries)
+
+
+def logging_into(log):
+    """The environment in which a program writes a full cuDNN log."""
+    return {
+        **os.environ,
+        "CUDNN_LOGLEVEL_DBG": "3",
+        "CUDNN_LOGINFO_DBG": "1",
+        "CUDNN_LOGDEST_DBG": str(log),
+    }

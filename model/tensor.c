@@ -96,7 +96,7 @@ uint64_t tensor_hash(uint64_t seed, const Tensor *tensor) {
     return seed;
 }
 
-static bool is_packed(const Tensor *tensor, bool channels_last) {
+bool tensor_is_packed(const Tensor *tensor, bool channels_last) {
     int64_t strides[TENSOR_RANK_LIMIT];
     if (!packed_strides(tensor->dims, channels_last, strides)) {
         return false;
@@ -111,8 +111,8 @@ static bool is_packed(const Tensor *tensor, bool channels_last) {
 
 const char *tensor_layout(const Tensor *tensor) {
     size_t rank = tensor->dims.count;
-    bool first = is_packed(tensor, false);
-    bool last = rank >= 3 && is_packed(tensor, true);
+    bool first = tensor_is_packed(tensor, false);
+    bool last = rank >= 3 && tensor_is_packed(tensor, true);
     if (first && last) {
         return NULL;
     }

@@ -24,6 +24,8 @@ bool tensor_span(const Tensor *tensor, uint64_t *bytes);
 // Leaves out the strides of dimensions of size 1, which address nothing.
 uint64_t tensor_hash(uint64_t seed, const Tensor *tensor);
 
+bool tensor_is_packed(const Tensor *tensor, bool channels_last);
+
 // "NCHW", "NDHWC" and the like, "packed" or "strided"; NULL where size-1 dimensions make the
 // channels-first and channels-last orders the same.
 const char *tensor_layout(const Tensor *tensor);

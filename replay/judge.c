@@ -26,14 +26,36 @@ bool reason_blames_workspace(const char *reason) {
     return reason != NULL && topic_of(reason) == TOPIC_WORKSPACE;
 }
 
+static void skip_address(Slice *text) {
+    uint64_t address = 0;
+    if (slice_take(text, "0x")) {
+        slice_take_hex(text, &address);
+    }
+}
+
+// Some reasons print pointers, and `here` may have been cut to fit its buffer.
+static bool same_wording(const char *logged, const Attempt *attempt) {
+    Slice theirs = slice_of(logged);
+    Slice ours = slice_of(attempt->reason);
+    bool cut = ours.size + 1 == sizeof attempt->reason;
+    for (;;) {
+        skip_address(&theirs);
+        skip_address(&ours);
+        if (theirs.size == 0 || ours.size == 0 || theirs.data[0] != ours.data[0]) {
+            return ours.size == 0 && (theirs.size == 0 || cut);
+        }
+        theirs = slice_skip(theirs, 1);
+        ours = slice_skip(ours, 1);
+    }
+}
+
 // One version of cuDNN words one cause the same way, though another GPU may meet it in another
 // engine. Two versions may word it differently, so there only the topics can disagree, except for
 // a Finalize: it refuses engines all the time, and their numbers change between versions.
 static bool reasons_differ(const Step *step, const Attempt *attempt, const Machine *machine) {
     const char *logged = step->logged->reason;
     const char *here = attempt->reason;
-    if (logged == NULL || here[0] == '\0' ||
-        strncmp(logged, here, sizeof attempt->reason - 1) == 0) {
+    if (logged == NULL || here[0] == '\0' || same_wording(logged, attempt)) {
         return false;
     }
     if (machine_matches(machine, step->version, step->place.thread->process->device) ||
@@ -98,7 +120,7 @@ static Outcome judge_logged_failure(const Step *step, const Attempt *attempt,
     }
     if (logged->reason == NULL || attempt->reason[0] == '\0') {
         text_add(message, ". The status is the logged one; there are not two reasons to compare");
-    } else if (strcmp(logged->reason, attempt->reason) != 0) {
+    } else if (!same_wording(logged->reason, attempt)) {
         text_printf(message, ". The log words the reason differently (%s)", logged->reason);
     }
     if (function_may_probe(step->place.function)) {

@@ -4,7 +4,8 @@
 const ApiDescriptor api_tensor = {
     DESCRIPTOR_NAMES("Tensor"),
     .set_marker = "nbDims",
-    .setters = {{.function = "cudnnSetTensorNdDescriptor"}},
+    .setters = {{.function = "cudnnSetTensorNdDescriptor"},
+                {"cudnnSetTensorNdDescriptorEx", .depends_on = "scalarDimA"}},
 };
 
 const ApiDescriptor api_filter = {
@@ -38,7 +39,7 @@ static const ApiFunction rows[] = {
     SETUP("cudnnSetTensorNdDescriptor", BLANK("tensorDesc", api_tensor), INT("dataType"),
           INT("nbDims"), INTS("dimA", "nbDims"), INTS("strideA", "nbDims")),
     SETUP("cudnnSetTensorNdDescriptorEx", BLANK("tensorDesc", api_tensor), INT("format"),
-          INT("dataType"), INT("nbDims"), INTS("dimA", "nbDims")),
+          INT("dataType"), INT("nbDims"), INTS("scalarDimA|dimA", "nbDims")),
     SETUP("cudnnGetTensor4dDescriptor", TENSOR("tensorDesc"), RESULT("dataType"), RESULT("n"),
           RESULT("c"), RESULT("h"), RESULT("w"), RESULT("nStride"), RESULT("cStride"),
           RESULT("hStride"), RESULT("wStride")),
@@ -50,7 +51,7 @@ static const ApiFunction rows[] = {
     SETUP("cudnnSetFilter4dDescriptor", BLANK("filterDesc", api_filter), INT("dataType"),
           INT("format"), INT("k"), INT("c"), INT("h"), INT("w")),
     SETUP("cudnnSetFilterNdDescriptor", BLANK("filterDesc", api_filter), INT("dataType"),
-          INT("format"), INT("nbDims"), INTS("filterDimA|dimA", "nbDims")),
+          INT("format"), INT("nbDims"), INTS("scalarDimA|filterDimA|dimA", "nbDims")),
     SETUP("cudnnGetFilter4dDescriptor", FILTER("filterDesc"), RESULT("dataType"), RESULT("format"),
           RESULT("k"), RESULT("c"), RESULT("h"), RESULT("w")),
     SETUP("cudnnGetFilterNdDescriptor", FILTER("filterDesc"), INT("nbDimsRequested"),

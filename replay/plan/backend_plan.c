@@ -186,13 +186,13 @@ static size_t describe_graph(Builder *builder) {
 }
 
 // Returns why the engine cannot be described, or NULL.
-static const char *describe_engine(Builder *builder, size_t graph_index) {
+static const char *describe_engine(Builder *builder, BackendPlan *plan) {
     const Engine *engine = &builder->graph->engine;
     if (!engine->known) {
         return "the log does not name its engine";
     }
     size_t knobs[GRAPH_KNOB_LIMIT];
-    size_t knob_count = 0;
+    plan->knobs = ARENA_NEW(builder->arena, KnobChoice, engine->knob_count);
     for (size_t i = 0; i < engine->knob_count; i++) {
         const Knob *knob = &engine->knobs[i];
         int64_t type = 0;
@@ -205,9 +205,10 @@ static const char *describe_engine(Builder *builder, size_t graph_index) {
         }
         add_integer(builder, API_ATTR_KNOB_CHOICE_KNOB_TYPE, API_TYPE_KNOB_TYPE, type);
         add_integer(builder, API_ATTR_KNOB_CHOICE_KNOB_VALUE, API_TYPE_INT64, knob->value);
-        knobs[knob_count++] = finish_descriptor(builder, API_BACKEND_KNOB_CHOICE_DESCRIPTOR);
+        plan->knobs[plan->knob_count] = (KnobChoice){(int32_t)type, knob->value};
+        knobs[plan->knob_count++] = finish_descriptor(builder, API_BACKEND_KNOB_CHOICE_DESCRIPTOR);
     }
-    add_children(builder, API_ATTR_ENGINE_OPERATION_GRAPH, &graph_index, 1);
+    add_children(builder, API_ATTR_ENGINE_OPERATION_GRAPH, &plan->graph_index, 1);
     add_integer(builder, API_ATTR_ENGINE_GLOBAL_INDEX, API_TYPE_INT64, engine->index);
     if (engine->sm_count > 0) {
         add_integer(builder, API_ATTR_ENGINE_SM_COUNT_TARGET, API_TYPE_INT32, engine->sm_count);
@@ -215,8 +216,8 @@ static const char *describe_engine(Builder *builder, size_t graph_index) {
     size_t made = finish_descriptor(builder, API_BACKEND_ENGINE_DESCRIPTOR);
 
     add_children(builder, API_ATTR_ENGINECFG_ENGINE, &made, 1);
-    if (knob_count > 0) {
-        add_children(builder, API_ATTR_ENGINECFG_KNOB_CHOICES, knobs, knob_count);
+    if (plan->knob_count > 0) {
+        add_children(builder, API_ATTR_ENGINECFG_KNOB_CHOICES, knobs, plan->knob_count);
     }
     made = finish_descriptor(builder, API_BACKEND_ENGINECFG_DESCRIPTOR);
 
@@ -259,12 +260,13 @@ bool backend_plan_build(const Graph *graph, bool heuristics, Arena *arena, Backe
     describe_tensors(&builder);
     plan->graph_index = describe_graph(&builder);
     plan->engine = graph->engine.index;
+    plan->sm_count = graph->engine.sm_count;
     if (heuristics) {
         add_children(&builder, API_ATTR_ENGINEHEUR_OPERATION_GRAPH, &plan->graph_index, 1);
         add_integer(&builder, API_ATTR_ENGINEHEUR_MODE, API_TYPE_HEUR_MODE, API_HEUR_MODE_INSTANT);
         finish_descriptor(&builder, API_BACKEND_ENGINEHEUR_DESCRIPTOR);
     } else {
-        plan->engine_problem = describe_engine(&builder, plan->graph_index);
+        plan->engine_problem = describe_engine(&builder, plan);
     }
     plan->key = builder.key;
     plan->count = builder.descriptors.count;

@@ -1,16 +1,33 @@
 // What the log leaves out of a call or descriptor, or prints in another form than its setter takes.
 #include "replay/plan/derive.h"
 
-// A vectorised filter prints its channels in vectors, and is set in numbers.
+// Vectorised descriptors print their channels in vectors, and are set in numbers.
+static void count_channels_singly(const Edit *descriptor, const DataType *type) {
+    Integers dims = edit_integers(descriptor, "dimA");
+    if (dims.count >= 2 && dims.items[1] >= 0 && dims.items[1] <= INT32_MAX) {
+        ((int64_t *)dims.items)[1] *= type->bits / api_data_type(type->lane)->bits;
+        edit_set_integers(descriptor, "scalarDimA", dims);
+    }
+}
+
 static void complete_filter(const Edit *filter) {
     const DataType *type = api_data_type(edit_integer(filter, "dataType", -1));
-    Integers dims = edit_integers(filter, "dimA");
-    if (type == NULL || edit_integer(filter, "format", 0) != API_TENSOR_NCHW_VECT_C ||
-        dims.count < 2 || dims.items[1] < 0 || dims.items[1] > INT32_MAX) {
-        return;
+    if (type != NULL && edit_integer(filter, "format", 0) == API_TENSOR_NCHW_VECT_C) {
+        count_channels_singly(filter, type);
     }
-    ((int64_t *)dims.items)[1] *= type->bits / api_data_type(type->lane)->bits;
-    edit_set_integers(filter, "filterDimA", dims);
+}
+
+// A tensor that is set by its strides prints like one that is set as NCHW_VECT_C, but cuDNN does
+// not take it for vectorised.
+static void complete_tensor(const Edit *descriptor) {
+    int64_t id = edit_integer(descriptor, "dataType", -1);
+    Tensor tensor;
+    if ((id == API_DATA_INT8x4 || id == API_DATA_UINT8x4 || id == API_DATA_INT8x32) &&
+        tensor_read(descriptor->block, &descriptor->store->scratch, &tensor) &&
+        tensor_is_packed(&tensor, false)) {
+        edit_set_integer(descriptor, "format", API_TENSOR_NCHW_VECT_C);
+        count_channels_singly(descriptor, tensor.type);
+    }
 }
 
 static void complete_activation(const Edit *activation) {
@@ -165,6 +182,7 @@ static void complete_reorder(const Edit *call) {
 }
 
 static const Derivation completions[] = {
+    {"cudnnTensorDescriptor_t", .edit = complete_tensor},
     {"cudnnFilterDescriptor_t", .edit = complete_filter},
     {"cudnnActivationDescriptor_t", .edit = complete_activation},
     {"cudnnTensorTransformDescriptor_t", .edit = complete_transform},

@@ -1,5 +1,21 @@
-# What needs cuDNN's own headers or library is left out where they are not installed.
+pkg_check_modules(CMOCKA REQUIRED IMPORTED_TARGET cmocka)
+
+file(GLOB unit_tests CONFIGURE_DEPENDS unit/test_*.c)
+foreach(source ${unit_tests})
+  get_filename_component(name ${source} NAME_WE)
+  add_executable(${name} ${source})
+  target_link_libraries(${name} PRIVATE core PkgConfig::CMOCKA)
+  add_test(NAME ${name} COMMAND ${name} WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+endforeach()
+
+foreach(name round_trip list_rows)
+  add_executable(${name} tools/${name}.c)
+  target_link_libraries(${name} PRIVATE core)
+endforeach()
+
 if(CUDNNLOG_HAS_CUDA)
+  add_executable(test_fill gpu/test_fill.c)
+  target_link_libraries(test_fill PRIVATE core kernels PkgConfig::CMOCKA)
   find_path(CUDNN_INCLUDE_DIR cudnn_graph.h HINTS ${CUDAToolkit_INCLUDE_DIRS})
   find_library(CUDNN_LIBRARY NAMES cudnn libcudnn.so.9 HINTS ${CUDAToolkit_LIBRARY_DIR})
 endif()
@@ -10,7 +26,5 @@ if(CUDNN_INCLUDE_DIR AND CUDNN_LIBRARY)
   target_link_libraries(cudnn_cases PRIVATE ${CUDNN_LIBRARY} CUDA::cudart_static)
   # LD_LIBRARY_PATH has to be able to give it another cuDNN.
   target_link_options(cudnn_cases PRIVATE -Wl,--enable-new-dtags)
+  file(WRITE ${CMAKE_CURRENT_BINARY_DIR}/cudnn_headers.txt ${CUDNN_INCLUDE_DIR})
 endif()
-
-add_executable(round_trip tools/round_trip.c)
-target_link_libraries(round_trip PRIVATE core)

@@ -90,3 +90,10 @@ def logging_into(log):
         "CUDNN_LOGINFO_DBG": "1",
         "CUDNN_LOGDEST_DBG": str(log),
     }
+
+
+def table_rows(kind):
+    """The rows of the API tables by name: of a "function", an "operation" or a "constant"."""
+    lines = subprocess.check_output([BUILD / "tests/list_rows"], text=True).splitlines()
+    rows = [line.split("\t") for line in lines]
+    return {row[1]: row[2:] for row in rows if row[0] == kind}

@@ -1,7 +1,9 @@
 """The child process: faults, cuDNN's own log, and the choice of library and GPU."""
 
+import subprocess
+
 import logs
-from support import SAMPLES, problems, run, summary
+from support import BUILD, SAMPLES, problems, run, summary
 
 MISALIGNED = logs.scale(address=0x7F0000000001)
 
@@ -53,3 +55,8 @@ def test_missing_device(cudnn):
     done = run("replay", *cudnn, "--device", 99, "-", stdin=logs.scale())
     assert done.returncode == 3
     assert "no GPU 99" in done.stderr
+
+
+def test_fill_kernels():
+    done = subprocess.run([BUILD / "tests/test_fill"], capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout + done.stderr

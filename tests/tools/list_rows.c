@@ -1,0 +1,44 @@
+// Prints the API tables, a row a line with tabs between its columns, for tests and for the docs.
+#include <stdio.h>
+
+#include "model/api/constants.h"
+#include "model/api/functions.h"
+#include "model/api/operations.h"
+#include "replay/plan/derive.h"
+
+static const char *passed_as(ArgumentKind kind) {
+    static const char *const by_value[ARGUMENT_NULL + 1] = {[ARGUMENT_INT] = "int",
+                                                            [ARGUMENT_SIZE] = "size",
+                                                            [ARGUMENT_FLOAT] = "float",
+                                                            [ARGUMENT_DOUBLE] = "double"};
+    return by_value[kind] != NULL ? by_value[kind] : "pointer";
+}
+
+static void print_function(const ApiFunction *row) {
+    static const char *const classes[] = {
+        [CALL_COMPUTE] = "compute", [CALL_SEARCH] = "search",       [CALL_QUERY] = "query",
+        [CALL_SETUP] = "setup",     [CALL_BYSTANDER] = "bystander", [CALL_INTERNAL] = "internal"};
+    const Derivation *translation = derive_translation_of(row->name);
+    printf("function\t%s\t%s\t%s\t%s\t", row->name, classes[row->class],
+           row->reissue == REISSUE_NEVER        ? "never"
+           : row->reissue == REISSUE_IMPOSSIBLE ? "impossible"
+           : row->reissue == REISSUE_ARGUMENTS  ? "arguments"
+                                                : "special",
+           translation != NULL ? translation->to : "");
+    for (size_t i = 0; i < row->argument_count; i++) {
+        printf("%s ", passed_as(row->arguments[i].kind));
+    }
+    putchar('\n');
+}
+
+int main(void) {
+    for (size_t i = 0; api_function_at(i) != NULL; i++) {
+        print_function(api_function_at(i));
+    }
+    for (size_t i = 0; api_operation_at(i) != NULL; i++) {
+        printf("operation\t%s\t%s\n", api_operation_at(i)->logged, api_operation_at(i)->kind);
+    }
+#define CONSTANT(name, number) printf("constant\tCUDNN_%s\t%d\n", #name, number);
+#include "model/api/constants.def"
+    return 0;
+}

@@ -1,0 +1,98 @@
+// The supervisor, with workers that crash and hang as a real one does only by accident.
+#include <signal.h>
+#include <unistd.h>
+
+#include "replay/supervisor.h"
+#include "tests/unit/planned.h"
+
+enum { CALLS = 9, TROUBLED_CALL = 6 };
+
+// Stands for the GPU work of one call. `careful` is set when calls are waited for one by one.
+static void (*trouble)(bool careful);
+static bool in_batches;
+
+static void worker(Plan *plan, const ReplayOptions *options, const Channel *channel) {
+    (void)options;
+    channel_send(channel, MESSAGE_READY, &(Machine){.version = 91900}, sizeof(Machine));
+    Progress *progress = channel->progress;
+    PlanCursor cursor = {.next = channel->start};
+    while (plan_next(plan, &cursor)) {
+        progress->step = cursor.offset;
+        progress->ticks++;
+        bool careful = !in_batches || cursor.offset < channel->careful_until;
+        if (cursor.step.place.number == TROUBLED_CALL) {
+            trouble(careful);
+        }
+        progress->others_pending = !careful;
+        progress->confirmed = careful ? cursor.next : progress->confirmed;
+    }
+    channel_send(channel, MESSAGE_DONE, NULL, 0);
+}
+
+static void assert_only_the_troubled_call_fails(double time_limit, const char *message) {
+    Planned planned;
+    planned_read(&planned, "samples/half_bwd_filter_algo1-v7605.log");
+    Error error;
+    ReplayOptions options = {.time_limit = time_limit, .relog = -1};
+    assert_int_equal(supervisor_run(&planned.results, &options, worker, NULL, &error), REPLAY_RAN);
+    assert_int_equal(planned.results.outcomes[OUTCOME_OK], CALLS - 1);
+    assert_int_equal(planned.results.results.count, 1);
+    const Result *result = &planned.results.results.items[0];
+    assert_int_equal(result->place.number, TROUBLED_CALL);
+    assert_int_equal(result->outcome, OUTCOME_FAILED);
+    assert_contains(result->message, message);
+    planned_free(&planned);
+}
+
+static void crash(bool careful) {
+    (void)careful;
+    raise(SIGKILL);
+}
+
+static void crash_only_in_a_batch(bool careful) {
+    if (!careful) {
+        raise(SIGKILL);
+    }
+}
+
+static void hang(bool careful) {
+    (void)careful;
+    pause();
+}
+
+TEST(a_crash_names_its_call_and_the_replay_goes_on) {
+    trouble = crash;
+    for (int batched = 0; batched <= 1; batched++) {
+        in_batches = batched;
+        assert_only_the_troubled_call_fails(600, "crashed with signal 9");
+    }
+}
+
+TEST(a_crash_that_does_not_come_again_is_still_reported) {
+    trouble = crash_only_in_a_batch;
+    in_batches = true;
+    assert_only_the_troubled_call_fails(600, "did not happen again");
+}
+
+TEST(a_hang_is_stopped) {
+    trouble = hang;
+    in_batches = false;
+    assert_only_the_troubled_call_fails(2, "made no progress for 2 s");
+}
+
+static void die_while_starting(Plan *plan, const ReplayOptions *options, const Channel *channel) {
+    (void)plan, (void)options, (void)channel;
+    raise(SIGKILL);
+}
+
+TEST(a_library_that_crashes_on_loading_is_no_result_of_a_call) {
+    Planned planned;
+    planned_read(&planned, "samples/half_bwd_filter_algo1-v7605.log");
+    Error error;
+    ReplayOptions options = {.time_limit = 600, .relog = -1};
+    assert_int_equal(supervisor_run(&planned.results, &options, die_while_starting, NULL, &error),
+                     REPLAY_UNAVAILABLE);
+    assert_contains(error.message, "loading cuDNN");
+    assert_int_equal(planned.results.results.count, 0);
+    planned_free(&planned);
+}

@@ -35,7 +35,7 @@ include_directories(${PROJECT_SOURCE_DIR})
 file(GLOB core_sources CONFIGURE_DEPENDS base/*.c parser/*.c model/*.c model/api/*.c analysis/*.c
      replay/*.c replay/plan/*.c replay/cudnn/*.c report/*.c)
 add_library(core STATIC ${core_sources})
-target_link_libraries(core PUBLIC PkgConfig::LIBRARIES ${CMAKE_DL_LIBS} m)
+target_link_libraries(core PUBLIC PkgConfig::LIBRARIES Threads::Threads ${CMAKE_DL_LIBS} m)
 
 file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.c)
 add_executable(cudnnlog ${cli_sources})

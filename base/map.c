@@ -14,7 +14,8 @@ uint64_t hash_number(uint64_t seed, uint64_t number) {
 }
 
 static size_t home_of(const Map *map, uint64_t key) {
-    return hash_number(0, key) & (map->capacity - 1);
+    // Keys may be pointers or small numbers; multiplying spreads them over the high bits.
+    return key * 0x9e3779b97f4a7c15 >> (64 - __builtin_ctzll(map->capacity));
 }
 
 static MapSlot *find_slot(const Map *map, uint64_t key) {

@@ -2,8 +2,39 @@
 
 #include <stdlib.h>
 
-const char *slice_find(Slice slice, const char *needle) {
-    return slice.size > 0 ? memmem(slice.data, slice.size, needle, strlen(needle)) : NULL;
+// memmem builds a table on every call, which costs more than the search of a short line.
+const char *slice_find_slice(Slice slice, Slice needle) {
+    typedef char Bytes __attribute__((vector_size(16)));
+    typedef uint64_t Words __attribute__((vector_size(16)));
+    if (needle.size == 0 || needle.size > slice.size) {
+        return needle.size == 0 ? slice.data : NULL;
+    }
+    size_t last = needle.size - 1;
+    size_t places = slice.size - last;
+    for (size_t at = 0; at < places;) {
+        if (places >= sizeof(Bytes)) {
+            // The last block overlaps the one before it; what it finds there is passed over.
+            size_t block = at + sizeof(Bytes) <= places ? at : places - sizeof(Bytes);
+            Bytes firsts;
+            Bytes lasts;
+            memcpy(&firsts, slice.data + block, sizeof firsts);
+            memcpy(&lasts, slice.data + block + last, sizeof lasts);
+            Words hits = (Words)((firsts == needle.data[0]) & (lasts == needle.data[last]));
+            if ((hits[0] | hits[1]) == 0) {
+                at += sizeof(Bytes);
+                continue;
+            }
+            size_t hit = block + (hits[0] != 0 ? (size_t)__builtin_ctzll(hits[0]) / 8
+                                               : 8 + (size_t)__builtin_ctzll(hits[1]) / 8);
+            at = hit > at ? hit : at;
+        }
+        if (slice.data[at] == needle.data[0] && slice.data[at + last] == needle.data[last] &&
+            memcmp(slice.data + at, needle.data, last) == 0) {
+            return slice.data + at;
+        }
+        at++;
+    }
+    return NULL;
 }
 
 static bool is_blank(char c) {
@@ -51,24 +82,19 @@ uint64_t slice_count_lines(Slice slice) {
 }
 
 bool slice_is_any(Slice slice, const char *alternatives) {
-    Slice cursor = slice_of(alternatives);
-    Slice alternative;
-    while (slice_take_piece(&cursor, '|', &alternative)) {
-        if (slice_same(slice, alternative)) {
+    for (const char *at = alternatives; *at != '\0'; at += *at == '|') {
+        size_t size = 0;
+        while (size < slice.size && at[size] == slice.data[size] && at[size] != '|' &&
+               at[size] != '\0') {
+            size++;
+        }
+        if (size == slice.size && (at[size] == '|' || at[size] == '\0')) {
             return true;
+        }
+        for (at += size; *at != '|' && *at != '\0'; at++) {
         }
     }
     return false;
-}
-
-bool slice_take_until(Slice *cursor, const char *delimiter, Slice *before) {
-    const char *found = slice_find(*cursor, delimiter);
-    if (found == NULL) {
-        return false;
-    }
-    *before = slice_between(cursor->data, found);
-    *cursor = slice_skip(*cursor, before->size + strlen(delimiter));
-    return true;
 }
 
 bool slice_take_piece(Slice *cursor, char separator, Slice *piece) {

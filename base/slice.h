@@ -58,7 +58,10 @@ static inline bool slice_take(Slice *cursor, const char *prefix) {
 }
 
 // Where `needle` first starts, or NULL.
-const char *slice_find(Slice slice, const char *needle);
+const char *slice_find_slice(Slice slice, Slice needle);
+static inline const char *slice_find(Slice slice, const char *needle) {
+    return slice_find_slice(slice, slice_of(needle));
+}
 Slice slice_trim(Slice slice);
 Slice slice_without_prefix(Slice slice, const char *prefix);
 Slice slice_without_suffix(Slice slice, const char *suffix);
@@ -68,7 +71,15 @@ uint64_t slice_count_lines(Slice slice);
 bool slice_is_any(Slice slice, const char *alternatives);
 
 // Consumes up to and including `delimiter`, and gives what came before it.
-bool slice_take_until(Slice *cursor, const char *delimiter, Slice *before);
+static inline bool slice_take_until(Slice *cursor, const char *delimiter, Slice *before) {
+    const char *found = slice_find(*cursor, delimiter);
+    if (found == NULL) {
+        return false;
+    }
+    *before = slice_between(cursor->data, found);
+    *cursor = slice_skip(*cursor, before->size + strlen(delimiter));
+    return true;
+}
 // Consumes a piece and its separator; the last piece needs none. False when nothing is left.
 bool slice_take_piece(Slice *cursor, char separator, Slice *piece);
 // Like slice_take_piece, for lines that end in LF or CR LF.

@@ -50,13 +50,13 @@ void text_separate(Text *text, const char *separator) {
     }
 }
 
-// The length of the printable character that starts `bytes`, or 0.
-static size_t printable_length(const unsigned char *bytes, size_t available) {
+size_t printable_length(Slice text) {
+    const unsigned char *bytes = (const unsigned char *)text.data;
     if (bytes[0] < 0x80) {
         return bytes[0] >= 0x20 && bytes[0] != 0x7f;
     }
     size_t length = bytes[0] >= 0xf0 ? 4 : bytes[0] >= 0xe0 ? 3 : 2;
-    if (bytes[0] < 0xc2 || bytes[0] > 0xf4 || length > available) {
+    if (bytes[0] < 0xc2 || bytes[0] > 0xf4 || length > text.size) {
         return 0;
     }
     uint32_t code = bytes[0] & (0xffU >> (length + 1));
@@ -78,7 +78,7 @@ void text_add_printable(Text *text, Slice untrusted) {
         const unsigned char *bytes = (const unsigned char *)untrusted.data;
         size_t clean = 0;
         while (clean < untrusted.size) {
-            size_t length = printable_length(bytes + clean, untrusted.size - clean);
+            size_t length = printable_length(slice_skip(untrusted, clean));
             if (length == 0) {
                 break;
             }

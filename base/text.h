@@ -21,6 +21,9 @@ void text_separate(Text *text, const char *separator);
 // Adds untrusted bytes, with control characters and broken UTF-8 written as \xNN.
 void text_add_printable(Text *text, Slice untrusted);
 
+// The length of the printable character that starts a text that is not empty, or 0.
+size_t printable_length(Slice text);
+
 void text_clear(Text *text);
 void text_free(Text *text);
 

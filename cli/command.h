@@ -1,7 +1,7 @@
 // The commands, and what they are given.
 #pragma once
 
-#include "model/selection.h"
+#include "model/job.h"
 #include "replay/options.h"
 
 // The exit codes are a contract; docs/commands.md has their meaning.
@@ -35,3 +35,6 @@ extern const Command command_summary, command_dump, command_replay;
 
 // Writes "cudnnlog: MESSAGE" to stderr, with the message made printable.
 void complain(const char *format, ...) __attribute__((format(printf, 1, 2)));
+
+// Shows on stderr how far a long read is; NULL if that is no terminal.
+JobProgress *progress_on_terminal(void);

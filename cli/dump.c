@@ -1,4 +1,5 @@
 #include <inttypes.h>
+#include <unistd.h>
 
 #include "cli/command.h"
 #include "model/job.h"
@@ -21,11 +22,12 @@ static bool write_call(void *context, const Call *call) {
 }
 
 static ExitCode run(const Arguments *arguments) {
-    Job job = {0};
+    // On a terminal, the calls themselves show the progress.
+    Job job = {.on_progress = isatty(STDOUT_FILENO) ? NULL : progress_on_terminal()};
     Dump dump = {.job = &job, .json = arguments->json};
     Error error;
     bool read = job_read(&job, arguments->logs.items, arguments->logs.count, arguments->selection,
-                         (JobVisitor){&dump, write_call}, &error);
+                         (JobVisitor){&dump, .on_call = write_call}, &error);
     if (!read) {
         complain("%s", error.message);
     } else if (job.damage.count > 0) {

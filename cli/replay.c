@@ -62,7 +62,7 @@ static ExitCode run_on_gpu(const Arguments *arguments, Results *results, Error *
 static ExitCode gather_results(const Arguments *arguments, Results *results, Error *error) {
     Plan *plan = results->plan;
     if (!job_read(plan->job, arguments->logs.items, arguments->logs.count, arguments->selection,
-                  (JobVisitor){plan, plan_add_call}, error)) {
+                  (JobVisitor){plan, plan_add_call, .assembly_in_any_order = true}, error)) {
         return EXIT_BAD_INPUT;
     }
     // A plan that is all skips has its answer without a GPU.
@@ -92,7 +92,7 @@ static ExitCode run(const Arguments *arguments) {
         complain("--kernels, --relog and --verify-log need a real replay; leave out --dry-run");
         return EXIT_BAD_INPUT;
     }
-    Job job = {0};
+    Job job = {.on_progress = progress_on_terminal()};
     Plan plan = {.job = &job, .keep_logged_calls = arguments->replay.verify};
     Results results = {.plan = &plan, .dry_run = arguments->dry_run};
     Error error;

@@ -2,11 +2,12 @@
 #include "report/summary_report.h"
 
 static ExitCode run(const Arguments *arguments) {
-    Job job = {0};
+    Job job = {.on_progress = progress_on_terminal()};
     Summary summary = {.job = &job};
     Error error;
-    bool read = job_read(&job, arguments->logs.items, arguments->logs.count, arguments->selection,
-                         (JobVisitor){&summary, summary_add_call}, &error);
+    bool read =
+        job_read(&job, arguments->logs.items, arguments->logs.count, arguments->selection,
+                 (JobVisitor){&summary, summary_add_call, .assembly_in_any_order = true}, &error);
     summary_finish(&summary);
     if (!read) {
         complain("%s", error.message);

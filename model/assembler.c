@@ -3,12 +3,16 @@
 // hold the queue for ever, so its call is closed once the queue is full.
 #include "model/assembler.h"
 
+#include "model/indentation.h"
 #include "model/nesting.h"
 
 enum {
-    QUEUE_BYTES = 16 * 1024 * 1024,
-    SPARE_CALLS = 256,
-    SPARE_TEXT_BYTES = 160 * 1024,
+    QUEUE_BYTES = 24 * 1024 * 1024,
+    SPARE_BYTES = 2 * 1024 * 1024,
+    LARGEST_SPARE = 160 * 1024,
+    SMALL_BYTES = 2048,
+    MOST_PACKS = 128,
+
 };
 
 typedef struct {
@@ -17,7 +21,7 @@ typedef struct {
     // The call before a run of descriptor destructions. Destructors run between a failed call and
     // the handler that asks for its error string.
     Call *before_cleanup;
-    Call last_pack;
+    Call *last_pack; // or NULL
 } ThreadState;
 
 struct Assembler {
@@ -28,8 +32,11 @@ struct Assembler {
     ThreadState *latest_idle;   // the same, among those that were not awaiting a status record
     ThreadState *guessed_owner; // of the last call whose record did not name its thread
     Call *guessed_call;
-    Call *head, *tail, *spare;
-    size_t queued_bytes, spare_count;
+    Call *head, *tail;
+    Call *spare[2]; // with small buffers, and with large ones
+    size_t queued_bytes, spare_bytes, pack_count;
+    uint64_t last_number, last_before_loss; // of records
+    Text nested;                            // a flat record, indented again
     bool has_status_records, stopped;
 };
 
@@ -41,8 +48,13 @@ static ThreadState *state_of(Assembler *assembler, uint64_t process, uint64_t th
     uint64_t key = hash_number(hash_number(0, process), thread);
     state = map_get(&assembler->threads, key);
     if (state == NULL) {
+        const LogThread *made =
+            assembler->listener.thread_of(assembler->listener.context, process, thread);
+        if (made == NULL) {
+            return NULL;
+        }
         state = memory_zeroed(1, sizeof *state);
-        state->thread = assembler->listener.thread_of(assembler->listener.context, process, thread);
+        state->thread = made;
         map_put(&assembler->threads, key, state);
     }
     return state;
@@ -62,18 +74,24 @@ static void close_call(Call **call) {
     }
 }
 
+static size_t memory_of(const Call *call) {
+    return sizeof *call + call->parts.capacity * sizeof(CallPart) + call->text.capacity;
+}
+
 static void add_part(Assembler *assembler, Call *call, PartKind kind, const Function *function,
                      const Record *record) {
+    assembler->queued_bytes -= memory_of(call);
     call_add_part(call, kind, function, record);
-    assembler->queued_bytes += sizeof(CallPart) + record->body.size;
+    assembler->queued_bytes += memory_of(call);
 }
 
 static Call *queue_call(Assembler *assembler, const ThreadState *state, PartKind kind,
                         const Function *function, const Record *record) {
-    Call *call = assembler->spare;
+    Call **spare = &assembler->spare[record->body.size > SMALL_BYTES / 2 || function->finalizes];
+    Call *call = *spare;
     if (call != NULL) {
-        assembler->spare = call->next;
-        assembler->spare_count--;
+        *spare = call->next;
+        assembler->spare_bytes -= memory_of(call);
         call_clear(call);
     } else {
         call = memory_zeroed(1, sizeof *call);
@@ -85,33 +103,18 @@ static Call *queue_call(Assembler *assembler, const ThreadState *state, PartKind
     if (record->time.size > 0 && record->time.size < sizeof call->time) {
         memcpy(call->time, record->time.data, record->time.size);
     }
+    call->previous = assembler->tail;
     *(assembler->tail != NULL ? &assembler->tail->next : &assembler->head) = call;
     assembler->tail = call;
-    assembler->queued_bytes += sizeof *call;
+    assembler->queued_bytes += memory_of(call);
     add_part(assembler, call, kind, function, record);
     return call;
 }
 
-static Call *open_call(Assembler *assembler, ThreadState *state, PartKind kind,
-                       const Function *function, const Record *record) {
-    if (!function->destroys_descriptor) {
-        close_call(&state->before_cleanup);
-    } else if (state->current != NULL && !state->current->place.function->destroys_descriptor) {
-        state->before_cleanup = state->current;
-        state->current = NULL;
-    }
-    close_call(&state->current);
-    state->current = queue_call(assembler, state, kind, function, record);
-    state->current->open = true;
-    return state->current;
-}
-
-static void release_head(Assembler *assembler) {
-    Call *call = assembler->head;
-    assembler->head = call->next;
-    assembler->tail = assembler->head != NULL ? assembler->tail : NULL;
-    assembler->queued_bytes -=
-        sizeof *call + call->parts.count * sizeof(CallPart) + call->text.size;
+static void release(Assembler *assembler, Call *call) {
+    *(call->previous != NULL ? &call->previous->next : &assembler->head) = call->next;
+    *(call->next != NULL ? &call->next->previous : &assembler->tail) = call->previous;
+    assembler->queued_bytes -= memory_of(call);
     if (call == assembler->guessed_call) {
         assembler->guessed_call = NULL;
     }
@@ -123,18 +126,46 @@ static void release_head(Assembler *assembler) {
     if (!assembler->stopped) {
         assembler->stopped = !assembler->listener.on_call(assembler->listener.context, call);
     }
-    if (assembler->spare_count < SPARE_CALLS && call->text.capacity <= SPARE_TEXT_BYTES) {
-        call->next = assembler->spare;
-        assembler->spare = call;
-        assembler->spare_count++;
+    if (assembler->spare_bytes < SPARE_BYTES && call->text.capacity <= LARGEST_SPARE) {
+        Call **spare = &assembler->spare[call->text.capacity > SMALL_BYTES];
+        call->next = *spare;
+        *spare = call;
+        assembler->spare_bytes += memory_of(call);
     } else {
         call_free(call);
         free(call);
     }
 }
 
+static void finish_call(Assembler *assembler, Call **open) {
+    Call *call = *open;
+    close_call(open);
+    if (call != NULL && assembler->listener.assembly_in_any_order &&
+        call->place.function->only_assembles && !call_failed(call)) {
+        release(assembler, call);
+    }
+}
+
+static Call *open_call(Assembler *assembler, ThreadState *state, PartKind kind,
+                       const Function *function, const Record *record) {
+    if (!function->destroys_descriptor) {
+        finish_call(assembler, &state->before_cleanup);
+    } else if (state->current != NULL && !state->current->place.function->destroys_descriptor) {
+        state->before_cleanup = state->current;
+        state->current = NULL;
+    }
+    finish_call(assembler, &state->current);
+    state->current = queue_call(assembler, state, kind, function, record);
+    state->current->open = true;
+    return state->current;
+}
+
 // The name in a last line of "status: type=cudnnStatus_t; val=NAME (0);", or nothing.
 static Slice trailing_status(const Record *record) {
+    static const char usual[] = "status: type=cudnnStatus_t; val=" STATUS_SUCCESS " (0);\n";
+    if (slice_ends_with(record->body, usual)) {
+        return slice_of(STATUS_SUCCESS);
+    }
     Slice body = slice_trim(record->body);
     const char *line_end = body.size > 0 ? memrchr(body.data, '\n', body.size) : NULL;
     Slice line = line_end != NULL ? slice_between(line_end + 1, slice_end(body)) : body;
@@ -213,16 +244,22 @@ static void add_error_string(ThreadState *state, const Record *record) {
 // A graph's record can be cut before its variant pack, which the pack's own record still has.
 static void track_variant_pack(Assembler *assembler, ThreadState *state, const Function *function,
                                const Record *record) {
-    Call *pack = &state->last_pack;
-    if (function->class == CALL_COMPUTE && record->cut && pack->parts.count > 0) {
+    Call *pack = state->last_pack;
+    if (function->class == CALL_COMPUTE && record->cut && pack != NULL && pack->parts.count > 0) {
         const CallPart *part = &pack->parts.items[0];
         Record earlier = {.number = part->number, .line = part->line, .cut = part->cut};
         earlier.body = call_part_body(pack, part);
         add_part(assembler, state->current, PART_PACK, part->function, &earlier);
-    } else if (function->class == CALL_QUERY && function_is(function, "cudnnBackendFinalize") &&
+    } else if (function->finalizes &&
                record_opens_with(record->body, "CUDNN_BACKEND_VARIANT_PACK_DESCRIPTOR")) {
-        call_clear(pack);
-        call_add_part(pack, PART_PACK, function, record);
+        if (pack == NULL && assembler->pack_count < MOST_PACKS) {
+            pack = state->last_pack = memory_zeroed(1, sizeof *pack);
+            assembler->pack_count++;
+        }
+        if (pack != NULL) {
+            call_clear(pack);
+            call_add_part(pack, PART_PACK, function, record);
+        }
     }
 }
 
@@ -292,7 +329,28 @@ static void reclaim_guessed_call(Assembler *assembler, ThreadState *state, const
     assembler->guessed_call = NULL;
 }
 
-bool assembler_add(Assembler *assembler, const Record *record) {
+static void forget_calls(ThreadState *state) {
+    close_call(&state->current);
+    close_call(&state->before_cleanup);
+    if (state->last_pack != NULL) {
+        call_clear(state->last_pack);
+    }
+}
+
+void assembler_add_loss(Assembler *assembler, const Trailer *thread) {
+    ThreadState *state =
+        thread != NULL ? state_of(assembler, thread->process, thread->thread) : NULL;
+    if (state != NULL) {
+        forget_calls(state);
+    }
+    // Each thread finds this out when it is next heard from.
+    if (thread == NULL) {
+        assembler->last_before_loss = assembler->last_number;
+    }
+    assembler->guessed_call = NULL;
+}
+
+static bool add_record(Assembler *assembler, const Record *record) {
     const Function *function = function_of_record(assembler->names, record->function, record->body);
     bool is_info = record->level == LEVEL_INFO;
     Slice status = is_info && function->has_status_record ? trailing_status(record) : (Slice){0};
@@ -301,6 +359,9 @@ bool assembler_add(Assembler *assembler, const Record *record) {
     ThreadState *state = NULL;
     if (record->has_trailer) {
         state = state_of(assembler, record->trailer.process, record->trailer.thread);
+        if (state == NULL) {
+            return true;
+        }
         if (state != assembler->latest && assembler->latest != NULL &&
             !awaits_status_record(assembler, assembler->latest->current)) {
             assembler->latest_idle = assembler->latest;
@@ -313,6 +374,12 @@ bool assembler_add(Assembler *assembler, const Record *record) {
         state = guess_thread(assembler, continues_a_call || !is_info);
     }
 
+    if (state == NULL) {
+        return true;
+    }
+    if (state->current != NULL && state->current->place.number <= assembler->last_before_loss) {
+        forget_calls(state);
+    }
     if (!is_info) {
         add_traceback(assembler, state, function, record);
     } else if (status.size > 0) {
@@ -322,9 +389,19 @@ bool assembler_add(Assembler *assembler, const Record *record) {
     }
     while (assembler->head != NULL &&
            (!assembler->head->open || assembler->queued_bytes > QUEUE_BYTES)) {
-        release_head(assembler);
+        release(assembler, assembler->head);
     }
     return !assembler->stopped;
+}
+
+bool assembler_add(Assembler *assembler, const Record *record) {
+    assembler->last_number = record->number;
+    if (!record->flat) {
+        return add_record(assembler, record);
+    }
+    Record nested = *record;
+    nested.body = indentation_restore(record->body, &assembler->nested);
+    return add_record(assembler, &nested);
 }
 
 Assembler *assembler_new(FunctionNames *names, CallListener listener) {
@@ -336,21 +413,27 @@ Assembler *assembler_new(FunctionNames *names, CallListener listener) {
 
 void assembler_finish(Assembler *assembler) {
     while (assembler->head != NULL) {
-        release_head(assembler);
+        release(assembler, assembler->head);
     }
-    while (assembler->spare != NULL) {
-        Call *call = assembler->spare;
-        assembler->spare = call->next;
-        call_free(call);
-        free(call);
+    for (size_t i = 0; i < COUNT_OF(assembler->spare); i++) {
+        while (assembler->spare[i] != NULL) {
+            Call *call = assembler->spare[i];
+            assembler->spare[i] = call->next;
+            call_free(call);
+            free(call);
+        }
     }
     for (size_t i = 0; i < assembler->threads.capacity; i++) {
         ThreadState *state = assembler->threads.slots[i].value;
         if (state != NULL) {
-            call_free(&state->last_pack);
+            if (state->last_pack != NULL) {
+                call_free(state->last_pack);
+            }
+            free(state->last_pack);
             free(state);
         }
     }
     map_free(&assembler->threads);
+    text_free(&assembler->nested);
     free(assembler);
 }

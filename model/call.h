@@ -53,14 +53,22 @@ typedef struct {
 // In rising order of authority.
 typedef enum {
     STATUS_NOT_LOGGED,
+    STATUS_FROM_MESSAGE,
     STATUS_FROM_TRACEBACK,
     STATUS_FROM_ERROR_STRING,
     STATUS_FROM_RECORD,
 } StatusSource;
 
+typedef enum {
+    ORIGIN_LOG,
+    ORIGIN_MESSAGE,                   // PyTorch's, about this call
+    ORIGIN_MESSAGE_WITHOUT_DIRECTION, // about this call or one of its two siblings
+} CallOrigin;
+
 typedef struct Call {
     CallPlace place;
-    uint32_t version;
+    CallOrigin origin;
+    uint32_t version; // 0 if it is not known
     char time[TIME_SIZE];
     uint64_t handle, stream;
     StatusSource status_source;
@@ -70,7 +78,7 @@ typedef struct Call {
     Text text;
 
     // For the assembler.
-    struct Call *next;
+    struct Call *next, *previous;
     bool open;
     bool unpaired_trial; // a search whose last trial ran on a private stream
 } Call;
@@ -102,7 +110,8 @@ static inline bool call_computes(const Call *call) {
 }
 
 static inline bool call_failed(const Call *call) {
-    return call->status_source != STATUS_NOT_LOGGED && strcmp(call->status, STATUS_SUCCESS) != 0;
+    return call->status_source != STATUS_NOT_LOGGED &&
+           memcmp(call->status, STATUS_SUCCESS, sizeof STATUS_SUCCESS) != 0;
 }
 
 // The last part of a kind whose function's name ends in `suffix`, or NULL.

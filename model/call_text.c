@@ -24,7 +24,9 @@ static void format_fields(Text *text, const Field *parent) {
             text_add(text, "}");
         } else {
             text_add(text, "=");
-            text_append(text, field_is_null(field) ? slice_of("NULL") : field_symbol(field));
+            char room[POINTER_TEXT_SIZE];
+            Field shown = {.value = field_text(field, room)};
+            text_append(text, field_is_null(field) ? slice_of("NULL") : field_symbol(&shown));
         }
     }
 }

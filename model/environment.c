@@ -28,7 +28,7 @@ static void add_version(Environment *environment, uint32_t version) {
             return;
         }
     }
-    if (environment->versions.count < MOST_LISTED) {
+    if (environment->versions.count < MOST_LISTED && version != 0) {
         VECTOR_PUSH(&environment->versions, version);
     }
 }
@@ -85,6 +85,7 @@ static void read_capability(Environment *environment, const Call *call) {
 
 void environment_add_call(Environment *environment, const Call *call) {
     add_version(environment, call->version);
+    environment->has_arguments |= call_has_arguments(call);
     environment->records_status |= call->status_source != STATUS_NOT_LOGGED ||
                                    call->parts.items[call->parts.count - 1].kind == PART_TRACEBACK;
     // The times are ISO 8601, so they sort as text.

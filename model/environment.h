@@ -19,6 +19,7 @@ typedef struct {
     VECTOR(LogProcess *) processes;
     VECTOR(LogThread *) threads;
     char first_time[TIME_SIZE], last_time[TIME_SIZE];
+    bool has_arguments;  // of any call; at log levels 1 and 2 there are none
     bool records_status; // there is a status, an error string or a traceback somewhere
 
     Arena lasting, scratch;

@@ -21,12 +21,14 @@ static Failure describe(Failures *failures, const Call *call, const Operation *o
     Failure failure = {
         .place = call->place,
         .order = failures->seen,
-        .certain = !function_may_probe(call->place.function),
+        .certain = !function_may_probe(call->place.function) &&
+                   call->origin != ORIGIN_MESSAGE_WITHOUT_DIRECTION,
         .has_arguments = call_has_arguments(call),
         .operation = operation,
     };
     memcpy(failure.status, call->status, sizeof failure.status);
     static const char *const sources[] = {
+        [STATUS_FROM_MESSAGE] = "PyTorch's message gives ",
         [STATUS_FROM_TRACEBACK] = "its error traceback ends on ",
         [STATUS_FROM_ERROR_STRING] = "the program then asked cudnnGetErrorString about ",
         [STATUS_FROM_RECORD] = "its status record gives ",

@@ -59,6 +59,10 @@ const Function *function_of_record(FunctionNames *names, Slice logged_name, Slic
         return function;
     }
     const ApiFunction *row = api_function(name);
+    if (row == NULL && names->by_name.count >= MOST_FUNCTIONS &&
+        !slice_is(name, FURTHER_FUNCTIONS)) {
+        return function_of_record(names, slice_of(FURTHER_FUNCTIONS), body);
+    }
     function = ARENA_NEW(&names->arena, Function, 1);
     *function = (Function){
         .logged_name = arena_copy(&names->arena, logged_name),
@@ -68,6 +72,9 @@ const Function *function_of_record(FunctionNames *names, Slice logged_name, Slic
         .has_status_record = slice_is(name, "cudnnCreate") || contains_any(name, "cudnnBackend"),
         .destroys_descriptor = contains_any(name, "Destroy") && contains_any(name, "Descriptor"),
     };
+    function->finalizes = row != NULL && row->reissue == REISSUE_IF_FAILED;
+    function->only_assembles =
+        function->has_status_record && row != NULL && row->reissue == REISSUE_NEVER;
     map_put(&names->by_name, key, function);
     return function;
 }

@@ -12,7 +12,13 @@ typedef struct {
     const ApiFunction *row; // NULL if the tables do not know it
     bool has_status_record; // in 9.x a second record gives its status
     bool destroys_descriptor;
+    bool finalizes;      // it is cudnnBackendFinalize
+    bool only_assembles; // it is a call of the graph API that neither finalizes nor computes
 } Function;
+
+// Past this many names, those that the tables do not know all go under one.
+enum { MOST_FUNCTIONS = 4096 };
+#define FURTHER_FUNCTIONS "(further unknown functions)"
 
 // A zeroed FunctionNames is empty.
 typedef struct {

@@ -160,7 +160,7 @@ bool graph_read_from(const Call *call, const Field *tree_field, const Field *eng
     Graph tree = {0};
     bool tree_read = graph_read_tree(tree_field, arena, &tree, error);
     Slice json = call_graph_json(call, arena);
-    uint64_t unreadable = json.size == 0 ? call_parse_arguments(call, arena)->unreadable : 0;
+
     if (json.size > 0) {
         if (!graph_read_json(json, arena, graph, error)) {
             return false;
@@ -168,10 +168,7 @@ bool graph_read_from(const Call *call, const Field *tree_field, const Field *eng
         merge_tree(graph, &tree);
     } else if (call->parts.items[0].cut && field_child(engine, "behaviorNotes") == NULL) {
         return FAIL(error, "its record is cut inside the graph, and no whole JSON record follows");
-    } else if (unreadable != 0) {
-        return FAIL(error, "line %llu of its record cannot be read",
-                    (unsigned long long)(call->place.line + unreadable));
-    } else if (tree_read) {
+    } else if (fields_check(call_parse_arguments(call, arena), error) && tree_read) {
         tree.engine = graph->engine;
         *graph = tree;
         add_reordering(graph, field_child(engine, "behaviorNotes"));

@@ -4,58 +4,22 @@
 #include <errno.h>
 #include <sys/stat.h>
 
-#include "model/assembler.h"
-#include "parser/scanner.h"
+#include "model/not_a_log.h"
+#include "model/reading.h"
 
-typedef struct {
-    Job *job;
-    Selection *selection; // NULL for everything
-    JobVisitor visitor;
-    const char *file;
-    Assembler *assembler;
-    bool stopped;
-} Reading;
-
-static const LogThread *thread_of(void *context, uint64_t process, uint64_t thread) {
-    Reading *reading = context;
-    return environment_add_thread(&reading->job->environment, reading->file, process, thread);
-}
-
-static void on_damage(void *context, uint64_t line, const char *message) {
-    Reading *reading = context;
-    Job *job = reading->job;
-    if (job->damage.count < MOST_DAMAGE) {
-        Damage damage = {reading->file, line, arena_copy(&job->arena, slice_of(message))};
-        VECTOR_PUSH(&job->damage, damage);
-    } else {
+void job_add_damage(Job *job, const char *file, uint64_t line, const char *message) {
+    if (job->damage.count == MOST_DAMAGE) {
         job->unkept_damage++;
+        return;
     }
-}
-
-static bool on_call(void *context, const Call *call) {
-    Reading *reading = context;
-    Job *job = reading->job;
-    environment_add_call(&job->environment, call);
-    failures_add(&job->failures, call, &job->catalog);
-    if (reading->selection == NULL ||
-        selection_offer(reading->selection, call, job->files.count > 1)) {
-        reading->stopped = !reading->visitor.on_call(reading->visitor.context, call);
+    Damage damage = {file, line, arena_copy(&job->arena, slice_of(message))};
+    VECTOR_PUSH(&job->damage, damage);
+    // A torn record is known to be so only after the damage that tore it.
+    Damage *at = &job->damage.items[job->damage.count - 1];
+    for (; at > job->damage.items && at[-1].file == file && at[-1].line > line; at--) {
+        at[0] = at[-1];
     }
-    return !reading->stopped;
-}
-
-static bool on_record(void *context, const Record *record) {
-    Reading *reading = context;
-    reading->job->records++;
-    return assembler_add(reading->assembler, record);
-}
-
-static void read_source(Reading *reading, Source *source) {
-    reading->assembler =
-        assembler_new(&reading->job->names, (CallListener){reading, thread_of, on_call});
-    scanner_run(source, &(ScanListener){reading, on_record, on_damage});
-    assembler_finish(reading->assembler);
-    source_close(source);
+    *at = damage;
 }
 
 static bool add_folder(Job *job, const char *folder, Error *error) {
@@ -94,18 +58,20 @@ static bool list_files(Job *job, const char *const *paths, size_t path_count, Er
     return true;
 }
 
-static bool explain_no_records(const Job *job, const char *path, Error *error) {
+static bool explain_no_calls(const Job *job, const char *path, const char *what_else,
+                             Error *error) {
     const char *name = strcmp(path, "-") == 0 ? "the standard input" : path;
-    if (job->files.count == 1 && job->damage.count > 0) {
-        const Damage *damage = &job->damage.items[job->damage.count - 1];
-        return FAIL(error, "%s holds no whole cuDNN record; line %llu: %s", name,
-                    (unsigned long long)damage->line, damage->message);
+    const Damage *damage = job->damage.count > 0 ? &job->damage.items[job->damage.count - 1] : NULL;
+    if (job->files.count == 1 && damage != NULL) {
+        error_format(error, "%s holds no whole cuDNN record; line %llu: %s", name,
+                     (unsigned long long)damage->line, damage->message);
+    } else if (job->files.count == 1 && what_else != NULL) {
+        error_format(error, "%s %s", name, what_else);
+    } else {
+        error_format(error, "%s holds no cuDNN record (\"I! CuDNN (v...) function ... called:\")",
+                     job->files.count == 1 ? name : "what was given");
     }
-    return FAIL(error,
-                "%s holds no cuDNN record (\"I! CuDNN (v...) function ... called:\").\n"
-                "To get a log, run the program with CUDNN_LOGLEVEL_DBG=3 (before cuDNN 9: "
-                "CUDNN_LOGINFO_DBG=1) and CUDNN_LOGDEST_DBG=cudnn-%%i.log",
-                name);
+    return FAIL(error, "%s\nTo get a log, %s", error->message, HOW_TO_LOG);
 }
 
 bool job_read(Job *job, const char *const *paths, size_t path_count, Selection *selection,
@@ -114,16 +80,19 @@ bool job_read(Job *job, const char *const *paths, size_t path_count, Selection *
         return false;
     }
     Reading reading = {.job = job, .selection = selection, .visitor = visitor};
+    bool has_calls = false;
     for (size_t i = 0; i < job->files.count && !reading.stopped; i++) {
-        reading.file = job->files.items[i];
-        Source *source = source_open(reading.file, error);
+        const char *file = job->files.items[i];
+        Source *source = source_open(file, error);
         if (source == NULL) {
             return false;
         }
-        uint64_t records_before = job->records;
-        read_source(&reading, source);
-        if (job->records == records_before && job->files.count > 1) {
-            on_damage(&reading, 1, "this file holds no cuDNN record");
+        if (reading_run(&reading, file, source)) {
+            has_calls = true;
+        } else if (job->files.count > 1) {
+            error_format(error, "this file %s",
+                         reading.what_else != NULL ? reading.what_else : "holds no cuDNN record");
+            job_add_damage(job, file, 1, error->message);
         }
     }
     failures_finish(&job->failures);
@@ -131,12 +100,12 @@ bool job_read(Job *job, const char *const *paths, size_t path_count, Selection *
     while (!reading.stopped && (kept = selection_take_kept(selection)) != NULL) {
         reading.stopped = !visitor.on_call(visitor.context, kept);
     }
-    return job->records > 0 || explain_no_records(job, paths[0], error);
+    return has_calls || explain_no_calls(job, paths[0], reading.what_else, error);
 }
 
 void job_read_bytes(Job *job, const char *file, Slice bytes, JobVisitor visitor) {
-    Reading reading = {.job = job, .visitor = visitor, .file = file};
-    read_source(&reading, source_of_bytes(bytes));
+    reading_run(&(Reading){.job = job, .visitor = visitor, .is_small = true}, file,
+                source_of_bytes(bytes));
     failures_finish(&job->failures);
 }
 

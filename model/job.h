@@ -6,7 +6,10 @@
 #include "model/selection.h"
 
 // More damage than this is counted but not kept.
-enum { MOST_DAMAGE = 1000 };
+enum { MOST_DAMAGE = 1000, MOST_THREADS = 32768 };
+
+// Is told now and then how far a file has been read, and with a NULL file that it has ended.
+typedef void JobProgress(const char *file, uint64_t read, uint64_t total);
 
 typedef struct {
     const char *file;
@@ -21,7 +24,7 @@ typedef struct {
     Failures failures;
     VECTOR(Damage) damage;
     uint64_t unkept_damage;
-    uint64_t records;
+    JobProgress *on_progress; // or NULL
 
     FunctionNames names;
     OperationCatalog catalog;
@@ -32,6 +35,7 @@ typedef struct {
     void *context;
     // Gets each selected call, in log order. Returning false stops the reading.
     bool (*on_call)(void *context, const Call *call);
+    bool assembly_in_any_order; // as in a CallListener
 } JobVisitor;
 
 // Reads files, folders of files, or "-". False if one cannot be read or none is a cuDNN log.
@@ -39,4 +43,5 @@ bool job_read(Job *job, const char *const *paths, size_t path_count, Selection *
               JobVisitor visitor, Error *error);
 // Reads a log that is in memory, under the name `file`, which has to outlive the job.
 void job_read_bytes(Job *job, const char *file, Slice bytes, JobVisitor visitor);
+void job_add_damage(Job *job, const char *file, uint64_t line, const char *message);
 void job_free(Job *job);

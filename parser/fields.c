@@ -1,5 +1,8 @@
 #include "parser/fields.h"
 
+#include <inttypes.h>
+#include <stdio.h>
+
 #include "parser/record.h"
 
 typedef struct {
@@ -12,13 +15,15 @@ typedef struct {
     Arena *arena;
     OpenBlock open[FIELD_DEPTH_LIMIT];
     size_t depth;
+    bool too_deep;
 } TreeBuilder;
 
 static size_t take_indent(Slice *line) {
     size_t indent = 0;
-    while (slice_take(line, " ")) {
+    while (indent < line->size && line->data[indent] == ' ') {
         indent++;
     }
+    *line = slice_skip(*line, indent);
     return indent;
 }
 
@@ -53,7 +58,12 @@ static bool take_field(Slice *line, Field *field) {
     return true;
 }
 
-static bool add_field(TreeBuilder *builder, size_t indent, Field parsed) {
+bool field_parse_line(Slice line, Field *field) {
+    line = slice_trim(line);
+    return take_field(&line, field);
+}
+
+static void add_field(TreeBuilder *builder, size_t indent, Field parsed) {
     while (builder->depth > 0 && builder->open[builder->depth].indent >= indent) {
         builder->depth--;
     }
@@ -66,13 +76,11 @@ static bool add_field(TreeBuilder *builder, size_t indent, Field parsed) {
         parent->block->first = field;
     }
     parent->last_child = field;
-    if (field->kind == FIELD_BLOCK) {
-        if (builder->depth + 1 == FIELD_DEPTH_LIMIT) {
-            return false;
-        }
+    if (field->kind == FIELD_BLOCK && builder->depth + 1 == FIELD_DEPTH_LIMIT) {
+        builder->too_deep = true;
+    } else if (field->kind == FIELD_BLOCK) {
         builder->open[++builder->depth] = (OpenBlock){.indent = indent, .block = field};
     }
-    return true;
 }
 
 static bool add_line(TreeBuilder *builder, size_t indent, Slice line) {
@@ -80,7 +88,7 @@ static bool add_line(TreeBuilder *builder, size_t indent, Slice line) {
     while (line.size > 0) {
         Field field;
         readable &= take_field(&line, &field);
-        readable &= add_field(builder, indent, field);
+        add_field(builder, indent, field);
     }
     return readable;
 }
@@ -89,7 +97,7 @@ const FieldTree *fields_parse(Arena *arena, Slice body, bool cut) {
     FieldTree *tree = ARENA_NEW(arena, FieldTree, 1);
     TreeBuilder builder = {.arena = arena, .open = {{.block = &tree->root}}};
     Slice line;
-    for (uint64_t number = 1; slice_take_line(&body, &line); number++) {
+    while (slice_take_line(&body, &line)) {
         if (!record_take_mark(&line)) {
             continue;
         }
@@ -99,11 +107,23 @@ const FieldTree *fields_parse(Arena *arena, Slice body, bool cut) {
         if (torn || (cut && body.size == 0 && slice_find(line, "; ") == NULL)) {
             break;
         }
-        if (!add_line(&builder, indent, line) && tree->unreadable == 0) {
-            tree->unreadable = number;
+        if (!add_line(&builder, indent, line) && tree->unreadable.size == 0) {
+            tree->unreadable = line;
         }
     }
+    tree->too_deep = builder.too_deep;
     return tree;
+}
+
+bool fields_check(const FieldTree *tree, Error *error) {
+    enum { LONGEST_QUOTE = 80 };
+    Slice line = {tree->unreadable.data,
+                  tree->unreadable.size < LONGEST_QUOTE ? tree->unreadable.size : LONGEST_QUOTE};
+    if (tree->too_deep) {
+        return FAIL(error, "its fields are nested deeper than the limit of %d", FIELD_DEPTH_LIMIT);
+    }
+    return line.size == 0 ||
+           FAIL(error, "a line of its record cannot be read: %.*s", SLICE_ARGS(line));
 }
 
 const Field *field_child(const Field *parent, const char *names) {
@@ -180,6 +200,23 @@ bool field_pointer(const Field *field, uint64_t *address) {
     }
     Slice text = field->value;
     return record_take_pointer(&text, address) && (text.size == 0 || text.data[0] == ' ');
+}
+
+Slice field_text(const Field *field, char room[static POINTER_TEXT_SIZE]) {
+    enum { WINDOWS_DIGITS = 16 };
+    Slice rest = field->value;
+    uint64_t address = 0;
+    if ((field->kind != FIELD_ADDRESS && field->kind != FIELD_STREAM) ||
+        !slice_take_hex(&rest, &address) || field->value.size - rest.size != WINDOWS_DIGITS ||
+        !(rest.size == 0 || slice_is(rest, " (defaultStream)"))) {
+        return field->value;
+    }
+    if (address == 0) {
+        snprintf(room, POINTER_TEXT_SIZE, "(nil)%.*s", SLICE_ARGS(rest));
+    } else {
+        snprintf(room, POINTER_TEXT_SIZE, "0x%" PRIx64 "%.*s", address, SLICE_ARGS(rest));
+    }
+    return slice_of(room);
 }
 
 Slice field_symbol(const Field *field) {

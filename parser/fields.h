@@ -3,8 +3,9 @@
 #pragma once
 
 #include "base/arena.h"
+#include "base/error.h"
 
-enum { FIELD_DEPTH_LIMIT = 32 };
+enum { FIELD_DEPTH_LIMIT = 32, POINTER_TEXT_SIZE = 40 };
 
 typedef enum {
     FIELD_BLOCK,   // name: type=T:
@@ -22,11 +23,18 @@ typedef struct Field {
 
 typedef struct {
     Field root;
-    uint64_t unreadable; // the first marked line that is no field, from 1; 0 if there is none
+    Slice unreadable; // the first marked line that is no field, if there is one
+    bool too_deep;    // some fields are nested past the limit, and stand higher than they should
 } FieldTree;
 
 // The tree lives in the arena and points into `body`. The torn last line of a cut body is left out.
 const FieldTree *fields_parse(Arena *arena, Slice body, bool cut);
+
+// Reads one line, without its mark, as a field without children. False if it is none.
+bool field_parse_line(Slice line, Field *field);
+
+// Says why the tree cannot be trusted, if that is so.
+bool fields_check(const FieldTree *tree, Error *error);
 
 #define FOR_EACH_FIELD(child, parent)                                                              \
     for (const Field *child = field_first(parent); child != NULL; child = child->next)
@@ -47,6 +55,8 @@ bool field_integer(const Field *field, int64_t *value);
 bool field_unsigned(const Field *field, uint64_t *value);
 bool field_real(const Field *field, double *value);
 bool field_pointer(const Field *field, uint64_t *address);
+// The value as it is logged, but for a Windows pointer, which is given as on Linux.
+Slice field_text(const Field *field, char room[static POINTER_TEXT_SIZE]);
 // The value without an enum's number or a string's quotes.
 Slice field_symbol(const Field *field);
 

@@ -17,7 +17,7 @@ static bool take_name(Slice *cursor, Slice *name) {
     return size > 0 && size <= LONGEST_FUNCTION_NAME;
 }
 
-static bool take_level(Slice *cursor, RecordLevel *level) {
+bool record_take_level(Slice *cursor, RecordLevel *level) {
     if (slice_take(cursor, "I!")) {
         *level = LEVEL_INFO;
     } else if (slice_take(cursor, "W!")) {
@@ -30,24 +30,16 @@ static bool take_level(Slice *cursor, RecordLevel *level) {
     return true;
 }
 
-static void take_line_end(Slice *cursor) {
-    while (slice_take(cursor, " ") || slice_take(cursor, "\r")) {
-    }
-    slice_take(cursor, "\n");
-}
-
-bool record_take_header(Slice *cursor, Record *record) {
+bool record_take_title(Slice *cursor, Record *record) {
     Slice rest = *cursor;
     uint64_t version = 0;
     uint64_t build = 0;
-    if (!take_level(&rest, &record->level) || !slice_take(&rest, " CuDNN (v") ||
-        !slice_take_unsigned(&rest, &version) || version > UINT32_MAX ||
-        (slice_take(&rest, " ") && !slice_take_unsigned(&rest, &build)) ||
+    if (!slice_take(&rest, "CuDNN (v") || !slice_take_unsigned(&rest, &version) || version == 0 ||
+        version > UINT32_MAX || (slice_take(&rest, " ") && !slice_take_unsigned(&rest, &build)) ||
         !slice_take(&rest, ") function ") || !take_name(&rest, &record->function) ||
         !slice_take(&rest, "() called:")) {
         return false;
     }
-    take_line_end(&rest);
     record->version = (uint32_t)version;
     *cursor = rest;
     return true;
@@ -101,46 +93,86 @@ static Slice without_last_mark(Slice body) {
     return body;
 }
 
-// Without a trailer, the body is the run of marked lines; blank lines delimit nothing.
-static Slice take_cut_body(Slice text, Record *record) {
-    Slice cursor = text;
-    Slice rest = text;
-    Slice line;
-    while (slice_take_line(&cursor, &line)) {
-        if (record_take_mark(&line)) {
-            rest = cursor;
-        } else if (slice_trim(line).size > 0) {
-            break;
-        }
+void record_split_body(Slice lines, Record *record) {
+    Slice whole = slice_without_suffix(lines, "\n");
+    const char *line_end = whole.size > 0 ? memrchr(whole.data, '\n', whole.size) : NULL;
+    Slice last = line_end != NULL ? slice_between(line_end + 1, slice_end(whole)) : whole;
+    if (slice_starts_with(last, "i! Process=")) {
+        lines.size = whole.size - last.size;
+        record->has_trailer = parse_trailer(slice_skip(last, strlen("i!")), &record->trailer);
     }
-    record->body = slice_between(text.data, rest.data);
-    record->cut = true;
-    return rest;
+    const char *time = find_time(lines);
+    record->cut = time == NULL;
+    record->body = lines;
+    if (time != NULL) {
+        record->body = without_last_mark(slice_between(lines.data, time));
+        Slice rest = slice_between(time + strlen("Time: "), slice_end(lines));
+        slice_take_piece(&rest, ' ', &record->time);
+    }
 }
 
-Slice record_take_body(Slice text, Record *record) {
-    const char *time = find_time(text);
-    if (time == NULL) {
-        return take_cut_body(text, record);
+static bool read_pristine_header(Slice line, RecordCache *cache, Record *record) {
+    typeof(cache->headers[0]) *cached = &cache->headers[line.size % CACHED_LINE_SIZE];
+    if (line.size < CACHED_LINE_SIZE && cached->version != 0 &&
+        memcmp(cached->line, line.data, line.size) == 0) {
+        record->function = (Slice){line.data + cached->name_offset, cached->name_size};
+        record->version = cached->version;
+        return true;
     }
-    record->body = without_last_mark(slice_between(text.data, time));
-    Slice rest = slice_between(time, slice_end(text));
-    Slice line = {0};
-    slice_take_line(&rest, &line);
-    slice_take(&line, "Time: ");
-    slice_take_piece(&line, ' ', &record->time);
+    Slice rest = slice_skip(line, strlen("I! "));
+    if (!record_take_title(&rest, record) || rest.size > 0) {
+        return false;
+    }
+    if (line.size < CACHED_LINE_SIZE) {
+        memcpy(cached->line, line.data, line.size);
+        cached->name_offset = (size_t)(record->function.data - line.data);
+        cached->name_size = record->function.size;
+        cached->version = record->version;
+    }
+    return true;
+}
 
-    Slice cursor = rest;
-    while (slice_take_line(&cursor, &line)) {
-        if (record_take_mark(&line)) {
-            record->has_trailer = parse_trailer(line, &record->trailer);
-            return cursor;
-        }
-        if (slice_trim(line).size > 0) {
-            break;
-        }
+static bool read_pristine_trailer(Slice line, RecordCache *cache, Trailer *trailer) {
+    if (line.size >= CACHED_LINE_SIZE || !slice_starts_with(line, "i! ")) {
+        return false;
     }
-    return rest;
+    typeof(cache->trailers[0]) *cached = &cache->trailers[line.size];
+    if (memcmp(cached->line, line.data, line.size) != 0) {
+        // Another '!' would be a header in mid-line.
+        Slice text = slice_skip(line, strlen("i!"));
+        if (memchr(text.data, '!', text.size) != NULL || !parse_trailer(text, trailer)) {
+            return false;
+        }
+        memcpy(cached->line, line.data, line.size);
+        cached->trailer = *trailer;
+    }
+    *trailer = cached->trailer;
+    return true;
+}
+
+bool record_take_pristine(Slice *cursor, const char *time_end, RecordCache *cache, Record *record) {
+    Slice head = slice_between(cursor->data, time_end);
+    Slice rest = slice_between(time_end, slice_end(*cursor));
+    if (!slice_take(&rest, "\n") || !slice_ends_with(head, " since start)")) {
+        return false;
+    }
+    const char *header_end = memchr(head.data, '\n', head.size);
+    const char *trailer_end =
+        memchr(rest.data, '\n', rest.size < CACHED_LINE_SIZE ? rest.size : CACHED_LINE_SIZE);
+    if (header_end == NULL || trailer_end == NULL) {
+        return false;
+    }
+    const char *time_start = (const char *)memrchr(head.data, '\n', head.size) + 1;
+    Slice time = slice_between(time_start, time_end);
+    *record = (Record){.body = slice_between(header_end + 1, time_start), .has_trailer = true};
+    if (!slice_take(&time, "i! Time: ") || !slice_take_piece(&time, ' ', &record->time) ||
+        (record->body.size > 0 && !slice_starts_with(record->body, "i!     ")) ||
+        !read_pristine_header(slice_between(head.data, header_end), cache, record) ||
+        !read_pristine_trailer(slice_between(rest.data, trailer_end), cache, &record->trailer)) {
+        return false;
+    }
+    *cursor = slice_between(trailer_end + 1, slice_end(*cursor));
+    return true;
 }
 
 bool record_opens_with(Slice body, const char *text) {

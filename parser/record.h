@@ -18,16 +18,38 @@ typedef struct {
     Slice function;
     Slice body; // the lines between header and trailer, with their marks
     bool cut;   // the body ends early
+    bool flat;  // its lines have lost their indentation
     Slice time; // empty if lost
     bool has_trailer;
     Trailer trailer;
 } Record;
 
-// Reads "I! CuDNN (v7402) function NAME() called:" and its line end off the cursor.
-bool record_take_header(Slice *cursor, Record *record);
+// Consumes the "I!", "W!" or "E!" that starts a header.
+bool record_take_level(Slice *cursor, RecordLevel *level);
+// Consumes the rest of a header: "CuDNN (v7402) function NAME() called:".
+bool record_take_title(Slice *cursor, Record *record);
 
-// Splits the text between two headers into the record's body and trailer, and returns the rest.
-Slice record_take_body(Slice text, Record *record);
+// Splits the lines after a header into the record's body and its trailer.
+void record_split_body(Slice lines, Record *record);
+
+enum { CACHED_LINE_SIZE = 128 };
+
+// Headers and trailers repeat, and comparing one is quicker than parsing it. Zeroed, it is empty.
+typedef struct {
+    struct {
+        char line[CACHED_LINE_SIZE];
+        size_t name_offset, name_size;
+        uint32_t version;
+    } headers[CACHED_LINE_SIZE]; // by length
+    struct {
+        char line[CACHED_LINE_SIZE];
+        Trailer trailer;
+    } trailers[CACHED_LINE_SIZE];
+} RecordCache;
+
+// Consumes a whole record whose "Time:" line ends at `time_end`, if it is just as cuDNN writes it.
+// Sets all of `record` but its number and line.
+bool record_take_pristine(Slice *cursor, const char *time_end, RecordCache *cache, Record *record);
 
 // Consumes the "i!", "w!" or "e!" that starts a line of a record.
 bool record_take_mark(Slice *line);

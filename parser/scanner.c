@@ -1,151 +1,151 @@
+// A record that is as cuDNN wrote it is handed on straight from the read buffer. Everything else
+// goes line by line through the gatherer, which gives the same records many times more slowly.
 #include "parser/scanner.h"
 
 #include "base/memory.h"
+#include "parser/containers.h"
+#include "parser/gatherer.h"
+#include "parser/pristine.h"
 
-enum { READ_SIZE = 256 * 1024, LONGEST_HEADER = 512 };
+enum { READ_SIZE = 256 * 1024, LONGEST_TRAILER = 256 };
 
 typedef struct {
     Source *source;
     const ScanListener *listener;
+    PristineSearch *search;
     char *buffer;
     size_t capacity;
-    Slice unread;
-    bool at_end;
-    uint64_t line; // where `unread` starts
-    uint64_t headers;
-    bool gap_has_nul, gap_has_fragment; // each is reported once between two records
+    Slice unread; // a NUL follows it
+    bool at_end, stopped;
+    uint64_t line;          // where `unread` starts
+    uint64_t overlong_line; // the last that was reported
+    RecordCache cache;
+    Containers containers;
+    Gatherer *gatherer;
 } Scanner;
 
+// Reads at least as much as is kept, so that looking at that again takes linear time in all.
 static void read_more(Scanner *scanner) {
     size_t kept = scanner->unread.size;
     memmove(scanner->buffer, scanner->unread.data, kept);
-    if (kept + READ_SIZE > scanner->capacity) {
-        scanner->capacity *= 2;
+    size_t room = kept > READ_SIZE ? kept : READ_SIZE;
+    if (kept + room + PRISTINE_OVERREAD > scanner->capacity) {
+        scanner->capacity = kept + 2 * room + PRISTINE_OVERREAD;
         scanner->buffer = memory_resize(scanner->buffer, scanner->capacity, 1);
     }
-    size_t size = kept;
-    while (!scanner->at_end && size < kept + READ_SIZE) {
-        size_t got = source_read(scanner->source, scanner->buffer + size, kept + READ_SIZE - size);
+    size_t added = 0;
+    while (!scanner->at_end && (added == 0 || added < kept)) {
+        size_t got = source_read(scanner->source, scanner->buffer + kept + added, room - added);
         scanner->at_end = got == 0;
-        size += got;
+        added += got;
     }
-    scanner->unread = (Slice){scanner->buffer, size};
+    memset(scanner->buffer + kept + added, 0, PRISTINE_OVERREAD);
+    scanner->unread = (Slice){scanner->buffer, kept + added};
 }
 
-static void consume_until(Scanner *scanner, const char *position) {
-    Slice consumed = slice_between(scanner->unread.data, position);
-    scanner->line += slice_count_lines(consumed);
-    scanner->unread = slice_skip(scanner->unread, consumed.size);
-}
-
-static void report_damage(Scanner *scanner, const char *position, const char *message) {
-    uint64_t line =
-        scanner->line + slice_count_lines(slice_between(scanner->unread.data, position));
-    scanner->listener->on_damage(scanner->listener->context, line, message);
-}
-
-// The first whole header in `text`, wherever in a line it starts, or NULL.
-static const char *find_header(Slice text) {
-    while (text.size > 1) {
-        const char *found = slice_find(slice_skip(text, 1), "! CuDNN (v");
-        if (found == NULL) {
+static bool take_pristine_record(Scanner *scanner) {
+    uint64_t lines = 0;
+    const char *stop = NULL;
+    for (;;) {
+        lines = 0;
+        stop = scanner->search(scanner->unread.data + strlen("I!"), &lines);
+        if (slice_end(scanner->unread) - stop >= LONGEST_TRAILER || scanner->at_end ||
+            scanner->unread.size > RECORD_LIMIT) {
             break;
         }
-        Slice cursor = slice_between(found - 1, slice_end(text));
-        Record ignored;
-        if (record_take_header(&cursor, &ignored)) {
-            return found - 1;
-        }
-        text = slice_between(found, slice_end(text));
-    }
-    return NULL;
-}
-
-// Text between records belongs to someone else, unless it shows that a record was lost.
-static void pass_gap(Scanner *scanner, const char *end) {
-    Slice gap = slice_trim(slice_between(scanner->unread.data, end));
-    const char *nul = gap.size > 0 ? memchr(gap.data, '\0', gap.size) : NULL;
-    if (nul != NULL && !scanner->gap_has_nul) {
-        scanner->gap_has_nul = true;
-        report_damage(scanner, nul,
-                      "NUL bytes stand in place of records; if several processes wrote this "
-                      "file, put %i in the name in CUDNN_LOGDEST_DBG");
-    }
-    const char *fragment = slice_find(gap, "! CuDNN (");
-    if (fragment == NULL) {
-        fragment = slice_find(gap, "; Handle=");
-        // cuBLAS writes much the same trailer.
-        fragment = slice_find(gap, "! cuBLAS") == NULL ? fragment : NULL;
-    }
-    if (fragment != NULL && !scanner->gap_has_fragment) {
-        scanner->gap_has_fragment = true;
-        report_damage(scanner, fragment, "part of a record, without a whole header");
-    }
-    consume_until(scanner, end);
-}
-
-static bool skip_to_header(Scanner *scanner) {
-    for (;;) {
-        const char *header = find_header(scanner->unread);
-        if (header != NULL) {
-            pass_gap(scanner, header);
-            return true;
-        }
-        if (scanner->at_end) {
-            pass_gap(scanner, slice_end(scanner->unread));
-            return false;
-        }
-        // What is kept back may be the first half of a header, so pass_gap must not see it.
-        if (scanner->unread.size > LONGEST_HEADER) {
-            pass_gap(scanner, slice_end(scanner->unread) - LONGEST_HEADER);
-        }
         read_more(scanner);
     }
+    Record record;
+    Slice rest = scanner->unread;
+    if (stop - rest.data > RECORD_LIMIT / 2 ||
+        !record_take_pristine(&rest, stop, &scanner->cache, &record)) {
+        return false;
+    }
+    record.number = gatherer_count_header(scanner->gatherer);
+    record.line = scanner->line;
+    scanner->stopped = !scanner->listener->on_record(scanner->listener->context, &record);
+    scanner->line += lines + 2;
+    scanner->unread = rest;
+    return true;
 }
 
-// With `unread` at a header, reads on until the next one is in the buffer, and gives its place.
-static const char *find_record_end(Scanner *scanner) {
+// A line ends at a NUL too: the callback form has those for line ends.
+static size_t find_line_end(Scanner *scanner) {
     for (;;) {
-        const char *next = find_header(slice_skip(scanner->unread, 1));
-        if (next != NULL) {
-            return next;
+        size_t size = (size_t)(strchrnul(scanner->unread.data, '\n') - scanner->unread.data);
+        if (size > LINE_LIMIT) {
+            // The end is kept, since a header may follow hours of progress bar.
+            scanner->unread = slice_skip(scanner->unread, LINE_LIMIT / 2);
+            if (scanner->overlong_line != scanner->line) {
+                scanner->overlong_line = scanner->line;
+                gatherer_add_hole(
+                    scanner->gatherer, scanner->line,
+                    "this line is longer than the limit of 1 MiB; only its end was read");
+            }
+        } else if (size < scanner->unread.size || scanner->at_end) {
+            return size;
+        } else {
+            read_more(scanner);
         }
-        if (scanner->at_end) {
-            return slice_end(scanner->unread);
-        }
-        if (scanner->unread.size >= SCANNER_RECORD_LIMIT) {
-            return slice_end(scanner->unread) - LONGEST_HEADER;
-        }
-        read_more(scanner);
     }
 }
 
-static bool scan_record(Scanner *scanner, const char *end) {
-    Record record = {.number = ++scanner->headers, .line = scanner->line};
-    Slice text = slice_between(scanner->unread.data, end);
-    record_take_header(&text, &record);
-    Slice rest = record_take_body(text, &record);
-    if (!record.has_trailer) {
-        Error damage;
-        error_format(&damage, "the record of %.*s %s", SLICE_ARGS(record.function),
-                     record.cut ? "is cut short" : "has lost its process and thread");
-        report_damage(scanner, scanner->unread.data, damage.message);
+// One NUL ends a line of the callback form, and two a record.
+static void pass_nul_bytes(Scanner *scanner) {
+    uint64_t count = 0;
+    while (scanner->unread.size > 0 && scanner->unread.data[0] == '\0') {
+        count++;
+        scanner->unread = slice_skip(scanner->unread, 1);
+        if (scanner->unread.size == 0 && !scanner->at_end) {
+            read_more(scanner);
+        }
     }
-    bool go_on = scanner->listener->on_record(scanner->listener->context, &record);
-    consume_until(scanner, rest.data);
-    scanner->gap_has_nul = scanner->gap_has_fragment = false;
-    return go_on;
+    gatherer_add_nul_bytes(scanner->gatherer, scanner->line, count);
+}
+
+static void take_line(Scanner *scanner) {
+    size_t size = find_line_end(scanner);
+    Slice line = slice_without_suffix((Slice){scanner->unread.data, size}, "\r");
+    if (containers_unwrap(&scanner->containers, &line)) {
+        gatherer_add_line(scanner->gatherer, scanner->line, line);
+    }
+    scanner->unread = slice_skip(scanner->unread, size);
+    if (slice_take(&scanner->unread, "\n")) {
+        scanner->line++;
+    } else if (scanner->unread.size > 0) {
+        pass_nul_bytes(scanner);
+    }
+    scanner->stopped = gatherer_is_stopped(scanner->gatherer);
 }
 
 void scanner_run(Source *source, const ScanListener *listener) {
-    Scanner scanner = {.source = source, .listener = listener, .line = 1};
-    scanner.capacity = (size_t)2 * READ_SIZE;
-    scanner.buffer = memory_resize(NULL, scanner.capacity, 1);
+    Scanner scanner = {
+        .source = source,
+        .listener = listener,
+        .search = pristine_search_for_this_cpu(),
+        .buffer = memory_zeroed(1, PRISTINE_OVERREAD),
+        .line = 1,
+        .gatherer = gatherer_new(listener),
+    };
     scanner.unread = (Slice){scanner.buffer, 0};
-    while (skip_to_header(&scanner) && scan_record(&scanner, find_record_end(&scanner))) {
+    while (!scanner.stopped && (scanner.unread.size > 0 || !scanner.at_end)) {
+        if (scanner.unread.size < strlen("I! ") && !scanner.at_end) {
+            read_more(&scanner);
+        } else if (slice_take(&scanner.unread, "\n")) {
+            scanner.line++;
+        } else if (!slice_starts_with(scanner.unread, "I! ") ||
+                   !gatherer_is_idle(scanner.gatherer) || !take_pristine_record(&scanner)) {
+            take_line(&scanner);
+        }
     }
-    if (source_problem(source) != NULL) {
+    Slice unfinished;
+    while (!scanner.stopped && containers_take_unfinished(&scanner.containers, &unfinished)) {
+        gatherer_add_line(scanner.gatherer, scanner.line, unfinished);
+    }
+    gatherer_finish(scanner.gatherer);
+    if (source_problem(source) != NULL && listener->on_damage != NULL) {
         listener->on_damage(listener->context, scanner.line, source_problem(source));
     }
+    containers_free(&scanner.containers);
     free(scanner.buffer);
 }

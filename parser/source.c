@@ -1,179 +1,103 @@
 #include "parser/source.h"
 
-#include <errno.h>
-#include <fcntl.h>
-#include <limits.h>
-#include <unistd.h>
-#define ZLIB_CONST
-#include <zlib.h>
-#include <zstd.h>
-
 #include "base/memory.h"
+#include "parser/archive.h"
+#include "parser/encoding.h"
 
-enum { INPUT_SIZE = 128 * 1024, MAGIC_SIZE = 4, NO_FILE = -1 };
-
-typedef enum { PLAIN, GZIP, ZSTANDARD } Packing;
+enum { START_SIZE = 4096, CHUNK_SIZE = 64 * 1024 };
 
 struct Source {
-    int file;
-    char *input;
-    Slice unread;
-    Packing packing;
-    z_stream gzip;
-    ZSTD_DCtx *zstandard;
-    bool inside_frame;
+    Archive *archive;
+    char start[START_SIZE];
+    size_t start_size;
+    Decoder *decoder;
+    char *undecoded_buffer, *decoded_buffer;
+    Slice undecoded;
+    Slice ready; // comes before anything else that is read
     Error problem;
 };
 
-static size_t read_file(Source *source, char *buffer, size_t capacity) {
-    while (source->file != NO_FILE) {
-        ssize_t got = read(source->file, buffer, capacity);
-        if (got >= 0) {
-            return (size_t)got;
-        }
-        if (errno != EINTR) {
-            error_format(&source->problem, "reading failed: %s", strerror(errno));
-            break;
-        }
+static Source *source_of_archive(Archive *archive) {
+    Source *source = memory_zeroed(1, sizeof *source);
+    source->archive = archive;
+    for (size_t got = 1; got > 0 && source->start_size < START_SIZE; source->start_size += got) {
+        got = archive_read(archive, source->start + source->start_size,
+                           START_SIZE - source->start_size);
     }
-    return 0;
-}
+    source->decoder = decoder_for(source_start(source), &source->problem);
+    if (source->decoder != NULL) {
+        source->undecoded = source_start(source);
+        source->undecoded_buffer = memory_resize(NULL, CHUNK_SIZE, 1);
+        source->decoded_buffer = memory_resize(NULL, CHUNK_SIZE, 1);
+    } else if (source->problem.message[0] == '\0') {
+        source->ready = source_start(source);
+    }
 
-static void refill(Source *source) {
-    if (source->unread.size == 0) {
-        source->unread = (Slice){source->input, read_file(source, source->input, INPUT_SIZE)};
-    }
-}
-
-static bool starts_like_zstandard(Slice start) {
-    // Parallel compressors put a skippable frame first.
-    bool skippable = start.size >= MAGIC_SIZE && (start.data[0] & 0xf0) == 0x50 &&
-                     slice_starts_with(slice_skip(start, 1), "\x2a\x4d\x18");
-    return skippable || slice_starts_with(start, "\x28\xb5\x2f\xfd");
-}
-
-static void detect_packing(Source *source) {
-    bool ready = true;
-    if (slice_starts_with(source->unread, "\x1f\x8b")) {
-        source->packing = GZIP;
-        ready = inflateInit2(&source->gzip, MAX_WBITS + 16) == Z_OK;
-    } else if (starts_like_zstandard(source->unread)) {
-        source->packing = ZSTANDARD;
-        source->zstandard = ZSTD_createDCtx();
-        // Archives made with `zstd --long=31` are refused by default.
-        ready = source->zstandard != NULL &&
-                !ZSTD_isError(ZSTD_DCtx_setParameter(source->zstandard, ZSTD_d_windowLogMax, 31));
-    }
-    if (!ready) {
-        error_format(&source->problem, "there is no memory to unpack the archive");
-    }
+    return source;
 }
 
 Source *source_open(const char *path, Error *error) {
-    int file = strcmp(path, "-") == 0 ? dup(STDIN_FILENO) : open(path, O_RDONLY | O_CLOEXEC);
-    if (file < 0) {
-        error_format(error, "cannot open %s: %s", path, strerror(errno));
-        return NULL;
-    }
-    Source *source = memory_zeroed(1, sizeof *source);
-    source->file = file;
-    source->input = memory_resize(NULL, INPUT_SIZE, 1);
-    size_t size = 0;
-    for (size_t got = 1; got > 0 && size < MAGIC_SIZE; size += got) {
-        got = read_file(source, source->input + size, INPUT_SIZE - size);
-    }
-    source->unread = (Slice){source->input, size};
-    detect_packing(source);
-    return source;
+    Archive *archive = archive_open(path, error);
+    return archive != NULL ? source_of_archive(archive) : NULL;
 }
 
 Source *source_of_bytes(Slice bytes) {
-    Source *source = memory_zeroed(1, sizeof *source);
-    source->file = NO_FILE;
-    source->unread = bytes;
-    detect_packing(source);
-    return source;
+    return source_of_archive(archive_of_bytes(bytes));
 }
 
-static size_t read_plain(Source *source, char *buffer, size_t capacity) {
-    if (source->unread.size == 0) {
-        return read_file(source, buffer, capacity);
+static void decode_more(Source *source) {
+    for (;;) {
+        size_t size =
+            decoder_run(source->decoder, &source->undecoded, source->decoded_buffer, CHUNK_SIZE);
+        source->ready = (Slice){source->decoded_buffer, size};
+        size_t kept = source->undecoded.size;
+        if (size > 0) {
+            return;
+        }
+        memmove(source->undecoded_buffer, source->undecoded.data, kept);
+        size_t got =
+            archive_read(source->archive, source->undecoded_buffer + kept, CHUNK_SIZE - kept);
+        source->undecoded = (Slice){source->undecoded_buffer, kept + got};
+        if (got == 0) {
+            return;
+        }
     }
-    size_t size = source->unread.size < capacity ? source->unread.size : capacity;
-    memcpy(buffer, source->unread.data, size);
-    source->unread = slice_skip(source->unread, size);
-    return size;
-}
-
-static uInt clamp_for_zlib(size_t size) {
-    return size < UINT_MAX ? (uInt)size : UINT_MAX;
-}
-
-static size_t unpack_gzip(Source *source, char *buffer, size_t capacity) {
-    z_stream *stream = &source->gzip;
-    stream->next_in = (const Bytef *)source->unread.data;
-    stream->avail_in = clamp_for_zlib(source->unread.size);
-    stream->next_out = (Bytef *)buffer;
-    stream->avail_out = clamp_for_zlib(capacity);
-    int result = inflate(stream, Z_NO_FLUSH);
-    source->unread = slice_between((const char *)stream->next_in, slice_end(source->unread));
-    source->inside_frame = result != Z_STREAM_END;
-    if (result == Z_STREAM_END) {
-        inflateReset(stream); // Archives may be joined end to end.
-    } else if (result != Z_OK && result != Z_BUF_ERROR) {
-        error_format(&source->problem, "the gzip data is corrupt: %s",
-                     stream->msg != NULL ? stream->msg : zError(result));
-    }
-    return (size_t)((char *)stream->next_out - buffer);
-}
-
-static size_t unpack_zstandard(Source *source, void *buffer, size_t capacity) {
-    ZSTD_inBuffer in = {source->unread.data, source->unread.size, 0};
-    ZSTD_outBuffer out = {buffer, capacity, 0};
-    size_t result = ZSTD_decompressStream(source->zstandard, &out, &in);
-    source->unread = slice_skip(source->unread, in.pos);
-    source->inside_frame = result != 0;
-    if (ZSTD_isError(result)) {
-        error_format(&source->problem, "the Zstandard data is corrupt: %s",
-                     ZSTD_getErrorName(result));
-    }
-    return out.pos;
 }
 
 size_t source_read(Source *source, char *buffer, size_t capacity) {
-    while (source_problem(source) == NULL) {
-        if (source->packing == PLAIN) {
-            return read_plain(source, buffer, capacity);
-        }
-        refill(source);
-        bool input_ended = source->unread.size == 0;
-        if (input_ended && !source->inside_frame) {
-            break;
-        }
-        size_t size = source->packing == GZIP ? unpack_gzip(source, buffer, capacity)
-                                              : unpack_zstandard(source, buffer, capacity);
-        if (size > 0) {
-            return size;
-        }
-        if (input_ended && source->inside_frame && source_problem(source) == NULL) {
-            error_format(&source->problem, "the archive is cut short; what follows is lost");
-        }
+    if (source->ready.size == 0 && source->decoder == NULL) {
+        return source->problem.message[0] == '\0' ? archive_read(source->archive, buffer, capacity)
+                                                  : 0;
     }
-    return 0;
+    if (source->ready.size == 0) {
+        decode_more(source);
+    }
+    size_t size = source->ready.size < capacity ? source->ready.size : capacity;
+    memcpy(buffer, source->ready.data, size);
+    source->ready = slice_skip(source->ready, size);
+    return size;
+}
+
+Slice source_start(const Source *source) {
+    return (Slice){source->start, source->start_size};
+}
+
+void source_position(const Source *source, uint64_t *read, uint64_t *total) {
+    archive_position(source->archive, read, total);
 }
 
 const char *source_problem(const Source *source) {
-    return source->problem.message[0] != '\0' ? source->problem.message : NULL;
+    if (source->problem.message[0] != '\0') {
+        return source->problem.message;
+    }
+    return archive_problem(source->archive);
 }
 
 void source_close(Source *source) {
-    if (source->packing == GZIP) {
-        inflateEnd(&source->gzip);
-    }
-    ZSTD_freeDCtx(source->zstandard);
-    if (source->file != NO_FILE) {
-        close(source->file);
-    }
-    free(source->input);
+
+    archive_close(source->archive);
+    decoder_free(source->decoder);
+    free(source->undecoded_buffer);
+    free(source->decoded_buffer);
     free(source);
 }

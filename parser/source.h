@@ -1,4 +1,4 @@
-// The bytes of a log, unpacked if they start like gzip or Zstandard.
+// The text of a log: unpacked, and decoded into UTF-8.
 #pragma once
 
 #include "base/error.h"
@@ -13,6 +13,10 @@ Source *source_of_bytes(Slice bytes);
 
 // Gives up to `capacity` bytes, and 0 at the end.
 size_t source_read(Source *source, char *buffer, size_t capacity);
-// Why the bytes ended early (a read error, a cut or corrupt archive), or NULL.
+// The first few KiB of the text, for telling what it is.
+Slice source_start(const Source *source);
+// How many bytes of the file have been read, and how many it has (0 if that is not known).
+void source_position(const Source *source, uint64_t *read, uint64_t *total);
+// Why the text ended early (a read error, a cut or corrupt archive), or NULL.
 const char *source_problem(const Source *source);
 void source_close(Source *source);

@@ -6,9 +6,12 @@
 static Slice take_continuation(Slice *body, Slice reason) {
     Slice cursor = *body;
     Slice line;
-    while (slice_take_line(&cursor, &line) && slice_starts_with(line, " at: ")) {
-        reason = slice_between(reason.data, slice_end(line));
-        *body = cursor;
+    while (slice_take_line(&cursor, &line) &&
+           (line.size == 0 || slice_starts_with(line, " at: "))) {
+        if (line.size > 0) {
+            reason = slice_between(reason.data, slice_end(line));
+            *body = cursor;
+        }
     }
     return slice_trim(reason);
 }
@@ -59,7 +62,7 @@ void traceback_format_reason(Text *text, const TracebackMessage *message) {
     Slice rest = message->reason;
     Slice line;
     for (const char *separator = ""; slice_take_line(&rest, &line); separator = " ") {
-        text_add(text, separator);
+        text_add(text, line.size > 0 ? separator : "");
         text_append(text, slice_trim(line));
     }
 }

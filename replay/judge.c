@@ -63,8 +63,7 @@ static bool reasons_differ(const Step *step, const Attempt *attempt, const Machi
         return true;
     }
     return topic_of(logged) == TOPIC_UNKNOWN &&
-           (machine->version == step->version ||
-            function_is(step->place.function, "cudnnBackendFinalize"));
+           (machine->version == step->version || step->place.function->finalizes);
 }
 
 static void describe_attempt(Text *message, const Attempt *attempt) {
@@ -106,6 +105,11 @@ static Outcome judge_logged_failure(const Step *step, const Attempt *attempt,
         reasons_differ(step, attempt, machine)) {
         text_add(message, ". That is not the logged failure: ");
         describe_logged_failure(message, logged);
+        return OUTCOME_FAILED;
+    }
+    if (step->recipe->ranking.function != NULL) {
+        text_add(message, ". PyTorch's message has the same status, but does not say which call or "
+                          "algorithm returned it");
         return OUTCOME_FAILED;
     }
     if (attempt->translated) {

@@ -28,7 +28,14 @@ static void count_reissued(Results *results, const Step *step) {
 
 static void keep_result(Results *results, const Step *step, const Attempt *attempt, Outcome outcome,
                         const Text *message) {
-    bool decides = !results->met_logged_failure && step_failed_in_log(results->plan, step);
+    // A message without a direction is about three calls, and any of them may be the one.
+    bool is_sibling = results->met_logged_failure && step->recipe->from_message &&
+                      results->logged_failure.outcome == OUTCOME_NOT_REPRODUCED &&
+                      outcome != OUTCOME_NOT_REPRODUCED &&
+                      step->place.thread == results->logged_failure.place.thread &&
+                      step->place.line == results->logged_failure.place.line;
+    bool decides =
+        (!results->met_logged_failure || is_sibling) && step_failed_in_log(results->plan, step);
     // Each outcome has room of its own, so that a flood of skips cannot hide a failure.
     if (!decides && results->outcomes[outcome] > MOST_RESULTS) {
         return;

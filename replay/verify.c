@@ -249,7 +249,8 @@ static bool compare_if_same_function(void *context, const Call *call) {
 
 static bool find_and_compare(Search search, Slice relogged) {
     Job job = {0};
-    job_read_bytes(&job, "relog", relogged, (JobVisitor){&search, compare_if_same_function});
+    job_read_bytes(&job, "relog", relogged,
+                   (JobVisitor){&search, .on_call = compare_if_same_function});
     job_free(&job);
     return search.found ? search.same : FAIL(search.difference, "cuDNN did not log the call here");
 }

@@ -21,7 +21,8 @@ static void add_fields(cJSON *array, const Field *parent) {
         if (field->kind == FIELD_BLOCK) {
             add_fields(json_add_array(object, "fields"), field);
         } else {
-            json_add_slice(object, "value", field->value);
+            char room[POINTER_TEXT_SIZE];
+            json_add_slice(object, "value", field_text(field, room));
         }
     }
 }

@@ -70,6 +70,10 @@ const char *page_place(Page *page, const CallPlace *place) {
 }
 
 void page_add_logged_machine(Text *text, const Environment *environment) {
+    if (environment->versions.count == 0) {
+        text_add(text, "PyTorch's error message, which names neither cuDNN's version nor the GPU");
+        return;
+    }
     text_add(text, "cuDNN ");
     for (size_t i = 0; i < environment->versions.count; i++) {
         text_printf(text, "%s%s", i > 0 ? " and " : "",

@@ -16,6 +16,9 @@ static void note_machine(Notes *notes, const Results *results) {
     bool same_gpu = gpu_logged && logged->devices.count == 1 &&
                     strcmp(logged->devices.items[0]->name, here->device.name) == 0;
     bool same_driver = same_gpu && logged->devices.items[0]->driver == here->device.driver;
+    if (logged->versions.count == 0) {
+        return;
+    }
     Text *note = new_note(notes);
     text_printf(note, "This is %s cuDNN version", same_version ? "the logged" : "another");
     if (gpu_logged) {
@@ -32,7 +35,7 @@ static void note_machine(Notes *notes, const Results *results) {
 static void note_statuses(Notes *notes, const Results *results) {
     const Environment *logged = &results->plan->job->environment;
     if (!logged->records_status) {
-        uint32_t version = logged->versions.items[0];
+        uint32_t version = logged->versions.count > 0 ? logged->versions.items[0] : 0;
         text_printf(new_note(notes),
                     "%s log records no status, so it cannot show whether these calls failed for "
                     "the sender.",

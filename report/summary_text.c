@@ -1,5 +1,6 @@
 #include <inttypes.h>
 
+#include "model/not_a_log.h"
 #include "report/page.h"
 #include "report/summary_report.h"
 
@@ -22,8 +23,11 @@ static void write_failure(Page *page, const Failure *failure, bool first) {
                   failure->evidence[i].message);
     }
     if (!failure->certain) {
-        page_line(page, TONE_PLAIN, "",
-                  "Programs make this call to probe, but the log shows no computation after it.");
+        page_line(
+            page, TONE_PLAIN, "", "%s",
+            failure->operation != NULL
+                ? "The message does not say which of the three directions failed."
+                : "Programs make this call to probe, but the log shows no computation after it.");
     }
 }
 
@@ -75,6 +79,12 @@ static void write_outcome(Page *page, const Summary *summary, bool all) {
 static void write_environment(Page *page, const Summary *summary) {
     const Environment *environment = &summary->job->environment;
     Text text = {0};
+    if (!environment->has_arguments) {
+        page_line(
+            page, TONE_DOUBT, "NO CALLS",
+            "This log has only warnings and errors, without the calls' arguments. To get those, %s",
+            HOW_TO_LOG);
+    }
     page_add_logged_machine(&text, environment);
     page_line(page, TONE_PLAIN, "LOGGED BY", "%s", text_string(&text));
     text_clear(&text);

@@ -123,10 +123,6 @@ static bool note_reason(void *context, const Record *record) {
     return true;
 }
 
-static void ignore_damage(void *context, uint64_t line, const char *message) {
-    (void)context, (void)line, (void)message;
-}
-
 void library_explain_status(Library *library, int status, Text *written, Attempt *attempt) {
     Error ignored; // a --relog file that cannot be written fails again at the next step
     if (written->size == 0) {
@@ -136,7 +132,7 @@ void library_explain_status(Library *library, int status, Text *written, Attempt
     attempt->reason[0] = '\0';
     snprintf(attempt->status, sizeof attempt->status, "%s", library->error_string(status));
     Source *source = source_of_bytes(text_slice(written));
-    scanner_run(source, &(ScanListener){attempt, note_reason, ignore_damage});
+    scanner_run(source, &(ScanListener){attempt, .on_record = note_reason});
     source_close(source);
 }
 

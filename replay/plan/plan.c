@@ -31,7 +31,7 @@ static const LoggedOutcome *logged_outcome(Plan *plan, const Call *call) {
 static const Recipe *recipe_for(Plan *plan, const Call *call) {
     uint64_t key = call->parts.items[0].kind;
     plan->recipes.last_graph = NULL;
-    if (function_is(call->place.function, "cudnnBackendFinalize")) {
+    if (call->place.function->finalizes) {
         const Call *graph = plan->recipes.last_graph =
             map_get(&plan->last_graphs, call->place.thread->index);
         key = graph != NULL ? hash_slice(key, text_slice(&graph->text)) : key;
@@ -116,8 +116,7 @@ static bool is_never_reissued(const Function *function) {
 
 // A later Finalize that fails may be about this graph and not print it.
 static void remember_graph(Plan *plan, const Call *call) {
-    if (call->place.function->class != CALL_QUERY || !call_has_arguments(call) ||
-        call_failed(call) || !function_is(call->place.function, "cudnnBackendFinalize") ||
+    if (!call->place.function->finalizes || !call_has_arguments(call) || call_failed(call) ||
         !record_opens_with(call_part_body(call, &call->parts.items[0]),
                            "CUDNN_BACKEND_OPERATIONGRAPH_DESCRIPTOR")) {
         return;

@@ -1,7 +1,5 @@
 #include "replay/plan/recipe.h"
 
-#include <inttypes.h>
-
 #include "replay/plan/derive.h"
 
 Recipe *recipe_new(RecipeStore *store, const ApiFunction *function) {
@@ -36,11 +34,10 @@ static bool read_legacy_call(RecipeStore *store, const Call *call, Recipe *recip
     if (call->parts.items[0].cut) {
         return FAIL(error, "its record is cut short");
     }
-    if (tree->unreadable != 0) {
-        return FAIL(error, "line %" PRIu64 " of its record cannot be read",
-                    call->place.line + tree->unreadable);
+    if (call->origin != ORIGIN_LOG) {
+        return recipe_read_message(store, &tree->root, recipe, error);
     }
-    if (!recipe_read_arguments(store, &tree->root, recipe, error)) {
+    if (!fields_check(tree, error) || !recipe_read_arguments(store, &tree->root, recipe, error)) {
         return false;
     }
     derive_companions(store, &tree->root, recipe);

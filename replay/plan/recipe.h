@@ -95,6 +95,10 @@ typedef struct Recipe {
     VECTOR(const char *) assumptions; // for what the log never holds
 
     Invocation call;
+    // For a call out of PyTorch's message: its workspace is as large as this library asks, and
+    // without an algorithm `ranking` gives one.
+    bool from_message;
+    Invocation ranking;
 
     BackendPlan backend;
     PackEntry *pack;
@@ -128,5 +132,6 @@ void recipe_assume(RecipeStore *store, Recipe *recipe, const char *assumption);
 bool buffer_read_address(const RecipeStore *store, const Field *field, Buffer *buffer);
 bool recipe_read_arguments(RecipeStore *store, const Field *arguments, Recipe *recipe,
                            Error *error);
+bool recipe_read_message(RecipeStore *store, const Field *arguments, Recipe *recipe, Error *error);
 bool recipe_read_finalize(RecipeStore *store, const Call *call, Recipe *recipe, Error *error);
 bool recipe_read_graph(RecipeStore *store, const Call *call, Recipe *recipe, Error *error);

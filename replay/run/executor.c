@@ -48,7 +48,8 @@ bool issue_end_call(Issue *issue, int status) {
     Executor *executor = issue->executor;
     bool as_logged = true;
     text_clear(&executor->relogged);
-    if (executor->options->verify && issue->is_logged_call && !issue->adapted) {
+    if (executor->options->verify && issue->is_logged_call && !issue->adapted &&
+        !issue->recipe->from_message) {
         as_logged = verify(issue);
     }
     if (as_logged && status != 0) {

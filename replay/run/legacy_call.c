@@ -77,6 +77,29 @@ static bool provide_random_states(Issue *issue) {
     return true;
 }
 
+static void set_algorithm(const Invocation *invocation, int32_t algorithm) {
+    if (invocation->function != NULL) {
+        invocation->values[api_argument_index(invocation->function, "algo")].integer = algorithm;
+    }
+}
+
+// If the heuristics refuse the problem, so will the call, and its reason is the one to show.
+static void choose_algorithm(Issue *issue, const Bindings *bindings) {
+    const Recipe *recipe = issue->recipe;
+    Prepared *query =
+        prepared_new(&issue->executor->library, &recipe->ranking, bindings, &(Attempt){0});
+    if (query != NULL && prepared_call(query, bindings) == 0) {
+        // A ranking starts with the number of its best algorithm.
+        int32_t best = (int32_t)prepared_result(
+            query, api_argument_index(recipe->ranking.function, "perfResults"));
+        set_algorithm(&recipe->call, best);
+        for (size_t i = 0; i < recipe->buffer_count; i++) {
+            set_algorithm(&recipe->buffers[i].query, best);
+        }
+    }
+    prepared_free(query);
+}
+
 static LegacyCall *prepare(Issue *issue) {
     const Recipe *recipe = issue->recipe;
     if ((recipe->setters_need_handle && !issue_provide_own_handle(issue)) ||
@@ -84,6 +107,9 @@ static LegacyCall *prepare(Issue *issue) {
         return NULL;
     }
     Bindings bindings = bindings_of(issue);
+    if (recipe->ranking.function != NULL) {
+        choose_algorithm(issue, &bindings);
+    }
     Prepared *prepared =
         prepared_new(&issue->executor->library, &issue->recipe->call, &bindings, issue->attempt);
     if (prepared == NULL) {
@@ -119,7 +145,7 @@ static void ask_for_sizes(Issue *issue, LegacyCall *call) {
 // A size is left as logged whenever it may be what the logged failure was about.
 static bool sizes_may_grow(const Issue *issue) {
     const LoggedOutcome *logged = issue->step->logged;
-    if (!issue->is_logged_call) {
+    if (!issue->is_logged_call || issue->recipe->from_message) {
         return true;
     }
     if (!issue->may_adapt || !logged->failed) {
@@ -146,6 +172,9 @@ static void grow_sizes(Issue *issue, LegacyCall *call) {
             continue;
         }
         *placement = (Placement){placement->address, call->needed[i], .apart = true};
+        if (issue->recipe->from_message) {
+            continue;
+        }
         Text message = {0};
         describe_shortfall(&message, &issue->recipe->buffers[i], call->needed[i]);
         text_add(&message, ", and was given it");

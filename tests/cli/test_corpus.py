@@ -12,7 +12,7 @@ def computing(functions):
     return {name: count for name, count in functions.items() if rows[name][0] == "compute"}
 
 
-@pytest.mark.parametrize("name", sorted(n for n in EXPECTED if "pasted" not in n and "two_r" not in n) or ["absent"])
+@pytest.mark.parametrize("name", sorted(EXPECTED) or ["absent"])
 def test_summary_is_as_expected(name):
     expected, result = EXPECTED[name], summary(CORPUS / name)
     assert result["cudnn_versions"] == [expected["cudnn"]]
@@ -21,7 +21,7 @@ def test_summary_is_as_expected(name):
     assert first == ([expected["failure"]] if expected["failure"] else [])
 
 
-@pytest.mark.parametrize("name", [n for n in corpus_logs("h100", "h200", "graphs") if "two_r" not in n])
+@pytest.mark.parametrize("name", corpus_logs("h100", "h200", "graphs"))
 def test_healthy_log_is_planned_whole(name):
     result = plan(CORPUS / name)
     assert (result["verdict"], result["skipped"]) == ("planned", [])

@@ -163,7 +163,7 @@ int main(int count, char **words) {
     }
     static Job job;
     if (!job_read(&job, (const char *const *)words + 1, 1, selection_new(),
-                  (JobVisitor){&trip, try_call}, &error)) {
+                  (JobVisitor){&trip, .on_call = try_call}, &error)) {
         fprintf(stderr, "%s\n", error.message);
         return 2;
     }

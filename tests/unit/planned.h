@@ -15,7 +15,7 @@ static inline void planned_read(Planned *planned, const char *path) {
     Selection *everything = selection_new();
     Error error;
     assert_true(job_read(&planned->job, &path, 1, everything,
-                         (JobVisitor){&planned->plan, plan_add_call}, &error));
+                         (JobVisitor){&planned->plan, .on_call = plan_add_call}, &error));
     selection_free(everything);
 }
 

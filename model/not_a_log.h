@@ -1,0 +1,14 @@
+// Says what an input with no cuDNN record in it is instead.
+#pragma once
+
+#include "base/slice.h"
+
+#define HOW_TO_LOG                                                                                 \
+    "run the program with CUDNN_LOGLEVEL_DBG=3 (before cuDNN 9: CUDNN_LOGINFO_DBG=1) and "         \
+    "CUDNN_LOGDEST_DBG=cudnn-%i.log"
+
+// Both give words that follow the file's name, or NULL if they cannot tell.
+// By its first bytes. Such a file is not read at all.
+const char *not_a_log_by_start(Slice start);
+// By one of its lines.
+const char *not_a_log_by_line(Slice line);

@@ -1,0 +1,24 @@
+// What stands before the text of each line: quote marks, time stamps, line numbers, the name of a
+// rank. No form is known in advance; lines are matched with a header by comparing their labels.
+#pragma once
+
+#include "base/slice.h"
+
+enum { LABEL_TOKENS = 32 };
+
+// Words, numbers and signs, without spaces and time stamps. Of a longer label, both ends are kept.
+typedef struct {
+    uint64_t tokens[LABEL_TOKENS];
+    size_t count;
+    uint64_t key;   // equal for equal labels
+    uint64_t shape; // equal for labels that differ in their numbers at most
+} Label;
+
+void label_read(Slice prefix, Label *label);
+
+// Whether `later` differs from `earlier` only in one number, which has risen, as line numbers do.
+bool label_counts_on(const Label *earlier, const Label *later);
+// Whether `whole` is `part` with something else before or after it, such as a progress bar.
+bool label_is_part_of(const Label *part, const Label *whole);
+// How many tokens they have in the same places, counted from their starts and from their ends.
+size_t label_likeness(const Label *a, const Label *b);

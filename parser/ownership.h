@@ -1,0 +1,19 @@
+// Decides which of the open records a line belongs to, by its label.
+#pragma once
+
+#include "base/memory.h"
+#include "parser/draft.h"
+
+typedef VECTOR(Draft *) OpenDrafts; // oldest first
+
+typedef struct {
+    Draft *draft;          // NULL for none
+    bool takes_label;      // its next line is to be compared with this one
+    bool took_wrong_lines; // this line shows that earlier ones were given to it wrongly
+} Ownership;
+
+// Without `may_guess`, the label has to be the record's own or to count on from it.
+Ownership ownership_find(const OpenDrafts *open, const Label *label, uint64_t line, bool may_guess);
+
+// Whether a header with this label comes from the writer of the draft.
+bool ownership_same_writer(const Draft *draft, const Label *label);

@@ -2,6 +2,10 @@
 
 static OperationUse *use_of(Summary *summary, const Call *call) {
     const Operation *operation = catalog_operation(&summary->job->catalog, call);
+    if (operation == &further_operations) {
+        summary->unlisted.operation = operation;
+        return &summary->unlisted;
+    }
     OperationUse *use = map_get(&summary->by_operation, (uintptr_t)operation);
     if (use == NULL) {
         use = memory_zeroed(1, sizeof *use);

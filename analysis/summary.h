@@ -28,6 +28,7 @@ typedef struct {
     Job *job;
     Tally functions;
     VECTOR(OperationUse *) operations; // in order of first call
+    OperationUse unlisted;             // all that the catalog had no room for
     uint64_t without_status;           // computing calls whose outcome is not logged
     // Where the log records no status: the last computing calls of each thread.
     VECTOR(Suspect) suspects;

@@ -24,10 +24,11 @@ void *arena_alloc(Arena *arena, size_t count, size_t item_size) {
         ArenaBlock *block = memory_resize(NULL, 1, sizeof(ArenaBlock) + block_size);
         block->older = arena->newest;
         block->size = block_size;
-        *arena = (Arena){.newest = block};
+        *arena = (Arena){.newest = block, .total = arena->total};
     }
     void *piece = memset(arena->newest->bytes + arena->used, 0, size);
     arena->used += size;
+    arena->total += size;
     return piece;
 }
 
@@ -53,7 +54,7 @@ void arena_reset(Arena *arena) {
         free(arena->newest);
         arena->newest = older;
     }
-    arena->used = 0;
+    arena->used = arena->total = 0;
 }
 
 void arena_free(Arena *arena) {

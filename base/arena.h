@@ -5,7 +5,8 @@
 
 typedef struct {
     struct ArenaBlock *newest;
-    size_t used;
+    size_t used;  // of the newest block
+    size_t total; // handed out since the last reset
 } Arena;
 
 // Zeroed, aligned for any type, and valid until the arena is reset or freed.

@@ -4,7 +4,7 @@
 #include <stdio.h>
 #include <time.h>
 
-enum { MOST_LISTED = 64 };
+enum { MOST_LISTED = 64, MOST_HANDLES = 65536 };
 
 const LogThread *environment_add_thread(Environment *environment, const char *file,
                                         uint64_t process_id, uint64_t thread_id) {
@@ -103,6 +103,9 @@ void environment_add_call(Environment *environment, const Call *call) {
         read_capability(environment, call);
     } else if (call->handle != 0) {
         uint64_t key = hash_number((uintptr_t)call->place.thread->process, call->handle);
+        if (environment->described_handles.count > MOST_HANDLES) {
+            map_free(&environment->described_handles);
+        }
         if (map_get(&environment->described_handles, key) == NULL) {
             map_put(&environment->described_handles, key, environment);
             arena_reset(&environment->scratch);

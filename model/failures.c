@@ -2,12 +2,15 @@
 
 #include "model/call_text.h"
 
-enum { LONGEST_CALL_TEXT = 600 };
+enum { LONGEST_CALL_TEXT = 600, LONGEST_TEXT = 2000, MOST_UNDECIDED = 4000, MOST_TRIALS = 200000 };
 
 static char *take_text(Text *text) {
-    text_add(text, "");
-    char *taken = text->data;
-    *text = (Text){0};
+    if (text->size > LONGEST_TEXT) {
+        text->size = LONGEST_TEXT;
+        text_add(text, "...");
+    }
+    char *taken = memcpy(memory_zeroed(text->size + 1, 1), text_string(text), text->size);
+    text_free(text);
     return taken;
 }
 
@@ -41,7 +44,7 @@ static Failure describe(Failures *failures, const Call *call, const Operation *o
         failure.reason = take_text(&text);
         add_evidence(&failure, message.line, "cuDNN's reason: ", failure.reason);
     }
-    if (operation != NULL) {
+    if (operation != NULL && operation != &further_operations) {
         operation_format(&text, operation, false);
     } else {
         call_format_arguments(&text, call, &failures->scratch);
@@ -107,7 +110,8 @@ static void settle(Failures *failures, ThreadFailures *thread, const Operation *
         Failure *failure = &thread->undecided.items[i];
         const Operation *failed = failure->operation;
         if (failed != NULL && (success == NULL || failed->problem.key != success->problem.key ||
-                               failed->choice.key == success->choice.key)) {
+                               failed->choice.key == success->choice.key ||
+                               failures->failed_trials.count >= MOST_TRIALS)) {
             confirm(failures, *failure);
             continue;
         }
@@ -118,7 +122,9 @@ static void settle(Failures *failures, ThreadFailures *thread, const Operation *
         failure_free(failure);
     }
     failures->probes += thread->unkept;
-    thread->undecided.count = thread->unkept = 0;
+    failures->undecided -= thread->undecided.count;
+    thread->unkept = 0;
+    VECTOR_FREE(&thread->undecided);
 }
 
 void failures_add(Failures *failures, const Call *call, OperationCatalog *catalog) {
@@ -138,7 +144,7 @@ void failures_add(Failures *failures, const Call *call, OperationCatalog *catalo
         return;
     }
     failures->seen++;
-    bool has_room = thread->undecided.count < MOST_FAILURES;
+    bool has_room = thread->undecided.count < MOST_FAILURES && failures->undecided < MOST_UNDECIDED;
     bool may_probe = function_may_probe(call->place.function);
     if (may_probe && !has_room) {
         thread->unkept++;
@@ -147,6 +153,7 @@ void failures_add(Failures *failures, const Call *call, OperationCatalog *catalo
     Failure failure = describe(failures, call, computes ? catalog_operation(catalog, call) : NULL);
     if (has_room && (may_probe || computes)) {
         VECTOR_PUSH(&thread->undecided, failure);
+        failures->undecided++;
     } else {
         confirm(failures, failure);
     }

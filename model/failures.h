@@ -36,7 +36,7 @@ typedef struct {
 // Zeroed, it is empty.
 typedef struct {
     FailureList failures; // complete and in log order after failures_finish
-    uint64_t unkept, probes, seen;
+    uint64_t unkept, probes, seen, undecided;
     VECTOR(ThreadFailures) threads;
     Map failed_trials;
     Arena scratch;

@@ -7,6 +7,9 @@
 // Past this many spellings the catalog forgets them, and keeps only the operations.
 enum { MOST_REMEMBERED_TEXTS = 200000 };
 
+const Operation further_operations = {.problem = {"further_operations", .parameters = ""},
+                                      .choice.knobs = ""};
+
 static const char *copy_symbol(const Field *field, Arena *arena) {
     return field != NULL ? arena_copy(arena, field_symbol(field)) : NULL;
 }
@@ -191,7 +194,10 @@ const Operation *catalog_operation(OperationCatalog *catalog, const Call *call) 
     Operation described = operation_describe(call, &catalog->scratch);
     uint64_t key = hash_number(described.problem.key, described.choice.key);
     operation = map_get(&catalog->by_meaning, key);
-    if (operation == NULL) {
+    if (operation == NULL && (catalog->by_meaning.count >= MOST_OPERATIONS ||
+                              catalog->lasting.total >= MOST_OPERATION_BYTES)) {
+        operation = (Operation *)&further_operations;
+    } else if (operation == NULL) {
         operation = keep_operation(&described, &catalog->lasting);
         map_put(&catalog->by_meaning, key, operation);
     }

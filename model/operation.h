@@ -38,6 +38,10 @@ Operation operation_describe(const Call *call, Arena *arena);
 // One line: "convolution_forward, half, NCHW, x 2x16x8x8, w ...; engine 47, Tensor Cores".
 void operation_format(Text *text, const Operation *operation, bool with_knobs);
 
+// A catalog keeps this many operations, in this many bytes. This one stands for all further ones.
+enum { MOST_OPERATIONS = 20000, MOST_OPERATION_BYTES = 16 * 1024 * 1024 };
+extern const Operation further_operations;
+
 // Remembers descriptions, so that a repeated call is not parsed again. Zeroed, it is empty.
 typedef struct {
     Arena lasting, scratch;

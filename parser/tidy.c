@@ -12,9 +12,8 @@ static const struct {
     {"<br />", ""},   {"\xa0", " "}, // the no-break space of Windows-1252
 };
 
-static bool may_be_odd(unsigned char byte) {
-    return (byte < ' ') | (byte > '~') | (byte == '&') | (byte == '<');
-}
+// Works on signed bytes and on vectors of them.
+#define MAY_BE_ODD(byte) (((byte) < ' ') | ((byte) > '~') | ((byte) == '&') | ((byte) == '<'))
 
 static bool take_escape_sequence(Slice *cursor) {
     size_t size = 2;
@@ -66,19 +65,21 @@ static Slice without_end_spaces(Slice line) {
 }
 
 static bool is_plain(Slice line) {
-    // Fixed blocks, the last of which overlaps, are what compilers turn into vector code.
-    enum { BLOCK = 16 };
-    unsigned char odd = 0;
-    for (size_t done = 0; line.size >= BLOCK && done < line.size; done += BLOCK) {
-        const char *block = line.data + (done + BLOCK < line.size ? done : line.size - BLOCK);
-        for (size_t i = 0; i < BLOCK; i++) {
-            odd |= may_be_odd((unsigned char)block[i]);
+    typedef signed char Bytes __attribute__((vector_size(16)));
+    typedef uint64_t Words __attribute__((vector_size(16)));
+    Bytes odd = {0};
+    for (size_t done = 0; line.size >= sizeof odd && done < line.size; done += sizeof odd) {
+        Bytes bytes; // The last block overlaps the one before it.
+        memcpy(&bytes, line.data + (done + sizeof odd < line.size ? done : line.size - sizeof odd),
+               sizeof bytes);
+        odd |= MAY_BE_ODD(bytes);
+    }
+    for (size_t i = 0; line.size < sizeof odd && i < line.size; i++) {
+        if (MAY_BE_ODD((signed char)line.data[i])) {
+            return false;
         }
     }
-    for (size_t i = 0; line.size < BLOCK && i < line.size; i++) {
-        odd |= may_be_odd((unsigned char)line.data[i]);
-    }
-    return !odd;
+    return (((Words)odd)[0] | ((Words)odd)[1]) == 0;
 }
 
 Slice tidy_line(Slice line, Text *scratch) {
@@ -89,7 +90,7 @@ Slice tidy_line(Slice line, Text *scratch) {
     text_clear(scratch);
     while (line.size > 0) {
         size_t plain = 0;
-        while (plain < line.size && !may_be_odd((unsigned char)line.data[plain])) {
+        while (plain < line.size && !MAY_BE_ODD((signed char)line.data[plain])) {
             plain++;
         }
         text_append(scratch, (Slice){line.data, plain});

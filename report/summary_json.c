@@ -49,5 +49,6 @@ void summary_write_json(FILE *out, const Summary *summary) {
             json_add_operation(operations, use->operation, &use->first, use->count), "trial",
             !use->used);
     }
+    json_add_count(document, "calls_not_in_operations", summary->unlisted.count);
     json_write(out, document, false);
 }

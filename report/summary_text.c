@@ -136,5 +136,12 @@ void summary_write_text(FILE *out, const Summary *summary, bool all) {
     page_damage(&page, summary->job, all ? MOST_DAMAGE : SHOWN_DAMAGE);
     write_operations(&page, summary, true, all);
     write_operations(&page, summary, false, all);
+    if (summary->unlisted.count > 0) {
+        page_line(&page, TONE_DOUBT, "LEFT OUT",
+                  "the operations of %s computing calls, past the first %s distinct ones; --calls "
+                  "shows any part of the log",
+                  figure_count(summary->unlisted.count).text,
+                  figure_count(summary->job->catalog.by_meaning.count).text);
+    }
     page_close(&page);
 }

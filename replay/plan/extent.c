@@ -36,7 +36,9 @@ static bool read_tensor_extent(RecipeStore *store, const ApiArgument *argument,
     const Field *descriptor = field_at(arguments, argument->extent);
     Tensor tensor;
     if (!tensor_read(descriptor, &store->scratch, &tensor)) {
-        return FAIL(error, "the shape of %s cannot be read", buffer->name);
+        return FAIL(error,
+                    "the shape of %s cannot be read, or has more dimensions than the limit of %d",
+                    buffer->name, TENSOR_RANK_LIMIT);
     }
     if (tensor.type == NULL) {
         return FAIL(error, "%s has a data type that cudnnlog does not know", buffer->name);

@@ -1,5 +1,12 @@
 #include "replay/plan/plan.h"
 
+// A recipe takes from 1 to 100 KiB. The steps themselves spill to disk.
+enum { MOST_RECIPE_BYTES = 512 * 1024 * 1024, MOST_REMEMBERED_GRAPHS = 128 };
+
+static bool is_full(const Plan *plan) {
+    return plan->recipes.lasting.total + plan->logged_bytes > MOST_RECIPE_BYTES;
+}
+
 static const char *keep(Plan *plan, Slice text) {
     return text.size > 0 ? arena_copy(&plan->recipes.lasting, text) : NULL;
 }
@@ -7,7 +14,7 @@ static const char *keep(Plan *plan, Slice text) {
 static const LoggedOutcome *logged_outcome(Plan *plan, const Call *call) {
     TracebackMessage message = {0};
     bool failed = call_failed(call);
-    if (failed && !call_find_reason(call, call->status, &message)) {
+    if (failed && (is_full(plan) || !call_find_reason(call, call->status, &message))) {
         message.reason = (Slice){0};
     }
     const CallPart *traceback = call_last_part(call, PART_TRACEBACK, "");
@@ -41,12 +48,21 @@ static const Recipe *recipe_for(Plan *plan, const Call *call) {
     if (recipe != NULL) {
         return recipe;
     }
+    if (is_full(plan)) {
+        if (plan->past_limit == NULL) {
+            plan->past_limit = recipe_new(&plan->recipes, NULL);
+        }
+        plan->past_limit->skip_reason = "the plan has reached its limit of 512 MiB of distinct "
+                                        "calls; replay the log in parts with --calls";
+        return plan->past_limit;
+    }
     recipe = recipe_of_call(&plan->recipes, call, &plan->addresses);
     if (plan->addresses.count > UINT16_MAX) {
         recipe->skip_reason = "its record holds more than 65,535 addresses";
     }
     if (plan->keep_logged_calls) {
         call_copy(&recipe->logged, call);
+        plan->logged_bytes += recipe->logged.text.capacity;
     }
     if (recipe->skip_reason == NULL && call_computes(call)) {
         recipe->operation = catalog_operation(&plan->job->catalog, call);
@@ -122,6 +138,9 @@ static void remember_graph(Plan *plan, const Call *call) {
         return;
     }
     Call *kept = map_get(&plan->last_graphs, call->place.thread->index);
+    if (kept == NULL && plan->last_graphs.count == MOST_REMEMBERED_GRAPHS) {
+        return;
+    }
     if (kept == NULL) {
         kept = memory_zeroed(1, sizeof *kept);
         map_put(&plan->last_graphs, call->place.thread->index, kept);

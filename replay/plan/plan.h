@@ -45,6 +45,8 @@ typedef struct {
     bool failed;
 
     Map recipe_by_call, outcome_by_text, operation_by_identity, last_state_use, last_graphs;
+    Recipe *past_limit;
+    size_t logged_bytes;
     AddressList addresses;
     Placements placements;
     Text entry;

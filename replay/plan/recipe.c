@@ -32,7 +32,7 @@ bool buffer_read_address(const RecipeStore *store, const Field *field, Buffer *b
 static bool read_legacy_call(RecipeStore *store, const Call *call, Recipe *recipe, Error *error) {
     const FieldTree *tree = call_parse_arguments(call, &store->scratch);
     if (call->parts.items[0].cut) {
-        return FAIL(error, "its record is cut short");
+        return FAIL(error, "its record is cut short or damaged");
     }
     if (call->origin != ORIGIN_LOG) {
         return recipe_read_message(store, &tree->root, recipe, error);

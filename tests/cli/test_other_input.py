@@ -1,0 +1,122 @@
+"""PyTorch's error message, and input with nothing to work on."""
+
+import io
+import lzma
+import tarfile
+from random import Random
+
+import pytest
+
+import forms
+import logs
+from support import CORPUS, DATA, dump, messages, needs_corpus, plan, run, summary
+
+MESSAGE = (DATA / "pytorch_error_message.txt").read_text()
+WITHOUT_DIRECTION = MESSAGE.replace("Forward algorithm: 1\n", "")
+DIRECTIONS = [f"cudnnConvolution{name}" for name in ("Forward", "BackwardData", "BackwardFilter")]
+
+
+def test_message_becomes_a_convolution():
+    result = summary("-", stdin=MESSAGE)
+    assert (result["cudnn_versions"], result["functions"]) == ([], {DIRECTIONS[0]: 1})
+    [failure] = result["failures"]
+    assert (failure["status"], failure["certainty"]) == ("CUDNN_STATUS_EXECUTION_FAILED_CUDART", "shown")
+    [operation] = result["operations"]
+    assert operation["algorithm"] == "CUDNN_CONVOLUTION_FWD_ALGO_IMPLICIT_PRECOMP_GEMM"
+    assert plan("-", stdin=MESSAGE)["verdict"] == "planned"
+
+
+def test_message_is_the_problem_that_cudnn_logged():
+    [described] = summary("-", stdin=MESSAGE)["operations"]
+    logged = summary(DATA / "sticky_error-legacy.log")["operations"][0]
+    for key in ("kind", "tensors", "parameters", "algorithm"):
+        assert described[key] == logged[key]
+
+
+@pytest.mark.parametrize(
+    ("line", "function", "algorithm"),
+    [
+        ("Backward data algorithm: 4", DIRECTIONS[1], "BWD_DATA_ALGO_WINOGRAD"),
+        ("Backward filter algorithm: 3", DIRECTIONS[2], "BWD_FILTER_ALGO_3"),
+    ],
+)
+def test_backward_directions(line, function, algorithm):
+    [operation] = summary("-", stdin=WITHOUT_DIRECTION + line)["operations"]
+    assert (operation["function"], operation["algorithm"]) == (function, f"CUDNN_CONVOLUTION_{algorithm}")
+
+
+def test_without_a_direction_all_three_are_run_and_none_is_certain():
+    assert list(plan("-", stdin=WITHOUT_DIRECTION)["functions"]) == DIRECTIONS
+    assert {entry["certainty"] for entry in summary("-", stdin=WITHOUT_DIRECTION)["failures"]} == {"suspected"}
+
+
+@needs_corpus
+def test_reported_message():
+    result = plan(CORPUS / "reported/pytorch_dump_flattened.txt")
+    assert (result["verdict"], list(result["functions"])) == ("planned", DIRECTIONS)
+
+
+@pytest.mark.parametrize(
+    "form",
+    [*forms.LABELS, *forms.STAMPS, *forms.QUOTES, forms.docker, forms.no_break_spaces, lambda lines, _: [" ".join(lines)]],
+)
+def test_pasted_message(form):
+    pasted = "\n".join(form(MESSAGE.splitlines(), Random(0)))
+    [found], [clean] = dump("-", stdin=pasted), dump("-", stdin=MESSAGE)
+    assert (found["status"], found["arguments"]) == (clean["status"], clean["arguments"])
+
+
+def test_message_beside_a_full_log_adds_no_call():
+    assert summary("-", stdin=logs.scale() + MESSAGE)["functions"] == {"cudnnScaleTensor": 1}
+
+
+def test_message_beside_a_log_without_arguments_gives_them():
+    log = (DATA / "sticky_error-level2-console.log").read_text() + MESSAGE
+    assert plan("-", stdin=log)["functions"] == {DIRECTIONS[0]: 1}
+
+
+def test_message_that_is_not_whole():
+    done = run("summary", "-", stdin=MESSAGE[: MESSAGE.index("dimA = 2, 162, 1") + 15])
+    assert done.returncode == 2
+    assert "line 24: PyTorch's message is not whole: dimA" in done.stderr
+
+
+def tar_archive():
+    packed = io.BytesIO()
+    with tarfile.open(fileobj=packed, mode="w:gz") as archive:
+        archive.add(DATA / "odd_pointer.log", "odd_pointer.log")
+    return packed.getvalue()
+
+
+@pytest.mark.parametrize(
+    ("content", "what"),
+    [
+        ("", "is empty"),
+        ("\n".join(forms.CUBLAS), "is a cuBLAS log"),
+        ("[cudnn_frontend] INFO: Building the operation graph\n", "is a cudnn-frontend log"),
+        ("RuntimeError: cuDNN error: CUDNN_STATUS_NOT_INITIALIZED\n", "names a cuDNN error"),
+        ("Epoch 1\n", "holds no cuDNN record"),
+        (lzma.compress(b"text"), "packed with xz"),
+        (tar_archive(), "is a tar archive"),
+        (Random(0).randbytes(5000), "holds no whole cuDNN record"),
+    ],
+    ids=["empty", "cuBLAS", "frontend", "error", "text", "xz", "tar", "binary"],
+)
+def test_input_with_nothing_to_work_on(content, what):
+    for command in ("summary", "dump", "replay"):
+        done = run(command, "-", stdin=content)
+        assert (done.returncode, done.stdout) == (2, "")
+        assert what in done.stderr
+        assert "CUDNN_LOGLEVEL_DBG=3" in done.stderr
+
+
+def test_log_at_error_level_says_how_to_get_a_full_one():
+    text = run("summary", DATA / "sticky_error-level2-console.log").stdout
+    assert "only warnings and errors" in text
+    assert "CUDNN_LOGLEVEL_DBG=3" in text
+
+
+def test_file_of_a_job_that_is_no_log_is_named(tmp_path):
+    (tmp_path / "cudnn-1.log").write_text(logs.scale())
+    (tmp_path / "cudnn-2.log").write_text("")
+    assert "this file is empty" in messages(summary(tmp_path)["damage"])

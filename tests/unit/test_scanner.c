@@ -1,0 +1,125 @@
+#include <pthread.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include "base/map.h"
+#include "base/text.h"
+#include "parser/pristine.h"
+#include "parser/relay.h"
+#include "tests/unit/unit.h"
+
+static Text read_file(const char *path) {
+    Error error;
+    Source *source = source_open(path, &error);
+    assert_non_null(source);
+    Text text = {0};
+    char bytes[4096];
+    for (size_t got; (got = source_read(source, bytes, sizeof bytes)) > 0;) {
+        text_append(&text, (Slice){bytes, got});
+    }
+    source_close(source);
+    return text;
+}
+
+static uint64_t next_random(uint64_t *state) {
+    return *state = hash_number(1, *state);
+}
+
+TEST(every_search_stops_at_the_same_byte) {
+    static const char odd[] = "\n\n\n\r!&.i;:I\xc3\t";
+    Text log = read_file("samples/convolution_graph.log");
+    uint64_t random = 0;
+    for (size_t i = 0; i < 60; i++) {
+        log.data[next_random(&random) % log.size] = odd[next_random(&random) % (sizeof odd - 1)];
+    }
+    size_t size = log.size;
+    text_append(&log, (Slice){(char[PRISTINE_OVERREAD]){0}, PRISTINE_OVERREAD});
+    PristineSearch *const searches[] = {pristine_search_portable, pristine_search_for_this_cpu()};
+    for (size_t start = 2; start < size; start++) {
+        uint64_t expected_lines = 0;
+        const char *expected = pristine_search_bytewise(log.data + start, &expected_lines);
+        for (size_t i = 0; i < 2; i++) {
+            uint64_t lines = 0;
+            assert_ptr_equal(searches[i](log.data + start, &lines), expected);
+            assert_int_equal(lines, expected_lines);
+        }
+    }
+    text_free(&log);
+}
+
+static bool note_record(void *events, const Record *record) {
+    text_printf(events, "%d %d %d %.*s %.*s %d\n%.*s", (int)record->number, (int)record->line,
+                record->cut, SLICE_ARGS(record->function), SLICE_ARGS(record->time),
+                (int)record->trailer.thread, SLICE_ARGS(record->body));
+    return true;
+}
+
+static void note_damage(void *events, uint64_t line, const char *message) {
+    text_printf(events, "%d %s\n", (int)line, message);
+}
+
+typedef struct {
+    int socket;
+    Slice bytes;
+    uint64_t random;
+} Writer;
+
+static void *write_in_chunks(void *context) {
+    Writer *writer = context;
+    // The first reads are short, and a packet that one does not take whole is lost.
+    for (size_t size = 5000; writer->bytes.size > 0;
+         size = 1 + next_random(&writer->random) % 700) {
+        size = size % 4 == 1 ? size % 3 + 1 : size;
+        size = size < writer->bytes.size ? size : writer->bytes.size;
+        ssize_t written = write(writer->socket, writer->bytes.data, size);
+        writer->bytes =
+            slice_skip(writer->bytes, written > 0 ? (size_t)written : writer->bytes.size);
+    }
+    close(writer->socket);
+    return NULL;
+}
+
+// A socket of packets gives each read exactly one chunk, where a pipe would join them.
+static void scan_in_chunks(Slice bytes, uint64_t seed, Text *events) {
+    int ends[2];
+    assert_int_equal(socketpair(AF_UNIX, SOCK_SEQPACKET, 0, ends), 0);
+    dup2(ends[0], STDIN_FILENO);
+    close(ends[0]);
+    Writer writer = {ends[1], bytes, seed};
+    pthread_t thread;
+    assert_int_equal(pthread_create(&thread, NULL, write_in_chunks, &writer), 0);
+    Error error;
+    Source *source = source_open("-", &error);
+    (seed % 2 == 0 ? scanner_run : relay_run)(
+        source, &(ScanListener){events, note_record, .on_damage = note_damage});
+    source_close(source);
+    pthread_join(thread, NULL);
+}
+
+static void assert_any_split_gives_the_same(Slice bytes) {
+    Text whole = {0};
+    Source *source = source_of_bytes(bytes);
+    scanner_run(source, &(ScanListener){&whole, note_record, .on_damage = note_damage});
+    source_close(source);
+    assert_contains(text_string(&whole), "NUL bytes");
+    for (uint64_t seed = 0; seed < 40; seed++) {
+        Text split = {0};
+        scan_in_chunks(bytes, seed, &split);
+        assert_string_equal(text_string(&split), text_string(&whole));
+        text_free(&split);
+    }
+    text_free(&whole);
+}
+
+TEST(any_split_into_chunks_gives_the_same_records) {
+    Text log = read_file("tests/data/sticky_error-legacy.log");
+    memset(log.data + 9000, 0, 2000);
+    assert_any_split_gives_the_same(text_slice(&log));
+    Text wide = {0};
+    for (size_t i = 0; i < log.size; i++) {
+        text_append(&wide, (Slice){(char[]){log.data[i], 0}, 2});
+    }
+    assert_any_split_gives_the_same(text_slice(&wide));
+    text_free(&wide);
+    text_free(&log);
+}

@@ -105,9 +105,23 @@ static void add_tree_only_values(const GraphNode *node, const GraphNode *tree_no
     }
 }
 
+// The JSON has more digits of a by-value tensor, but for adaptive layer norms it has rubbish.
+static void correct_values(Graph *graph, const Graph *tree) {
+    for (size_t i = 0; i < tree->tensor_count; i++) {
+        const GraphTensor *printed = tree->tensors[i];
+        GraphTensor *tensor = printed->has_value ? graph_tensor(graph, printed->uid) : NULL;
+        if (tensor != NULL && (!tensor->has_value || fabs(tensor->value - printed->value) >
+                                                         1e-5 * fabs(printed->value))) {
+            tensor->has_value = graph->json_values_wrong = true;
+            tensor->value = printed->value;
+        }
+    }
+}
+
 // The tree has two things that the JSON lacks: a few attributes, such as NaN propagation, and the
 // order in which the program gave the operations. The JSON sorts them.
 static void merge_tree(Graph *graph, const Graph *tree) {
+    correct_values(graph, tree);
     size_t placed = 0;
     for (size_t t = 0; t < tree->node_count; t++) {
         size_t n = placed;

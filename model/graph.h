@@ -54,7 +54,7 @@ typedef struct {
     size_t tensor_count;
     Engine engine;
     bool dynamic_shapes;
-    bool from_json;
+    bool from_json, json_values_wrong;
 } Graph;
 
 // Reads the graph of a call: from its JSON record if it has a whole one, else from its text tree.

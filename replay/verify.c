@@ -6,9 +6,9 @@
 
 typedef struct {
     const ApiFunction *row;
-    bool same_version; // if not, either side may have fields that the other lacks
-    bool cut;          // if so, what is missing at the end says nothing
-    bool unexecuted;   // here, so by-value tensors have no value yet
+    bool same_version;   // if not, either side may have fields that the other lacks
+    bool cut;            // if so, what is missing at the end says nothing
+    bool ignores_values; // of by-value tensors
     Text path;
     Error *difference;
 } Comparison;
@@ -65,7 +65,7 @@ static Slice shown(const Field *field) {
 static bool compare_fields(Comparison *comparison, const Field *logged, const Field *relogged) {
     if (logged == NULL || relogged == NULL) {
         return !comparison->same_version || comparison->cut ||
-               (comparison->unexecuted && logged != NULL && slice_is(logged->name, "value")) ||
+               (comparison->ignores_values && logged != NULL && slice_is(logged->name, "value")) ||
                differ(comparison, "is on one side only", shown(logged), shown(relogged));
     }
     if (logged->kind == FIELD_BLOCK && relogged->kind == FIELD_BLOCK &&
@@ -77,6 +77,10 @@ static bool compare_fields(Comparison *comparison, const Field *logged, const Fi
             ? field_is_null(logged) == field_is_null(relogged)
             : slice_same(field_symbol(logged), field_symbol(relogged)) &&
                   logged->kind == relogged->kind && logged->kind != FIELD_BLOCK;
+    if (same && comparison->same_version && !slice_same(logged->type, relogged->type) &&
+        logged->kind == FIELD_VALUE && !field_is_null(logged)) {
+        return differ(comparison, "has another type", logged->type, relogged->type);
+    }
     return same || differ(comparison, "differs", shown(logged), shown(relogged));
 }
 
@@ -150,9 +154,9 @@ static bool compare_json(Comparison *comparison, const cJSON *logged, const cJSO
             const cJSON *other = cJSON_GetObjectItemCaseSensitive(relogged, item->string);
             // The library derives these two, and has not yet when a graph is finalized.
             bool derived = slice_is_any(slice_of(item->string), "finalizeMode|smVersion");
-            bool may_lack = !comparison->same_version ||
-                            (comparison->unexecuted && strcmp(item->string, "value") == 0);
-            if (!derived && (other != NULL || !may_lack) &&
+            bool ignored = comparison->ignores_values && strcmp(item->string, "value") == 0 &&
+                           cJSON_HasObjectItem(logged, "isByValue");
+            if (!derived && !ignored && (other != NULL || comparison->same_version) &&
                 !compare_json_member(comparison, item->string, 0, item, other)) {
                 return false;
             }
@@ -182,13 +186,13 @@ static bool compare_json(Comparison *comparison, const cJSON *logged, const cJSO
     return cJSON_Compare(logged, relogged, true) || differ_json(comparison, logged, relogged);
 }
 
-static bool verify_json(Slice logged, Slice relogged, bool unexecuted, Error *difference) {
+static bool verify_json(Slice logged, Slice relogged, bool ignores_values, Error *difference) {
     cJSON *first = cJSON_ParseWithLength(logged.data, logged.size);
     cJSON *second = cJSON_ParseWithLength(relogged.data, relogged.size);
     Comparison comparison = {
         .same_version = cJSON_Compare(cJSON_GetObjectItem(first, "cudnnVersion"),
                                       cJSON_GetObjectItem(second, "cudnnVersion"), true),
-        .unexecuted = unexecuted,
+        .ignores_values = ignores_values,
         .difference = difference,
     };
     text_add(&comparison.path, "JSON");
@@ -218,7 +222,8 @@ static bool compare_calls(const Search *search, const Call *relogged, Arena *are
         .row = logged->place.function->row,
         .same_version = logged->version == relogged->version,
         .cut = logged->parts.items[0].cut || relogged->parts.items[0].cut,
-        .unexecuted = search->path != NULL,
+        .ignores_values = search->path != NULL, // they have none until the graph is run
+
         .difference = search->difference,
     };
     const Field *theirs = &call_parse_arguments(logged, arena)->root;
@@ -232,8 +237,12 @@ static bool compare_calls(const Search *search, const Call *relogged, Arena *are
     }
     Slice first = call_graph_json(logged, arena);
     Slice second = call_graph_json(relogged, arena);
+    Graph graph;
+    bool values_wrong = first.size > 0 && graph_read(logged, arena, &graph, &(Error){""}) &&
+                        graph.json_values_wrong;
     return first.size == 0 || second.size == 0 ||
-           verify_json(first, second, comparison.unexecuted, search->difference);
+           verify_json(first, second, comparison.ignores_values || values_wrong,
+                       search->difference);
 }
 
 static bool compare_if_same_function(void *context, const Call *call) {

@@ -29,6 +29,7 @@
 #define INTEGER(name, type, tree, json) \
     ROW(INTEGER, OPERATION_##name, type, tree, json, .inner = false)
 #define REAL(name, tree, json) ROW(REAL, OPERATION_##name, DOUBLE, tree, json, .inner = false)
+#define FACTOR(name, tree, json) ROW(REAL, OPERATION_##name, FLOAT, tree, json, .inner = false)
 #define INNER_INTEGER(name, type, tree, json) ROW(INTEGER, name, type, tree, json, .inner = true)
 #define INNER_REAL(name, tree, json) ROW(REAL, name, DOUBLE, tree, json, .inner = true)
 #define INNER_INTEGERS(name, type, tree, json) ROW(INTEGERS, name, type, tree, json, .inner = true)
@@ -41,8 +42,8 @@
     INNER_INTEGERS(CONVOLUTION_POST_PADDINGS, INT64, "upperPadA|padUpperA|padA", "pad_upper|pad"), \
     INNER_INTEGERS(CONVOLUTION_FILTER_STRIDES, INT64, "strideA", "stride"), \
     INNER_INTEGERS(CONVOLUTION_DILATIONS, INT64, "dilationA", "dilation"), \
-    REAL(CONVOLUTION_##direction##_ALPHA, "alpha", "alpha"), \
-    REAL(CONVOLUTION_##direction##_BETA, "beta", "beta")
+    FACTOR(CONVOLUTION_##direction##_ALPHA, "alpha", "alpha"), \
+    FACTOR(CONVOLUTION_##direction##_BETA, "beta", "beta")
 
 #define RESAMPLE(direction) \
     INNER_INTEGER(RESAMPLE_MODE, RESAMPLE_MODE, "mode", "mode"), \
@@ -63,7 +64,7 @@
     INTEGER(name##_LOWER_BANDWIDTH, INT64, "#1", "lower_bandwidth"), \
     INTEGER(name##_UPPER_BANDWIDTH, INT64, "#2", "upper_bandwidth"), \
     INTEGER(name##_AXIS, INT64, axis, "axis"), \
-    ROW(REAL, OPERATION_##name##_PAD_VALUE, FLOAT, pad, "pad_value", .inner = false)
+    FACTOR(name##_PAD_VALUE, pad, "pad_value")
 
 static const ApiOperation rows[] = {
     {OPERATION(CONVOLUTION_FORWARD, "convolution_forward"),
@@ -102,8 +103,8 @@ static const ApiOperation rows[] = {
                 IN(POINTWISE_DYDESC, "dyDesc", "dY"),
                 OUT(POINTWISE_YDESC, "yDesc", "Y"),
                 OUT(POINTWISE_DXDESC, "dxDesc", "dX"),
-                REAL(POINTWISE_ALPHA1, "alpha1", "alpha1"),
-                REAL(POINTWISE_ALPHA2, "alpha2", "alpha2"))},
+                FACTOR(POINTWISE_ALPHA1, "alpha1", "alpha1"),
+                FACTOR(POINTWISE_ALPHA2, "alpha2", "alpha2"))},
     {OPERATION(MATMUL, "matmul"),
      INNER(MATMUL, MATMUL_DESC, "matmulDesc"),
      ATTRIBUTES(IN(MATMUL_ADESC, "aDesc", "matA"),

@@ -1,6 +1,6 @@
 #include "replay/cudnn/backend.h"
 
-enum { MOST_CANDIDATES = 256 };
+enum { MOST_CANDIDATES = 64 };
 
 // The descriptor being made; once something has failed, the rest does nothing.
 typedef struct {
@@ -116,47 +116,8 @@ static int64_t engine_of(Backend *backend, void *configuration, Attempt *attempt
     return index;
 }
 
-static bool is_logged_knob(Backend *backend, void *choice, const BackendPlan *plan,
-                           size_t *matches) {
-    KnobChoice knob = {0};
-    int64_t count = 1;
-    if (get(backend, choice, API_ATTR_KNOB_CHOICE_KNOB_TYPE, API_TYPE_KNOB_TYPE, &count,
-            &knob.type) != 0 ||
-        get(backend, choice, API_ATTR_KNOB_CHOICE_KNOB_VALUE, API_TYPE_INT64, &count,
-            &knob.value) != 0) {
-        return false;
-    }
-    for (size_t i = 0; i < plan->knob_count; i++) {
-        if (plan->knobs[i].type == knob.type && plan->knobs[i].value == knob.value) {
-            ++*matches;
-            return true;
-        }
-    }
-    return knob.value == -1;
-}
-
-static bool is_logged_choice(Backend *backend, void *configuration, const BackendPlan *plan,
-                             Attempt *attempt) {
-    if (engine_of(backend, configuration, attempt) != plan->engine) {
-        return false;
-    }
-    void *choices[GRAPH_KNOB_LIMIT];
-    int64_t count = GRAPH_KNOB_LIMIT;
-    for (size_t i = 0; i < GRAPH_KNOB_LIMIT; i++) {
-        choices[i] = begin(backend, API_BACKEND_KNOB_CHOICE_DESCRIPTOR, attempt).descriptor;
-    }
-    size_t matches = 0;
-    bool same = get(backend, configuration, API_ATTR_ENGINECFG_KNOB_CHOICES,
-                    API_TYPE_BACKEND_DESCRIPTOR, &count, choices) == 0;
-    for (int64_t i = 0; same && i < count && i < GRAPH_KNOB_LIMIT; i++) {
-        same = is_logged_knob(backend, choices[i], plan, &matches);
-    }
-    return same && matches == plan->knob_count;
-}
-
-// Without `wanted`, any engine will do.
-static void *plan_by_mode(Backend *backend, void *graph, int32_t mode, const BackendPlan *wanted,
-                          int64_t *engine, Attempt *attempt) {
+static void *plan_by_mode(Backend *backend, void *graph, int32_t mode, int64_t *engine,
+                          Attempt *attempt) {
     Making heuristics = begin(backend, API_BACKEND_ENGINEHEUR_DESCRIPTOR, attempt);
     set(&heuristics, API_ATTR_ENGINEHEUR_OPERATION_GRAPH, API_TYPE_BACKEND_DESCRIPTOR, 1, &graph);
     set(&heuristics, API_ATTR_ENGINEHEUR_MODE, API_TYPE_HEUR_MODE, 1, &mode);
@@ -173,9 +134,6 @@ static void *plan_by_mode(Backend *backend, void *graph, int32_t mode, const Bac
               API_TYPE_BACKEND_DESCRIPTOR, &count, candidates),
           "cudnnBackendGetAttribute");
     for (int64_t i = 0; heuristics.ok && i < count && i < MOST_CANDIDATES; i++) {
-        if (wanted != NULL && !is_logged_choice(backend, candidates[i], wanted, attempt)) {
-            continue;
-        }
         Making plan = begin(backend, API_BACKEND_EXECUTION_PLAN_DESCRIPTOR, attempt);
         set(&plan, API_ATTR_EXECUTION_PLAN_HANDLE, API_TYPE_HANDLE, 1, &backend->handle);
         set(&plan, API_ATTR_EXECUTION_PLAN_ENGINE_CONFIG, API_TYPE_BACKEND_DESCRIPTOR, 1,
@@ -192,17 +150,7 @@ void *backend_plan_by_heuristics(Backend *backend, void *graph, int64_t *engine,
     static const int32_t modes[] = {API_HEUR_MODE_INSTANT, API_HEUR_MODE_FALLBACK};
     void *plan = NULL;
     for (size_t i = 0; i < COUNT_OF(modes) && plan == NULL; i++) {
-        plan = plan_by_mode(backend, graph, modes[i], NULL, engine, attempt);
-    }
-    return plan;
-}
-
-void *backend_plan_as_offered(Backend *backend, const BackendPlan *wanted) {
-    static const int32_t modes[] = {API_HEUR_MODE_INSTANT, API_HEUR_MODE_B, API_HEUR_MODE_FALLBACK};
-    void *graph = backend->descriptors.items[wanted->graph_index];
-    void *plan = NULL;
-    for (size_t i = 0; i < COUNT_OF(modes) && plan == NULL && wanted->sm_count == 0; i++) {
-        plan = plan_by_mode(backend, graph, modes[i], wanted, &(int64_t){0}, &(Attempt){0});
+        plan = plan_by_mode(backend, graph, modes[i], engine, attempt);
     }
     return plan;
 }

@@ -20,10 +20,6 @@ void *backend_make_next(Backend *backend, const BackendPlan *plan, Attempt *atte
 // An execution plan for the first engine that the heuristics offer and that builds, or NULL.
 void *backend_plan_by_heuristics(Backend *backend, void *graph, int64_t *engine, Attempt *attempt);
 
-// An execution plan for the logged engine and knobs, if the heuristics offer just those; or NULL.
-// cuDNN refuses to build some engines by number that its heuristics hand out.
-void *backend_plan_as_offered(Backend *backend, const BackendPlan *wanted);
-
 bool backend_workspace_size(Backend *backend, void *execution_plan, uint64_t *bytes,
                             Attempt *attempt);
 

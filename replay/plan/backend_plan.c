@@ -39,7 +39,12 @@ static void add_integer(Builder *builder, int id, int type, int64_t value) {
     add_integers(builder, id, type, (Integers){&value, 1});
 }
 
+// Factors are given as floats, but for a graph of doubles.
 static void add_real(Builder *builder, int id, int type, double value) {
+    const Graph *graph = builder->graph;
+    if (graph->tensor_count > 0 && graph->tensors[0]->shape.type->id == API_DATA_DOUBLE) {
+        type = API_TYPE_DOUBLE;
+    }
     Scalar scalar;
     scalar_encode(api_data_type(type == API_TYPE_FLOAT ? API_DATA_FLOAT : API_DATA_DOUBLE), value,
                   &scalar);
@@ -186,13 +191,13 @@ static size_t describe_graph(Builder *builder) {
 }
 
 // Returns why the engine cannot be described, or NULL.
-static const char *describe_engine(Builder *builder, BackendPlan *plan) {
+static const char *describe_engine(Builder *builder, size_t graph_index) {
     const Engine *engine = &builder->graph->engine;
     if (!engine->known) {
         return "the log does not name its engine";
     }
     size_t knobs[GRAPH_KNOB_LIMIT];
-    plan->knobs = ARENA_NEW(builder->arena, KnobChoice, engine->knob_count);
+    size_t knob_count = 0;
     for (size_t i = 0; i < engine->knob_count; i++) {
         const Knob *knob = &engine->knobs[i];
         int64_t type = 0;
@@ -205,10 +210,9 @@ static const char *describe_engine(Builder *builder, BackendPlan *plan) {
         }
         add_integer(builder, API_ATTR_KNOB_CHOICE_KNOB_TYPE, API_TYPE_KNOB_TYPE, type);
         add_integer(builder, API_ATTR_KNOB_CHOICE_KNOB_VALUE, API_TYPE_INT64, knob->value);
-        plan->knobs[plan->knob_count] = (KnobChoice){(int32_t)type, knob->value};
-        knobs[plan->knob_count++] = finish_descriptor(builder, API_BACKEND_KNOB_CHOICE_DESCRIPTOR);
+        knobs[knob_count++] = finish_descriptor(builder, API_BACKEND_KNOB_CHOICE_DESCRIPTOR);
     }
-    add_children(builder, API_ATTR_ENGINE_OPERATION_GRAPH, &plan->graph_index, 1);
+    add_children(builder, API_ATTR_ENGINE_OPERATION_GRAPH, &graph_index, 1);
     add_integer(builder, API_ATTR_ENGINE_GLOBAL_INDEX, API_TYPE_INT64, engine->index);
     if (engine->sm_count > 0) {
         add_integer(builder, API_ATTR_ENGINE_SM_COUNT_TARGET, API_TYPE_INT32, engine->sm_count);
@@ -216,8 +220,8 @@ static const char *describe_engine(Builder *builder, BackendPlan *plan) {
     size_t made = finish_descriptor(builder, API_BACKEND_ENGINE_DESCRIPTOR);
 
     add_children(builder, API_ATTR_ENGINECFG_ENGINE, &made, 1);
-    if (plan->knob_count > 0) {
-        add_children(builder, API_ATTR_ENGINECFG_KNOB_CHOICES, knobs, plan->knob_count);
+    if (knob_count > 0) {
+        add_children(builder, API_ATTR_ENGINECFG_KNOB_CHOICES, knobs, knob_count);
     }
     made = finish_descriptor(builder, API_BACKEND_ENGINECFG_DESCRIPTOR);
 
@@ -260,13 +264,12 @@ bool backend_plan_build(const Graph *graph, bool heuristics, Arena *arena, Backe
     describe_tensors(&builder);
     plan->graph_index = describe_graph(&builder);
     plan->engine = graph->engine.index;
-    plan->sm_count = graph->engine.sm_count;
     if (heuristics) {
         add_children(&builder, API_ATTR_ENGINEHEUR_OPERATION_GRAPH, &plan->graph_index, 1);
         add_integer(&builder, API_ATTR_ENGINEHEUR_MODE, API_TYPE_HEUR_MODE, API_HEUR_MODE_INSTANT);
         finish_descriptor(&builder, API_BACKEND_ENGINEHEUR_DESCRIPTOR);
     } else {
-        plan->engine_problem = describe_engine(&builder, plan);
+        plan->engine_problem = describe_engine(&builder, plan->graph_index);
     }
     plan->key = builder.key;
     plan->count = builder.descriptors.count;

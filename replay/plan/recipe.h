@@ -58,19 +58,12 @@ typedef struct {
     size_t attribute_count;
 } BackendDescriptor;
 
-typedef struct {
-    int32_t type;
-    int64_t value;
-} KnobChoice;
-
 // Graph API descriptors, in an order in which they can be finalized.
 typedef struct {
     BackendDescriptor *descriptors;
     size_t count;
     size_t graph_index; // of the operation graph; engine and plan come after it
-    int64_t engine, sm_count;
-    KnobChoice *knobs;
-    size_t knob_count;
+    int64_t engine;
     const char *engine_problem; // why the logged engine cannot be described, or NULL
     uint64_t key;
 } BackendPlan;

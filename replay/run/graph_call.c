@@ -57,7 +57,6 @@ static void build(const Issue *issue, ExecutionPlan *built) {
     } else if (backend_build(&built->backend, planned, planned->count, refusal)) {
         built->plan = built->backend.descriptors.items[planned->count - 1];
     } else {
-        built->plan = backend_plan_as_offered(&built->backend, planned);
         attempt_end(refusal, ATTEMPT_REFUSED,
                     "engine %" PRId64 " cannot be built here with the logged knobs: %s",
                     planned->engine, refusal->detail);

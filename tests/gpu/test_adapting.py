@@ -60,3 +60,21 @@ def test_call_too_large_for_this_gpu_is_skipped(on_gpu):
     result = on_gpu("-", stdin=huge + logs.scale())
     assert result["verdict"] == "incomplete", problems(result)
     assert result["functions"] == {"cudnnScaleTensor": 1}
+
+
+def test_pytorchs_message_is_run(on_gpu):
+    message = (DATA / "pytorch_error_message.txt").read_text()
+    result = on_gpu("--strict", "--verify-log", "-", stdin=message)
+    assert (result["verdict"], result["exit"]) == ("not_reproduced", 0), problems(result)
+    assert (result["functions"], result["adapted"]) == ({"cudnnConvolutionForward": 1}, [])
+    result = on_gpu("-", stdin=message.replace("Forward algorithm: 1", ""))
+    assert result["outcomes"]["not_reproduced"] == 3, problems(result)
+    assert "the heuristics' first choice" in messages(result["assumed"])
+
+
+def test_message_without_a_direction_is_never_called_reproduced(on_gpu):
+    message = (DATA / "pytorch_error_message.txt").read_text()
+    message = message.replace("EXECUTION_FAILED_CUDART", "BAD_PARAM")
+    message = message.replace("dimA = 2, 2, 448", "dimA = 2, 2, 440")
+    assert on_gpu("-", stdin=message)["verdict"] == "reproduced"
+    assert on_gpu("-", stdin=message.replace("Forward algorithm: 1", ""))["verdict"] == "failed"

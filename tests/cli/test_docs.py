@@ -1,0 +1,40 @@
+"""The manual against the program."""
+
+import re
+import subprocess
+import sys
+
+from support import CORPUS, ROOT, corpus_logs, needs_corpus, run, summary
+
+COVERAGE = (ROOT / "docs/coverage.md").read_text()
+
+
+def test_coverage_page_is_up_to_date():
+    assert subprocess.check_output([sys.executable, ROOT / "scripts/coverage.py"], text=True) == COVERAGE
+
+
+@needs_corpus
+def test_rows_marked_as_run_are_in_what_the_gpu_tests_replay():
+    used = "".join(path.read_text() for path in (ROOT / "tests/programs").glob("*.c"))
+    for name in corpus_logs("h100", "h200", "graphs"):
+        used += " ".join(f"{function}(" for function in summary(CORPUS / name)["functions"])
+    for name in corpus_logs("graphs") + ["h200/conv3d_half.log.zst"]:
+        text = subprocess.check_output(["zstd", "-dc", CORPUS / name], text=True)
+        used += " ".join(set(re.findall(r"OPERATION_\w+_DESCRIPTOR", text)))
+    rows = re.findall(r"^\| `(\w+)` \|.* Yes \|$", COVERAGE, flags=re.M)
+    assert len(rows) > 70
+    assert [row for row in rows if f"{row}(" not in used and f"OPERATION_{row}_DESC" not in used] == []
+
+
+def test_every_option_is_in_the_manual():
+    manual = (ROOT / "docs/commands.md").read_text()
+    for command in re.findall(r"^  (\w+) ", run("--help").stdout, flags=re.M):
+        assert f"`{command} " in manual
+        for option in re.findall(r"^  (--[\w-]+)", run(command, "--help").stdout, flags=re.M):
+            assert f"`{option}" in manual
+
+
+def test_links_lead_somewhere():
+    for page in [ROOT / "README.md", *(ROOT / "docs").glob("*.md")]:
+        for target in re.findall(r"\]\((?!http)([^)#]+)", page.read_text()):
+            assert (page.parent / target).exists(), f"{page.name}: {target}"

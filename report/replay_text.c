@@ -95,10 +95,9 @@ static void write_counts(Page *page, const Results *results) {
     page_line(page, TONE_PLAIN, results->dry_run ? "PLANNED" : "REISSUED", "%s",
               text_string(&text));
     if (results->plan->folded > 0) {
-        page_line(
-            page, TONE_PLAIN, "",
-            "%s more only ask for versions, or set up descriptors that are rebuilt whole",
-            figure_count(results->plan->folded).text);
+        page_line(page, TONE_PLAIN, "",
+                  "%s more only ask for versions, or set up descriptors that are rebuilt whole",
+                  figure_count(results->plan->folded).text);
     }
     text_free(&text);
 }

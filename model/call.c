@@ -5,6 +5,10 @@ void call_add_part(Call *call, PartKind kind, const Function *function, const Re
                      record->line, record->cut, call->text.size, record->body.size};
     VECTOR_PUSH(&call->parts, part);
     text_append(&call->text, record->body);
+    if (record->time.size > 0 && record->time.size < sizeof call->end_time) {
+        memcpy(call->end_time, record->time.data, record->time.size);
+        call->end_time[record->time.size] = '\0';
+    }
 }
 
 void call_offer_status(Call *call, StatusSource source, Slice status, uint64_t line) {

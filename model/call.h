@@ -17,7 +17,9 @@ enum { STATUS_NAME_SIZE = 80, TIME_SIZE = 32 };
 typedef struct {
     const char *file;
     uint64_t id;
-    const struct Device *device; // the first GPU that its records describe, or NULL
+    size_t index;                    // among the processes of the job
+    uint32_t version, other_version; // of cuDNN; the second is 0 unless it logged two
+    const struct Device *device;     // the first GPU that its records describe, or NULL
 } LogProcess;
 
 typedef struct {
@@ -68,8 +70,8 @@ typedef enum {
 typedef struct Call {
     CallPlace place;
     CallOrigin origin;
-    uint32_t version; // 0 if it is not known
-    char time[TIME_SIZE];
+    uint32_t version;                          // 0 if it is not known
+    char time[TIME_SIZE], end_time[TIME_SIZE]; // of its first and last record; empty if lost
     uint64_t handle, stream;
     StatusSource status_source;
     char status[STATUS_NAME_SIZE];

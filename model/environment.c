@@ -12,7 +12,8 @@ const LogThread *environment_add_thread(Environment *environment, const char *fi
     LogProcess *process = map_get(&environment->process_by_key, key);
     if (process == NULL) {
         process = ARENA_NEW(&environment->lasting, LogProcess, 1);
-        *process = (LogProcess){.file = file, .id = process_id};
+        *process =
+            (LogProcess){.file = file, .id = process_id, .index = environment->processes.count};
         map_put(&environment->process_by_key, key, process);
         VECTOR_PUSH(&environment->processes, process);
     }
@@ -28,7 +29,7 @@ static void add_version(Environment *environment, uint32_t version) {
             return;
         }
     }
-    if (environment->versions.count < MOST_LISTED && version != 0) {
+    if (environment->versions.count < MOST_LISTED) {
         VECTOR_PUSH(&environment->versions, version);
     }
 }
@@ -84,10 +85,15 @@ static void read_capability(Environment *environment, const Call *call) {
 }
 
 void environment_add_call(Environment *environment, const Call *call) {
-    add_version(environment, call->version);
+    LogProcess *process = call->place.thread->process;
+    if (process->version != call->version && call->version != 0) {
+        add_version(environment, call->version);
+        *(process->version == 0 ? &process->version : &process->other_version) = call->version;
+    }
     environment->has_arguments |= call_has_arguments(call);
-    environment->records_status |= call->status_source != STATUS_NOT_LOGGED ||
-                                   call->parts.items[call->parts.count - 1].kind == PART_TRACEBACK;
+    bool has_traceback = call->parts.items[call->parts.count - 1].kind == PART_TRACEBACK;
+    environment->records_status |= call->status_source != STATUS_NOT_LOGGED || has_traceback;
+    environment->warned_calls += has_traceback && !call_failed(call);
     // The times are ISO 8601, so they sort as text.
     if (call->time[0] != '\0') {
         if (environment->first_time[0] == '\0' || strcmp(call->time, environment->first_time) < 0) {
@@ -114,7 +120,7 @@ void environment_add_call(Environment *environment, const Call *call) {
     }
 }
 
-static bool parse_time(const char *text, double *seconds) {
+bool time_in_seconds(const char *text, double *seconds) {
     struct tm parts = {0};
     const char *rest = strptime(text, "%Y-%m-%dT%H:%M:%S", &parts);
     double fraction = 0;
@@ -128,8 +134,8 @@ static bool parse_time(const char *text, double *seconds) {
 bool environment_seconds(const Environment *environment, double *seconds) {
     double first = 0;
     double last = 0;
-    if (!parse_time(environment->first_time, &first) ||
-        !parse_time(environment->last_time, &last)) {
+    if (!time_in_seconds(environment->first_time, &first) ||
+        !time_in_seconds(environment->last_time, &last)) {
         return false;
     }
     *seconds = last - first;

@@ -19,8 +19,9 @@ typedef struct {
     VECTOR(LogProcess *) processes;
     VECTOR(LogThread *) threads;
     char first_time[TIME_SIZE], last_time[TIME_SIZE];
-    bool has_arguments;  // of any call; at log levels 1 and 2 there are none
-    bool records_status; // there is a status, an error string or a traceback somewhere
+    uint64_t warned_calls; // with a traceback, and no failure
+    bool has_arguments;    // of any call; at log levels 1 and 2 there are none
+    bool records_status;   // there is a status, an error string or a traceback somewhere
 
     Arena lasting, scratch;
     Map process_by_key, described_handles;
@@ -33,6 +34,9 @@ void environment_add_call(Environment *environment, const Call *call);
 // False if the times are missing.
 bool environment_seconds(const Environment *environment, double *seconds);
 void environment_free(Environment *environment);
+
+// A logged time as seconds since 1970, as if it were UTC.
+bool time_in_seconds(const char *text, double *seconds);
 
 // "NVIDIA H200 (sm_90, 139.8 GiB, CUDA driver 13.0)"
 void device_format(Text *text, const Device *device);

@@ -2,7 +2,13 @@
 
 #include "model/call_text.h"
 
-enum { LONGEST_CALL_TEXT = 600, LONGEST_TEXT = 2000, MOST_UNDECIDED = 4000, MOST_TRIALS = 200000 };
+enum {
+    LONGEST_CALL_TEXT = 600,
+    LONGEST_TEXT = 2000,
+    MOST_UNDECIDED = 4000,
+    MOST_TRIALS = 200000,
+    MOST_COPIED_BYTES = 4 * 1024 * 1024
+};
 
 static char *take_text(Text *text) {
     if (text->size > LONGEST_TEXT) {
@@ -30,6 +36,13 @@ static Failure describe(Failures *failures, const Call *call, const Operation *o
         .operation = operation,
     };
     memcpy(failure.status, call->status, sizeof failure.status);
+    memcpy(failure.time, call->time, sizeof failure.time);
+    size_t *copied = &failures->copied_bytes[function_may_probe(call->place.function)];
+    if (*copied < MOST_COPIED_BYTES) {
+        failure.call = memory_zeroed(1, sizeof(Call));
+        call_copy(failure.call, call);
+        *copied += sizeof(Call) + failure.call->text.capacity;
+    }
     static const char *const sources[] = {
         [STATUS_FROM_MESSAGE] = "PyTorch's message gives ",
         [STATUS_FROM_TRACEBACK] = "its error traceback ends on ",
@@ -57,7 +70,13 @@ static Failure describe(Failures *failures, const Call *call, const Operation *o
     return failure;
 }
 
-static void failure_free(Failure *failure) {
+static void failure_free(Failures *failures, Failure *failure) {
+    if (failure->call != NULL) {
+        failures->copied_bytes[function_may_probe(failure->place.function)] -=
+            sizeof(Call) + failure->call->text.capacity;
+        call_free(failure->call);
+        free(failure->call);
+    }
     for (size_t i = 0; i < failure->evidence_count; i++) {
         free(failure->evidence[i].message);
     }
@@ -78,7 +97,7 @@ static void keep_earliest(Failures *failures) {
         qsort(list->items, list->count, sizeof *list->items, compare_order);
     }
     while (list->count > MOST_FAILURES) {
-        failure_free(&list->items[--list->count]);
+        failure_free(failures, &list->items[--list->count]);
         failures->unkept++;
     }
 }
@@ -119,7 +138,7 @@ static void settle(Failures *failures, ThreadFailures *thread, const Operation *
             map_put(&failures->failed_trials, place_key(&failure->place), failures);
         }
         failures->probes++;
-        failure_free(failure);
+        failure_free(failures, failure);
     }
     failures->probes += thread->unkept;
     failures->undecided -= thread->undecided.count;
@@ -183,7 +202,7 @@ bool failures_is_probe(const Failures *failures, const CallPlace *place) {
 void failures_free(Failures *failures) {
     failures_finish(failures);
     for (size_t i = 0; i < failures->failures.count; i++) {
-        failure_free(&failures->failures.items[i]);
+        failure_free(failures, &failures->failures.items[i]);
     }
     VECTOR_FREE(&failures->failures);
     VECTOR_FREE(&failures->threads);

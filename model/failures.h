@@ -23,6 +23,8 @@ typedef struct {
     Evidence evidence[MOST_EVIDENCE];
     size_t evidence_count;
     const Operation *operation; // of a computing call
+    char time[TIME_SIZE];
+    Call *call; // a copy, while there is room for it; or NULL
 } Failure;
 
 typedef VECTOR(Failure) FailureList;
@@ -38,6 +40,7 @@ typedef struct {
     FailureList failures; // complete and in log order after failures_finish
     uint64_t unkept, probes, seen, undecided;
     VECTOR(ThreadFailures) threads;
+    size_t copied_bytes[2]; // of calls that cannot be probes, and of those that may
     Map failed_trials;
     Arena scratch;
 } Failures;

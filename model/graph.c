@@ -21,6 +21,11 @@ const GraphValue *graph_value(const GraphNode *node, int attribute_id) {
     return NULL;
 }
 
+GraphValue graph_value_or_zero(const GraphNode *node, int attribute_id) {
+    const GraphValue *value = graph_value(node, attribute_id);
+    return value != NULL ? *value : (GraphValue){0};
+}
+
 const GraphTensor *graph_node_tensor(const Graph *graph, const GraphNode *node, int attribute_id) {
     const GraphValue *value = graph_value(node, attribute_id);
     return value != NULL && value->integers.count > 0
@@ -78,6 +83,8 @@ void engine_read(const Field *parent, Arena *arena, Engine *engine) {
         int64_t noted = 0;
         field_integer(field_child(notes, "CUDNN_NUMERICAL_NOTE_TENSOR_CORE"), &noted);
         engine->tensor_cores = noted ? TENSOR_CORES_YES : TENSOR_CORES_NO;
+        engine->nondeterministic =
+            field_child(notes, "CUDNN_NUMERICAL_NOTE_NONDETERMINISTIC") != NULL;
     }
 }
 

@@ -45,6 +45,7 @@ typedef struct {
     Knob knobs[GRAPH_KNOB_LIMIT];
     size_t knob_count;
     TensorCores tensor_cores;
+    bool nondeterministic;
 } Engine;
 
 typedef struct {
@@ -73,6 +74,7 @@ void engine_read(const Field *parent, Arena *arena, Engine *engine);
 GraphTensor *graph_tensor(const Graph *graph, int64_t uid);
 // The node's value for an attribute id, or NULL if it has none.
 const GraphValue *graph_value(const GraphNode *node, int attribute_id);
+GraphValue graph_value_or_zero(const GraphNode *node, int attribute_id);
 // The tensor in the node's attribute, or NULL.
 const GraphTensor *graph_node_tensor(const Graph *graph, const GraphNode *node, int attribute_id);
 

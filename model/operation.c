@@ -14,8 +14,13 @@ static const char *copy_symbol(const Field *field, Arena *arena) {
     return field != NULL ? arena_copy(arena, field_symbol(field)) : NULL;
 }
 
-static void add_engine(Choice *choice, const Engine *engine, Arena *arena) {
+static int by_name(const void *a, const void *b) {
+    return strcmp(((const Knob *)a)->name, ((const Knob *)b)->name);
+}
+
+static void add_engine(Choice *choice, Engine *engine, Arena *arena) {
     Text knobs = {0};
+    qsort(engine->knobs, engine->knob_count, sizeof(Knob), by_name);
     for (size_t i = 0; i < engine->knob_count; i++) {
         if (engine->knobs[i].value != -1) {
             Slice name = slice_without_prefix(slice_of(engine->knobs[i].name), "CUDNN_KNOB_TYPE_");
@@ -27,6 +32,7 @@ static void add_engine(Choice *choice, const Engine *engine, Arena *arena) {
     choice->engine = engine->known ? engine->index : -1;
     choice->knobs = arena_copy(arena, text_slice(&knobs));
     choice->tensor_cores = engine->tensor_cores;
+    choice->nondeterministic = engine->nondeterministic;
     text_free(&knobs);
 }
 
@@ -51,6 +57,10 @@ static Choice legacy_choice(const Call *call, const Field *arguments, Arena *are
         strcmp(choice.math_type, "CUDNN_FMA_MATH") == 0) {
         choice.tensor_cores = TENSOR_CORES_NO;
     }
+    choice.nondeterministic |=
+        !engine.known && choice.algorithm != NULL &&
+        slice_is_any(slice_without_prefix(slice_of(choice.algorithm), "CUDNN_CONVOLUTION_BWD_"),
+                     "DATA_ALGO_0|FILTER_ALGO_0|FILTER_ALGO_3");
     return choice;
 }
 
@@ -91,7 +101,7 @@ static const char *type_name(const Tensor *tensor) {
 }
 
 // The type and layout of the first operand are said once, and only what differs after that.
-static void format_problem(Text *text, const Problem *problem) {
+void problem_format(Text *text, const Problem *problem) {
     enum { MOST_OPERANDS = 6 };
     text_add(text, problem->kind);
     const char *layout = NULL;
@@ -125,7 +135,7 @@ static void format_problem(Text *text, const Problem *problem) {
     }
 }
 
-static void format_choice(Text *text, const Choice *choice, bool with_knobs) {
+void choice_format(Text *text, const Choice *choice, bool with_knobs) {
     Text parts = {0};
     if (choice->algorithm != NULL) {
         Slice name = slice_without_prefix(slice_of(choice->algorithm), "CUDNN_");
@@ -149,13 +159,16 @@ static void format_choice(Text *text, const Choice *choice, bool with_knobs) {
         text_separate(&parts, ", ");
         text_add(&parts, "Tensor Cores allowed (use not logged)");
     }
-    text_printf(text, "%s%s", parts.size > 0 ? "; " : "", text_string(&parts));
+    text_append(text, text_slice(&parts));
     text_free(&parts);
 }
 
 void operation_format(Text *text, const Operation *operation, bool with_knobs) {
-    format_problem(text, &operation->problem);
-    format_choice(text, &operation->choice, with_knobs);
+    problem_format(text, &operation->problem);
+    Text choice = {0};
+    choice_format(&choice, &operation->choice, with_knobs);
+    text_printf(text, "%s%s", choice.size > 0 ? "; " : "", text_string(&choice));
+    text_free(&choice);
 }
 
 static const char *keep_text(const char *text, Arena *arena) {
@@ -208,10 +221,14 @@ const Operation *catalog_operation(OperationCatalog *catalog, const Call *call) 
     return operation;
 }
 
-void catalog_free(OperationCatalog *catalog) {
-    arena_free(&catalog->lasting);
+void catalog_shrink(OperationCatalog *catalog) {
     arena_free(&catalog->scratch);
     map_free(&catalog->by_text);
+}
+
+void catalog_free(OperationCatalog *catalog) {
+    catalog_shrink(catalog);
+    arena_free(&catalog->lasting);
     map_free(&catalog->by_meaning);
     VECTOR_FREE(&catalog->addresses);
 }

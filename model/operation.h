@@ -13,7 +13,8 @@ typedef struct {
     Operand *operands;
     size_t operand_count;
     const char *parameters; // "pad 1x1, stride 2x2"; defaults are left out
-    uint64_t key;           // equal for equal problems
+    bool computes_in_half;
+    uint64_t key; // equal for equal problems
 } Problem;
 
 typedef struct {
@@ -24,6 +25,7 @@ typedef struct {
     int64_t engine;
     const char *knobs; // "TILE_SIZE=2 STAGES=3", without those left at -1
     TensorCores tensor_cores;
+    bool nondeterministic; // it is known to be
     uint64_t key;
 } Choice;
 
@@ -35,6 +37,8 @@ typedef struct {
 // Describes a call for which call_computes holds. The result lives in `arena`.
 Operation operation_describe(const Call *call, Arena *arena);
 
+void problem_format(Text *text, const Problem *problem);
+void choice_format(Text *text, const Choice *choice, bool with_knobs);
 // One line: "convolution_forward, half, NCHW, x 2x16x8x8, w ...; engine 47, Tensor Cores".
 void operation_format(Text *text, const Operation *operation, bool with_knobs);
 
@@ -51,4 +55,6 @@ typedef struct {
 
 // The same pointer for all calls with one problem and choice, valid until the catalog is freed.
 const Operation *catalog_operation(OperationCatalog *catalog, const Call *call);
+// Frees what only speeds up further calls.
+void catalog_shrink(OperationCatalog *catalog);
 void catalog_free(OperationCatalog *catalog);

@@ -1,13 +1,19 @@
 #include "model/problem.h"
 
 #include <ctype.h>
+#include <float.h>
 #include <inttypes.h>
+
+#include "model/convolution.h"
+#include "model/graph_shape.h"
 
 typedef struct {
     Arena *arena;
     VECTOR(Operand) operands;
     Text parameters;
-    uint64_t hidden; // a hash of what counts but is not shown
+    uint64_t hidden;    // a hash of what counts but is not shown
+    uint64_t whole_key; // if not 0, all that counts
+    bool computes_in_half;
 } Builder;
 
 static void add_operand(Builder *builder, Slice name, Tensor shape) {
@@ -32,6 +38,8 @@ static Problem finish(Builder *builder, const char *kind) {
         problem.operands[i] = builder->operands.items[i];
         problem.key = tensor_hash(problem.key, &problem.operands[i].shape);
     }
+    problem.key = builder->whole_key != 0 ? builder->whole_key : problem.key;
+    problem.computes_in_half = builder->computes_in_half;
     VECTOR_FREE(&builder->operands);
     text_free(&builder->parameters);
     return problem;
@@ -46,38 +54,16 @@ static void add_lowercase(Text *text, Slice name) {
 
 // Convolutions, in one form for both APIs.
 
-typedef struct {
-    const char *names[3];
-    Tensor tensors[3]; // input, filter, output
-    Integers lower_pad, upper_pad, stride, dilation;
-    int64_t mode, compute_type;
-    double alpha, beta;
-} Convolution;
-
-static bool all_are(Integers integers, int64_t value) {
-    for (size_t i = 0; i < integers.count; i++) {
-        if (integers.items[i] != value) {
-            return false;
-        }
-    }
-    return true;
-}
-
 static void add_unless_all(Builder *builder, const char *name, Integers values, int64_t usual) {
-    if (!all_are(values, usual)) {
+    if (!integers_all_are(values, usual)) {
         text_printf(next_parameter(builder), "%s ", name);
         integers_format(&builder->parameters, values, "x");
     }
 }
 
-static bool same_integers(Integers a, Integers b) {
-    return a.count == b.count &&
-           (a.count == 0 || memcmp(a.items, b.items, a.count * sizeof *a.items) == 0);
-}
-
 static void add_convolution_parameters(Builder *builder, const Convolution *convolution) {
     add_unless_all(builder, "pad", convolution->lower_pad, 0);
-    if (!same_integers(convolution->lower_pad, convolution->upper_pad)) {
+    if (!integers_same(convolution->lower_pad, convolution->upper_pad)) {
         add_unless_all(builder, "upper pad", convolution->upper_pad, -1);
     }
     add_unless_all(builder, "stride", convolution->stride, 1);
@@ -91,6 +77,7 @@ static void add_convolution_parameters(Builder *builder, const Convolution *conv
     if (convolution->mode != API_CROSS_CORRELATION) {
         text_add(next_parameter(builder), "flipped filter");
     }
+    builder->computes_in_half = convolution->compute_type == API_DATA_HALF;
     if (convolution->compute_type != API_DATA_FLOAT) {
         const DataType *type = api_data_type(convolution->compute_type);
         text_printf(next_parameter(builder), "compute %s", type != NULL ? type->name : "unknown");
@@ -110,34 +97,20 @@ static void add_convolution(Builder *builder, const Convolution *convolution) {
     add_convolution_parameters(builder, convolution);
 }
 
+static void add_bias_activation(Builder *builder, const Convolution *convolution, Tensor z,
+                                Tensor bias, double z_factor, Slice activation) {
+    add_convolution(builder, convolution);
+    add_operand(builder, slice_of("z"), z);
+    add_operand(builder, slice_of("bias"), bias);
+    text_printf(next_parameter(builder), "%g z + bias, ", z_factor);
+    add_lowercase(&builder->parameters, activation);
+}
+
 static const char *operand_name(Arena *arena, Slice logged) {
     return arena_copy(arena, slice_without_suffix(slice_without_suffix(logged, "Desc"), "desc"));
 }
 
 // Legacy calls.
-
-#define CONVOLUTION_FIELDS "xDesc|dxDesc|wDesc|dwDesc|yDesc|dyDesc|convDesc|alpha|alpha1|beta"
-
-static bool read_legacy_convolution(const Field *arguments, Arena *arena, Convolution *out) {
-    static const char *const names[] = {"xDesc|dxDesc", "wDesc|dwDesc", "yDesc|dyDesc"};
-    for (size_t i = 0; i < COUNT_OF(names); i++) {
-        const Field *descriptor = field_child(arguments, names[i]);
-        if (!tensor_read(descriptor, arena, &out->tensors[i])) {
-            return false;
-        }
-        out->names[i] = operand_name(arena, descriptor->name);
-    }
-    const Field *descriptor = field_child(arguments, "convDesc");
-    out->alpha = 1;
-    field_real(field_child(arguments, "alpha|alpha1"), &out->alpha);
-    field_real(field_child(arguments, "beta"), &out->beta);
-    return field_integers(field_child(descriptor, "padA"), arena, &out->lower_pad) &&
-           field_integers(field_child(descriptor, "padA"), arena, &out->upper_pad) &&
-           field_integers(field_child(descriptor, "strideA"), arena, &out->stride) &&
-           field_integers(field_child(descriptor, "dilationA"), arena, &out->dilation) &&
-           field_integer(field_child(descriptor, "mode"), &out->mode) &&
-           field_integer(field_child(descriptor, "dataType"), &out->compute_type);
-}
 
 static bool is_part_of_choice(const Field *field) {
     return slice_is_any(field->name, "algo|mathType|mathMode|math_mode") ||
@@ -159,7 +132,9 @@ static void add_legacy_value(Builder *builder, const Field *field) {
     double real = 0;
     if (slice_take(&symbol, "CUDNN_") && !slice_starts_with(symbol, "DATA_")) {
         add_lowercase(text, symbol);
-    } else if (slice_starts_with(field->type, "CUDNN_DATA_") && field_real(field, &real)) {
+    } else if ((slice_starts_with(field->type, "CUDNN_DATA_") ||
+                slice_is_any(field->type, "float|double")) &&
+               field_real(field, &real)) {
         text_printf(text, "%.*s %g", SLICE_ARGS(field->name), real);
     } else {
         text_printf(text, "%.*s ", SLICE_ARGS(field->name));
@@ -188,11 +163,22 @@ static void add_legacy_fields(Builder *builder, const Field *parent, const char 
 Problem problem_of_arguments(const Function *function, const Field *arguments, Arena *arena) {
     Builder builder = {.arena = arena};
     Convolution convolution = {0};
-    bool convolves = read_legacy_convolution(arguments, arena, &convolution);
-    if (convolves) {
+    bool convolves = convolution_of_arguments(arguments, arena, &convolution);
+    Tensor z;
+    Tensor bias;
+    double z_factor = 0;
+    if (convolves && tensor_read(field_child(arguments, "zDesc"), arena, &z) &&
+        tensor_read(field_child(arguments, "biasDesc"), arena, &bias) &&
+        field_real(field_child(arguments, "alpha2"), &z_factor)) {
+        add_bias_activation(
+            &builder, &convolution, z, bias, z_factor,
+            slice_without_prefix(field_symbol(field_at(arguments, "activationDesc.mode")),
+                                 "CUDNN_ACTIVATION_"));
+    } else if (convolves) {
         add_convolution(&builder, &convolution);
+    } else {
+        add_legacy_fields(&builder, arguments, "");
     }
-    add_legacy_fields(&builder, arguments, convolves ? CONVOLUTION_FIELDS : "");
     bool has_kind = function->row != NULL && function->row->kind != NULL;
     return finish(&builder, has_kind ? function->row->kind : function->name);
 }
@@ -208,41 +194,13 @@ static bool is_pointwise(const GraphNode *node) {
     return node->row != NULL && node->row->type == API_BACKEND_OPERATION_POINTWISE_DESCRIPTOR;
 }
 
-static GraphValue value_or_zero(const GraphNode *node, int attribute_id) {
-    const GraphValue *value = graph_value(node, attribute_id);
-    return value != NULL ? *value : (GraphValue){0};
-}
-
-// The rows of all three directions start with input, filter and output, and end with the scalars.
-static bool read_graph_convolution(const Graph *graph, const GraphNode *node, Arena *arena,
-                                   Convolution *out) {
-    const ApiAttribute *attributes = node->row->attributes;
-    for (size_t i = 0; i < COUNT_OF(out->tensors); i++) {
-        const GraphTensor *tensor = graph_node_tensor(graph, node, attributes[i].id);
-        if (tensor == NULL) {
-            return false;
-        }
-        out->tensors[i] = tensor->shape;
-        out->names[i] = operand_name(arena, slice_of(attributes[i].tree));
-    }
-    out->lower_pad = value_or_zero(node, API_ATTR_CONVOLUTION_PRE_PADDINGS).integers;
-    out->upper_pad = value_or_zero(node, API_ATTR_CONVOLUTION_POST_PADDINGS).integers;
-    out->stride = value_or_zero(node, API_ATTR_CONVOLUTION_FILTER_STRIDES).integers;
-    out->dilation = value_or_zero(node, API_ATTR_CONVOLUTION_DILATIONS).integers;
-    out->mode = value_or_zero(node, API_ATTR_CONVOLUTION_CONV_MODE).integer;
-    out->compute_type = value_or_zero(node, API_ATTR_CONVOLUTION_COMP_TYPE).integer;
-    out->alpha = node->values[node->row->attribute_count - 2].real;
-    out->beta = node->values[node->row->attribute_count - 1].real;
-    return true;
-}
-
 static const char *node_name(const GraphNode *node, Arena *arena) {
     if (node->row != NULL && !is_pointwise(node)) {
         return node->row->kind;
     }
     const char *mode = api_constant_name(
         "CUDNN_POINTWISE_",
-        is_pointwise(node) ? value_or_zero(node, API_ATTR_POINTWISE_MODE).integer : -1);
+        is_pointwise(node) ? graph_value_or_zero(node, API_ATTR_POINTWISE_MODE).integer : -1);
     Slice name = slice_of(mode != NULL ? mode : node->logged_type);
     name = slice_without_prefix(name, "CUDNN_POINTWISE_");
     name = slice_without_prefix(name, "CUDNN_BACKEND_OPERATION_");
@@ -253,53 +211,64 @@ static const char *node_name(const GraphNode *node, Arena *arena) {
     return copy;
 }
 
-static size_t place_in(const GraphTensor **seen, size_t *count, const GraphTensor *tensor) {
-    size_t place = 0;
-    while (place < *count && seen[place] != tensor) {
-        place++;
-    }
-    if (place == *count) {
-        seen[(*count)++] = tensor;
-    }
-    return place;
-}
-
-// Tensors count by the order of their first use, so that uids do not.
-static void add_nodes(Builder *builder, const Graph *graph) {
-    const GraphTensor **seen = ARENA_NEW(builder->arena, const GraphTensor *, graph->tensor_count);
-    size_t seen_count = 0;
-    uint64_t hash = 0;
+static void add_graph_operands(Builder *builder, const Graph *graph) {
+    Map seen = {0};
+    Text name = {0};
     for (size_t n = 0; n < graph->node_count; n++) {
         const GraphNode *node = &graph->nodes[n];
-        hash = hash_slice(hash, slice_of(node->logged_type));
         for (size_t i = 0; node->row != NULL && i < node->row->attribute_count; i++) {
             const ApiAttribute *attribute = &node->row->attributes[i];
-            const GraphValue *value = &node->values[i];
-
-            hash = hash_number(hash, (uint64_t)value->integer);
-            hash = hash_slice(hash, (Slice){(const char *)&value->real, sizeof value->real});
-            for (size_t k = 0; k < value->integers.count; k++) {
-                const GraphTensor *tensor = attribute_holds_tensors(attribute)
-                                                ? graph_tensor(graph, value->integers.items[k])
-                                                : NULL;
-                if (tensor == NULL) {
-                    hash = hash_number(hash, (uint64_t)value->integers.items[k]);
+            for (size_t k = 0;
+                 attribute_holds_tensors(attribute) && k < node->values[i].integers.count; k++) {
+                GraphTensor *tensor = graph_tensor(graph, node->values[i].integers.items[k]);
+                if (tensor->is_virtual || tensor->by_value ||
+                    map_get(&seen, (uintptr_t)tensor) != NULL) {
                     continue;
                 }
-                size_t before = seen_count;
-                hash = tensor_hash(hash_number(hash, place_in(seen, &seen_count, tensor)),
-                                   &tensor->shape);
-                if (seen_count > before && !tensor->is_virtual && !tensor->by_value) {
-                    Text name = {0};
-                    add_lowercase(&name, slice_of(attribute->json != NULL ? attribute->json : "t"));
-                    add_operand(builder, slice_without_suffix(text_slice(&name), "desc"),
-                                tensor->shape);
-                    text_free(&name);
-                }
+                map_put(&seen, (uintptr_t)tensor, tensor);
+                text_clear(&name);
+                add_lowercase(&name, slice_of(attribute->json != NULL ? attribute->json : "t"));
+                add_operand(builder, slice_without_suffix(text_slice(&name), "desc"),
+                            tensor->shape);
             }
         }
     }
-    builder->hidden = hash;
+    map_free(&seen);
+    text_free(&name);
+}
+
+static bool is_pointwise_of(const GraphNode *node, int64_t mode) {
+    return is_pointwise(node) && graph_value_or_zero(node, API_ATTR_POINTWISE_MODE).integer == mode;
+}
+
+// The graph that cudnnConvolutionBiasActivationForward stands for: add z, add the bias, activate.
+static bool add_bias_activation_graph(Builder *builder, const Graph *graph,
+                                      Convolution *convolution) {
+    const GraphNode *nodes = graph->nodes;
+    if (graph->node_count != 4 || !is_convolution(&nodes[0]) ||
+        !is_pointwise_of(&nodes[1], API_POINTWISE_ADD) ||
+        !is_pointwise_of(&nodes[2], API_POINTWISE_ADD) ||
+        !(is_pointwise_of(&nodes[3], API_POINTWISE_IDENTITY) ||
+          (is_pointwise_of(&nodes[3], API_POINTWISE_RELU_FWD) &&
+           graph_value_or_zero(&nodes[3], API_ATTR_POINTWISE_RELU_UPPER_CLIP).real >= FLT_MAX &&
+           graph_value_or_zero(&nodes[3], API_ATTR_POINTWISE_RELU_LOWER_CLIP).real == 0 &&
+           graph_value_or_zero(&nodes[3], API_ATTR_POINTWISE_RELU_LOWER_CLIP_SLOPE).real == 0))) {
+        return false;
+    }
+    const GraphTensor *z = graph_node_tensor(graph, &nodes[1], API_ATTR_OPERATION_POINTWISE_BDESC);
+    const GraphTensor *bias =
+        graph_node_tensor(graph, &nodes[2], API_ATTR_OPERATION_POINTWISE_BDESC);
+    const GraphTensor *y = graph_node_tensor(graph, &nodes[3], API_ATTR_OPERATION_POINTWISE_YDESC);
+    if (z == NULL || bias == NULL || y == NULL || z->is_virtual || bias->is_virtual) {
+        return false;
+    }
+    convolution->tensors[CONVOLUTION_OUTPUT] = y->shape;
+    convolution->alpha *= graph_value_or_zero(&nodes[1], API_ATTR_OPERATION_POINTWISE_ALPHA1).real;
+    add_bias_activation(
+        builder, convolution, z->shape, bias->shape,
+        graph_value_or_zero(&nodes[1], API_ATTR_OPERATION_POINTWISE_ALPHA2).real,
+        slice_of(is_pointwise_of(&nodes[3], API_POINTWISE_RELU_FWD) ? "RELU" : "IDENTITY"));
+    return true;
 }
 
 // The operation that a graph is named after: its convolution, or else its first that is not
@@ -322,13 +291,19 @@ Problem problem_of_graph(const Graph *graph, Arena *arena) {
     Builder builder = {.arena = arena};
     const GraphNode *main = main_node(graph);
     Convolution convolution = {0};
-    bool convolves = main != NULL && is_convolution(main) &&
-                     read_graph_convolution(graph, main, arena, &convolution);
+    bool convolves = main != NULL && convolution_of_node(graph, main, arena, &convolution);
     if (convolves && graph->node_count == 1) {
         add_convolution(&builder, &convolution);
         return finish(&builder, main->row->kind);
     }
-    add_nodes(&builder, graph);
+    if (convolves && add_bias_activation_graph(&builder, graph, &convolution)) {
+        return finish(&builder, "fused_convolution_forward");
+    }
+    add_graph_operands(&builder, graph);
+    builder.whole_key = graph_shape_hash(graph, arena);
+    builder.computes_in_half =
+        main != NULL &&
+        graph_value_or_zero(main, API_ATTR_MATMUL_COMP_TYPE).integer == API_DATA_HALF;
     if (convolves) {
         add_convolution_parameters(&builder, &convolution);
     }

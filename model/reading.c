@@ -45,6 +45,9 @@ static bool on_call(void *context, const Call *call) {
     file->has_computation |= call_computes(call);
     environment_add_call(&job->environment, call);
     failures_add(&job->failures, call, &job->catalog);
+    if (reading->visitor.on_any_call != NULL) {
+        reading->visitor.on_any_call(reading->visitor.context, call);
+    }
     if (reading->selection == NULL ||
         selection_offer(reading->selection, call, job->files.count > 1)) {
         reading->stopped = !reading->visitor.on_call(reading->visitor.context, call);
@@ -80,6 +83,9 @@ static void on_text(void *context, uint64_t line, Slice text) {
     show_progress(file);
     if (!file->has_calls && reading->what_else == NULL) {
         reading->what_else = not_a_log_by_line(text);
+    }
+    if (reading->visitor.on_text != NULL) {
+        reading->visitor.on_text(reading->visitor.context, file->file, line, text);
     }
     if (!file->has_computation) {
         pytorch_messages_add_line(&file->messages, line, text);

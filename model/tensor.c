@@ -86,6 +86,16 @@ bool tensor_span(const Tensor *tensor, uint64_t *bytes) {
     return true;
 }
 
+bool tensor_elements(const Tensor *tensor, uint64_t *count) {
+    *count = 1;
+    for (size_t i = 0; i < tensor->dims.count; i++) {
+        if (__builtin_mul_overflow(*count, tensor->dims.items[i], count)) {
+            return false;
+        }
+    }
+    return true;
+}
+
 uint64_t tensor_hash(uint64_t seed, const Tensor *tensor) {
     seed = hash_number(seed, tensor->type != NULL ? (uint64_t)tensor->type->id : UINT64_MAX);
     for (size_t i = 0; i < tensor->dims.count; i++) {
@@ -137,4 +147,18 @@ void integers_format(Text *text, Integers integers, const char *separator) {
     for (size_t i = 0; i < integers.count; i++) {
         text_printf(text, "%s%" PRId64, i > 0 ? separator : "", integers.items[i]);
     }
+}
+
+bool integers_all_are(Integers integers, int64_t value) {
+    for (size_t i = 0; i < integers.count; i++) {
+        if (integers.items[i] != value) {
+            return false;
+        }
+    }
+    return true;
+}
+
+bool integers_same(Integers a, Integers b) {
+    return a.count == b.count &&
+           (a.count == 0 || memcmp(a.items, b.items, a.count * sizeof *a.items) == 0);
 }

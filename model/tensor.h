@@ -21,6 +21,9 @@ bool tensor_read(const Field *descriptor, Arena *arena, Tensor *tensor);
 // unknown type, a negative dimension or stride, or more than 63 bits.
 bool tensor_span(const Tensor *tensor, uint64_t *bytes);
 
+// False for a negative dimension, or more than 64 bits count.
+bool tensor_elements(const Tensor *tensor, uint64_t *count);
+
 // Leaves out the strides of dimensions of size 1, which address nothing.
 uint64_t tensor_hash(uint64_t seed, const Tensor *tensor);
 
@@ -30,6 +33,8 @@ bool tensor_is_packed(const Tensor *tensor, bool channels_last);
 // channels-first and channels-last orders the same.
 const char *tensor_layout(const Tensor *tensor);
 
+bool integers_same(Integers a, Integers b);
+bool integers_all_are(Integers integers, int64_t value);
 Integers integers_copy(Integers integers, Arena *arena);
 // "2x16x128"
 void integers_format(Text *text, Integers integers, const char *separator);

@@ -8,7 +8,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     Job job = {0};
     Plan plan = {.job = &job};
     Results results = {.plan = &plan, .dry_run = true};
-    job_read_bytes(&job, "fuzz", fuzz_input(data, size), (JobVisitor){&plan, plan_add_call, true});
+    job_read_bytes(&job, "fuzz", fuzz_input(data, size),
+                   (JobVisitor){&plan, plan_add_call, .assembly_in_any_order = true});
     PlanCursor cursor = {0};
     while (plan_next(&plan, &cursor)) {
         results_add(&results, &cursor.step, NULL);

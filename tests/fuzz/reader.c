@@ -17,7 +17,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     nowhere = nowhere != NULL ? nowhere : fopen("/dev/null", "we");
     Job job = {0};
     Summary summary = {.job = &job};
-    job_read_bytes(&job, "fuzz", fuzz_input(data, size), (JobVisitor){&summary, visit, size % 2});
+    job_read_bytes(&job, "fuzz", fuzz_input(data, size),
+                   (JobVisitor){&summary, visit, .assembly_in_any_order = size % 2});
     summary_finish(&summary);
     summary_write_text(nowhere, &summary, true);
     summary_write_json(nowhere, &summary);

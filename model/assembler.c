@@ -21,13 +21,14 @@ typedef struct {
     // The call before a run of descriptor destructions. Destructors run between a failed call and
     // the handler that asks for its error string.
     Call *before_cleanup;
+    bool has_called; // since the start of the log, or the last gap
     Call *last_pack; // or NULL
 } ThreadState;
 
 struct Assembler {
     FunctionNames *names;
     CallListener listener;
-    Map threads;
+    Map threads, latest_by_writer;
     ThreadState *latest;        // of the last record that named its thread
     ThreadState *latest_idle;   // the same, among those that were not awaiting a status record
     ThreadState *guessed_owner; // of the last call whose record did not name its thread
@@ -40,16 +41,17 @@ struct Assembler {
     bool has_status_records, stopped;
 };
 
-static ThreadState *state_of(Assembler *assembler, uint64_t process, uint64_t thread) {
+static ThreadState *state_of(Assembler *assembler, const Trailer *ids) {
     ThreadState *state = assembler->latest;
-    if (state != NULL && state->thread->id == thread && state->thread->process->id == process) {
+    if (state != NULL && state->thread->id == ids->thread &&
+        state->thread->process->id == ids->process &&
+        state->thread->process->writer == ids->writer) {
         return state;
     }
-    uint64_t key = hash_number(hash_number(0, process), thread);
+    uint64_t key = hash_number(hash_number(ids->writer, ids->process), ids->thread);
     state = map_get(&assembler->threads, key);
     if (state == NULL) {
-        const LogThread *made =
-            assembler->listener.thread_of(assembler->listener.context, process, thread);
+        const LogThread *made = assembler->listener.thread_of(assembler->listener.context, ids);
         if (made == NULL) {
             return NULL;
         }
@@ -120,7 +122,9 @@ static void release(Assembler *assembler, Call *call) {
     }
     if (call->open) {
         const LogThread *thread = call->place.thread;
-        ThreadState *state = state_of(assembler, thread->process->id, thread->id);
+        ThreadState *state =
+            state_of(assembler, &(Trailer){thread->process->writer, thread->process->id,
+                                           .thread = thread->id});
         close_call(state->current == call ? &state->current : &state->before_cleanup);
     }
     if (!assembler->stopped) {
@@ -156,7 +160,7 @@ static Call *open_call(Assembler *assembler, ThreadState *state, PartKind kind,
     }
     finish_call(assembler, &state->current);
     state->current = queue_call(assembler, state, kind, function, record);
-    state->current->open = true;
+    state->current->open = state->has_called = true;
     return state->current;
 }
 
@@ -227,16 +231,19 @@ static void add_status(Assembler *assembler, ThreadState *state, const Function 
     call_offer_status(call, STATUS_FROM_RECORD, status, record->line);
 }
 
-static void add_error_string(ThreadState *state, const Record *record) {
+static void add_error_string(ThreadState *state, Call *own, const Record *record) {
     Slice status = trailing_status(record);
     Call *call = state->current;
     if (state->before_cleanup != NULL && !slice_is(status, STATUS_SUCCESS) &&
         (call == NULL || call_last_part(call, PART_TRACEBACK, "") == NULL)) {
         call = state->before_cleanup;
     }
+    // Where the call that it is about is not in the log, it stands in for that call.
+    call = call == NULL && !state->has_called && !slice_is(status, STATUS_SUCCESS) ? own : call;
     if (call != NULL) {
         call_offer_status(call, STATUS_FROM_ERROR_STRING, status, record->line);
     }
+    state->has_called = true;
     close_call(&state->current);
     close_call(&state->before_cleanup);
 }
@@ -273,9 +280,9 @@ static void add_call_record(Assembler *assembler, ThreadState *state, const Func
             add_part(assembler, outer, PART_NESTED, function, record);
             return;
         }
-        queue_call(assembler, state, PART_ARGUMENTS, function, record);
+        Call *own = queue_call(assembler, state, PART_ARGUMENTS, function, record);
         if (is_error_string) {
-            add_error_string(state, record);
+            add_error_string(state, own, record);
         }
     } else if (inside &&
                (function->class == CALL_INTERNAL || nesting_claims(outer, function, record))) {
@@ -299,20 +306,26 @@ static void add_call_record(Assembler *assembler, ThreadState *state, const Func
 
 // A cut record has lost its thread. It goes to the likeliest one, and moves if a record that can
 // only be its continuation turns up on another.
-static ThreadState *guess_thread(Assembler *assembler, bool continues_a_call) {
-    if (assembler->latest == NULL) {
-        return state_of(assembler, 0, 0);
+static ThreadState *guess_thread(Assembler *assembler, uint64_t writer, bool continues_a_call) {
+    ThreadState *of_writer = map_get(&assembler->latest_by_writer, writer);
+    if (assembler->latest == NULL ||
+        (writer != 0 && assembler->latest->thread->process->writer != writer)) {
+        return of_writer != NULL ? of_writer : state_of(assembler, &(Trailer){.writer = writer});
     }
     ThreadState *idle = assembler->latest_idle;
     bool busy = awaits_status_record(assembler, assembler->latest->current);
-    return busy && !continues_a_call && idle != NULL ? idle : assembler->latest;
+    return busy && !continues_a_call && idle != NULL &&
+                   (writer == 0 || idle->thread->process->writer == writer)
+               ? idle
+               : assembler->latest;
 }
 
 static void reclaim_guessed_call(Assembler *assembler, ThreadState *state, const Record *record) {
     Call *call = assembler->guessed_call;
     bool has_own_call = state->current != NULL && state->current != call &&
                         state->current->status_source != STATUS_FROM_RECORD;
-    if (call == NULL || has_own_call || assembler->guessed_owner->current != call) {
+    if (call == NULL || has_own_call || assembler->guessed_owner->current != call ||
+        call->place.thread->process->writer != record->trailer.writer) {
         return;
     }
     if (state != assembler->guessed_owner) {
@@ -330,6 +343,7 @@ static void reclaim_guessed_call(Assembler *assembler, ThreadState *state, const
 }
 
 static void forget_calls(ThreadState *state) {
+    state->has_called = false;
     close_call(&state->current);
     close_call(&state->before_cleanup);
     if (state->last_pack != NULL) {
@@ -338,8 +352,7 @@ static void forget_calls(ThreadState *state) {
 }
 
 void assembler_add_loss(Assembler *assembler, const Trailer *thread) {
-    ThreadState *state =
-        thread != NULL ? state_of(assembler, thread->process, thread->thread) : NULL;
+    ThreadState *state = thread != NULL ? state_of(assembler, thread) : NULL;
     if (state != NULL) {
         forget_calls(state);
     }
@@ -358,7 +371,7 @@ static bool add_record(Assembler *assembler, const Record *record) {
 
     ThreadState *state = NULL;
     if (record->has_trailer) {
-        state = state_of(assembler, record->trailer.process, record->trailer.thread);
+        state = state_of(assembler, &record->trailer);
         if (state == NULL) {
             return true;
         }
@@ -366,12 +379,15 @@ static bool add_record(Assembler *assembler, const Record *record) {
             !awaits_status_record(assembler, assembler->latest->current)) {
             assembler->latest_idle = assembler->latest;
         }
+        if (state != assembler->latest) {
+            map_put(&assembler->latest_by_writer, record->trailer.writer, state);
+        }
         assembler->latest = state;
         if (continues_a_call) {
             reclaim_guessed_call(assembler, state, record);
         }
     } else {
-        state = guess_thread(assembler, continues_a_call || !is_info);
+        state = guess_thread(assembler, record->trailer.writer, continues_a_call || !is_info);
     }
 
     if (state == NULL) {
@@ -412,8 +428,9 @@ Assembler *assembler_new(FunctionNames *names, CallListener listener) {
 }
 
 void assembler_finish(Assembler *assembler) {
-    while (assembler->head != NULL) {
-        release(assembler, assembler->head);
+    for (Call *call = assembler->head, *next = NULL; call != NULL; call = next) {
+        next = call->next;
+        release(assembler, call);
     }
     for (size_t i = 0; i < COUNT_OF(assembler->spare); i++) {
         while (assembler->spare[i] != NULL) {
@@ -434,6 +451,7 @@ void assembler_finish(Assembler *assembler) {
         }
     }
     map_free(&assembler->threads);
+    map_free(&assembler->latest_by_writer);
     text_free(&assembler->nested);
     free(assembler);
 }

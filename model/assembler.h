@@ -6,7 +6,7 @@
 typedef struct {
     void *context;
     // The lasting thread object for these ids; NULL to have the thread's records left out.
-    const LogThread *(*thread_of)(void *context, uint64_t process, uint64_t thread);
+    const LogThread *(*thread_of)(void *context, const Trailer *ids);
     // The call is valid until this returns. Returning false asks to stop.
     bool (*on_call)(void *context, const Call *call);
     // Successful calls that only assemble descriptors may come early. They are most of a log, and

@@ -13,10 +13,10 @@ enum { STATUS_NAME_SIZE = 80, TIME_SIZE = 32 };
 
 #define STATUS_SUCCESS "CUDNN_STATUS_SUCCESS"
 
-// One per file and process id. Processes and threads last as long as their job.
+// One per file, label and process id. Processes and threads last as long as their job.
 typedef struct {
     const char *file;
-    uint64_t id;
+    uint64_t id, writer;
     size_t index;                    // among the processes of the job
     uint32_t version, other_version; // of cuDNN; the second is 0 unless it logged two
     const struct Device *device;     // the first GPU that its records describe, or NULL

@@ -7,18 +7,20 @@
 enum { MOST_LISTED = 64, MOST_HANDLES = 65536 };
 
 const LogThread *environment_add_thread(Environment *environment, const char *file,
-                                        uint64_t process_id, uint64_t thread_id) {
-    uint64_t key = hash_number((uintptr_t)file, process_id);
+                                        const Trailer *ids) {
+    uint64_t key = hash_number(hash_number((uintptr_t)file, ids->writer), ids->process);
     LogProcess *process = map_get(&environment->process_by_key, key);
     if (process == NULL) {
         process = ARENA_NEW(&environment->lasting, LogProcess, 1);
-        *process =
-            (LogProcess){.file = file, .id = process_id, .index = environment->processes.count};
+        *process = (LogProcess){.file = file,
+                                .id = ids->process,
+                                .writer = ids->writer,
+                                .index = environment->processes.count};
         map_put(&environment->process_by_key, key, process);
         VECTOR_PUSH(&environment->processes, process);
     }
     LogThread *thread = ARENA_NEW(&environment->lasting, LogThread, 1);
-    *thread = (LogThread){process, thread_id, environment->threads.count};
+    *thread = (LogThread){process, ids->thread, environment->threads.count};
     VECTOR_PUSH(&environment->threads, thread);
     return thread;
 }

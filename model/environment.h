@@ -29,7 +29,7 @@ typedef struct {
 
 // A new thread, in the process that this file and id stand for. `file` has to outlive it.
 const LogThread *environment_add_thread(Environment *environment, const char *file,
-                                        uint64_t process, uint64_t thread);
+                                        const Trailer *ids);
 void environment_add_call(Environment *environment, const Call *call);
 // False if the times are missing.
 bool environment_seconds(const Environment *environment, double *seconds);

@@ -31,7 +31,8 @@ static Failure describe(Failures *failures, const Call *call, const Operation *o
         .place = call->place,
         .order = failures->seen,
         .certain = !function_may_probe(call->place.function) &&
-                   call->origin != ORIGIN_MESSAGE_WITHOUT_DIRECTION,
+                   call->origin != ORIGIN_MESSAGE_WITHOUT_DIRECTION &&
+                   call->place.function->class != CALL_BYSTANDER,
         .has_arguments = call_has_arguments(call),
         .operation = operation,
     };
@@ -149,13 +150,21 @@ static void settle(Failures *failures, ThreadFailures *thread, const Operation *
 void failures_add(Failures *failures, const Call *call, OperationCatalog *catalog) {
     bool failed = call_failed(call);
     bool computes = call_computes(call);
-    if (!failed && !computes) {
+    // A program that has found a plan has got past the engines that were refused.
+    bool found_plan = !failed && failures->undecided > 0 && call->place.function->finalizes &&
+                      call->status_source == STATUS_FROM_RECORD &&
+                      record_opens_with(call_part_body(call, &call->parts.items[0]),
+                                        "CUDNN_BACKEND_EXECUTION_PLAN_DESCRIPTOR");
+    if (!failed && !computes && !found_plan) {
         return;
     }
     while (failures->threads.count <= call->place.thread->index) {
         VECTOR_PUSH(&failures->threads, (ThreadFailures){0});
     }
     ThreadFailures *thread = &failures->threads.items[call->place.thread->index];
+    if (found_plan && has_failed_computation(thread)) {
+        return;
+    }
     if (!failed) {
         thread->last_computed = call->place.number;
         settle(failures, thread,
@@ -175,6 +184,16 @@ void failures_add(Failures *failures, const Call *call, OperationCatalog *catalo
         failures->undecided++;
     } else {
         confirm(failures, failure);
+    }
+}
+
+void failures_note_cut_end(Failures *failures, const char *file) {
+    for (size_t t = 0; t < failures->threads.count; t++) {
+        ThreadFailures *thread = &failures->threads.items[t];
+        if (thread->undecided.count > 0 &&
+            thread->undecided.items[0].place.thread->process->file == file) {
+            thread->last_computed = UINT64_MAX;
+        }
     }
 }
 
@@ -208,4 +227,14 @@ void failures_free(Failures *failures) {
     VECTOR_FREE(&failures->threads);
     map_free(&failures->failed_trials);
     arena_free(&failures->scratch);
+}
+
+const char *failure_doubt(const Failure *failure) {
+    if (failure->operation != NULL) {
+        return "The message does not say which of the three directions failed.";
+    }
+    return function_may_probe(failure->place.function)
+               ? "Programs make this call to probe, but the log shows no computation after it."
+               : "The call that returned this status is not in the log; ask for the lines before "
+                 "it.";
 }

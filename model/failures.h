@@ -32,7 +32,7 @@ typedef VECTOR(Failure) FailureList;
 typedef struct {
     FailureList undecided;
     uint64_t unkept;
-    uint64_t last_computed; // the number of its last computing call that did not fail
+    uint64_t last_computed; // the number of its last call that computed, or made a plan
 } ThreadFailures;
 
 // Zeroed, it is empty.
@@ -46,8 +46,13 @@ typedef struct {
 } Failures;
 
 void failures_add(Failures *failures, const Call *call, OperationCatalog *catalog);
+// The file lacks its end, so that no computation follows a refused query says nothing.
+void failures_note_cut_end(Failures *failures, const char *file);
 void failures_finish(Failures *failures);
 void failures_free(Failures *failures);
+
+// Why a failure is not certain.
+const char *failure_doubt(const Failure *failure);
 
 // After failures_finish: whether the application got past a failure of this call, because it is a
 // query that a computation follows, or an autotuning trial.

@@ -45,11 +45,11 @@ static bool add_folder(Job *job, const char *folder, Error *error) {
 
 static bool list_files(Job *job, const char *const *paths, size_t path_count, Error *error) {
     for (size_t i = 0; i < path_count; i++) {
-        struct stat status;
+        struct stat status = {0};
         if (strcmp(paths[i], "-") != 0 && stat(paths[i], &status) != 0) {
             return FAIL(error, "cannot open %s: %s", paths[i], strerror(errno));
         }
-        if (strcmp(paths[i], "-") == 0 || !S_ISDIR(status.st_mode)) {
+        if (!S_ISDIR(status.st_mode)) {
             VECTOR_PUSH(&job->files, arena_copy(&job->arena, slice_of(paths[i])));
         } else if (!add_folder(job, paths[i], error)) {
             return false;

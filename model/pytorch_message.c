@@ -6,43 +6,85 @@
 #include "base/pattern.h"
 #include "model/api/constants.h"
 
-enum { LONGEST_MESSAGE = 16 * 1024, LEAST_RANK = 3, MOST_RANK = 8 };
+enum { LONGEST_MESSAGE = 16 * 1024, LEAST_RANK = 3, LONGEST_LABEL = 120 };
+// The lines from the error to the parameters, with a Python snippet between them.
+enum { LONGEST_PREAMBLE = 40 };
 
-static void note_status(PytorchMessage *message, uint64_t line, Slice text) {
+static Slice start_of(Slice line) {
+    return (Slice){line.data, line.size < LONGEST_LABEL ? line.size : LONGEST_LABEL};
+}
+
+static void note_error(PytorchMessages *messages, uint64_t line, Slice text) {
     const char *found = slice_find(text, "CUDNN_STATUS_");
-    if (found == NULL || slice_find(text, "rror") == NULL) {
+    if (slice_find(text, found != NULL ? "rror" : "Error: ") == NULL) {
         return;
     }
-    size_t size = 0;
-    for (; found + size < slice_end(text) && size + 1 < STATUS_NAME_SIZE &&
-           (found[size] == '_' || (found[size] >= 'A' && found[size] <= 'Z'));
-         size++) {
-        message->status[size] = found[size];
+    PytorchMessage *error = &messages->errors[messages->error_count++ % MOST_MESSAGES];
+    *error = (PytorchMessage){.status_line = line};
+    label_read(start_of(text), &error->label);
+    for (size_t i = 0; found != NULL && found + i < slice_end(text) && i + 1 < STATUS_NAME_SIZE &&
+                       (found[i] == '_' || (found[i] >= 'A' && found[i] <= 'Z'));
+         i++) {
+        error->status[i] = found[i];
     }
-    message->status[size] = '\0';
-    message->status_line = line;
+}
+
+// Its error is the last one above it with its label, or else the very last, if that is close by.
+static void begin_message(PytorchMessages *messages, uint64_t line, Slice prefix) {
+    PytorchMessage message = {.line = line};
+    label_read(prefix, &message.label);
+    const PytorchMessage *chosen = NULL;
+    for (uint64_t back = 1; back <= messages->error_count && back <= MOST_MESSAGES; back++) {
+        const PytorchMessage *error =
+            &messages->errors[(messages->error_count - back) % MOST_MESSAGES];
+        bool has_label = label_starts(&message.label, &error->label);
+        bool shares_console = has_label && message.label.count > 0;
+        if ((has_label || back == 1) &&
+            line - error->status_line <= (shares_console ? MOST_MESSAGES : 1U) * LONGEST_PREAMBLE) {
+            chosen = error;
+        }
+        if (has_label) {
+            break;
+        }
+    }
+    if (chosen != NULL) {
+        memcpy(message.status, chosen->status, sizeof message.status);
+        message.status_line = chosen->status_line;
+    }
+    VECTOR_PUSH(&messages->messages, message);
+}
+
+static Text *text_of_owner(const PytorchMessages *messages, Slice line) {
+    Label label;
+    label_read(start_of(line), &label);
+    for (size_t i = messages->messages.count; i-- > 0;) {
+        if (label_starts(&messages->messages.items[i].label, &label)) {
+            return &messages->messages.items[i].text;
+        }
+    }
+    return &messages->messages.items[messages->messages.count - 1].text;
 }
 
 void pytorch_messages_add_line(PytorchMessages *messages, uint64_t line, Slice text) {
     const char *start = slice_find(text, "ConvolutionParams");
-    note_status(&messages->next, line, start != NULL ? slice_between(text.data, start) : text);
     // The name is also in the C++ stack traces that PyTorch prints.
-    bool starts = start != NULL &&
-                  (start == text.data || start[-1] != ':' || slice_find(text, "native::") == NULL);
-    if (starts && messages->messages.count == MOST_MESSAGES) {
-        messages->first_unkept_line =
-            messages->first_unkept_line != 0 ? messages->first_unkept_line : line;
-    } else if (starts) {
-        messages->next.line = line;
-        VECTOR_PUSH(&messages->messages, messages->next);
-        messages->next = (PytorchMessage){0};
+    start = start != NULL && slice_ends_with(slice_between(text.data, start), "::") ? NULL : start;
+    Slice prefix = slice_between(text.data, start != NULL ? start : slice_end(text));
+    note_error(messages, line, prefix);
+    if (start != NULL && messages->messages.count < MOST_MESSAGES) {
+        begin_message(messages, line, prefix.size <= LONGEST_LABEL ? prefix : (Slice){0});
+    } else if (start != NULL && messages->first_unkept_line == 0) {
+        messages->first_unkept_line = line;
     }
-    if (messages->messages.count == 0 || messages->first_unkept_line != 0) {
+    size_t count = messages->messages.count;
+    if (count == 0 || messages->first_unkept_line != 0 ||
+        line - messages->messages.items[count - 1].line > MOST_MESSAGES * LONGEST_PREAMBLE) {
         return;
     }
-    Text *kept = &messages->messages.items[messages->messages.count - 1].text;
+    Text *kept =
+        start != NULL ? &messages->messages.items[count - 1].text : text_of_owner(messages, text);
+    text = start != NULL ? slice_skip(text, prefix.size) : text;
     if (kept->size < LONGEST_MESSAGE) {
-        text = starts ? slice_between(start, slice_end(text)) : text;
         text_append(kept,
                     (Slice){text.data, text.size < LONGEST_MESSAGE ? text.size : LONGEST_MESSAGE});
         text_add(kept, "\n");
@@ -86,8 +128,8 @@ static void write_enum(Reader *reader, const char *name, const char *type, Slice
 static void write_list(Reader *reader, Slice within, const char *name, const char *logged,
                        uint64_t count) {
     char pattern[96];
-    snprintf(pattern, sizeof pattern, "\\b%s = \\[?((?:-?\\d+, ?){%d}-?\\d+) ?[],]", name,
-             (int)count - 1);
+    snprintf(pattern, sizeof pattern, "\\b%s = \\[?((?:-?\\d+, ?){%d}-?\\d+)(?: ?[],]|\\n\\s*\\S)",
+             name, (int)count - 1);
     Slice list = require(reader, within, name, pattern);
     text_printf(reader->out, "i!         %s: type=int; val=[", logged);
     for (size_t i = 0; i < list.size; i++) {
@@ -110,6 +152,14 @@ static uint64_t rank_of(Reader *reader, Slice block) {
     return rank;
 }
 
+static Slice address_of(const Reader *reader, const char *name) {
+    char pattern[64];
+    Slice address = {0};
+    snprintf(pattern, sizeof pattern, "\\b%s: (?:0x)?([0-9a-fA-F]{1,16})\\b", name);
+    pattern_capture(pattern, reader->text, &address);
+    return address;
+}
+
 static void write_tensor(Reader *reader, const char *name, const char *logged) {
     bool is_filter = strcmp(name, "weight") == 0;
     Slice block = block_of(reader, name);
@@ -126,13 +176,16 @@ static void write_tensor(Reader *reader, const char *name, const char *logged) {
     } else {
         write_list(reader, block, "strideA", "strideA", rank);
     }
-    // Without addresses, the buffers are aligned and far apart.
-    char pattern[64];
-    snprintf(pattern, sizeof pattern, "\\b%s: (?:0x)?([0-9a-fA-F]{1,16})\\b", name);
+    // Unless the last address is there and not cut, the buffers are aligned and far apart.
+
     Slice address = slice_of(is_filter        ? "100000000000"
                              : name[0] == 'i' ? "200000000000"
                                               : "300000000000");
-    pattern_capture(pattern, reader->text, &address);
+    size_t digits = address_of(reader, "input").size;
+    if (digits > 0 && address_of(reader, "weight").size >= digits &&
+        address_of(reader, "output").size > 0) {
+        address = address_of(reader, name);
+    }
     text_printf(reader->out, "i!     %sData: location=dev; addr=0x%.*s;\n", logged,
                 SLICE_ARGS(address));
 }
@@ -215,6 +268,11 @@ size_t pytorch_message_calls(const PytorchMessage *message, FunctionNames *names
                              Call calls[PYTORCH_DIRECTIONS], Error *error) {
     Text body = {0};
     Reader reader = {text_slice(&message->text), &body, error, false};
+    if (pattern_capture("(?s)(data_type =|groups =|(?:input|output): Tensor|FilterDescriptor).*\\1",
+                        reader.text, &(Slice){0})) {
+        error_format(error, "PyTorch's message is mixed with another");
+        return 0;
+    }
     size_t first = 0;
     while (first < PYTORCH_DIRECTIONS &&
            !pattern_capture(directions[first].pattern, reader.text, &(Slice){0})) {

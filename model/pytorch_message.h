@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "model/call.h"
+#include "parser/label.h"
 
 // More messages than this in one file are reported as damage.
 enum { MOST_MESSAGES = 64 };
@@ -12,12 +13,15 @@ typedef struct {
     uint64_t line, status_line;
     char status[STATUS_NAME_SIZE]; // empty if the line that names it was left out
     Text text;
+    Label label; // of its lines; ranks print their messages into one another
 } PytorchMessage;
 
 // Zeroed, it is empty.
 typedef struct {
     VECTOR(PytorchMessage) messages;
-    PytorchMessage next; // its status alone
+    PytorchMessage
+        errors[MOST_MESSAGES]; // the latest lines that name an error: a ring, without texts
+    uint64_t error_count;
     uint64_t first_unkept_line;
 } PytorchMessages;
 

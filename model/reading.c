@@ -14,7 +14,7 @@ typedef struct {
     Assembler *assembler;
     PytorchMessages messages;
     uint64_t last_number, last_line, events;
-    bool has_calls, has_computation, lacks_threads;
+    bool has_calls, has_failed_computation, lacks_threads, ends_in_a_record;
 } FileReading;
 
 static void on_damage(void *context, uint64_t line, const char *message) {
@@ -22,11 +22,11 @@ static void on_damage(void *context, uint64_t line, const char *message) {
     job_add_damage(file->reading->job, file->file, line, message);
 }
 
-static const LogThread *thread_of(void *context, uint64_t process, uint64_t thread) {
+static const LogThread *thread_of(void *context, const Trailer *ids) {
     FileReading *file = context;
     Environment *environment = &file->reading->job->environment;
     if (environment->threads.count < MOST_THREADS) {
-        return environment_add_thread(environment, file->file, process, thread);
+        return environment_add_thread(environment, file->file, ids);
     }
     if (!file->lacks_threads) {
         on_damage(file, file->last_line,
@@ -42,7 +42,7 @@ static bool on_call(void *context, const Call *call) {
     Reading *reading = file->reading;
     Job *job = reading->job;
     file->has_calls = true;
-    file->has_computation |= call_computes(call);
+    file->has_failed_computation |= call_computes(call) && call_failed(call);
     environment_add_call(&job->environment, call);
     failures_add(&job->failures, call, &job->catalog);
     if (reading->visitor.on_any_call != NULL) {
@@ -69,6 +69,7 @@ static bool on_record(void *context, const Record *record) {
     FileReading *file = context;
     file->last_number = record->number;
     file->last_line = record->line;
+    file->ends_in_a_record = !record->has_trailer;
     show_progress(file);
     return assembler_add(file->assembler, record);
 }
@@ -87,12 +88,12 @@ static void on_text(void *context, uint64_t line, Slice text) {
     if (reading->visitor.on_text != NULL) {
         reading->visitor.on_text(reading->visitor.context, file->file, line, text);
     }
-    if (!file->has_computation) {
+    if (!file->has_failed_computation) {
         pytorch_messages_add_line(&file->messages, line, text);
     }
 }
 
-// Where cuDNN logged its computing calls, a message only repeats one of them.
+// Where cuDNN logged the computing call that failed, a message only repeats it.
 static void add_pytorch_messages(FileReading *file) {
     Job *job = file->reading->job;
     Call calls[PYTORCH_DIRECTIONS] = {0};
@@ -104,7 +105,7 @@ static void add_pytorch_messages(FileReading *file) {
         if (count == 0) {
             on_damage(file, message->line, error.message);
         } else if (thread == NULL) {
-            thread = thread_of(file, 0, 0);
+            thread = thread_of(file, &(Trailer){0});
         }
         for (size_t i = 0; i < count && thread != NULL && !file->reading->stopped; i++) {
             calls[i].place.number = calls[i].parts.items[0].number = ++file->last_number;
@@ -132,7 +133,10 @@ bool reading_run(Reading *reading, const char *name, Source *source) {
         ScanListener listener = {&file, on_record, on_loss, on_damage, on_text};
         (reading->is_small ? scanner_run : relay_run)(source, &listener);
         assembler_finish(file.assembler);
-        if (!file.has_computation) {
+        if (file.ends_in_a_record || source_problem(source) != NULL) {
+            failures_note_cut_end(&reading->job->failures, name);
+        }
+        if (!file.has_failed_computation) {
             add_pytorch_messages(&file);
         }
     }

@@ -28,6 +28,9 @@ void draft_begin(Draft *draft, DraftKind kind, const Line *header, uint64_t line
         draft->marked = header->marked;
         draft->name_size = header->header.function.size;
         text_append(&draft->text, header->header.function);
+        draft->suffix_size =
+            header->text.size < sizeof draft->suffix ? header->text.size : sizeof draft->suffix;
+        memcpy(draft->suffix, header->text.data, draft->suffix_size);
     }
     draft->record.line = draft->last_line = line;
 }
@@ -88,7 +91,31 @@ static void note_field(Draft *draft, const Line *line, uint64_t number,
     }
 }
 
-void draft_add(Draft *draft, const Line *line, uint64_t number, const ScanListener *listener) {
+// What follows the header may follow every line: a closing quote, the rest of a JSON object. From
+// its first digit on it may vary.
+static Slice without_suffix(const Draft *draft, Slice text) {
+    Slice stem = {draft->suffix, draft->suffix_size > 0};
+    while (stem.size < draft->suffix_size &&
+           (stem.data[stem.size] < '0' || stem.data[stem.size] > '9')) {
+        stem.size++;
+    }
+    if (stem.size == 0 || text.size == 0 || strchr(";:.", text.data[text.size - 1]) != NULL) {
+        return text;
+    }
+    for (size_t end = text.size; end >= stem.size; end--) {
+        if (slice_same((Slice){text.data + end - stem.size, stem.size}, stem)) {
+            for (text.size = end - stem.size; slice_ends_with(text, " "); text.size--) {
+            }
+            break;
+        }
+    }
+    return text;
+}
+
+void draft_add(Draft *draft, const Line *whole, uint64_t number, const ScanListener *listener) {
+    Line bare = *whole;
+    bare.text = without_suffix(draft, whole->text);
+    const Line *line = &bare;
     bool is_trailer = line->kind == LINE_TIME || line->kind == LINE_PROCESS;
     if (draft->unfinished_line) {
         draft_spoil(draft, false, draft->last_line, "has a line that stops short", listener);
@@ -162,6 +189,7 @@ bool draft_deliver(Draft *draft, const ScanListener *listener) {
     Record *record = &draft->record;
     record->function = (Slice){text_string(&draft->text), draft->name_size};
     record_split_body(slice_skip(text_slice(&draft->text), draft->name_size), record);
+    record->trailer.writer = draft->steady ? draft->label.key : 0;
     if (draft->kind != DRAFT_RECORD) {
         if (draft->kind != DRAFT_FOREIGN && listener->on_loss != NULL) {
             listener->on_loss(listener->context, record->has_trailer ? &record->trailer : NULL);

@@ -25,6 +25,8 @@ typedef struct Draft {
     size_t name_size;
     uint64_t line_count, last_line;
     size_t first_indent;
+    char suffix[24]; // how what follows its header starts
+    size_t suffix_size;
     bool spoiled; // the field lines from some point on cannot be trusted, and are left out
     DraftEnd end;
 

@@ -162,10 +162,10 @@ bool field_is_null(const Field *field) {
 
 // The digits of "12", "NAME (12)" or "NAME (0xc)".
 static Slice number_part(const Field *field) {
-    Slice text = field != NULL && field->kind == FIELD_VALUE ? field->value : (Slice){0};
+    Slice text = field != NULL && field->kind == FIELD_VALUE ? field->value : slice_of("");
     Slice name;
     if (slice_take_until(&text, " (", &name)) {
-        return slice_ends_with(text, ")") ? slice_without_suffix(text, ")") : (Slice){0};
+        return slice_ends_with(text, ")") ? slice_without_suffix(text, ")") : slice_of("");
     }
     return slice_is(text, "true") ? slice_of("1") : slice_is(text, "false") ? slice_of("0") : text;
 }

@@ -25,11 +25,12 @@ struct Gatherer {
 
 static void end_draft(Gatherer *gatherer, Draft *draft, DraftEnd end) {
     OpenDrafts *open = &gatherer->open;
-    size_t index = open->count - 1;
-    while (open->items[index] != draft) {
+    size_t index = open->drafts.count - 1;
+    while (open->drafts.items[index] != draft) {
         index--;
     }
-    memmove(open->items + index, open->items + index + 1, (--open->count - index) * sizeof draft);
+    memmove(open->drafts.items + index, open->drafts.items + index + 1,
+            (--open->drafts.count - index) * sizeof draft);
     draft->open = false;
     draft->end = end;
 }
@@ -37,8 +38,8 @@ static void end_draft(Gatherer *gatherer, Draft *draft, DraftEnd end) {
 static void deliver_finished(Gatherer *gatherer) {
     while (gatherer->head != NULL) {
         Draft *draft = gatherer->head;
-        if (draft->open && gatherer->open.count <= MOST_OPEN && gatherer->waiting <= MOST_WAITING &&
-            gatherer->waiting_bytes <= MOST_WAITING_BYTES) {
+        if (draft->open && gatherer->open.drafts.count <= MOST_OPEN &&
+            gatherer->waiting <= MOST_WAITING && gatherer->waiting_bytes <= MOST_WAITING_BYTES) {
             return;
         }
         if (draft->open) {
@@ -68,16 +69,16 @@ static Draft *open_draft(Gatherer *gatherer, DraftKind kind, const Line *header,
     *(gatherer->head != NULL ? &gatherer->tail->next : &gatherer->head) = draft;
     gatherer->tail = draft;
     gatherer->waiting++;
-    VECTOR_PUSH(&gatherer->open, draft);
+    VECTOR_PUSH(&gatherer->open.drafts, draft);
     return draft;
 }
 
 void gatherer_add_hole(Gatherer *gatherer, uint64_t line, const char *message) {
-    if (gatherer->after_damage && gatherer->open.count == 0) {
+    if (gatherer->after_damage && gatherer->open.drafts.count == 0) {
         return;
     }
-    while (gatherer->open.count > 0) {
-        end_draft(gatherer, gatherer->open.items[gatherer->open.count - 1], END_HOLE);
+    while (gatherer->open.drafts.count > 0) {
+        end_draft(gatherer, gatherer->open.drafts.items[gatherer->open.drafts.count - 1], END_HOLE);
     }
     end_draft(gatherer, open_draft(gatherer, DRAFT_HOLE, NULL, line), END_HOLE);
     deliver_finished(gatherer);
@@ -95,16 +96,16 @@ void gatherer_add_nul_bytes(Gatherer *gatherer, uint64_t line, uint64_t count) {
                     figure_count(count).text);
         gatherer_add_hole(gatherer, line, text_string(&message));
         text_free(&message);
-    } else if (open->count > 0 && open->items[open->count - 1]->marked) {
-        draft_spoil(open->items[open->count - 1], false, line, "has binary bytes in it",
-                    gatherer->listener);
+    } else if (open->drafts.count > 0 && open->drafts.items[open->drafts.count - 1]->marked) {
+        draft_spoil(open->drafts.items[open->drafts.count - 1], false, line,
+                    "has binary bytes in it", gatherer->listener);
     }
 }
 
 // A writer has one record open at a time, so one that starts ends any other with its label.
 static void end_drafts_of_writer(Gatherer *gatherer, const Label *label, const Draft *except) {
-    for (size_t i = gatherer->open.count; i-- > 0;) {
-        Draft *draft = gatherer->open.items[i];
+    for (size_t i = gatherer->open.drafts.count; i-- > 0;) {
+        Draft *draft = gatherer->open.drafts.items[i];
         if (draft != except && ownership_same_writer(draft, label)) {
             end_draft(gatherer, draft, END_NEXT_RECORD);
         }
@@ -140,7 +141,10 @@ static Draft *find_owner(Gatherer *gatherer, const Line *line, uint64_t number) 
         draft_spoil(draft, true, draft->record.line, "is mixed with another writer's lines",
                     gatherer->listener);
     }
-    draft->steady |= draft->label.key == gatherer->label.key;
+    if (!draft->steady && draft->label.key == gatherer->label.key) {
+        draft->steady = true;
+        ownership_note_steady(&gatherer->open, &draft->label);
+    }
     if (found.takes_label) {
         draft->label = gatherer->label;
         if (draft->kind == DRAFT_RECORD && draft->line_count == 0) {
@@ -153,13 +157,17 @@ static Draft *find_owner(Gatherer *gatherer, const Line *line, uint64_t number) 
 static bool has_label_of_records(const Gatherer *gatherer) {
     const OpenDrafts *open = &gatherer->open;
     return gatherer->label.count == 0 || gatherer->label.shape == gatherer->usual_shape ||
-           (open->count > 0 && open->items[open->count - 1]->label.shape == gatherer->label.shape);
+           (open->drafts.count > 0 &&
+            open->drafts.items[open->drafts.count - 1]->label.shape == gatherer->label.shape);
 }
 
 static void add_other_text(Gatherer *gatherer, const Line *line, uint64_t number, Slice whole) {
     const ScanListener *listener = gatherer->listener;
-    size_t too_many_controls = gatherer->open.count > 0 ? 1 : FEWEST_BINARY_BYTES;
-    if (line->kind == LINE_ELISION && has_label_of_records(gatherer)) {
+    size_t too_many_controls = gatherer->open.drafts.count > 0 ? 1 : FEWEST_BINARY_BYTES;
+    // NumPy prints indented dots in a large array, and they are no elision.
+    bool is_array =
+        gatherer->open.drafts.count == 0 && line->prefix.size > 0 && slice_ends_with(whole, " ...");
+    if (line->kind == LINE_ELISION && !is_array && has_label_of_records(gatherer)) {
         gatherer_add_hole(gatherer, number, "lines were left out here");
     } else if (tidy_count_controls(whole) >= too_many_controls) {
         gatherer_add_hole(gatherer, number, "binary bytes stand here, perhaps in place of records");
@@ -256,8 +264,9 @@ bool gatherer_is_stopped(const Gatherer *gatherer) {
 }
 
 void gatherer_finish(Gatherer *gatherer) {
-    while (gatherer->open.count > 0) {
-        end_draft(gatherer, gatherer->open.items[gatherer->open.count - 1], END_OF_LOG);
+    while (gatherer->open.drafts.count > 0) {
+        end_draft(gatherer, gatherer->open.drafts.items[gatherer->open.drafts.count - 1],
+                  END_OF_LOG);
     }
     deliver_finished(gatherer);
     while (gatherer->spare != NULL) {
@@ -266,7 +275,8 @@ void gatherer_finish(Gatherer *gatherer) {
         text_free(&draft->text);
         free(draft);
     }
-    VECTOR_FREE(&gatherer->open);
+    VECTOR_FREE(&gatherer->open.drafts);
+    map_free(&gatherer->open.steady_labels);
     text_free(&gatherer->tidy);
     text_free(&gatherer->prefix);
     free(gatherer);

@@ -31,20 +31,54 @@ static bool goes_on_after(Slice text, size_t size, const char *separators) {
            is_digit(text.data[size + 1]);
 }
 
-// 2026-03-02T10:00:00.007, 10:00:00, 12.345 and the like; 0 for a plain number. "1,0" and "01-02"
-// are left alone, since ranks and hosts are named so.
-static size_t time_stamp_size(Slice text, size_t digits) {
+static size_t digits_after(Slice text, size_t size, const char *separators) {
+    return goes_on_after(text, size, separators) ? run_of(slice_skip(text, size + 1), is_digit) : 0;
+}
+
+// 2026-03-02T10:00:00.007, 10:00:00, 12.345, 7ms and the like; 0 for a plain number. Ranks and
+// hosts are named like "1,0", "0/8", "4711.0", "node1:10" and "10.0.0.7", so those are left alone.
+static size_t time_stamp_size(Slice text, size_t digits, bool follows_word) {
+    size_t fraction = digits_after(text, digits, ".");
+    size_t size = digits + (fraction > 0 ? 1 + fraction : 0);
+    size_t unit = run_of(slice_skip(text, size), is_letter);
+    if (!follows_word && slice_is_any((Slice){text.data + size, unit}, "s|ms|us|ns")) {
+        return size + unit;
+    }
     if (digits < SHORTEST_EPOCH_TIME &&
-        !goes_on_after(text, digits, digits == YEAR_DIGITS ? ".:/-" : "./") &&
-        !(goes_on_after(text, digits, ":") &&
-          run_of(slice_skip(text, digits + 1), is_digit) == 2)) {
+        !(digits == YEAR_DIGITS && digits_after(text, digits, "-/") == 2) &&
+        !(fraction >= 3 && !goes_on_after(text, size, ".")) &&
+        !(digits <= 2 && digits_after(text, digits, ":") == 2 &&
+          (!follows_word || goes_on_after(text, digits + 3, ":")))) {
         return 0;
     }
-    size_t size = digits;
-    while (goes_on_after(text, size, ".,:/-+T")) {
+    for (size = digits; goes_on_after(text, size, ".,:/-+T");) {
         size += 1 + run_of(slice_skip(text, size + 1), is_digit);
     }
     return size;
+}
+
+static size_t address_size(Slice text, size_t digits) {
+    size_t size = digits;
+    size_t parts = 1;
+    for (; goes_on_after(text, size, "."); parts++) {
+        size += 1 + digits_after(text, size, ".");
+    }
+    return parts == 4 ? size : 0;
+}
+
+// Words that change from line to line of one writer. A month takes its day with it.
+static size_t passing_word_size(Slice text, size_t letters) {
+    Slice word = {text.data, letters};
+    if (slice_is_any(word, "Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec")) {
+        Slice rest = slice_trim(slice_skip(text, letters));
+        return rest.size > 0 ? (size_t)(rest.data - text.data) + run_of(rest, is_digit) : letters;
+    }
+    return slice_is_any(
+               word,
+               "AM|PM|Mon|Tue|Wed|Thu|Fri|Sat|Sun|DEBUG|INFO|WARN|WARNING|ERROR|debug|info|warn|"
+               "warning|error")
+               ? letters
+               : 0;
 }
 
 static void add_token(Label *label, uint64_t token) {
@@ -58,42 +92,48 @@ static void add_token(Label *label, uint64_t token) {
     label->shape = hash_number(label->shape, (token & NUMBER) != 0 ? NUMBER : token);
 }
 
-void label_read(Slice prefix, Label *label) {
-    label->count = label->key = label->shape = 0;
-    while (prefix.size > 0) {
-        size_t digits = run_of(prefix, is_digit);
-        size_t size = digits > 0 ? time_stamp_size(prefix, digits) : run_of(prefix, is_letter);
-        size_t hex = run_of(prefix, is_hex_character);
-        if (hex >= SHORTEST_ID && hex > digits) {
-            digits = 0;
-            size = hex;
-        }
-        uint64_t number = 0;
-        if (digits > 0 && size == 0) {
-            slice_take_unsigned(&prefix, &number);
-            add_token(label, NUMBER | number);
-            continue;
-        }
-        size = size > 0 ? size : 1;
-        if (digits == 0 && prefix.data[0] != ' ') {
-            add_token(label, hash_slice(0, (Slice){prefix.data, size}) & ~NUMBER);
-        }
-        prefix = slice_skip(prefix, size);
+static void take_token(Slice *text, bool follows_word, Label *label) {
+    size_t digits = run_of(*text, is_digit);
+    size_t letters = run_of(*text, is_letter);
+    size_t hex = run_of(*text, is_hex_character);
+    size_t word = hex >= SHORTEST_ID && hex > digits ? hex
+                  : digits > 0                       ? address_size(*text, digits)
+                                                     : 0;
+    size_t passing = word > 0      ? 0
+                     : digits > 0  ? time_stamp_size(*text, digits, follows_word)
+                     : letters > 0 ? passing_word_size(*text, letters)
+                                   : text->data[0] == ' ';
+    uint64_t number = 0;
+    if (passing > 0) {
+        *text = slice_skip(*text, passing);
+    } else if (word == 0 && slice_take_unsigned(text, &number)) {
+        add_token(label, NUMBER | number);
+    } else {
+        word = word > 0 ? word : letters > 0 ? letters : 1;
+        add_token(label, hash_slice(0, (Slice){text->data, word}) & ~NUMBER);
+        *text = slice_skip(*text, word);
     }
 }
 
-bool label_counts_on(const Label *earlier, const Label *later) {
+void label_read(Slice prefix, Label *label) {
+    label->count = label->key = label->shape = 0;
+    for (bool follows_word = false; prefix.size > 0; follows_word = is_letter(prefix.data[-1])) {
+        take_token(&prefix, follows_word, label);
+    }
+}
+
+size_t label_risen_numbers(const Label *earlier, const Label *later) {
     if (earlier->shape != later->shape || earlier->count != later->count) {
-        return false;
+        return 0;
     }
     size_t changes = 0;
     for (size_t i = 0; i < later->count; i++) {
         if (later->tokens[i] < earlier->tokens[i]) {
-            return false;
+            return 0;
         }
         changes += later->tokens[i] > earlier->tokens[i];
     }
-    return changes == 1;
+    return changes;
 }
 
 static size_t shared_tokens(const Label *a, const Label *b, bool at_end) {
@@ -114,8 +154,12 @@ bool label_is_part_of(const Label *part, const Label *whole) {
 size_t label_likeness(const Label *a, const Label *b) {
     size_t likeness = 0;
     for (size_t i = 0; i < a->count && i < b->count; i++) {
-        likeness += a->tokens[i] == b->tokens[i];
+        likeness += a->tokens[i] == b->tokens[i] ? LABEL_TOKENS : 0;
         likeness += a->tokens[a->count - 1 - i] == b->tokens[b->count - 1 - i];
     }
     return likeness;
+}
+
+bool label_starts(const Label *start, const Label *whole) {
+    return shared_tokens(start, whole, false) == start->count;
 }

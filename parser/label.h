@@ -16,9 +16,11 @@ typedef struct {
 
 void label_read(Slice prefix, Label *label);
 
-// Whether `later` differs from `earlier` only in one number, which has risen, as line numbers do.
-bool label_counts_on(const Label *earlier, const Label *later);
+// How many of its numbers have risen, as line numbers do; 0 if `later` differs in any other way.
+size_t label_risen_numbers(const Label *earlier, const Label *later);
+bool label_starts(const Label *start, const Label *whole);
 // Whether `whole` is `part` with something else before or after it, such as a progress bar.
 bool label_is_part_of(const Label *part, const Label *whole);
-// How many tokens they have in the same places, counted from their starts and from their ends.
+// Grows with the tokens that they have in the same places: counted from their starts, and far less
+// from their ends.
 size_t label_likeness(const Label *a, const Label *b);

@@ -37,7 +37,8 @@ static const char *find_mark(Slice text, const char *letters) {
 static bool opens_like_a_record_line(Slice text) {
     text = slice_trim(text);
     return slice_find(text, ": type=") != NULL || slice_find(text, ": location=") != NULL ||
-           slice_starts_with(text, "Time: ") || slice_starts_with(text, "Process=");
+           slice_starts_with(text, "Time: ") || slice_starts_with(text, "Process=") ||
+           slice_find(text, "; Reason:") != NULL || slice_starts_with(text, "Info: Traceback");
 }
 
 // A word may end like a mark ("Done!"), but then no field follows it.
@@ -160,6 +161,8 @@ void line_take(Slice *cursor, Line *line) {
         line->kind = LINE_HEADER;
         line->prefix = slice_between(text.data, header);
         *cursor = slice_trim(slice_between(rest.data, slice_end(*cursor)));
+
+        line->text = mark == NULL ? slice_trim(rest) : (Slice){rest.data, 0};
         return;
     }
     text = slice_between(text.data, header != NULL ? header : slice_end(text));

@@ -18,7 +18,7 @@ typedef enum {
 typedef struct {
     LineKind kind;
     Slice prefix;
-    Slice text; // after the mark, with its indentation
+    Slice text; // after the mark, with its indentation; of a header, what follows it
     bool marked;
     Record header; // its level, version and function
 } Line;

@@ -13,36 +13,48 @@ typedef enum {
     FIT_EXACT_FIRST,
 } Fit;
 
-static Fit fit_of(const Draft *draft, const Label *label, uint64_t line) {
+static bool is_known(const OpenDrafts *open, const Label *label) {
+    return map_get(&open->steady_labels, label->key) != NULL;
+}
+
+// Ranks have labels of one shape, and only counters may differ within one rank.
+static Fit fit_of_same_shape(const Draft *draft, const Label *label) {
+    // A number that the header and the line after it share is no counter.
+    if (draft->steady ||
+        (draft->line_count == 1 && label_likeness(&draft->header_label, label) <
+                                       label_likeness(&draft->header_label, &draft->label))) {
+        return FIT_NONE;
+    }
+    size_t risen = label_risen_numbers(&draft->label, label);
+    if (risen > 0) {
+        return risen == 1 ? FIT_COUNTING : FIT_DRIFTING;
+    }
+    return draft->line_count > 1 && draft->header_label.shape != label->shape ? FIT_DRIFTING
+                                                                              : FIT_NONE;
+}
+
+static Fit fit_of(const OpenDrafts *open, const Draft *draft, const Label *label, uint64_t line) {
     bool first = draft->line_count == 0;
     if (draft->label.key == label->key) {
         return first ? FIT_EXACT_FIRST : FIT_EXACT;
     }
-    // Ranks have labels of one shape, and only a line number may differ within one rank.
+    if (draft->header_label.key == label->key) {
+        return FIT_HEADER_LABEL;
+    }
     if (draft->label.shape == label->shape) {
-        if (draft->header_label.key == label->key) {
-            return FIT_HEADER_LABEL;
-        }
-        // A number that the header and the line after it share is no line number.
-        if (draft->steady || (label_likeness(&draft->header_label, label) <
-                                  label_likeness(&draft->header_label, &draft->label) &&
-                              draft->line_count == 1)) {
-            return FIT_NONE;
-        }
-        if (label_counts_on(&draft->label, label)) {
-            return FIT_COUNTING;
-        }
-        return draft->line_count > 1 && draft->header_label.shape != label->shape ? FIT_DRIFTING
-                                                                                  : FIT_NONE;
+        return fit_of_same_shape(draft, label);
     }
     if (first) {
         bool follows = line <= draft->last_line + 2; // lines may be double-spaced
-        return follows && label_is_part_of(label, &draft->label) ? FIT_AFTER_JUNK : FIT_FIRST_LINE;
+        return follows && label_is_part_of(label, &draft->label) && !is_known(open, &draft->label)
+                   ? FIT_AFTER_JUNK
+                   : FIT_FIRST_LINE;
     }
     if (!draft->steady) {
         return FIT_DRIFTING;
     }
-    return label_is_part_of(&draft->label, label) ? FIT_WITH_JUNK : FIT_NONE;
+    return label_is_part_of(&draft->label, label) && !is_known(open, label) ? FIT_WITH_JUNK
+                                                                            : FIT_NONE;
 }
 
 Ownership ownership_find(const OpenDrafts *open, const Label *label, uint64_t line,
@@ -50,9 +62,9 @@ Ownership ownership_find(const OpenDrafts *open, const Label *label, uint64_t li
     Draft *best = NULL;
     Fit best_fit = FIT_NONE;
     size_t best_likeness = 0;
-    for (size_t i = open->count; i-- > 0 && best_fit != FIT_EXACT_FIRST;) {
-        Draft *draft = open->items[i];
-        Fit fit = fit_of(draft, label, line);
+    for (size_t i = open->drafts.count; i-- > 0 && best_fit != FIT_EXACT_FIRST;) {
+        Draft *draft = open->drafts.items[i];
+        Fit fit = fit_of(open, draft, label, line);
         if (fit == FIT_NONE || fit < best_fit ||
             (!may_guess && (fit < FIT_COUNTING || fit == FIT_AFTER_JUNK))) {
             continue;
@@ -71,5 +83,13 @@ Ownership ownership_find(const OpenDrafts *open, const Label *label, uint64_t li
 
 bool ownership_same_writer(const Draft *draft, const Label *label) {
     return draft->label.key == label->key || draft->header_label.key == label->key ||
-           (!draft->steady && draft->line_count > 1 && label_counts_on(&draft->label, label));
+           (!draft->steady && draft->line_count > 1 &&
+            label_risen_numbers(&draft->label, label) == 1);
+}
+
+void ownership_note_steady(OpenDrafts *open, const Label *label) {
+    enum { MOST_LABELS = 65536 };
+    if (open->steady_labels.count < MOST_LABELS) {
+        map_put(&open->steady_labels, label->key, open);
+    }
 }

@@ -1,10 +1,14 @@
 // Decides which of the open records a line belongs to, by its label.
 #pragma once
 
+#include "base/map.h"
 #include "base/memory.h"
 #include "parser/draft.h"
 
-typedef VECTOR(Draft *) OpenDrafts; // oldest first
+typedef struct {
+    VECTOR(Draft *) drafts; // oldest first
+    Map steady_labels; // that have stood on two lines of a record in a row, and so name a writer
+} OpenDrafts;
 
 typedef struct {
     Draft *draft;          // NULL for none
@@ -17,3 +21,4 @@ Ownership ownership_find(const OpenDrafts *open, const Label *label, uint64_t li
 
 // Whether a header with this label comes from the writer of the draft.
 bool ownership_same_writer(const Draft *draft, const Label *label);
+void ownership_note_steady(OpenDrafts *open, const Label *label);

@@ -8,8 +8,8 @@
 // Works on single bytes and on vectors of them. ':' and ';' differ in their lowest bit.
 #define BREAKS_PATTERN(byte, before, two_before)                                                   \
     ((((byte) < ' ') & (((byte) != '\n') | (((before) | 1) != ';'))) | ((byte) == '&') |           \
-     (((byte) == '.') & ((before) == '.')) | (((before) == '\n') & ((byte) != 'i')) |              \
-     (((two_before) == '\n') ^ ((byte) == '!')))
+     ((byte) == '\\') | (((byte) == '.') & ((before) == '.')) |                                    \
+     (((before) == '\n') & ((byte) != 'i')) | (((two_before) == '\n') ^ ((byte) == '!')))
 
 const char *pristine_search_bytewise(const char *text, uint64_t *lines) {
     const signed char *at = (const signed char *)text;

@@ -11,8 +11,8 @@ enum { PRISTINE_OVERREAD = 64 };
 // Gives the first byte that breaks the pattern of field lines, and adds the line ends before it to
 // `lines`. In the pattern a line ends in ';' or ':' and the next starts with "i!"; there is no
 // other
-// '!', and no control character, byte above 127, '&' or "..". So in a pristine record it is the end
-// of the "Time:" line. The text has to end in a NUL.
+// '!', and no control character, byte above 127, '&', backslash or "..". So in a pristine record it
+// is the end of the "Time:" line. The text has to end in a NUL.
 typedef const char *PristineSearch(const char *text, uint64_t *lines);
 
 // The fastest one for this processor.

@@ -6,6 +6,7 @@
 typedef enum { LEVEL_INFO, LEVEL_WARNING, LEVEL_ERROR } RecordLevel;
 
 typedef struct {
+    uint64_t writer; // stands for the label of its lines, since containers share process ids; or 0
     uint64_t process, thread;
     uint64_t handle, stream; // 0 for none, and for the default stream
 } Trailer;

@@ -5,15 +5,19 @@
 static const struct {
     const char *odd, *plain;
 } replacements[] = {
-    {"\t", "    "},   {"\u00a0", " "},   {"\u2002", " "},  {"\u2003", " "}, {"\u2007", " "},
-    {"\u2009", " "},  {"\u202f", " "},   {"\u200b", ""},   {"\ufeff", ""},  {"\u201c", "\""},
-    {"\u201d", "\""}, {"\u2026", "..."}, {"&quot;", "\""}, {"&amp;", "&"},  {"&lt;", "<"},
-    {"&gt;", ">"},    {"&apos;", "'"},   {"&nbsp;", " "},  {"<br>", ""},    {"<br/>", ""},
-    {"<br />", ""},   {"\xa0", " "}, // the no-break space of Windows-1252
+    {"\t", "    "},   {"\u00a0", " "},  {"\u2002", " "},  {"\u2003", " "},
+    {"\u2007", " "},  {"\u2009", " "},  {"\u202f", " "},  {"\u200b", ""},
+    {"\ufeff", ""},   {"\u201c", "\""}, {"\u201d", "\""}, {"\u2026", "..."},
+    {"&quot;", "\""}, {"&amp;", "&"},   {"&lt;", "<"},    {"&gt;", ">"},
+    {"&apos;", "'"},  {"&nbsp;", " "},  {"<br>", ""},     {"<br/>", ""},
+    {"<br />", ""},   {"\\n", " "},     {"\\r", ""},      {"\\_", "_"},
+    {"\\[", "["},     {"\\]", "]"},     {"\\!", "!"},     {"\\*", "*"},
+    {"\\\"", "\""},   {"\xa0", " "}, // the no-break space of Windows-1252
 };
 
 // Works on signed bytes and on vectors of them.
-#define MAY_BE_ODD(byte) (((byte) < ' ') | ((byte) > '~') | ((byte) == '&') | ((byte) == '<'))
+#define MAY_BE_ODD(byte)                                                                           \
+    (((byte) < ' ') | ((byte) > '~') | ((byte) == '&') | ((byte) == '<') | ((byte) == '\\'))
 
 static bool take_escape_sequence(Slice *cursor) {
     size_t size = 2;

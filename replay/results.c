@@ -104,6 +104,12 @@ Verdict results_verdict(const Results *results) {
     return results->dry_run ? VERDICT_PLANNED : VERDICT_OK;
 }
 
+bool results_verdict_is_certain(const Results *results) {
+    Verdict verdict = results_verdict(results);
+    return (verdict != VERDICT_REPRODUCED && verdict != VERDICT_NOT_REPRODUCED) ||
+           !function_may_probe(results->logged_failure.place.function);
+}
+
 const char *verdict_name(Verdict verdict) {
     static const char *const names[] = {
         [VERDICT_OK] = "ok",

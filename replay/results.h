@@ -59,5 +59,7 @@ void results_add(Results *results, const Step *step, const Attempt *attempt);
 void results_remark(Results *results, Remarks *remarks, const Step *step, const char *message);
 
 Verdict results_verdict(const Results *results);
+// False if it rests on a logged failure that may have been only a probe.
+bool results_verdict_is_certain(const Results *results);
 const char *verdict_name(Verdict verdict);
 void results_free(Results *results);

@@ -49,6 +49,8 @@ static void add_plan(cJSON *document, Plan *plan) {
 void replay_write_json(FILE *out, const Results *results) {
     cJSON *document = json_document();
     json_add_text(document, "verdict", verdict_name(results_verdict(results)));
+    json_add_text(document, "certainty",
+                  results_verdict_is_certain(results) ? "shown" : "suspected");
     json_add_functions(document, &results->functions);
     add_results(document, results);
     add_remarks(document, "adapted", &results->adapted);

@@ -22,8 +22,11 @@ static void write_verdict(Page *page, const Results *results) {
     };
     Verdict verdict = results_verdict(results);
     bool empty = results->functions.total == 0 && results->outcomes[OUTCOME_SKIPPED] == 0;
-    page_line(page, verdicts[verdict].tone, "VERDICT", "%s",
-              empty ? "incomplete: there is no call to reissue" : verdicts[verdict].text);
+    page_line(page, verdicts[verdict].tone, "VERDICT", "%s%s",
+              empty ? "incomplete: there is no call to reissue" : verdicts[verdict].text,
+              results_verdict_is_certain(results)
+                  ? ""
+                  : ". But that failure is only suspected: programs also make the call to probe");
 }
 
 static void write_results(Page *page, const Results *results, bool all) {

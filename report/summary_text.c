@@ -23,11 +23,7 @@ static void write_failure(Page *page, const Failure *failure, bool first) {
                   failure->evidence[i].message);
     }
     if (!failure->certain) {
-        page_line(
-            page, TONE_PLAIN, "", "%s",
-            failure->operation != NULL
-                ? "The message does not say which of the three directions failed."
-                : "Programs make this call to probe, but the log shows no computation after it.");
+        page_line(page, TONE_PLAIN, "", "%s", failure_doubt(failure));
     }
 }
 
@@ -60,7 +56,8 @@ static void write_outcome(Page *page, const Summary *summary, bool all) {
     if (shown == 0 && !summary->job->environment.records_status) {
         write_suspects(page, summary, all);
     } else if (shown == 0) {
-        page_line(page, TONE_GOOD, "NO FAILURE", "The log shows none.");
+        page_line(page, TONE_GOOD, "NO FAILURE", "The log shows none%s.",
+                  summary->job->damage.count > 0 ? " in what could be read" : "");
         if (summary->without_status > 0) {
             page_line(
                 page, TONE_PLAIN, "",

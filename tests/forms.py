@@ -79,6 +79,22 @@ def prefixed(template):
     return form
 
 
+def enclosed(before, after, escape=lambda line: line):
+    def form(lines, _):
+        return [before + escape(line) + after.format(n=n) for n, line in enumerate(lines)]
+
+    form.__name__ = f"enclosed({before!r})"
+    return form
+
+
+def markdown_escaped(lines, _):
+    return [re.sub(r"([]_*[])", r"\\\1", line) for line in lines]
+
+
+def log_levels(lines, random):
+    return [f"{random.choice(['INFO', 'ERROR'])} train: {line}" for line in lines]
+
+
 def coloured(lines, _):
     return [f"\x1b[1;31m{line}\x1b[0m" for line in lines]
 
@@ -133,6 +149,7 @@ STAMPS = [
         "[10:00:{s:02}] ",
         "Mar  2 10:00:{s:02} node7 python[4242]: ",
         "#12 {s}.{ms:03} ",
+        "[+{ms}ms] ",
         "2026-03-02 10:00:{s:02},{ms:03} - INFO - ",
     )
 ]
@@ -151,5 +168,15 @@ STAGES = [
     [no_blank_lines, double_spaced],
     [*QUOTES, prefixed("{hex} ")],
     [padded, no_break_spaces, html_escaped],
+]
+ALONE = [
+    markdown_escaped,
+    log_levels,
+    prefixed("{n} {n}0 "),
+    enclosed("#033[34m", "#033[0m"),
+    enclosed("", "^M"),
+    enclosed("| ", " |"),
+    enclosed('    "', '\\n",', lambda line: line.replace('"', '\\"')),
+    enclosed('{"textPayload":"', '","id":"{n}"}}', lambda line: line.replace('"', '\\"')),
 ]
 ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be"]

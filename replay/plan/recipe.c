@@ -46,8 +46,10 @@ static bool read_legacy_call(RecipeStore *store, const Call *call, Recipe *recip
 
 static bool read_call(RecipeStore *store, const Call *call, Recipe *recipe, Error *error) {
     if (!call_has_arguments(call)) {
-        return FAIL(error, "no arguments were logged; they are written only at "
-                           "CUDNN_LOGLEVEL_DBG=3 (before cuDNN 9: CUDNN_LOGINFO_DBG=1)");
+        return FAIL(
+            error,
+            "no arguments were logged: its record is missing, or was never written. That takes "
+            "CUDNN_LOGLEVEL_DBG=3 (before cuDNN 9: CUDNN_LOGINFO_DBG=1)");
     }
     if (recipe->function == NULL) {
         return FAIL(error, "cudnnlog does not know how to reissue this function");
@@ -63,7 +65,10 @@ static bool read_call(RecipeStore *store, const Call *call, Recipe *recipe, Erro
     case REISSUE_DESTROY_HANDLE:
         return true;
     case REISSUE_NEVER:
-        return FAIL(error, "calls of this function are never reissued on their own");
+        return FAIL(error, "%s",
+                    function_is(call->place.function, "cudnnGetErrorString")
+                        ? "the call that returned this status is not in the log"
+                        : "calls of this function are never reissued on their own");
     case REISSUE_IMPOSSIBLE:
         break;
     }

@@ -36,7 +36,7 @@ def test_warning_alone_is_no_failure():
 
 def test_error_string_belongs_to_its_own_thread():
     log = logs.scale() + logs.status("cudnnGetErrorString", "BAD_PARAM", thread=2)
-    assert failures(log) == []
+    assert failures(log) == [("cudnnGetErrorString", "BAD_PARAM", "suspected")]
 
 
 def test_destructors_may_run_before_the_error_string():

@@ -111,3 +111,21 @@ def test_real_damage(name, cause):
 @pytest.mark.parametrize("name", ["4proc-one-pipe", "4thread-one-file", "killed"])
 def test_real_logs_without_damage(name):
     assert summary(CORPUS / f"versions/v91900-{name}.log.zst")["damage"] == []
+
+
+def test_tail_of_a_log_still_shows_that_something_failed():
+    tail = "".join((SAMPLES / "wrong_shape.log").read_text().splitlines(keepends=True)[-25:])
+    [failure] = summary("-", stdin=tail)["failures"]
+    assert (failure["status"], failure["certainty"]) == ("CUDNN_STATUS_BAD_PARAM", "suspected")
+    assert "is not in the log" in messages(plan("-", stdin=tail)["skipped"])
+
+
+def test_dots_in_a_printed_array_are_no_gap():
+    result = summary("-", stdin=WHOLE + "[[1 2]\n ...\n [3 4]]\n" + ERROR)
+    assert (result["damage"], result["failures"][0]["call"]) == ([], 1)
+
+
+def test_refused_query_is_not_replayed_as_the_failure_of_a_log_that_lacks_its_end():
+    refused = logs.record("cudnnBackendFinalize") + logs.status("cudnnBackendFinalize", "NOT_SUPPORTED")
+    assert "cudnnBackendFinalize" in messages(plan("-", stdin=refused)["skipped"])
+    assert "cudnnBackendFinalize" not in messages(plan("-", stdin=refused + WHOLE[:100])["skipped"])

@@ -66,8 +66,29 @@ def test_pasted_message(form):
     assert (found["status"], found["arguments"]) == (clean["status"], clean["arguments"])
 
 
-def test_message_beside_a_full_log_adds_no_call():
-    assert summary("-", stdin=logs.scale() + MESSAGE)["functions"] == {"cudnnScaleTensor": 1}
+def test_message_adds_a_call_only_where_the_log_shows_none_that_failed():
+    failed = logs.scale() + logs.status("cudnnGetErrorString", "BAD_PARAM")
+    assert DIRECTIONS[0] not in summary("-", stdin=failed + MESSAGE)["functions"]
+    assert summary("-", stdin=logs.scale() + MESSAGE)["failures"][0]["function"] == DIRECTIONS[0]
+
+
+def test_messages_of_two_ranks_come_apart_or_are_refused():
+    other = MESSAGE.replace("448, 448", "224, 224").replace("EXECUTION_FAILED_CUDART", "BAD_PARAM")
+    pairs = list(zip(MESSAGE.splitlines(), other.splitlines(), strict=True))
+    found = dump("-", stdin="".join(f"[rank0]: {a}\n[rank1]: {b}\n" for a, b in pairs))
+    alone = dump("-", stdin=MESSAGE) + dump("-", stdin=other)
+    assert [(c["status"], c["arguments"]) for c in found] == [(c["status"], c["arguments"]) for c in alone]
+    done = run("dump", "-", stdin="".join(f"{a}\n{b}\n" for a, b in pairs))
+    assert (done.returncode, done.stdout) == (2, "")
+
+
+@pytest.mark.parametrize("between", ["step\n" * 500, "RuntimeError: no valid algorithm\n"], ids=["far", "other"])
+def test_message_does_not_take_the_status_of_an_earlier_error(between):
+    assert summary("-", stdin=MESSAGE.replace("You can try", between + "You can try"))["failures"] == []
+
+
+def test_address_that_is_cut_is_not_used():
+    assert "0x7f13bb" not in run("dump", "-", stdin=MESSAGE[: MESSAGE.index("e00000\nForward")]).stdout
 
 
 def test_message_beside_a_log_without_arguments_gives_them():

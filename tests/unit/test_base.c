@@ -18,7 +18,9 @@ TEST(numbers_that_overflow_are_refused_and_not_consumed) {
 
 TEST(text_from_a_log_cannot_steer_a_terminal) {
     Text text = {0};
-    text_add_printable(&text, slice_of("é\x1b[2J\xc2\x9b\xff\xe2\x80\xae."));
+    text_add_printable(&text, slice_of("é\x1b[2J\xc2\x9b\xff"));
+    const char right_to_left[] = {'\xe2', '\x80', '\xae', '.', 0};
+    text_add_printable(&text, slice_of(right_to_left));
     assert_string_equal(text_string(&text), "é\\x1b[2J\\xc2\\x9b\\xff\\xe2\\x80\\xae.");
     text_free(&text);
 }

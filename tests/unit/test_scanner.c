@@ -113,7 +113,9 @@ static void assert_any_split_gives_the_same(Slice bytes) {
 
 TEST(any_split_into_chunks_gives_the_same_records) {
     Text log = read_file("tests/data/sticky_error-legacy.log");
-    memset(log.data + 9000, 0, 2000);
+    for (size_t i = 9000; i < 11000 && i < log.size; i++) {
+        log.data[i] = 0;
+    }
     assert_any_split_gives_the_same(text_slice(&log));
     Text wide = {0};
     for (size_t i = 0; i < log.size; i++) {

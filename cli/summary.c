@@ -3,11 +3,10 @@
 
 static ExitCode run(const Arguments *arguments) {
     Job job = {.on_progress = progress_on_terminal()};
-    Summary summary = {.job = &job};
+    Summary summary;
     Error error;
-    bool read =
-        job_read(&job, arguments->logs.items, arguments->logs.count, arguments->selection,
-                 (JobVisitor){&summary, summary_add_call, .assembly_in_any_order = true}, &error);
+    bool read = job_read(&job, arguments->logs.items, arguments->logs.count, arguments->selection,
+                         summary_begin(&summary, &job), &error);
     summary_finish(&summary);
     if (!read) {
         complain("%s", error.message);

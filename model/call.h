@@ -35,6 +35,10 @@ typedef struct {
     const LogThread *thread;
 } CallPlace;
 
+static inline uint64_t place_key(const CallPlace *place) {
+    return hash_number(place->thread->index, place->number);
+}
+
 typedef enum {
     PART_ARGUMENTS,
     PART_STATUS,

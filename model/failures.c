@@ -110,10 +110,6 @@ static void confirm(Failures *failures, Failure failure) {
     }
 }
 
-static uint64_t place_key(const CallPlace *place) {
-    return hash_number(place->thread->index, place->number);
-}
-
 static bool has_failed_computation(const ThreadFailures *thread) {
     for (size_t i = 0; i < thread->undecided.count; i++) {
         if (thread->undecided.items[i].operation != NULL) {

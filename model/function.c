@@ -70,6 +70,7 @@ const Function *function_of_record(FunctionNames *names, Slice logged_name, Slic
         .class = row != NULL ? row->class : guess_class(name),
         .row = row,
         .has_status_record = slice_is(name, "cudnnCreate") || contains_any(name, "cudnnBackend"),
+        .creates_descriptor = contains_any(name, "Create") && contains_any(name, "Descriptor"),
         .destroys_descriptor = contains_any(name, "Destroy") && contains_any(name, "Descriptor"),
     };
     function->finalizes = row != NULL && row->reissue == REISSUE_IF_FAILED;

@@ -11,7 +11,7 @@ typedef struct {
     CallClass class;
     const ApiFunction *row; // NULL if the tables do not know it
     bool has_status_record; // in 9.x a second record gives its status
-    bool destroys_descriptor;
+    bool creates_descriptor, destroys_descriptor;
     bool finalizes;      // it is cudnnBackendFinalize
     bool only_assembles; // it is a call of the graph API that neither finalizes nor computes
 } Function;

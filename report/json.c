@@ -82,6 +82,13 @@ void json_add_device(cJSON *parent, const char *key, const Device *device) {
 }
 
 void json_add_place(cJSON *object, const CallPlace *place) {
+    static const char *const keys[] = {"call", "file", "line", "process", "thread", "function"};
+    if (place->thread == NULL) {
+        for (size_t i = 0; i < COUNT_OF(keys); i++) {
+            cJSON_AddNullToObject(object, keys[i]);
+        }
+        return;
+    }
     json_add_count(object, "call", place->number);
     json_add_text(object, "file", place->thread->process->file);
     json_add_count(object, "line", place->line);

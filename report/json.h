@@ -22,7 +22,8 @@ void json_add_slice(cJSON *parent, const char *key, Slice text);
 void json_add_text(cJSON *parent, const char *key, const char *text);
 void json_add_device(cJSON *parent, const char *key, const Device *device);
 
-// "call", "file", "line", "process", "thread" and "function".
+// "call", "file", "line", "process", "thread" and "function"; all null for a place without a
+// thread.
 void json_add_place(cJSON *object, const CallPlace *place);
 void json_add_functions(cJSON *object, const Tally *functions);
 // "cudnn_versions" and "devices".

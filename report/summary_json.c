@@ -1,3 +1,4 @@
+#include "analysis/findings.h"
 #include "report/json.h"
 #include "report/summary_report.h"
 
@@ -31,6 +32,29 @@ static void add_failures(cJSON *document, const Failures *failures) {
     json_add_count(document, "probes", failures->probes);
 }
 
+static void add_findings(cJSON *document, const Summary *summary) {
+    Findings findings = findings_of(summary);
+    cJSON *list = json_add_array(document, "findings");
+    for (size_t i = 0; i < findings.list.count; i++) {
+        const Finding *finding = &findings.list.items[i];
+        cJSON *object = json_add_object(list, NULL);
+        json_add_text(object, "rule", finding->rule);
+        json_add_text(object, "severity", severity_name(finding->severity));
+        json_add_text(object, "certainty", finding->shown ? "shown" : "suspected");
+        json_add_place(object, &finding->place);
+        json_add_slice(object, "message", text_slice(&finding->message));
+        json_add_text(object, "advice", finding->advice);
+        cJSON *evidence = json_add_array(object, "evidence");
+        for (size_t e = 0; e < finding->evidence_count; e++) {
+            cJSON *entry = json_add_object(evidence, NULL);
+            json_add_text(entry, "file", finding->evidence[e].file);
+            json_add_count(entry, "line", finding->evidence[e].line);
+            json_add_text(entry, "message", finding->evidence[e].message);
+        }
+    }
+    findings_free(&findings);
+}
+
 void summary_write_json(FILE *out, const Summary *summary) {
     cJSON *document = json_document();
     add_environment(document, &summary->job->environment);
@@ -38,17 +62,17 @@ void summary_write_json(FILE *out, const Summary *summary) {
     add_failures(document, &summary->job->failures);
     cJSON *suspects = json_add_array(document, "suspects");
     for (size_t i = 0; i < summary->suspects.count; i++) {
-        json_add_place(json_add_object(suspects, NULL), &summary->suspects.items[i].place);
+        json_add_place(json_add_object(suspects, NULL), &summary->suspects.items[i]);
     }
-    json_add_array(document, "findings");
+    add_findings(document, summary);
     json_add_damage(document, summary->job);
     cJSON *operations = json_add_array(document, "operations");
-    for (size_t i = 0; i < summary->operations.count; i++) {
-        const OperationUse *use = summary->operations.items[i];
+    for (size_t i = 0; i < summary->usage.operations.count; i++) {
+        const OperationUse *use = summary->usage.operations.items[i];
         cJSON_AddBoolToObject(
             json_add_operation(operations, use->operation, &use->first, use->count), "trial",
             !use->used);
     }
-    json_add_count(document, "calls_not_in_operations", summary->unlisted.count);
+    json_add_count(document, "calls_not_in_operations", summary->usage.unlisted.count);
     json_write(out, document, false);
 }

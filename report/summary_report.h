@@ -4,7 +4,10 @@
 #include <stdio.h>
 
 #include "analysis/summary.h"
+#include "report/page.h"
 
 // Unless `all` is set, long lists are cut to what fits a screen or two.
+// All that comes before the operations.
+void summary_write_opening(Page *page, const Summary *summary, bool all);
 void summary_write_text(FILE *out, const Summary *summary, bool all);
 void summary_write_json(FILE *out, const Summary *summary);

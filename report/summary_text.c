@@ -1,10 +1,10 @@
 #include <inttypes.h>
 
-#include "model/not_a_log.h"
+#include "analysis/findings.h"
 #include "report/page.h"
 #include "report/summary_report.h"
 
-enum { SHOWN_FAILURES = 3, SHOWN_OPERATIONS = 40, SHOWN_DAMAGE = 3, SHOWN_SUSPECTS = 12 };
+enum { SHOWN_FAILURES = 3, SHOWN_OPERATIONS = 25, SHOWN_DAMAGE = 3, SHOWN_SUSPECTS = 12 };
 
 static size_t limit(size_t count, size_t most, bool all) {
     return all || count < most ? count : most;
@@ -14,7 +14,7 @@ static void write_failure(Page *page, const Failure *failure, bool first) {
     page_line(page, failure->certain ? TONE_BAD : TONE_DOUBT,
               !first             ? "THEN"
               : failure->certain ? "FAILED"
-                                 : "SUSPECTED",
+                                 : "PERHAPS",
               "%s -> %s (%s, thread %" PRIu64 ")", failure->place.function->name, failure->status,
               page_place(page, &failure->place), failure->place.thread->id);
     page_line(page, TONE_PLAIN, "", "%s", failure->call_text);
@@ -27,13 +27,52 @@ static void write_failure(Page *page, const Failure *failure, bool first) {
     }
 }
 
+// cuDNN's reason is printed with its failure already.
+static bool is_printed_above(const Summary *summary, const FindingEvidence *evidence) {
+    const FailureList *failures = &summary->job->failures.failures;
+    for (size_t i = 0; i < failures->count && i < SHOWN_FAILURES; i++) {
+        const Failure *failure = &failures->items[i];
+        if (failure->place.thread->process->file == evidence->file &&
+            failure->evidence[failure->evidence_count - 1].line == evidence->line) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static void write_finding(Page *page, const Summary *summary, const Finding *finding, bool all) {
+    bool is_error = finding->severity == SEVERITY_ERROR;
+    bool is_note = finding->severity == SEVERITY_NOTE;
+    const char *label = is_error  ? (finding->shown ? "CAUSE" : "SUSPECTED")
+                        : is_note ? "NOTE"
+                                  : "WARNING";
+    bool placed = finding->place.thread != NULL;
+    page_line(page,
+              is_error && finding->shown ? TONE_BAD
+              : is_note                  ? TONE_PLAIN
+                                         : TONE_DOUBT,
+              label, "%s [%s%s%s]", text_string(&finding->message), finding->rule,
+              placed ? ", " : "", placed ? page_place(page, &finding->place) : "");
+    for (size_t i = 0; i < finding->evidence_count; i++) {
+        const FindingEvidence *evidence = &finding->evidence[i];
+        if (!is_printed_above(summary, evidence)) {
+            page_line(page, TONE_PLAIN, "", "line %" PRIu64 "%s%s: %s", evidence->line,
+                      page->names_files ? " of " : "", page->names_files ? evidence->file : "",
+                      evidence->message);
+        }
+    }
+    if (all || !is_note) {
+        page_line(page, TONE_GOOD, "TRY", "%s", finding->advice);
+    }
+}
+
 static void write_suspects(Page *page, const Summary *summary, bool all) {
     size_t shown = limit(summary->suspects.count, SHOWN_SUSPECTS, all);
     page_line(page, TONE_DOUBT, "NO STATUS",
               "This log records no status, so it cannot show a failure.%s",
               shown > 0 ? " The last computing calls of each thread are the suspects:" : "");
     for (size_t i = 0; i < shown; i++) {
-        const CallPlace *place = &summary->suspects.items[i].place;
+        const CallPlace *place = &summary->suspects.items[i];
         page_line(page, TONE_PLAIN, "", "%s (%s, thread %" PRIu64 ")", place->function->name,
                   page_place(page, place), place->thread->id);
     }
@@ -65,23 +104,24 @@ static void write_outcome(Page *page, const Summary *summary, bool all) {
                 figure_count(summary->without_status).text, plural(summary->without_status));
         }
     }
-    if (failures->probes > 0) {
-        page_line(page, TONE_PLAIN, "PROBES",
-                  "%s refused quer%s or trial%s that the program got past",
-                  figure_count(failures->probes).text, failures->probes == 1 ? "y" : "ies",
-                  plural(failures->probes));
+    Findings findings = findings_of(summary);
+    for (size_t i = 0; i < findings.list.count; i++) {
+        write_finding(page, summary, &findings.list.items[i], all);
+    }
+    findings_free(&findings);
+    uint64_t warned = summary->job->environment.warned_calls;
+    if (failures->probes + warned > 0) {
+        page_line(
+            page, TONE_PLAIN, "PROBES",
+            "%s refused quer%s or trial%s that the program got past, and %s call%s with a warning",
+            figure_count(failures->probes).text, failures->probes == 1 ? "y" : "ies",
+            plural(failures->probes), figure_count(warned).text, plural(warned));
     }
 }
 
 static void write_environment(Page *page, const Summary *summary) {
     const Environment *environment = &summary->job->environment;
     Text text = {0};
-    if (!environment->has_arguments) {
-        page_line(
-            page, TONE_DOUBT, "NO CALLS",
-            "This log has only warnings and errors, without the calls' arguments. To get those, %s",
-            HOW_TO_LOG);
-    }
     page_add_logged_machine(&text, environment);
     page_line(page, TONE_PLAIN, "LOGGED BY", "%s", text_string(&text));
     text_clear(&text);
@@ -100,8 +140,8 @@ static void write_environment(Page *page, const Summary *summary) {
 
 static void write_operations(Page *page, const Summary *summary, bool used, bool all) {
     size_t count = 0;
-    for (size_t i = 0; i < summary->operations.count; i++) {
-        const OperationUse *use = summary->operations.items[i];
+    for (size_t i = 0; i < summary->usage.operations.count; i++) {
+        const OperationUse *use = summary->usage.operations.items[i];
         if (use->used != used) {
             continue;
         }
@@ -126,18 +166,22 @@ static void write_operations(Page *page, const Summary *summary, bool used, bool
     }
 }
 
+void summary_write_opening(Page *page, const Summary *summary, bool all) {
+    write_outcome(page, summary, all);
+    write_environment(page, summary);
+    page_damage(page, summary->job, all ? MOST_DAMAGE : SHOWN_DAMAGE);
+}
+
 void summary_write_text(FILE *out, const Summary *summary, bool all) {
     Page page = page_open(out, summary->job);
-    write_outcome(&page, summary, all);
-    write_environment(&page, summary);
-    page_damage(&page, summary->job, all ? MOST_DAMAGE : SHOWN_DAMAGE);
+    summary_write_opening(&page, summary, all);
     write_operations(&page, summary, true, all);
     write_operations(&page, summary, false, all);
-    if (summary->unlisted.count > 0) {
+    if (summary->usage.unlisted.count > 0) {
         page_line(&page, TONE_DOUBT, "LEFT OUT",
                   "the operations of %s computing calls, past the first %s distinct ones; --calls "
                   "shows any part of the log",
-                  figure_count(summary->unlisted.count).text,
+                  figure_count(summary->usage.unlisted.count).text,
                   figure_count(summary->job->catalog.by_meaning.count).text);
     }
     page_close(&page);

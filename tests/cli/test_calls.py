@@ -75,7 +75,10 @@ def test_the_librarys_own_calls_are_children():
 
 def test_descriptors_that_a_padded_rnn_makes_for_itself_are_not_the_programs():
     functions = summary(DATA / "dropped_functions-v7605.log")["functions"]
-    assert (functions["cudnnCreateTensorDescriptor"], functions["cudnnGetRNNWorkspaceSize"]) == (5, 1)
+    assert (functions["cudnnCreateTensorDescriptor"], functions["cudnnGetRNNWorkspaceSize"]) == (
+        5,
+        1,
+    )
 
 
 def test_unknown_functions_and_fields_pass_through():

@@ -17,7 +17,9 @@ def test_summary_is_as_expected(name):
     expected, result = EXPECTED[name], summary(CORPUS / name)
     assert result["cudnn_versions"] == [expected["cudnn"]]
     assert computing(result["functions"]) == expected["calls"]
-    first = [{key: entry[key] for key in ("function", "status")} for entry in result["failures"][:1]]
+    first = [
+        {key: entry[key] for key in ("function", "status")} for entry in result["failures"][:1]
+    ]
     assert first == ([expected["failure"]] if expected["failure"] else [])
 
 

@@ -126,6 +126,8 @@ def test_dots_in_a_printed_array_are_no_gap():
 
 
 def test_refused_query_is_not_replayed_as_the_failure_of_a_log_that_lacks_its_end():
-    refused = logs.record("cudnnBackendFinalize") + logs.status("cudnnBackendFinalize", "NOT_SUPPORTED")
+    refused = logs.record("cudnnBackendFinalize") + logs.status(
+        "cudnnBackendFinalize", "NOT_SUPPORTED"
+    )
     assert "cudnnBackendFinalize" in messages(plan("-", stdin=refused)["skipped"])
     assert "cudnnBackendFinalize" not in messages(plan("-", stdin=refused + WHOLE[:100])["skipped"])

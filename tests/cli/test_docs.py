@@ -10,7 +10,10 @@ COVERAGE = (ROOT / "docs/coverage.md").read_text()
 
 
 def test_coverage_page_is_up_to_date():
-    assert subprocess.check_output([sys.executable, ROOT / "scripts/coverage.py"], text=True) == COVERAGE
+    assert (
+        subprocess.check_output([sys.executable, ROOT / "scripts/coverage.py"], text=True)
+        == COVERAGE
+    )
 
 
 @needs_corpus
@@ -23,7 +26,9 @@ def test_rows_marked_as_run_are_in_what_the_gpu_tests_replay():
         used += " ".join(set(re.findall(r"OPERATION_\w+_DESCRIPTOR", text)))
     rows = re.findall(r"^\| `(\w+)` \|.* Yes \|$", COVERAGE, flags=re.M)
     assert len(rows) > 70
-    assert [row for row in rows if f"{row}(" not in used and f"OPERATION_{row}_DESC" not in used] == []
+    assert [
+        row for row in rows if f"{row}(" not in used and f"OPERATION_{row}_DESC" not in used
+    ] == []
 
 
 def test_every_option_is_in_the_manual():

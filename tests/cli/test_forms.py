@@ -45,7 +45,9 @@ def test_pasted_log_equals_its_clean_one(name):
     assert_same_calls((CORPUS / name).with_name("clean.log"), (CORPUS / name).read_bytes())
 
 
-@pytest.mark.parametrize("form", itertools.chain(*forms.STAGES, forms.ALONE), ids=lambda form: form.__name__)
+@pytest.mark.parametrize(
+    "form", itertools.chain(*forms.STAGES, forms.ALONE), ids=lambda form: form.__name__
+)
 def test_each_form(form):
     for path in CLEAN:
         assert_same_calls(path, "\n".join(form(lines_of(path), Random(1))))
@@ -60,13 +62,26 @@ def test_any_mix_of_forms(seed):
     lines = lines_of(path)
     for form in mix:
         lines = form(lines, random)
-    assert_same_calls(path, random.choice(["\n", "\r\n"]).join(lines).encode(random.choice(forms.ENCODINGS)))
+    assert_same_calls(
+        path, random.choice(["\n", "\r\n"]).join(lines).encode(random.choice(forms.ENCODINGS))
+    )
 
 
 @pytest.mark.parametrize("seed", range(80))
 def test_interleaved_ranks_come_apart(seed):
     random = Random(seed)
-    label = random.choice(["[default{}]:", "{:2}: ", "[1,{}]<stderr>:", "trainer-{}  | ", "10.0.0.{}: ", "[Rank {}/16] ", "[4711.{}] ", "node1:1{}: "])
+    label = random.choice(
+        [
+            "[default{}]:",
+            "{:2}: ",
+            "[1,{}]<stderr>:",
+            "trainer-{}  | ",
+            "10.0.0.{}: ",
+            "[Rank {}/16] ",
+            "[4711.{}] ",
+            "node1:1{}: ",
+        ]
+    )
     form = random.choice([forms.no_blank_lines, forms.flat, forms.callback, forms.julia])
     logs = {rank: random.choice(CLEAN) for rank in range(random.choice([2, 3, 12]))}
     ranks = {}
@@ -92,7 +107,10 @@ def test_interleaved_ranks_come_apart(seed):
 def test_containers_that_share_a_process_id_are_two_processes(seed):
     failing = lines_of(SAMPLES / "wrong_shape.log")
     healthy = "\n".join(failing).split("E! CuDNN")[0].splitlines()
-    ranks = [[f"w-{rank}  | {line}" for line in reversed(lines)] for rank, lines in enumerate([failing, healthy])]
+    ranks = [
+        [f"w-{rank}  | {line}" for line in reversed(lines)]
+        for rank, lines in enumerate([failing, healthy])
+    ]
     turns = [rank for rank, lines in enumerate(ranks) for _ in lines]
     Random(seed).shuffle(turns)
     console = [ranks[rank].pop() for rank in turns]
@@ -102,11 +120,15 @@ def test_containers_that_share_a_process_id_are_two_processes(seed):
     assert console[failure["line"] - 1].startswith("w-0")
 
 
-@pytest.mark.parametrize("separator", ["\r", " ", "\0", "\\n"], ids=["CR", "joined", "NUL", "escaped"])
+@pytest.mark.parametrize(
+    "separator", ["\r", " ", "\0", "\\n"], ids=["CR", "joined", "NUL", "escaped"]
+)
 def test_other_line_ends(separator):
     path = SAMPLES / "convolution_graph.log"
     lines = forms.no_blank_lines(lines_of(path), None)
-    assert_same_calls(path, separator.join(forms.callback(lines, None) if separator == "\0" else lines))
+    assert_same_calls(
+        path, separator.join(forms.callback(lines, None) if separator == "\0" else lines)
+    )
 
 
 def test_lines_are_those_of_the_file_as_it_was_sent():

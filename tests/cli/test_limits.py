@@ -13,7 +13,9 @@ def test_line_length():
 
 
 def test_record_size():
-    huge = logs.scale().replace("i!     alpha", "i!     a: type=int; val=1;\n" * 80000 + "i!     alpha")
+    huge = logs.scale().replace(
+        "i!     alpha", "i!     a: type=int; val=1;\n" * 80000 + "i!     alpha"
+    )
     result = plan("-", stdin=huge + logs.scale())
     assert "larger than the limit of 1 MiB" in messages(result["damage"])
     assert result["functions"] == {"cudnnScaleTensor": 1}
@@ -49,17 +51,23 @@ def test_distinct_operations():
 
 
 def test_distinct_functions():
-    functions = summary("-", stdin="".join(logs.record(f"cudnnSet{n}") for n in range(5000)))["functions"]
+    functions = summary("-", stdin="".join(logs.record(f"cudnnSet{n}") for n in range(5000)))[
+        "functions"
+    ]
     assert (len(functions), functions["(further unknown functions)"]) == (4097, 904)
 
 
 def test_threads():
-    result = summary("-", stdin="".join(logs.record("cudnnGetVersion", thread=n) for n in range(33000)))
+    result = summary(
+        "-", stdin="".join(logs.record("cudnnGetVersion", thread=n) for n in range(33000))
+    )
     assert result["threads"] == 32768
     assert "more threads than the limit" in messages(result["damage"])
 
 
 def test_failures():
-    result = summary("-", stdin=(logs.scale() + logs.status("cudnnGetErrorString", "BAD_PARAM")) * 2500)
+    result = summary(
+        "-", stdin=(logs.scale() + logs.status("cudnnGetErrorString", "BAD_PARAM")) * 2500
+    )
     assert (len(result["failures"]), result["failures_not_listed"]) == (1000, 1500)
     assert result["failures"][0]["call"] == 1

@@ -20,7 +20,10 @@ def test_message_becomes_a_convolution():
     result = summary("-", stdin=MESSAGE)
     assert (result["cudnn_versions"], result["functions"]) == ([], {DIRECTIONS[0]: 1})
     [failure] = result["failures"]
-    assert (failure["status"], failure["certainty"]) == ("CUDNN_STATUS_EXECUTION_FAILED_CUDART", "shown")
+    assert (failure["status"], failure["certainty"]) == (
+        "CUDNN_STATUS_EXECUTION_FAILED_CUDART",
+        "shown",
+    )
     [operation] = result["operations"]
     assert operation["algorithm"] == "CUDNN_CONVOLUTION_FWD_ALGO_IMPLICIT_PRECOMP_GEMM"
     assert plan("-", stdin=MESSAGE)["verdict"] == "planned"
@@ -42,12 +45,17 @@ def test_message_is_the_problem_that_cudnn_logged():
 )
 def test_backward_directions(line, function, algorithm):
     [operation] = summary("-", stdin=WITHOUT_DIRECTION + line)["operations"]
-    assert (operation["function"], operation["algorithm"]) == (function, f"CUDNN_CONVOLUTION_{algorithm}")
+    assert (operation["function"], operation["algorithm"]) == (
+        function,
+        f"CUDNN_CONVOLUTION_{algorithm}",
+    )
 
 
 def test_without_a_direction_all_three_are_run_and_none_is_certain():
     assert list(plan("-", stdin=WITHOUT_DIRECTION)["functions"]) == DIRECTIONS
-    assert {entry["certainty"] for entry in summary("-", stdin=WITHOUT_DIRECTION)["failures"]} == {"suspected"}
+    assert {entry["certainty"] for entry in summary("-", stdin=WITHOUT_DIRECTION)["failures"]} == {
+        "suspected"
+    }
 
 
 @needs_corpus
@@ -58,7 +66,14 @@ def test_reported_message():
 
 @pytest.mark.parametrize(
     "form",
-    [*forms.LABELS, *forms.STAMPS, *forms.QUOTES, forms.docker, forms.no_break_spaces, lambda lines, _: [" ".join(lines)]],
+    [
+        *forms.LABELS,
+        *forms.STAMPS,
+        *forms.QUOTES,
+        forms.docker,
+        forms.no_break_spaces,
+        lambda lines, _: [" ".join(lines)],
+    ],
 )
 def test_pasted_message(form):
     pasted = "\n".join(form(MESSAGE.splitlines(), Random(0)))
@@ -77,18 +92,27 @@ def test_messages_of_two_ranks_come_apart_or_are_refused():
     pairs = list(zip(MESSAGE.splitlines(), other.splitlines(), strict=True))
     found = dump("-", stdin="".join(f"[rank0]: {a}\n[rank1]: {b}\n" for a, b in pairs))
     alone = dump("-", stdin=MESSAGE) + dump("-", stdin=other)
-    assert [(c["status"], c["arguments"]) for c in found] == [(c["status"], c["arguments"]) for c in alone]
+    assert [(c["status"], c["arguments"]) for c in found] == [
+        (c["status"], c["arguments"]) for c in alone
+    ]
     done = run("dump", "-", stdin="".join(f"{a}\n{b}\n" for a, b in pairs))
     assert (done.returncode, done.stdout) == (2, "")
 
 
-@pytest.mark.parametrize("between", ["step\n" * 500, "RuntimeError: no valid algorithm\n"], ids=["far", "other"])
+@pytest.mark.parametrize(
+    "between", ["step\n" * 500, "RuntimeError: no valid algorithm\n"], ids=["far", "other"]
+)
 def test_message_does_not_take_the_status_of_an_earlier_error(between):
-    assert summary("-", stdin=MESSAGE.replace("You can try", between + "You can try"))["failures"] == []
+    assert (
+        summary("-", stdin=MESSAGE.replace("You can try", between + "You can try"))["failures"]
+        == []
+    )
 
 
 def test_address_that_is_cut_is_not_used():
-    assert "0x7f13bb" not in run("dump", "-", stdin=MESSAGE[: MESSAGE.index("e00000\nForward")]).stdout
+    assert (
+        "0x7f13bb" not in run("dump", "-", stdin=MESSAGE[: MESSAGE.index("e00000\nForward")]).stdout
+    )
 
 
 def test_message_beside_a_log_without_arguments_gives_them():

@@ -33,7 +33,9 @@ small = [excerpt.encode() for excerpt in excerpts.values() if len(excerpt) < 300
 
 clean = (ROOT / "samples/wrong_shape.log").read_text().splitlines()[-80:]
 pasted = ["\n".join(form(clean, Random(0))).encode() for form in itertools.chain(*forms.STAGES)]
-write("reader", [*small[::8], *pasted, gzip.compress(pasted[0]), pasted[0].decode().encode("utf-16")])
+write(
+    "reader", [*small[::8], *pasted, gzip.compress(pasted[0]), pasted[0].decode().encode("utf-16")]
+)
 write("planner", small)
 graphs = {graph for text in texts for graph in re.findall(r'val=(\{"cudnnVersion.*\});', text)}
 by_kind = {frozenset(re.findall(r'"(\w+)":', graph)): graph for graph in sorted(graphs)}

@@ -62,5 +62,7 @@ def test_constants_have_the_headers_values(headers):
 
 
 def test_every_knob_data_type_and_pointwise_mode_is_known(headers):
-    names = set(re.findall(r"\b(CUDNN_(?:KNOB_TYPE|DATA|POINTWISE)_\w+)\s*(?:CUDNN_\w+\s*)?=", headers))
+    names = set(
+        re.findall(r"\b(CUDNN_(?:KNOB_TYPE|DATA|POINTWISE)_\w+)\s*(?:CUDNN_\w+\s*)?=", headers)
+    )
     assert sorted(names - set(table_rows("constant")) - {"CUDNN_KNOB_TYPE_COUNTS"}) == []

@@ -36,7 +36,7 @@ add_compile_definitions($<$<COMPILE_LANGUAGE:C>:_GNU_SOURCE>)
 include_directories(${PROJECT_SOURCE_DIR})
 
 # Everything that needs no CUDA toolkit.
-file(GLOB core_sources CONFIGURE_DEPENDS base/*.c parser/*.c model/*.c model/api/*.c analysis/*.c
+file(GLOB core_sources CONFIGURE_DEPENDS base/*.c parser/*.c model/*.c model/api/*.c analysis/*.c analysis/diff/*.c
      replay/*.c replay/plan/*.c replay/cudnn/*.c report/*.c)
 add_library(core STATIC ${core_sources})
 target_link_libraries(core PUBLIC PkgConfig::LIBRARIES Threads::Threads ${CMAKE_DL_LIBS} m)

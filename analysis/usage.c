@@ -41,14 +41,14 @@ static void end_run(const Usage *usage, ThreadUsage *thread) {
     thread->tuning = false;
 }
 
-void usage_add(Usage *usage, const Call *call, OperationCatalog *catalog) {
+const Operation *usage_add(Usage *usage, const Call *call, OperationCatalog *catalog) {
     ThreadUsage *thread = thread_of(usage, call);
     OperationUse *use = use_of(usage, call, catalog_operation(catalog, call));
     use->count++;
     usage->calls++;
     // Whether a call that failed was only a trial shows at the end.
     if (call_failed(call)) {
-        return;
+        return use->operation;
     }
     if (thread->latest != NULL &&
         thread->latest->operation->problem.key != use->operation->problem.key) {
@@ -57,6 +57,7 @@ void usage_add(Usage *usage, const Call *call, OperationCatalog *catalog) {
         thread->tuning = true;
     }
     thread->latest = use;
+    return use->operation;
 }
 
 void usage_finish(Usage *usage, const Failures *failures) {

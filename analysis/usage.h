@@ -33,7 +33,7 @@ typedef struct {
     Arena arena;
 } Usage;
 
-// For a call for which call_computes holds.
-void usage_add(Usage *usage, const Call *call, OperationCatalog *catalog);
+// For a call for which call_computes holds. Gives its operation.
+const Operation *usage_add(Usage *usage, const Call *call, OperationCatalog *catalog);
 void usage_finish(Usage *usage, const Failures *failures);
 void usage_free(Usage *usage);

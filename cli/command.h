@@ -8,6 +8,7 @@
 typedef enum {
     EXIT_DONE = 0,
     EXIT_CALL_FAILED = 1,
+    EXIT_DIFFERENT = 1,
     EXIT_BAD_INPUT = 2,
     EXIT_NO_GPU = 3,
     EXIT_INCOMPLETE = 4,
@@ -16,12 +17,18 @@ typedef enum {
 typedef struct {
     VECTOR(const char *) logs;
     Selection *selection;
-    bool json, all, dry_run, help;
-    const char *kernels_path, *relog_path;
+    bool json, html, all, dry_run, help;
+    const char *kernels_path, *relog_path, *format, *output_path;
     ReplayOptions replay;
 } Arguments;
 
-typedef enum { FOR_SUMMARY = 1, FOR_DUMP = 2, FOR_REPLAY = 4 } CommandBit;
+typedef enum {
+    FOR_SUMMARY = 1,
+    FOR_DUMP = 2,
+    FOR_REPLAY = 4,
+    FOR_DIFF = 8,
+    FOR_EXPORT = 16,
+} CommandBit;
 
 typedef struct {
     const char *name;
@@ -31,10 +38,13 @@ typedef struct {
     ExitCode (*run)(const Arguments *arguments);
 } Command;
 
-extern const Command command_summary, command_dump, command_replay;
+extern const Command command_summary, command_dump, command_diff, command_replay, command_export;
 
 // Writes "cudnnlog: MESSAGE" to stderr, with the message made printable.
 void complain(const char *format, ...) __attribute__((format(printf, 1, 2)));
+
+// For a command whose output has no place for it.
+void complain_of_damage(const Job *job);
 
 // Shows on stderr how far a long read is; NULL if that is no terminal.
 JobProgress *progress_on_terminal(void);

@@ -1,3 +1,4 @@
+#include <inttypes.h>
 #include <stdio.h>
 
 #include "cli/command.h"
@@ -19,4 +20,13 @@ void complain(const char *format, ...) {
     fputs(text_string(&printable), stderr);
     text_free(&printable);
     text_free(&message);
+}
+
+void complain_of_damage(const Job *job) {
+    if (job->damage.count > 0) {
+        const Damage *first = &job->damage.items[0];
+        uint64_t count = job->damage.count + job->unkept_damage;
+        complain("%s:%" PRIu64 ": %s%s", first->file, first->line, first->message,
+                 count > 1 ? "; summary --all lists the rest of the damage" : "");
+    }
 }

@@ -1,4 +1,3 @@
-#include <inttypes.h>
 #include <unistd.h>
 
 #include "cli/command.h"
@@ -30,11 +29,8 @@ static ExitCode run(const Arguments *arguments) {
                          (JobVisitor){&dump, .on_call = write_call}, &error);
     if (!read) {
         complain("%s", error.message);
-    } else if (job.damage.count > 0) {
-        const Damage *first = &job.damage.items[0];
-        uint64_t count = job.damage.count + job.unkept_damage;
-        complain("%s:%" PRIu64 ": %s%s", first->file, first->line, first->message,
-                 count > 1 ? "; summary --all lists the rest of the damage" : "");
+    } else {
+        complain_of_damage(&job);
     }
     arena_free(&dump.scratch);
     job_free(&job);

@@ -3,10 +3,16 @@
 #include <getopt.h>
 #include <limits.h>
 
-enum { FOR_ALL = FOR_SUMMARY | FOR_DUMP | FOR_REPLAY, DEFAULT_TIME_LIMIT = 120 };
+enum {
+    FOR_ALL = FOR_SUMMARY | FOR_DUMP | FOR_DIFF | FOR_REPLAY | FOR_EXPORT,
+    DEFAULT_TIME_LIMIT = 120
+};
 
 typedef enum {
+    OPTION_TO,
+    OPTION_OUTPUT,
     OPTION_JSON,
+    OPTION_HTML,
     OPTION_ALL,
     OPTION_DRY_RUN,
     OPTION_STRICT,
@@ -30,8 +36,12 @@ static const struct {
     unsigned commands;
     const char *help;
 } options[OPTION_COUNT] = {
-    [OPTION_JSON] = {"json", NULL, FOR_ALL, "Write JSON instead of text"},
-    [OPTION_ALL] = {"all", NULL, FOR_SUMMARY | FOR_REPLAY, "Show long lists whole, and knobs"},
+    [OPTION_TO] = {"to", "FORMAT", FOR_EXPORT, "html, dot, trace or csv"},
+    [OPTION_OUTPUT] = {"output", "FILE", FOR_EXPORT, "Write to this file; -o for short"},
+    [OPTION_JSON] = {"json", NULL, FOR_ALL & ~FOR_EXPORT, "Write JSON instead of text"},
+    [OPTION_HTML] = {"html", NULL, FOR_DIFF, "Write one self-contained page instead of text"},
+    [OPTION_ALL] = {"all", NULL, FOR_SUMMARY | FOR_DIFF | FOR_REPLAY,
+                    "Show long lists whole, and knobs"},
     [OPTION_DRY_RUN] = {"dry-run", NULL, FOR_REPLAY, "Print the plan and its memory; needs no GPU"},
     [OPTION_STRICT] = {"strict", NULL, FOR_REPLAY, "Never adapt a call to this cuDNN or GPU"},
     [OPTION_CUDNN] = {"cudnn", "PATH", FOR_REPLAY,
@@ -85,6 +95,14 @@ static bool apply(OptionId id, const char *value, Arguments *arguments, Error *e
     switch (id) {
     case OPTION_JSON:
         return arguments->json = true;
+    case OPTION_HTML:
+        return arguments->html = true;
+    case OPTION_TO:
+        arguments->format = value;
+        return true;
+    case OPTION_OUTPUT:
+        arguments->output_path = value;
+        return true;
     case OPTION_ALL:
         return arguments->all = true;
     case OPTION_DRY_RUN:
@@ -141,11 +159,14 @@ bool arguments_parse(const Command *command, int count, char **words, Arguments 
             table[used++] = (struct option){options[id].name, takes, NULL, FIRST_ID + id};
         }
     }
+    const char *letters = options[OPTION_OUTPUT].commands & command->bit ? "-:ho:" : "-:h";
     opterr = 0;
     for (;;) {
         const char *word = optind < count ? words[optind] : "";
-        int found = getopt_long(count, words, "-:h", table, NULL);
-        OptionId id = found == 'h' ? OPTION_HELP : (OptionId)(found - FIRST_ID);
+        int found = getopt_long(count, words, letters, table, NULL);
+        OptionId id = found == 'h'   ? OPTION_HELP
+                      : found == 'o' ? OPTION_OUTPUT
+                                     : (OptionId)(found - FIRST_ID);
         if (found == -1) {
             break;
         }
@@ -153,7 +174,7 @@ bool arguments_parse(const Command *command, int count, char **words, Arguments 
             VECTOR_PUSH(&arguments->logs, optarg);
         } else if (found == ':') {
             return FAIL(error, "%s needs a value", word);
-        } else if (found == '?' || (found != 'h' && !is_spelled_out(word, id))) {
+        } else if (found == '?' || (found >= FIRST_ID && !is_spelled_out(word, id))) {
             return FAIL(error, "%s has no option %s", command->name, word);
         } else if (!apply(id, optarg, arguments, error)) {
             return FAIL(error, "--%s: %s", options[id].name, error->message);

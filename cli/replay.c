@@ -1,31 +1,15 @@
 #include <errno.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 #include "cli/command.h"
+#include "cli/output.h"
 #include "replay/supervisor.h"
 #include "report/replay_report.h"
-
-static bool is_input(const Job *job, const char *path) {
-    struct stat output;
-    struct stat input;
-    for (size_t i = 0; stat(path, &output) == 0 && S_ISREG(output.st_mode) && i < job->files.count;
-         i++) {
-        const char *file = job->files.items[i];
-        bool known =
-            (strcmp(file, "-") == 0 ? fstat(STDIN_FILENO, &input) : stat(file, &input)) == 0;
-        if (known && input.st_dev == output.st_dev && input.st_ino == output.st_ino) {
-            return true;
-        }
-    }
-    return false;
-}
 
 static bool open_output(const Job *job, const char *path, FILE **file, Error *error) {
     if (path == NULL) {
         return true;
     }
-    if (is_input(job, path)) {
+    if (output_is_input(job, path)) {
         return FAIL(error, "%s is the log being replayed, and is not written over", path);
     }
     *file = fopen(path, "we");

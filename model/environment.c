@@ -126,7 +126,8 @@ bool time_in_seconds(const char *text, double *seconds) {
     struct tm parts = {0};
     const char *rest = strptime(text, "%Y-%m-%dT%H:%M:%S", &parts);
     double fraction = 0;
-    if (rest == NULL || (*rest != '\0' && !slice_to_double(slice_of(rest), &fraction))) {
+    if (rest == NULL || (*rest != '\0' && !slice_to_double(slice_of(rest), &fraction)) ||
+        !(fraction >= 0 && fraction < 1)) {
         return false;
     }
     *seconds = (double)timegm(&parts) + fraction;

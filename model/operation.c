@@ -100,14 +100,19 @@ static const char *type_name(const Tensor *tensor) {
     return tensor->type != NULL ? tensor->type->name : "unknown type";
 }
 
-// The type and layout of the first operand are said once, and only what differs after that.
-void problem_format(Text *text, const Problem *problem) {
-    enum { MOST_OPERANDS = 6 };
-    text_add(text, problem->kind);
+const char *problem_layout(const Problem *problem) {
     const char *layout = NULL;
     for (size_t i = 0; i < problem->operand_count && layout == NULL; i++) {
         layout = tensor_layout(&problem->operands[i].shape);
     }
+    return layout;
+}
+
+// The type and layout of the first operand are said once, and only what differs after that.
+void problem_format(Text *text, const Problem *problem) {
+    enum { MOST_OPERANDS = 6 };
+    text_add(text, problem->kind);
+    const char *layout = problem_layout(problem);
     if (problem->operand_count > 0) {
         text_printf(text, ", %s, %s", type_name(&problem->operands[0].shape),
                     layout != NULL ? layout : "packed");

@@ -37,6 +37,8 @@ typedef struct {
 // Describes a call for which call_computes holds. The result lives in `arena`.
 Operation operation_describe(const Call *call, Arena *arena);
 
+// That of the first operand whose layout can be told, or NULL.
+const char *problem_layout(const Problem *problem);
 void problem_format(Text *text, const Problem *problem);
 void choice_format(Text *text, const Choice *choice, bool with_knobs);
 // One line: "convolution_forward, half, NCHW, x 2x16x8x8, w ...; engine 47, Tensor Cores".

@@ -194,7 +194,7 @@ static bool is_pointwise(const GraphNode *node) {
     return node->row != NULL && node->row->type == API_BACKEND_OPERATION_POINTWISE_DESCRIPTOR;
 }
 
-static const char *node_name(const GraphNode *node, Arena *arena) {
+const char *graph_node_kind(const GraphNode *node, Arena *arena) {
     if (node->row != NULL && !is_pointwise(node)) {
         return node->row->kind;
     }
@@ -313,12 +313,12 @@ Problem problem_of_graph(const Graph *graph, Arena *arena) {
         next_parameter(&builder);
         for (size_t n = 0; n < graph->node_count; n++) {
             text_printf(&builder.parameters, "%s%s", n > 0 ? " + " : "",
-                        node_name(&graph->nodes[n], arena));
+                        graph_node_kind(&graph->nodes[n], arena));
         }
     }
     if (main == NULL) {
         return finish(&builder, "pointwise");
     }
     return finish(&builder, arena_printf(arena, "%s%s", graph->node_count > 1 ? "fused_" : "",
-                                         node_name(main, arena)));
+                                         graph_node_kind(main, arena)));
 }

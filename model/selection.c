@@ -149,3 +149,12 @@ const Call *selection_take_kept(Selection *selection) {
     }
     return &selection->kept.items[(selection->offered + selection->taken++) % count];
 }
+
+void selection_rewind(Selection *selection) {
+    for (size_t i = 0; i < selection->kept.count; i++) {
+        call_free(&selection->kept.items[i]);
+    }
+    selection->kept.count = 0;
+    selection->offered = 0;
+    selection->taken = 0;
+}

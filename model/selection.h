@@ -23,3 +23,5 @@ bool selection_is_everything(const Selection *selection);
 bool selection_offer(Selection *selection, const Call *call, bool with_file);
 // The next kept call, valid until the selection is freed; NULL after the last.
 const Call *selection_take_kept(Selection *selection);
+// Forgets the kept calls, to select from another job.
+void selection_rewind(Selection *selection);

@@ -134,7 +134,7 @@ static void add_integers(cJSON *object, const char *key, Integers integers) {
     }
 }
 
-static void add_choice(cJSON *object, const Choice *choice) {
+void json_add_choice(cJSON *object, const Choice *choice) {
     json_add_text(object, "algorithm", choice->algorithm);
     json_add_text(object, "math_type", choice->math_type);
     if (choice->has_engine) {
@@ -154,13 +154,8 @@ static void add_choice(cJSON *object, const Choice *choice) {
             : cJSON_CreateBool(choice->tensor_cores == TENSOR_CORES_YES));
 }
 
-cJSON *json_add_operation(cJSON *array, const Operation *operation, const CallPlace *first,
-                          uint64_t count) {
-    const Problem *problem = &operation->problem;
-    cJSON *object = json_add_object(array, NULL);
+void json_add_problem(cJSON *object, const Problem *problem) {
     json_add_text(object, "kind", problem->kind);
-    json_add_count(object, "count", count);
-    json_add_place(object, first);
     cJSON *tensors = json_add_array(object, "tensors");
     for (size_t i = 0; i < problem->operand_count; i++) {
         const Tensor *shape = &problem->operands[i].shape;
@@ -173,6 +168,14 @@ cJSON *json_add_operation(cJSON *array, const Operation *operation, const CallPl
         json_add_text(tensor, "layout", layout != NULL ? layout : "packed");
     }
     json_add_text(object, "parameters", problem->parameters);
-    add_choice(object, &operation->choice);
+}
+
+cJSON *json_add_operation(cJSON *array, const Operation *operation, const CallPlace *first,
+                          uint64_t count) {
+    cJSON *object = json_add_object(array, NULL);
+    json_add_problem(object, &operation->problem);
+    json_add_count(object, "count", count);
+    json_add_place(object, first);
+    json_add_choice(object, &operation->choice);
     return object;
 }

@@ -30,6 +30,8 @@ void json_add_functions(cJSON *object, const Tally *functions);
 void json_add_logged_machine(cJSON *object, const Environment *environment);
 // "damage" and "damage_not_listed".
 void json_add_damage(cJSON *object, const Job *job);
+void json_add_problem(cJSON *object, const Problem *problem);
+void json_add_choice(cJSON *object, const Choice *choice);
 // An entry of an "operations" array; the caller may add to it.
 cJSON *json_add_operation(cJSON *array, const Operation *operation, const CallPlace *first,
                           uint64_t count);

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "model/call_text.h"
+#include "report/html.h"
 
 enum { LABEL_WIDTH = 11, HANGING_INDENT = 2, NARROWEST = 40 };
 
@@ -17,6 +18,10 @@ Page page_open(FILE *out, const Job *job) {
         page.width = ioctl(fileno(out), TIOCGWINSZ, &size) == 0 ? size.ws_col : 0;
     }
     return page;
+}
+
+Page page_open_html(FILE *out, const Job *job) {
+    return (Page){.out = out, .html = true, .names_files = job->files.count > 1};
 }
 
 void page_close(Page *page) {
@@ -38,26 +43,46 @@ static void write_wrapped(const Page *page, Slice text) {
     fprintf(page->out, "%.*s\n", SLICE_ARGS(text));
 }
 
-void page_line(Page *page, Tone tone, const char *label, const char *format, ...) {
+static void write_plain(const Page *page, Tone tone, const char *label, Slice raw) {
     static const char *const colours[] = {
         [TONE_PLAIN] = "\033[1m",
         [TONE_GOOD] = "\033[1;32m",
         [TONE_DOUBT] = "\033[1;33m",
         [TONE_BAD] = "\033[1;31m",
     };
-    Text raw = {0};
     Text printable = {0};
-    va_list arguments;
-    va_start(arguments, format);
-    text_vprintf(&raw, format, arguments);
-    va_end(arguments);
-    text_add_printable(&printable, text_slice(&raw));
+    text_add_printable(&printable, raw);
     bool coloured = page->colour && label[0] != '\0';
     fprintf(page->out, "%s%-*s%s", coloured ? colours[tone] : "", LABEL_WIDTH, label,
             coloured ? "\033[0m" : "");
     write_wrapped(page, text_slice(&printable));
-    text_free(&raw);
     text_free(&printable);
+}
+
+static void write_html(const Page *page, Tone tone, const char *label, Slice raw) {
+    static const char *const classes[] = {
+        [TONE_PLAIN] = "", [TONE_GOOD] = " good", [TONE_DOUBT] = " doubt", [TONE_BAD] = " bad"};
+    fprintf(page->out, "<div class=\"line%s%s\"><b>%s</b><span>", label[0] != '\0' ? " first" : "",
+            classes[tone], label);
+    html_text(page->out, raw);
+    fputs("</span></div>\n", page->out);
+}
+
+void page_line(Page *page, Tone tone, const char *label, const char *format, ...) {
+    Text raw = {0};
+    va_list arguments;
+    va_start(arguments, format);
+    text_vprintf(&raw, format, arguments);
+    va_end(arguments);
+    (page->html ? write_html : write_plain)(page, tone, label, text_slice(&raw));
+    text_free(&raw);
+}
+
+void page_more(Page *page, size_t hidden) {
+    if (hidden > 0) {
+        page_line(page, TONE_PLAIN, "", "and %s more%s", figure_count(hidden).text,
+                  page->html ? "" : " (--all)");
+    }
 }
 
 const char *page_place(Page *page, const CallPlace *place) {

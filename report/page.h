@@ -9,7 +9,7 @@ typedef enum { TONE_PLAIN, TONE_GOOD, TONE_DOUBT, TONE_BAD } Tone;
 
 typedef struct {
     FILE *out;
-    bool colour;
+    bool colour, html;
     size_t width;     // 0 for no wrapping
     bool names_files; // the job has several
     Text place;
@@ -17,11 +17,18 @@ typedef struct {
 
 // Colour and wrapping are for terminals only, and NO_COLOR switches the colour off.
 Page page_open(FILE *out, const Job *job);
+Page page_open_html(FILE *out, const Job *job);
 void page_close(Page *page);
 
 // An empty label continues the paragraph above on a new line.
 void page_line(Page *page, Tone tone, const char *label, const char *format, ...)
     __attribute__((format(printf, 4, 5)));
+
+// How many items of a list are shown, and the line that counts the rest, if there are any.
+static inline size_t page_limit(size_t count, size_t most, bool all) {
+    return all || count < most ? count : most;
+}
+void page_more(Page *page, size_t hidden);
 
 // "call 16, line 123", with the file in a job of several. Valid until the next call.
 const char *page_place(Page *page, const CallPlace *place);

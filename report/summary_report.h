@@ -4,6 +4,8 @@
 #include <stdio.h>
 
 #include "analysis/summary.h"
+#include "analysis/surroundings.h"
+#include "analysis/timeline.h"
 #include "report/page.h"
 
 // Unless `all` is set, long lists are cut to what fits a screen or two.
@@ -11,3 +13,6 @@
 void summary_write_opening(Page *page, const Summary *summary, bool all);
 void summary_write_text(FILE *out, const Summary *summary, bool all);
 void summary_write_json(FILE *out, const Summary *summary);
+void summary_write_csv(FILE *out, const Summary *summary);
+void summary_write_html(FILE *out, const Summary *summary, const Timeline *timeline,
+                        const Surroundings *surroundings);

@@ -6,10 +6,6 @@
 
 enum { SHOWN_FAILURES = 3, SHOWN_OPERATIONS = 25, SHOWN_DAMAGE = 3, SHOWN_SUSPECTS = 12 };
 
-static size_t limit(size_t count, size_t most, bool all) {
-    return all || count < most ? count : most;
-}
-
 static void write_failure(Page *page, const Failure *failure, bool first) {
     page_line(page, failure->certain ? TONE_BAD : TONE_DOUBT,
               !first             ? "THEN"
@@ -67,7 +63,7 @@ static void write_finding(Page *page, const Summary *summary, const Finding *fin
 }
 
 static void write_suspects(Page *page, const Summary *summary, bool all) {
-    size_t shown = limit(summary->suspects.count, SHOWN_SUSPECTS, all);
+    size_t shown = page_limit(summary->suspects.count, SHOWN_SUSPECTS, all);
     page_line(page, TONE_DOUBT, "NO STATUS",
               "This log records no status, so it cannot show a failure.%s",
               shown > 0 ? " The last computing calls of each thread are the suspects:" : "");
@@ -76,21 +72,19 @@ static void write_suspects(Page *page, const Summary *summary, bool all) {
         page_line(page, TONE_PLAIN, "", "%s (%s, thread %" PRIu64 ")", place->function->name,
                   page_place(page, place), place->thread->id);
     }
-    if (shown < summary->suspects.count) {
-        page_line(page, TONE_PLAIN, "", "and %zu more (--all)", summary->suspects.count - shown);
-    }
+    page_more(page, summary->suspects.count - shown);
 }
 
 static void write_outcome(Page *page, const Summary *summary, bool all) {
     const Failures *failures = &summary->job->failures;
-    size_t shown = limit(failures->failures.count, SHOWN_FAILURES, all);
+    size_t shown = page_limit(failures->failures.count, SHOWN_FAILURES, all);
     for (size_t i = 0; i < shown; i++) {
         write_failure(page, &failures->failures.items[i], i == 0);
     }
     uint64_t more = failures->failures.count - shown + failures->unkept;
     if (more > 0) {
         page_line(page, TONE_BAD, "THEN", "%s more failure%s%s", figure_count(more).text,
-                  plural(more), all ? "" : " (--all)");
+                  plural(more), all || page->html ? "" : " (--all)");
     }
     if (shown == 0 && !summary->job->environment.records_status) {
         write_suspects(page, summary, all);

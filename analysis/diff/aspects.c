@@ -1,0 +1,117 @@
+#include "analysis/diff/aspects.h"
+
+const char *aspect_name(Aspect aspect) {
+    static const char *const names[] = {"outcome",    "algorithm",  "engine",    "knobs",
+                                        "math_type",  "workspace",  "type",      "layout",
+                                        "batch_size", "dimensions", "parameters"};
+    return names[__builtin_ctz(aspect)];
+}
+
+static bool both_differ(const char *a, const char *b) {
+    return a != NULL && b != NULL && strcmp(a, b) != 0;
+}
+
+static Aspects aspects_of_choices(const Choice *a, const Choice *b) {
+    Aspects aspects = both_differ(a->algorithm, b->algorithm) ? ASPECT_ALGORITHM : 0;
+    // The math type only steers the choice of an engine.
+    if (!a->has_engine || !b->has_engine) {
+        aspects |= both_differ(a->math_type, b->math_type) ? ASPECT_MATH_TYPE : 0;
+    } else if (a->engine != b->engine) {
+        aspects |= ASPECT_ENGINE;
+    } else if (both_differ(a->knobs, b->knobs)) {
+        aspects |= ASPECT_KNOBS;
+    }
+    bool workspace = a->has_workspace && b->has_workspace && a->workspace != b->workspace;
+    return aspects | (workspace ? ASPECT_WORKSPACE : 0);
+}
+
+// In what the choices of `a` differ from the most similar of `b`.
+static Aspects unmatched_choices(const SideProblem *a, const SideProblem *b) {
+    Aspects all = 0;
+    for (size_t i = 0; i < a->used.count; i++) {
+        Aspects least = 0;
+        for (size_t k = 0; k < b->used.count && (k == 0 || least != 0); k++) {
+            Aspects aspects =
+                aspects_of_choices(&a->used.items[i]->choice, &b->used.items[k]->choice);
+            if (k == 0 || __builtin_popcount(aspects) < __builtin_popcount(least)) {
+                least = aspects;
+            }
+        }
+        all |= least;
+    }
+    return all;
+}
+
+// Statuses are compared by category: 9.x splits BAD_PARAM, for one, into several.
+static bool statuses_are_alike(const Failure *a, const Failure *b) {
+    enum { SPLIT_STATUSES = 90000 };
+    bool a_is_old = a->place.thread->process->version < SPLIT_STATUSES;
+    bool b_is_old = b->place.thread->process->version < SPLIT_STATUSES;
+    return a_is_old == b_is_old ? strcmp(a->status, b->status) == 0
+           : a_is_old           ? slice_starts_with(slice_of(b->status), a->status)
+                                : slice_starts_with(slice_of(a->status), b->status);
+}
+
+bool failures_are_alike(const Failure *a, const Failure *b) {
+    if (a == NULL || b == NULL) {
+        return a == b;
+    }
+    bool both_compute = a->operation != NULL && b->operation != NULL;
+    return statuses_are_alike(a, b) &&
+           (both_compute || function_is(a->place.function, b->place.function->name));
+}
+
+Aspects aspects_of_use(const SideProblem *a, const SideProblem *b) {
+    return unmatched_choices(a, b) | unmatched_choices(b, a) |
+           (failures_are_alike(a->failure, b->failure) ? 0 : ASPECT_OUTCOME);
+}
+
+bool choices_are_comparable(const SideProblem *a, const SideProblem *b) {
+    if (a->used.count == 0 || b->used.count == 0) {
+        return true;
+    }
+    const Choice *one = &a->used.items[0]->choice;
+    const Choice *other = &b->used.items[0]->choice;
+    return (one->has_engine && other->has_engine) ||
+           (one->algorithm != NULL && other->algorithm != NULL) ||
+           (!one->has_engine && !other->has_engine && one->algorithm == other->algorithm);
+}
+
+// Strides follow the dimensions, so under other dimensions only the layout's name can be compared.
+static bool layouts_differ(const Tensor *a, const Tensor *b) {
+    Tensor retyped = {a->type, b->dims, b->strides};
+    return integers_same(a->dims, b->dims) ? tensor_hash(0, a) != tensor_hash(0, &retyped)
+                                           : both_differ(tensor_layout(a), tensor_layout(b));
+}
+
+bool problem_distance(const Problem *a, const Problem *b, unsigned *distance, Aspects *aspects) {
+    // A setting changes the type, layout or batch size; other dimensions mean another layer.
+    enum { OTHER_DIMENSION = 4, OTHER_PARAMETERS = 3 };
+    if (a->operand_count != b->operand_count || strcmp(a->kind, b->kind) != 0) {
+        return false;
+    }
+    *distance = 0;
+    *aspects = 0;
+    for (size_t i = 0; i < a->operand_count; i++) {
+        const Tensor *one = &a->operands[i].shape;
+        const Tensor *other = &b->operands[i].shape;
+        bool is_filter = slice_is_any(slice_of(a->operands[i].name), "w|dw");
+        *aspects |= (one->type != other->type ? ASPECT_TYPE : 0) |
+                    (layouts_differ(one, other) ? ASPECT_LAYOUT : 0);
+        for (size_t d = 0; d < one->dims.count || d < other->dims.count; d++) {
+            if (d >= one->dims.count || d >= other->dims.count ||
+                one->dims.items[d] != other->dims.items[d]) {
+                bool is_batch = d == 0 && !is_filter;
+                *aspects |= is_batch ? ASPECT_BATCH_SIZE : ASPECT_DIMENSIONS;
+                *distance += is_batch ? 0 : OTHER_DIMENSION;
+            }
+        }
+    }
+    // A graph's wiring shows in no field, and counts as a parameter.
+    if (*aspects == 0 || both_differ(a->parameters, b->parameters)) {
+        *aspects |= ASPECT_PARAMETERS;
+        *distance += OTHER_PARAMETERS;
+    }
+    *distance += (unsigned)__builtin_popcount(*aspects);
+    return true;
+}

@@ -1,0 +1,33 @@
+// In what two choices, outcomes or problems differ. What one side did not log is no difference.
+#pragma once
+
+#include "analysis/diff/side.h"
+
+typedef enum {
+    ASPECT_OUTCOME = 1 << 0,
+    ASPECT_ALGORITHM = 1 << 1,
+    ASPECT_ENGINE = 1 << 2,
+    ASPECT_KNOBS = 1 << 3,
+    ASPECT_MATH_TYPE = 1 << 4,
+    ASPECT_WORKSPACE = 1 << 5,
+    ASPECT_TYPE = 1 << 6,
+    ASPECT_LAYOUT = 1 << 7,
+    ASPECT_BATCH_SIZE = 1 << 8,
+    ASPECT_DIMENSIONS = 1 << 9,
+    ASPECT_PARAMETERS = 1 << 10,
+    ASPECT_LAST = ASPECT_PARAMETERS,
+} Aspect;
+
+typedef unsigned Aspects;
+
+// "math_type"
+const char *aspect_name(Aspect aspect);
+
+Aspects aspects_of_use(const SideProblem *a, const SideProblem *b);
+// False where one side logged only an algorithm and the other only an engine.
+bool choices_are_comparable(const SideProblem *a, const SideProblem *b);
+// Either may be NULL, for no failure.
+bool failures_are_alike(const Failure *a, const Failure *b);
+
+// How far apart two different problems are. False if they are not of one kind.
+bool problem_distance(const Problem *a, const Problem *b, unsigned *distance, Aspects *aspects);

@@ -1,0 +1,238 @@
+#include "analysis/diff/comparison.h"
+
+// Finding the nearest match takes a look at every problem of the other side.
+enum { MOST_NEAREST_MATCHES = 1000 };
+
+static bool are_equal(const Comparison *comparison, size_t one, size_t other) {
+    const Side *a = comparison->sides->list.items[one];
+    const Side *b = comparison->sides->list.items[other];
+    bool equal = a->problems.count == b->problems.count &&
+                 failures_are_alike(a->other_failure, b->other_failure);
+    for (MachineFact fact = 0; equal && fact < FACT_COUNT; fact++) {
+        equal = !machines_differ_in(&comparison->machines[one], &comparison->machines[other], fact);
+    }
+    for (size_t i = 0; equal && i < a->problems.count; i++) {
+        const SideProblem *match = side_problem(b, a->problems.items[i]->problem);
+        equal = match != NULL && aspects_of_use(a->problems.items[i], match) == 0;
+    }
+    return equal && !parting_of(a, b).reordered;
+}
+
+// A side that logs little is equal to two that differ, so every member has to agree.
+static bool belongs_in(const Comparison *comparison, const Group *group, size_t side) {
+    enum { MOST_CHECKED_MEMBERS = 64 };
+    for (size_t i = 0; i < group->members.count && i < MOST_CHECKED_MEMBERS; i++) {
+        if (!are_equal(comparison, group->members.items[i], side)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+static int largest_first(const void *one, const void *other) {
+    const Group *a = one;
+    const Group *b = other;
+    if (a->members.count != b->members.count) {
+        return a->members.count > b->members.count ? -1 : 1;
+    }
+    return a->members.items[0] < b->members.items[0] ? -1 : 1;
+}
+
+static void form_groups(Comparison *comparison) {
+    for (size_t s = 0; s < comparison->sides->list.count; s++) {
+        size_t g = 0;
+        while (g < comparison->groups.count &&
+               !belongs_in(comparison, &comparison->groups.items[g], s)) {
+            g++;
+        }
+        if (g == comparison->groups.count) {
+            VECTOR_PUSH(&comparison->groups, ((Group){.side = comparison->sides->list.items[s]}));
+        }
+        VECTOR_PUSH(&comparison->groups.items[g].members, s);
+    }
+    Group *groups = comparison->groups.items;
+    if (comparison->groups.count < 2) {
+        return;
+    }
+    qsort(groups, comparison->groups.count, sizeof(Group), largest_first);
+    for (size_t g = 1; g < comparison->groups.count; g++) {
+        groups[g].parting = parting_of(groups[0].side, groups[g].side);
+        comparison->other_failures_differ |=
+            !failures_are_alike(groups[0].side->other_failure, groups[g].side->other_failure);
+    }
+    if (comparison->groups.count == 2 && groups[0].members.count > 1 &&
+        groups[1].members.count == 1) {
+        comparison->odd_one_out = groups[1].side;
+    }
+}
+
+static void compare_machines(Comparison *comparison) {
+    size_t count = comparison->sides->list.count;
+    Machine *machines = ARENA_NEW(&comparison->arena, Machine, count);
+    Machine known = {0};
+    for (size_t s = 0; s < count; s++) {
+        machines[s] = machine_of(comparison->sides->list.items[s], &comparison->arena);
+        for (MachineFact fact = 0; fact < FACT_COUNT; fact++) {
+            comparison->fact_differs[fact] |= machines_differ_in(&known, &machines[s], fact);
+            known.facts[fact] =
+                known.facts[fact] != NULL ? known.facts[fact] : machines[s].facts[fact];
+        }
+    }
+    comparison->machines = machines;
+}
+
+// A problem that both have is a match only if nothing else is: it has a counterpart already.
+static void find_nearest(Exclusive *exclusive) {
+    enum { HAS_COUNTERPART = 1000 };
+    unsigned least = UINT32_MAX;
+    for (size_t i = 0; i < exclusive->lacking->problems.count; i++) {
+        const SideProblem *other = exclusive->lacking->problems.items[i];
+        unsigned distance = 0;
+        Aspects aspects = 0;
+        if (!problem_distance(exclusive->entry->problem, other->problem, &distance, &aspects)) {
+            continue;
+        }
+        distance += side_problem(exclusive->side, other->problem) != NULL ? HAS_COUNTERPART : 0;
+        if (distance < least) {
+            least = distance;
+            exclusive->nearest = other;
+            exclusive->aspects = aspects;
+        }
+    }
+}
+
+typedef struct {
+    size_t tuned, incomparable;
+} Caveats;
+
+static void compare_problem(Comparison *comparison, const Side *side, const SideProblem *entry,
+                            Caveats *caveats) {
+    Exclusive exclusive = {.entry = entry, .side = side};
+    Change change = {.problem = entry->problem};
+    const SideProblem *previous = entry;
+    bool tuned = false;
+    bool comparable = true;
+    for (size_t s = 0; s < comparison->sides->list.count; s++) {
+        const Side *other = comparison->sides->list.items[s];
+        const SideProblem *match = side_problem(other, entry->problem);
+        if (match == NULL) {
+            exclusive.lacking = exclusive.lacking != NULL ? exclusive.lacking : other;
+            continue;
+        }
+        change.aspects |= aspects_of_use(entry, match) | aspects_of_use(previous, match);
+        comparable &= choices_are_comparable(entry, match);
+        tuned |= match->tuned;
+        previous = match;
+    }
+    caveats->tuned += tuned;
+    caveats->incomparable += !comparable;
+    if (change.aspects != 0) {
+        VECTOR_PUSH(&comparison->changed, change);
+    }
+    if (exclusive.lacking == NULL) {
+        comparison->shared_problems++;
+        return;
+    }
+    if (comparison->only_in.count < MOST_NEAREST_MATCHES) {
+        find_nearest(&exclusive);
+    }
+    VECTOR_PUSH(&comparison->only_in, exclusive);
+}
+
+#define ADD_NOTE(comparison, ...)                                                                  \
+    VECTOR_PUSH(&(comparison)->notes, arena_printf(&(comparison)->arena, __VA_ARGS__))
+
+static void compare_problems(Comparison *comparison) {
+    Map seen = {0};
+    Caveats caveats = {0};
+    for (size_t s = 0; s < comparison->sides->list.count; s++) {
+        const Side *side = comparison->sides->list.items[s];
+        for (size_t i = 0; i < side->problems.count; i++) {
+            SideProblem *entry = side->problems.items[i];
+            if (map_get(&seen, entry->problem->key) == NULL) {
+                map_put(&seen, entry->problem->key, entry);
+                compare_problem(comparison, side, entry, &caveats);
+            }
+        }
+    }
+    map_free(&seen);
+    if (caveats.tuned > 0) {
+        ADD_NOTE(comparison,
+                 "Autotuning chose for %zu problem%s. The choices finally used are compared; they "
+                 "depend on timing, and may differ between two runs on one machine.",
+                 caveats.tuned, plural(caveats.tuned));
+    }
+    if (caveats.incomparable > 0) {
+        ADD_NOTE(comparison,
+                 "The choices for %zu problem%s could not be compared: no algorithm or engine is "
+                 "logged on both sides.",
+                 caveats.incomparable, plural(caveats.incomparable));
+    }
+    if (comparison->only_in.count > MOST_NEAREST_MATCHES) {
+        ADD_NOTE(comparison, "Nearest matches were sought for the first %d problems only.",
+                 MOST_NEAREST_MATCHES);
+    }
+}
+
+static void add_side_notes(Comparison *comparison, size_t index) {
+    const Side *side = comparison->sides->list.items[index];
+    const Job *job = side->job;
+    if (side->usage.calls == 0) {
+        ADD_NOTE(comparison,
+                 "%s has no computing call with arguments, and set-up calls are not compared.",
+                 side->name);
+    }
+    if (side->uncompared_calls > 0) {
+        ADD_NOTE(comparison,
+                 "Of the computing calls of %s, %s could not be compared: they are cut, or past "
+                 "the limit on distinct operations.",
+                 side->name, figure_count(side->uncompared_calls).text);
+    }
+    if (job->damage.count > 0 && (index == 0 || side->process == NULL)) {
+        ADD_NOTE(comparison, "%s is damaged, so calls may be missing; summary lists the damage.",
+                 side->process == NULL ? side->name : "The log");
+    }
+}
+
+static void add_machine_notes(Comparison *comparison) {
+    size_t without_gpu = 0;
+    size_t without_status = 0;
+    size_t count = comparison->sides->list.count;
+    for (size_t s = 0; s < count; s++) {
+        without_gpu += comparison->machines[s].facts[FACT_GPU] == NULL;
+        without_status += !comparison->sides->list.items[s]->job->environment.records_status;
+    }
+    if (without_gpu > 0) {
+        ADD_NOTE(comparison,
+                 "The GPU's name is missing from %zu of the %zu, and may differ unseen.",
+                 without_gpu, count);
+    }
+    if (without_status > 0) {
+        ADD_NOTE(comparison,
+                 "No status is recorded in %zu of the %zu, so a failure there would not show.",
+                 without_status, count);
+    }
+}
+
+Comparison comparison_of(const Sides *sides) {
+    Comparison comparison = {.sides = sides};
+    compare_machines(&comparison);
+    form_groups(&comparison);
+    compare_problems(&comparison);
+    for (size_t s = 0; s < sides->list.count; s++) {
+        add_side_notes(&comparison, s);
+    }
+    add_machine_notes(&comparison);
+    return comparison;
+}
+
+void comparison_free(Comparison *comparison) {
+    for (size_t g = 0; g < comparison->groups.count; g++) {
+        VECTOR_FREE(&comparison->groups.items[g].members);
+    }
+    VECTOR_FREE(&comparison->groups);
+    VECTOR_FREE(&comparison->changed);
+    VECTOR_FREE(&comparison->only_in);
+    VECTOR_FREE(&comparison->notes);
+    arena_free(&comparison->arena);
+}

@@ -1,0 +1,46 @@
+// What differs between sides, in meaning.
+#pragma once
+
+#include "analysis/diff/aspects.h"
+#include "analysis/diff/machine.h"
+#include "analysis/diff/parting.h"
+
+typedef struct {
+    VECTOR(size_t) members; // indices of sides that are equal
+    const Side *side;       // the first, which speaks for them
+    Parting parting;        // from the first group
+} Group;
+
+typedef struct {
+    const Problem *problem;
+    Aspects aspects;
+} Change;
+
+// A problem that some side lacks.
+typedef struct {
+    const SideProblem *entry;
+    const Side *side, *lacking; // the first that has it, and the first that does not
+    const SideProblem *nearest; // in `lacking`, or NULL
+    Aspects aspects;            // in which that differs
+} Exclusive;
+
+typedef struct {
+    const Sides *sides;
+    Machine *machines; // one for each side
+    bool fact_differs[FACT_COUNT];
+    VECTOR(Group) groups; // the largest first
+    const Side *odd_one_out;
+    bool other_failures_differ;
+    VECTOR(Change) changed;
+    VECTOR(Exclusive) only_in;
+    size_t shared_problems;     // that every side has
+    VECTOR(const char *) notes; // how far the result holds
+    Arena arena;
+} Comparison;
+
+Comparison comparison_of(const Sides *sides);
+void comparison_free(Comparison *comparison);
+
+static inline bool comparison_differs(const Comparison *comparison) {
+    return comparison->groups.count > 1;
+}

@@ -1,0 +1,73 @@
+#include "cli/output.h"
+
+#include <errno.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+bool output_open(Output *output, const char *path, Error *error) {
+    *output = (Output){.file = stdout};
+    if (path == NULL || strcmp(path, "-") == 0) {
+        return true;
+    }
+    struct stat status;
+    output->path = path;
+    if (stat(path, &status) == 0 && !S_ISREG(status.st_mode)) {
+        output->file = fopen(path, "we");
+    } else {
+        // Renaming onto a link would replace the link.
+        path = realpath(path, output->resolved) != NULL ? output->resolved : path;
+        output->path = path;
+        // Hidden, so that it is not read as a log if it lies in a job's folder.
+        const char *slash = strrchr(path, '/');
+        text_printf(&output->draft, "%.*s.cudnnlog-%d", slash != NULL ? (int)(slash + 1 - path) : 0,
+                    path, getpid());
+        output->file = fopen(text_string(&output->draft), "wxe");
+    }
+    if (output->file == NULL) {
+        error_format(error, "cannot write %s: %s", path, strerror(errno));
+        text_free(&output->draft);
+    }
+    return output->file != NULL;
+}
+
+bool output_is_input(const Job *job, const char *path) {
+    struct stat target;
+    bool exists = stat(path, &target) == 0 && S_ISREG(target.st_mode);
+    for (size_t i = 0; exists && i < job->files.count; i++) {
+        const char *file = job->files.items[i];
+        struct stat input;
+        int failed = strcmp(file, "-") == 0 ? fstat(STDIN_FILENO, &input) : stat(file, &input);
+        if (failed == 0 && input.st_dev == target.st_dev && input.st_ino == target.st_ino) {
+            return true;
+        }
+    }
+    return false;
+}
+
+bool output_keep(Output *output, const Job *job, Error *error) {
+    if (output->path == NULL) {
+        return true;
+    }
+    bool kept = false;
+    if (output_is_input(job, output->path)) {
+        error_format(error, "%s is a log that was read, and is left as it is", output->path);
+    } else if (fflush(output->file) != 0 || ferror(output->file) ||
+               (output->draft.size > 0 && rename(text_string(&output->draft), output->path) != 0)) {
+        error_format(error, "cannot write %s: %s", output->path, strerror(errno));
+    } else {
+        kept = true;
+        text_clear(&output->draft);
+    }
+    output_discard(output);
+    return kept;
+}
+
+void output_discard(Output *output) {
+    if (output->path != NULL) {
+        fclose(output->file);
+    }
+    if (output->draft.size > 0) {
+        unlink(text_string(&output->draft));
+    }
+    text_free(&output->draft);
+}

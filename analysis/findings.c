@@ -229,6 +229,20 @@ static void examine_subjects(Inquiry inquiry, Finding found[]) {
     }
 }
 
+// cuDNN's loader ends the process, so no status is ever logged, and nothing computes after it.
+static bool ends_in_the_loader(const Observations *observations) {
+    const Clue *clue = &observations->clues[CLUE_LOADER];
+
+    for (size_t i = 0; i < observations->processes.count; i++) {
+        const CallPlace *last = &observations->processes.items[i]->last_computed.place;
+        if (has_place(last) && last->thread->process->file == clue->file &&
+            last->line > clue->line) {
+            return false;
+        }
+    }
+    return clue->file != NULL;
+}
+
 // A line that comes after the failure may be its consequence, or a second trouble.
 static void add_clue(Inquiry inquiry, const Rule *rule, Finding *finding) {
     const Clue *clue = &inquiry.observations->clues[rule->clue];
@@ -242,7 +256,8 @@ static void add_clue(Inquiry inquiry, const Rule *rule, Finding *finding) {
         say(&inquiry, "%s", rule->clue_message);
     }
     // Allocators report a shortage and then recover from it.
-    finding->shown |= rule->clue == CLUE_LOADER || (precedes && rule->clue == CLUE_FAULT);
+    finding->shown |= (rule->clue == CLUE_LOADER && ends_in_the_loader(inquiry.observations)) ||
+                      (precedes && rule->clue == CLUE_FAULT);
     cite(&inquiry, clue->file, clue->line, clue->text);
 }
 
@@ -260,9 +275,8 @@ Findings findings_of(const Summary *summary) {
         if (has_clue) {
             add_clue(inquiry, &rules[i], &found[i]);
         }
-        // cuDNN's loader ends the process, so no status is ever logged.
-        bool failed =
-            summary->job->failures.failures.count > 0 || (has_clue && rules[i].clue == CLUE_LOADER);
+        bool failed = summary->job->failures.failures.count > 0 ||
+                      (rules[i].clue == CLUE_LOADER && ends_in_the_loader(&summary->observations));
         found[i].rule = rules[i].name;
         found[i].advice = rules[i].advice;
         found[i].severity =

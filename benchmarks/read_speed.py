@@ -39,6 +39,8 @@ def main() -> None:
             "summary, on one core": f"taskset -c 0 {CUDNNLOG} summary {log}",
             "summary, Zstandard": f"{CUDNNLOG} summary {packed}",
             "summary, every line labelled": f"{CUDNNLOG} summary {labelled}",
+            "diff, of two such logs": f"{CUDNNLOG} diff {log} {log}",
+            "export --to html": f"{CUDNNLOG} export --to html {log}",
             "replay --dry-run": f"{CUDNNLOG} replay --dry-run {log}",
         }
         print(f"{log.stat().st_size / 1e6:.0f} MB, median of 7")

@@ -177,7 +177,8 @@ Problem problem_of_arguments(const Function *function, const Field *arguments, A
     } else if (convolves) {
         add_convolution(&builder, &convolution);
     } else {
-        add_legacy_fields(&builder, arguments, "");
+        // A cumulative average has another factor in every step.
+        add_legacy_fields(&builder, arguments, "exponentialAverageFactor");
     }
     bool has_kind = function->row != NULL && function->row->kind != NULL;
     return finish(&builder, has_kind ? function->row->kind : function->name);

@@ -95,17 +95,26 @@ static void write_node(Drawing *drawing, CallNode *node) {
 }
 
 static void write_flows(Drawing *drawing, const CallGraph *graph) {
+    Map joined = {0};
     for (size_t i = 0; i < graph->flows.count; i++) {
         const Flow *flow = graph->flows.items[i];
-        if (map_get(&drawing->drawn, flow->from->index) != NULL &&
-            map_get(&drawing->drawn, flow->to->index) != NULL) {
-            dot_add_line(&drawing->label, " %s to %s", flow->written, flow->read);
-            fprintf(drawing->out, "  c%zu -> c%zu [%s=\"%s\", color=\"#3b7dd8\"];\n",
-                    flow->from->index, flow->to->index, drawing->detailed ? "label" : "tooltip",
-                    text_string(&drawing->label));
-            text_clear(&drawing->label);
+        size_t from = flow->from->index;
+        size_t to = flow->to->index;
+        bool repeats = from == to || map_get(&joined, hash_number(from, to)) != NULL;
+        if (map_get(&drawing->drawn, from) == NULL || map_get(&drawing->drawn, to) == NULL ||
+            (repeats && !drawing->detailed)) {
+            continue;
         }
+        map_put(&joined, hash_number(from, to), drawing);
+        dot_add_line(&drawing->label, " %s to %s", flow->written, flow->read);
+        // An edge to an earlier node is drawn reversed, so that the nodes keep their order.
+        fprintf(drawing->out, "  c%zu -> c%zu [%s=\"%s\", color=\"#3b7dd8\"%s];\n",
+                from < to ? from : to, from < to ? to : from,
+                drawing->detailed ? "label" : "tooltip", text_string(&drawing->label),
+                from > to ? ", dir=back" : "");
+        text_clear(&drawing->label);
     }
+    map_free(&joined);
 }
 
 // One box for the set-up calls, since a node each would swamp the computing ones.

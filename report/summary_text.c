@@ -104,13 +104,21 @@ static void write_outcome(Page *page, const Summary *summary, bool all) {
     }
     findings_free(&findings);
     uint64_t warned = summary->job->environment.warned_calls;
-    if (failures->probes + warned > 0) {
-        page_line(
-            page, TONE_PLAIN, "PROBES",
-            "%s refused quer%s or trial%s that the program got past, and %s call%s with a warning",
-            figure_count(failures->probes).text, failures->probes == 1 ? "y" : "ies",
-            plural(failures->probes), figure_count(warned).text, plural(warned));
+    Text folded = {0};
+    if (failures->probes > 0) {
+        text_printf(&folded, "%s refused quer%s or trial%s that the program got past",
+                    figure_count(failures->probes).text, failures->probes == 1 ? "y" : "ies",
+                    plural(failures->probes));
     }
+    if (warned > 0) {
+        text_separate(&folded, ", and ");
+        text_printf(&folded, "%s call%s with a warning and no failure", figure_count(warned).text,
+                    plural(warned));
+    }
+    if (folded.size > 0) {
+        page_line(page, TONE_PLAIN, "PROBES", "%s", text_string(&folded));
+    }
+    text_free(&folded);
 }
 
 static void write_environment(Page *page, const Summary *summary) {

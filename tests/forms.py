@@ -1,4 +1,4 @@
-"""The ways in which people save and paste logs. Each takes lines and a random source, and gives lines."""
+"""The ways in which people save and paste logs. Each turns lines into lines, at random."""
 
 import html
 import json
@@ -126,7 +126,8 @@ def docker(lines, random):
 def kubernetes(lines, random):
     size = random.choice([170, 16384])
     return [
-        f"2026-03-02T10:00:00.1Z stderr {'P' if at + size < len(line) else 'F'} {line[at : at + size]}"
+        f"2026-03-02T10:00:00.1Z stderr {'P' if at + size < len(line) else 'F'} "
+        + line[at : at + size]
         for line in lines
         for at in range(0, max(len(line), 1), size)
     ]

@@ -12,7 +12,8 @@ def record(function, *lines, level="I", version=91900, process=1, thread=1, stre
         f"{level}! CuDNN (v{version}) function {function}() called:\n"
         + "".join(f"{mark}     {line}\n" for line in lines)
         + f"{mark} Time: 2026-01-02T03:04:05.000006 (0d+0h+0m+0s since start)\n"
-        + f"{mark} Process={process}; Thread={thread}; GPU=0; Handle={handle}; StreamId={stream}.\n\n"
+        + f"{mark} Process={process}; Thread={thread}; GPU=0; "
+        + f"Handle={handle}; StreamId={stream}.\n\n"
     )
 
 

@@ -43,3 +43,9 @@ def test_links_lead_somewhere():
     for page in [ROOT / "README.md", *(ROOT / "docs").glob("*.md")]:
         for target in re.findall(r"\]\((?!http)([^)#]+)", page.read_text()):
             assert (page.parent / target).exists(), f"{page.name}: {target}"
+
+
+def test_every_rule_is_in_the_manual():
+    rules = re.findall(r'{"([\w-]+)", SEVERITY', (ROOT / "analysis/findings.c").read_text())
+    manual = (ROOT / "docs/findings.md").read_text()
+    assert sorted(re.findall(r"^\| `([a-z-]+)` \|", manual, flags=re.M)) == sorted(rules)

@@ -1,22 +1,37 @@
-// Bytes to calls, and on to everything that summary and dump print.
+// Bytes to calls, and on to everything that summary, dump and export print.
+#include "report/dot.h"
 #include "report/dump.h"
 #include "report/summary_report.h"
+#include "report/trace.h"
 #include "tests/fuzz/fuzz.h"
 
 static FILE *nowhere;
 static JobVisitor summarising;
+static struct {
+    Timeline timeline;
+    Surroundings surroundings;
+    CallGraph graph;
+    Trace trace;
+} exports;
 
 static bool visit(void *summary, const Call *call) {
     Arena scratch = {0};
     dump_text(nowhere, call, false, &scratch);
     dump_json(nowhere, call, &scratch);
     arena_free(&scratch);
+    timeline_add(&exports.timeline, call);
+    surroundings_add(&exports.surroundings, call, &exports.trace.job->catalog);
+    call_graph_add(&exports.graph, call, &exports.trace.job->catalog);
+    trace_add(&exports.trace, call);
     return summarising.on_call(summary, call);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     nowhere = nowhere != NULL ? nowhere : fopen("/dev/null", "we");
     Job job = {0};
+    VECTOR_PUSH(&job.files, "fuzz");
+    memset(&exports, 0, sizeof exports);
+    exports.trace = (Trace){.out = nowhere, .job = &job};
     Summary summary;
     JobVisitor visitor = summarising = summary_begin(&summary, &job);
     visitor.on_call = visit;
@@ -25,6 +40,13 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     summary_finish(&summary);
     summary_write_text(nowhere, &summary, true);
     summary_write_json(nowhere, &summary);
+    summary_write_csv(nowhere, &summary);
+    summary_write_html(nowhere, &summary, &exports.timeline, &exports.surroundings);
+    dot_write(nowhere, &exports.graph, &summary);
+    trace_finish(&exports.trace);
+    trace_free(&exports.trace);
+    call_graph_free(&exports.graph);
+    surroundings_free(&exports.surroundings);
     summary_free(&summary);
     job_free(&job);
     return 0;

@@ -48,12 +48,13 @@ static uint64_t writer_key(const CallGraph *graph, const Call *call, const CallB
     return address != 0 ? hash_number(call->place.thread->process->index, address) : 0;
 }
 
-static void follow_buffers(CallGraph *graph, const Call *call, const CallNode *node) {
+static void follow_buffers(CallGraph *graph, const Call *call, const CallNode *node,
+                           OperationCatalog *catalog) {
     if (graph->writers.count >= MOST_WRITERS) {
         map_free(&graph->writers);
         arena_reset(&graph->writer_arena);
     }
-    CallBufferList list = buffers_of_call(&graph->buffers, call);
+    CallBufferList list = buffers_of_computation(&graph->buffers, call, catalog);
     for (size_t i = 0; i < list.count; i++) {
         const CallBuffer *buffer = &list.items[i];
         const Writer *writer = map_get(&graph->writers, writer_key(graph, call, buffer));
@@ -101,7 +102,7 @@ void call_graph_add(CallGraph *graph, const Call *call, OperationCatalog *catalo
         if (graph->computing_calls++ == 0) {
             call_copy(&graph->first_computing, call);
         }
-        follow_buffers(graph, call, node);
+        follow_buffers(graph, call, node, catalog);
     }
 }
 

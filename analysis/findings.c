@@ -154,13 +154,14 @@ static bool read_graph_convolution(const Call *call, const Field *arguments, Are
     return false;
 }
 
-static void describe_call(Subject *subject, BufferCatalog *catalog, Arena *arena) {
+static void describe_call(Subject *subject, BufferCatalog *catalog, AddressList *addresses,
+                          Arena *arena) {
     const Call *call = subject->call;
     if (call == NULL || !call_has_arguments(call)) {
         return;
     }
     subject->arguments = &call_parse_arguments(call, arena)->root;
-    subject->buffers = buffers_of_call(catalog, call);
+    subject->buffers = buffers_of_call(catalog, call, call_hash(call, addresses), addresses);
     subject->addresses = catalog;
     Convolution *convolution = ARENA_NEW(arena, Convolution, 1);
     if (convolution_of_arguments(subject->arguments, arena, convolution) ||
@@ -189,7 +190,8 @@ static bool try_check(Check *check, Inquiry inquiry, Finding *finding) {
 static void examine(Inquiry inquiry, Subject subject, Finding found[]) {
     BufferCatalog catalog = {0};
     Arena scratch = {0};
-    describe_call(&subject, &catalog, &scratch);
+    AddressList addresses = {0};
+    describe_call(&subject, &catalog, &addresses, &scratch);
     inquiry.subject = &subject;
     bool explained = false;
     for (size_t i = 0; i < COUNT_OF(rules); i++) {
@@ -206,6 +208,7 @@ static void examine(Inquiry inquiry, Subject subject, Finding found[]) {
         explained |= finding.shown;
     }
     buffer_catalog_free(&catalog);
+    VECTOR_FREE(&addresses);
     arena_free(&scratch);
 }
 

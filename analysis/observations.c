@@ -36,7 +36,8 @@ static bool overlap_is_wrong(const CallBuffer *a, uint64_t a_start, const CallBu
 }
 
 static void look_for_overlap(Observations *observations, const Call *call) {
-    CallBufferList list = buffers_of_call(&observations->buffers, call);
+    CallBufferList list =
+        buffers_of_computation(&observations->buffers, call, &observations->job->catalog);
     for (size_t i = 0; i < list.count; i++) {
         for (size_t k = i + 1; k < list.count; k++) {
             const CallBuffer *pair[] = {&list.items[i], &list.items[k]};

@@ -22,7 +22,7 @@ static CallBuffer *add_buffer(BufferCatalog *catalog, CallBufferList *list, cons
     *buffer = (CallBuffer){
         .name = arena_copy(&catalog->lasting, name),
         .is_null = field_is_null(field),
-        .address = addresses_index_of(&catalog->addresses, field->value.data),
+        .address = addresses_index_of(catalog->addresses, field->value.data),
         .alignment = 1,
     };
     return buffer;
@@ -93,10 +93,11 @@ static void add_graph_buffers(BufferCatalog *catalog, const Call *call, const Fi
     }
 }
 
-CallBufferList buffers_of_call(BufferCatalog *catalog, const Call *call) {
+CallBufferList buffers_of_call(BufferCatalog *catalog, const Call *call, uint64_t hash,
+                               const AddressList *addresses) {
     const ApiFunction *row = call->place.function->row;
-    uint64_t key = call_hash(call, &catalog->addresses);
-    CallBufferList *list = map_get(&catalog->by_text, key);
+    catalog->addresses = addresses;
+    CallBufferList *list = map_get(&catalog->by_text, hash);
     if (list != NULL || row == NULL) {
         return list != NULL ? *list : (CallBufferList){0};
     }
@@ -116,17 +117,22 @@ CallBufferList buffers_of_call(BufferCatalog *catalog, const Call *call) {
     }
     list->items = memcpy(ARENA_NEW(&catalog->lasting, CallBuffer, list->count), found,
                          list->count * sizeof *found);
-    map_put(&catalog->by_text, key, list);
+    map_put(&catalog->by_text, hash, list);
     return *list;
 }
 
+CallBufferList buffers_of_computation(BufferCatalog *catalog, const Call *call,
+                                      OperationCatalog *operations) {
+    catalog_operation(operations, call);
+    return buffers_of_call(catalog, call, operations->hash, &operations->addresses);
+}
+
 uint64_t buffer_address(const BufferCatalog *catalog, const CallBuffer *buffer) {
-    return buffer->address >= 0 ? catalog->addresses.items[buffer->address].value : 0;
+    return buffer->address >= 0 ? catalog->addresses->items[buffer->address].value : 0;
 }
 
 void buffer_catalog_free(BufferCatalog *catalog) {
     arena_free(&catalog->lasting);
     arena_free(&catalog->scratch);
     map_free(&catalog->by_text);
-    VECTOR_FREE(&catalog->addresses);
 }

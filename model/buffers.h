@@ -1,7 +1,7 @@
 // The device buffers that a call was given, as far as its record alone tells.
 #pragma once
 
-#include "model/graph.h"
+#include "model/operation.h"
 
 typedef struct {
     const char *name;
@@ -22,12 +22,15 @@ typedef struct {
 typedef struct {
     Arena lasting, scratch;
     Map by_text;
-    AddressList addresses;
+    const AddressList *addresses;
 } BufferCatalog;
 
-// Both the list and the addresses are valid until the next call. The list is empty for a call that
-// cannot be read.
-CallBufferList buffers_of_call(BufferCatalog *catalog, const Call *call);
+// `hash` and `addresses` are from call_hash. The list is valid until the next call, and empty for a
+// call that cannot be read.
+CallBufferList buffers_of_call(BufferCatalog *catalog, const Call *call, uint64_t hash,
+                               const AddressList *addresses);
+CallBufferList buffers_of_computation(BufferCatalog *catalog, const Call *call,
+                                      OperationCatalog *operations);
 uint64_t buffer_address(const BufferCatalog *catalog, const CallBuffer *buffer);
 void buffer_catalog_free(BufferCatalog *catalog);
 

@@ -202,8 +202,7 @@ static Operation *keep_operation(const Operation *operation, Arena *arena) {
     return kept;
 }
 
-const Operation *catalog_operation(OperationCatalog *catalog, const Call *call) {
-    uint64_t text_key = call_hash(call, &catalog->addresses);
+static const Operation *look_up(OperationCatalog *catalog, const Call *call, uint64_t text_key) {
     Operation *operation = map_get(&catalog->by_text, text_key);
     if (operation != NULL) {
         return operation;
@@ -224,6 +223,18 @@ const Operation *catalog_operation(OperationCatalog *catalog, const Call *call) 
     }
     map_put(&catalog->by_text, text_key, operation);
     return operation;
+}
+
+const Operation *catalog_operation(OperationCatalog *catalog, const Call *call) {
+    uint64_t identity =
+        hash_number(hash_number(place_key(&call->place), (uintptr_t)call->place.function),
+                    hash_number((uintptr_t)call->text.data, call->text.size));
+    if (catalog->operation == NULL || identity != catalog->identity) {
+        catalog->identity = identity;
+        catalog->hash = call_hash(call, &catalog->addresses);
+        catalog->operation = look_up(catalog, call, catalog->hash);
+    }
+    return catalog->operation;
 }
 
 void catalog_shrink(OperationCatalog *catalog) {

@@ -52,7 +52,10 @@ extern const Operation further_operations;
 typedef struct {
     Arena lasting, scratch;
     Map by_text, by_meaning;
+    // Of the latest call, which several readers ask about in turn.
+    uint64_t identity, hash;
     AddressList addresses;
+    const Operation *operation;
 } OperationCatalog;
 
 // The same pointer for all calls with one problem and choice, valid until the catalog is freed.

@@ -3,6 +3,7 @@
 #include <ctype.h>
 #include <float.h>
 #include <inttypes.h>
+#include <stdio.h>
 
 #include "model/convolution.h"
 #include "model/graph_shape.h"
@@ -11,8 +12,9 @@ typedef struct {
     Arena *arena;
     VECTOR(Operand) operands;
     Text parameters;
-    uint64_t hidden;    // a hash of what counts but is not shown
-    uint64_t whole_key; // if not 0, all that counts
+    uint64_t hidden;      // a hash of what counts but is not shown
+    bool keyed_by_values; // the parameters count through `hidden`, and not as they are spelled
+    uint64_t whole_key;   // if not 0, all that counts
     bool computes_in_half;
 } Builder;
 
@@ -32,8 +34,8 @@ static Problem finish(Builder *builder, const char *kind) {
         .operand_count = builder->operands.count,
         .parameters = arena_copy(builder->arena, text_slice(&builder->parameters)),
     };
-    problem.key =
-        hash_slice(hash_slice(builder->hidden, slice_of(kind)), slice_of(problem.parameters));
+    problem.key = hash_slice(hash_slice(builder->hidden, slice_of(kind)),
+                             slice_of(builder->keyed_by_values ? "" : problem.parameters));
     for (size_t i = 0; i < problem.operand_count; i++) {
         problem.operands[i] = builder->operands.items[i];
         problem.key = tensor_hash(problem.key, &problem.operands[i].shape);
@@ -123,10 +125,39 @@ static bool is_usual_scalar(const Field *field) {
                                          (slice_starts_with(field->name, "beta") && value == 0));
 }
 
+// The same in every version of cuDNN. They rename fields, print an enum as a name or a number and
+// a real with six decimals or six digits, and add fields that are zero or follow from the tensors.
+static uint64_t hash_legacy_value(const Field *field) {
+    int64_t integer = 0;
+    double real = 0;
+    char digits[DBL_MAX_10_EXP + 16];
+    Slice value = field_symbol(field);
+    if (slice_starts_with(value, "CUDNN_RNN_PADDED_IO_")) {
+        return slice_ends_with(value, "ENABLED") ? hash_slice(0, value) : 0;
+    }
+    bool is_integer = field_integer(field, &integer);
+    if (field_real(field, &real) || is_integer) {
+        snprintf(digits, sizeof digits, "%g", real);
+        snprintf(digits, sizeof digits, "%.6f",
+                 is_integer ? (double)integer : strtod(digits, NULL));
+        value = slice_of(digits);
+    }
+    if (slice_is(value, "0.000000") && !slice_starts_with(field->name, "alpha")) {
+        return 0;
+    }
+    return slice_is_any(field->name, "inputSize|dataType|maxInputLength|maxLabelLength")
+               ? 0
+               : hash_slice(hash_slice(0, slice_is(field->name, "recProjSize")
+                                              ? slice_of("projSize")
+                                              : field->name),
+                            value);
+}
+
 static void add_legacy_value(Builder *builder, const Field *field) {
     if (field_is_null(field) || is_part_of_choice(field) || is_usual_scalar(field)) {
         return;
     }
+    builder->hidden += hash_legacy_value(field);
     Slice symbol = field_symbol(field);
     Text *text = next_parameter(builder);
     double real = 0;
@@ -152,8 +183,8 @@ static void add_legacy_fields(Builder *builder, const Field *parent, const char 
             add_legacy_value(builder, field);
         } else if (tensor_read(field, builder->arena, &shape)) {
             add_operand(builder, slice_of(operand_name(builder->arena, field->name)), shape);
-            builder->hidden =
-                hash_slice(builder->hidden, field_symbol(field_child(field, "seqLengthArray")));
+            builder->hidden += hash_slice(builder->operands.count,
+                                          field_symbol(field_child(field, "seqLengthArray")));
         } else {
             add_legacy_fields(builder, field, "seed|nstates|plan");
         }
@@ -177,6 +208,7 @@ Problem problem_of_arguments(const Function *function, const Field *arguments, A
     } else if (convolves) {
         add_convolution(&builder, &convolution);
     } else {
+        builder.keyed_by_values = true;
         // A cumulative average has another factor in every step.
         add_legacy_fields(&builder, arguments, "exponentialAverageFactor");
     }

@@ -82,6 +82,29 @@ def test_status_that_a_later_version_split_is_the_same_outcome(diff):
     assert diff(old, new)["changed"] == []
 
 
+@pytest.mark.parametrize(
+    ("old", "new", "same"),
+    [
+        ("0.000010", "1.001e-05", True),
+        ("6.123457", "6.12346", True),
+        ("0.500000", "0.25", False),
+        ("0.000000", "1", False),
+    ],
+)
+def test_reals_as_two_versions_print_them(diff, old, new, same):
+    result = diff(scale(version=7605).replace("0.500000", old), scale().replace("0.500000", new))
+    assert (result["only_in"] == []) == same
+
+
+@needs_corpus
+def test_one_rnn_program_on_cudnn_8_and_9():
+    logs = [
+        next(CORPUS.glob(f"versions/{v}-rnn-dropout-fakehandle.*"))
+        for v in ("v8005", "v8907", "v91900")
+    ]
+    assert report("diff", *logs)["shared_problems"] == 1
+
+
 def test_failure_of_a_set_up_call(diff):
     failed = record("cudnnSetStream") + status("cudnnGetErrorString", "MAPPING_ERROR")
     result = diff(scale(), scale() + failed)

@@ -10,76 +10,76 @@ enum { MOST_SUBJECTS = 16 };
 typedef struct {
     const char *name;
     Severity severity; // the gravest; without a failure, an error becomes a warning
+    ClueKind clue;     // console text that is enough by itself
     Check *of_subject, *of_log;
-    ClueKind clue; // console text that is enough by itself
     const char *clue_message, *advice;
 } Rule;
 
 // A suspicion is left out once an earlier row has shown the cause of the same failure.
 static const Rule rules[] = {
-    {"tensor-too-large", SEVERITY_ERROR, check_tensor_too_large, .clue = NO_CLUE,
+    {"tensor-too-large", SEVERITY_ERROR, NO_CLUE, check_tensor_too_large,
      .advice = "Split the batch so that each tensor stays under 2^31 elements."},
-    {"shape-mismatch", SEVERITY_ERROR, check_shape_mismatch, .clue = NO_CLUE,
+    {"shape-mismatch", SEVERITY_ERROR, NO_CLUE, check_shape_mismatch,
      .advice = "Take the output's shape from cudnnGetConvolutionNdForwardOutputDim, and check the "
                "group count."},
-    {"misaligned-pointer", SEVERITY_ERROR, check_misaligned_pointer, .clue = NO_CLUE,
+    {"misaligned-pointer", SEVERITY_ERROR, NO_CLUE, check_misaligned_pointer,
      .advice =
          "Align every buffer to 16 bytes. A view into a larger tensor has to be copied first."},
-    {"null-pointer", SEVERITY_ERROR, check_null_pointer, .clue = NO_CLUE,
+    {"null-pointer", SEVERITY_ERROR, NO_CLUE, check_null_pointer,
      .advice =
          "Check the status of every allocation and of cudnnCreate; one of them probably failed."},
-    {"library-load", SEVERITY_ERROR, check_library_load, .clue = CLUE_LOADER,
+    {"library-load", SEVERITY_ERROR, CLUE_LOADER, check_library_load,
      .clue_message = "A part of cuDNN, or a library that it needs, could not be loaded.",
      .advice = "Keep all libcudnn_* files of one version in one folder, and put no other cuDNN on "
                "LD_LIBRARY_PATH. LD_DEBUG=libs shows which are found."},
-    {"runtime-compiler", SEVERITY_ERROR, check_runtime_compiler, .clue = CLUE_COMPILER,
+    {"runtime-compiler", SEVERITY_ERROR, CLUE_COMPILER, check_runtime_compiler,
      .clue_message = "NVRTC, which compiles cuDNN's fused kernels, is missing or failed.",
      .advice = "Install the libnvrtc and libnvrtc-builtins of the CUDA version that cuDNN was "
                "built for."},
-    {"unsupported-gpu", SEVERITY_ERROR, check_unsupported_gpu, .clue = CLUE_GPU,
+    {"unsupported-gpu", SEVERITY_ERROR, CLUE_GPU, check_unsupported_gpu,
      .clue_message = "The GPU or its driver does not suit this build.",
      .advice = "Look the GPU and driver up in this version's support matrix, and check that "
                "nvidia-smi works there."},
-    {"earlier-cuda-error", SEVERITY_ERROR, check_earlier_cuda_error, .clue = CLUE_FAULT,
+    {"earlier-cuda-error", SEVERITY_ERROR, CLUE_FAULT, check_earlier_cuda_error,
      .clue_message = "A kernel fault broke the CUDA context, after which every call fails. The "
                      "kernel is usually not cuDNN's.",
      .advice = "Run with CUDA_LAUNCH_BLOCKING=1, or under compute-sanitizer, to see which kernel "
                "faults."},
-    {"out-of-memory", SEVERITY_ERROR, check_out_of_memory, .clue = CLUE_MEMORY,
+    {"out-of-memory", SEVERITY_ERROR, CLUE_MEMORY, check_out_of_memory,
      .clue_message = "The device ran out of memory.",
      .advice = "Watch nvidia-smi at the failure; lower the batch size, or the share that the "
                "framework's allocator keeps."},
-    {"workspace-too-small", SEVERITY_ERROR, check_workspace_too_small, .clue = NO_CLUE,
+    {"workspace-too-small", SEVERITY_ERROR, NO_CLUE, check_workspace_too_small,
      .advice = "Ask for the size with the same descriptors, algorithm and math type. A replay "
                "tells how much its cuDNN needs."},
-    {"unsupported-algorithm", SEVERITY_ERROR, check_unsupported_algorithm, .clue = NO_CLUE,
+    {"unsupported-algorithm", SEVERITY_ERROR, NO_CLUE, check_unsupported_algorithm,
      .advice = "Take an algorithm that cudnnGet*Algorithm_v7 or cudnnFind* returns with success."},
-    {"no-engine", SEVERITY_ERROR, check_no_engine, check_last_search, CLUE_NO_ENGINE,
+    {"no-engine", SEVERITY_ERROR, CLUE_NO_ENGINE, check_no_engine, check_last_search,
      "The framework found no engine or algorithm that it could run.",
      "Try channels-last layout, channels in multiples of 8, a smaller fusion or a newer cuDNN. A "
      "full device has the same effect."},
-    {"overlapping-buffers", SEVERITY_ERROR, NULL, check_overlapping_buffers, NO_CLUE,
+    {"overlapping-buffers", SEVERITY_ERROR, NO_CLUE, NULL, check_overlapping_buffers,
      .advice = "Compare each allocation's size with its descriptor; compute-sanitizer shows the "
                "stray access."},
-    {"worked-before", SEVERITY_ERROR, check_worked_before, .clue = NO_CLUE,
+    {"worked-before", SEVERITY_ERROR, NO_CLUE, check_worked_before,
      .advice = "Look at what ran in between: a fault in another kernel (CUDA_LAUNCH_BLOCKING=1), "
                "free memory, the hardware (dmesg)."},
-    {"mixed-versions", SEVERITY_ERROR, check_version_mismatch, check_mixed_versions, CLUE_VERSIONS,
+    {"mixed-versions", SEVERITY_ERROR, CLUE_VERSIONS, check_version_mismatch, check_mixed_versions,
      "The program was built for another cuDNN than the one that it loaded.",
      "Leave one cuDNN on each library path, and the same on every machine."},
-    {"half-compute-type", SEVERITY_WARNING, NULL, check_half_compute_type, NO_CLUE,
+    {"half-compute-type", SEVERITY_WARNING, NO_CLUE, NULL, check_half_compute_type,
      .advice = "Set the compute type to CUDNN_DATA_FLOAT; the tensors can stay half."},
-    {"no-arguments-logged", SEVERITY_WARNING, NULL, check_no_arguments, NO_CLUE,
+    {"no-arguments-logged", SEVERITY_WARNING, NO_CLUE, NULL, check_no_arguments,
      .advice = "To get them, " HOW_TO_LOG},
-    {"non-deterministic", SEVERITY_NOTE, NULL, check_nondeterministic, NO_CLUE,
+    {"non-deterministic", SEVERITY_NOTE, NO_CLUE, NULL, check_nondeterministic,
      .advice =
          "For equal bits, ask for deterministic engines (torch.backends.cudnn.deterministic)."},
-    {"half-without-tensor-cores", SEVERITY_NOTE, NULL, check_half_without_tensor_cores, NO_CLUE,
+    {"half-without-tensor-cores", SEVERITY_NOTE, NO_CLUE, NULL, check_half_without_tensor_cores,
      .advice = "Use channels-last layout and channels in multiples of 8; before cuDNN 8, set "
                "CUDNN_TENSOR_OP_MATH."},
-    {"changing-shapes", SEVERITY_NOTE, NULL, check_changing_shapes, NO_CLUE,
+    {"changing-shapes", SEVERITY_NOTE, NO_CLUE, NULL, check_changing_shapes,
      .advice = "Pad the inputs to a few sizes, and leave autotuning off."},
-    {"piling-up", SEVERITY_NOTE, NULL, check_piling_up, NO_CLUE,
+    {"piling-up", SEVERITY_NOTE, NO_CLUE, NULL, check_piling_up,
      .advice = "Destroy them, or make them once and keep them."},
 };
 

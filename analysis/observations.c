@@ -103,7 +103,7 @@ static void note_refused_engines(ProcessObservations *process, const Call *call)
     const CallPart *checks = call_last_part(call, PART_NESTED, "engine_config_support_checks");
     Slice body = checks != NULL ? call_part_body(call, checks) : (Slice){0};
     TracebackMessage message = {0};
-    if (traceback_take_message(&body, &message)) {
+    if (checks != NULL && traceback_take_message(&body, &message)) {
         Text reason = {0};
         traceback_format_reason(&reason, &message);
         process->last_search = call->place;

@@ -146,9 +146,16 @@ static bool is_spelled_out(const char *word, OptionId id) {
            (rest.size == 0 || rest.data[0] == '=');
 }
 
+// What getopt_long returns.
+enum { FIRST_ID = 256, POSITIONAL = 1 };
+
+static OptionId id_of(int found) {
+    return found == 'h' ? OPTION_HELP : found == 'o' ? OPTION_OUTPUT : (OptionId)(found - FIRST_ID);
+}
+
 bool arguments_parse(const Command *command, int count, char **words, Arguments *arguments,
                      Error *error) {
-    enum { FIRST_ID = 256, POSITIONAL = 1 };
+
     *arguments = (Arguments){.selection = selection_new(),
                              .replay = {.time_limit = DEFAULT_TIME_LIMIT, .relog = -1}};
     struct option table[OPTION_COUNT + 1] = {0};
@@ -164,9 +171,7 @@ bool arguments_parse(const Command *command, int count, char **words, Arguments 
     for (;;) {
         const char *word = optind < count ? words[optind] : "";
         int found = getopt_long(count, words, letters, table, NULL);
-        OptionId id = found == 'h'   ? OPTION_HELP
-                      : found == 'o' ? OPTION_OUTPUT
-                                     : (OptionId)(found - FIRST_ID);
+        OptionId id = id_of(found);
         if (found == -1) {
             break;
         }

@@ -48,7 +48,7 @@ static const Rule rules[] = {
     {"out-of-memory", SEVERITY_ERROR, CLUE_MEMORY, check_out_of_memory,
      .clue_message = "The device ran out of memory.",
      .advice = "Watch nvidia-smi at the failure; lower the batch size, or the share that the "
-               "framework's allocator keeps."},
+               "framework's allocator keeps. replay --free-memory search tries a full device."},
     {"workspace-too-small", SEVERITY_ERROR, NO_CLUE, check_workspace_too_small,
      .advice = "Ask for the size with the same descriptors, algorithm and math type. A replay "
                "tells how much its cuDNN needs."},

@@ -40,7 +40,7 @@ def main() -> None:
     print(f"{calls:,} computing calls in {size / 1e9:.2f} GB: {times['long']:.2f} s")
     print(f"of that, start-up {times['once']:.2f} s and parsing {times['plan']:.2f} s")
     print(f"{rate:,.0f} computing calls a second, without the start-up", flush=True)
-    subprocess.run([BUILD / "fill_speed"], check=True)
+    subprocess.run([BUILD / "kernel_speed"], check=True)
 
 
 if __name__ == "__main__":

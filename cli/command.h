@@ -20,6 +20,9 @@ typedef struct {
     bool json, html, all, dry_run, help;
     const char *kernels_path, *relog_path, *format, *output_path;
     ReplayOptions replay;
+    VECTOR(const char *) libraries;
+    bool unique, seeks_threshold;
+    uint64_t limit_from_call; // 0 if it is not given
 } Arguments;
 
 typedef enum {

@@ -1,7 +1,9 @@
 #include "cli/options.h"
 
+#include <ctype.h>
 #include <getopt.h>
 #include <limits.h>
+#include <math.h>
 
 enum {
     FOR_ALL = FOR_SUMMARY | FOR_DUMP | FOR_DIFF | FOR_REPLAY | FOR_EXPORT,
@@ -22,6 +24,16 @@ typedef enum {
     OPTION_KERNELS,
     OPTION_RELOG,
     OPTION_VERIFY_LOG,
+    OPTION_FREE_MEMORY,
+    OPTION_FREE_MEMORY_FROM,
+    OPTION_CHECK,
+    OPTION_FILL,
+    OPTION_SCALE,
+    OPTION_SEED,
+    OPTION_REPEAT,
+    OPTION_UNIQUE,
+    OPTION_BENCH,
+    OPTION_SWEEP,
     OPTION_CALLS,
     OPTION_LAST,
     OPTION_MATCH,
@@ -45,13 +57,25 @@ static const struct {
     [OPTION_DRY_RUN] = {"dry-run", NULL, FOR_REPLAY, "Print the plan and its memory; needs no GPU"},
     [OPTION_STRICT] = {"strict", NULL, FOR_REPLAY, "Never adapt a call to this cuDNN or GPU"},
     [OPTION_CUDNN] = {"cudnn", "PATH", FOR_REPLAY,
-                      "Use this library, folder or Python environment"},
+                      "Use this library, folder or Python environment; several are compared"},
     [OPTION_DEVICE] = {"device", "N", FOR_REPLAY, "Use this GPU (default 0)"},
     [OPTION_TIMEOUT] = {"timeout", "SECONDS", FOR_REPLAY, "The limit for one call (default 120)"},
     [OPTION_KERNELS] = {"kernels", "FILE", FOR_REPLAY, "List the kernels that cuDNN launches"},
     [OPTION_RELOG] = {"relog", "FILE", FOR_REPLAY, "Keep cuDNN's own log of the replay"},
     [OPTION_VERIFY_LOG] = {"verify-log", NULL, FOR_REPLAY,
                            "Compare each reissued call with the original"},
+    [OPTION_FREE_MEMORY] = {"free-memory", "SIZE", FOR_REPLAY,
+                            "Leave cuDNN this much device memory, as in 64M; or \"search\""},
+    [OPTION_FREE_MEMORY_FROM] = {"free-memory-from", "CALL", FOR_REPLAY, "Do so from this call on"},
+    [OPTION_CHECK] = {"check", NULL, FOR_REPLAY,
+                      "Look for stray writes, NaN, varying and wrong results"},
+    [OPTION_FILL] = {"fill", "KIND", FOR_REPLAY, "The data: normal, uniform, ones or zeros"},
+    [OPTION_SCALE] = {"scale", "X", FOR_REPLAY, "Multiply the data by this"},
+    [OPTION_SEED] = {"seed", "N", FOR_REPLAY, "Other random data (default 0)"},
+    [OPTION_REPEAT] = {"repeat", "N", FOR_REPLAY, "Make each computing call N times"},
+    [OPTION_UNIQUE] = {"unique", NULL, FOR_REPLAY, "Run each distinct operation once"},
+    [OPTION_BENCH] = {"bench", NULL, FOR_REPLAY, "Time each distinct operation"},
+    [OPTION_SWEEP] = {"sweep", NULL, FOR_REPLAY, "Try every algorithm or engine for each"},
     [OPTION_CALLS] = {"calls", "RANGES", FOR_ALL, "Only these call numbers, as in 120-180,200"},
     [OPTION_LAST] = {"last", "N", FOR_ALL, "Only the last N computing calls"},
     [OPTION_MATCH] = {"match", "REGEX", FOR_ALL, "Only calls whose `dump` line matches"},
@@ -89,6 +113,68 @@ static bool apply_selection(OptionId id, const char *value, Selection *selection
     return true;
 }
 
+// "64M", "1.5GiB": the units are powers of 1024.
+static bool parse_size(const char *text, uint64_t *bytes, Error *error) {
+    static const char units[] = "KMGT";
+    size_t digits = strspn(text, "0123456789.");
+    const char *suffix = text + digits;
+    const char *unit = *suffix != '\0' ? strchr(units, toupper((unsigned char)*suffix)) : NULL;
+    suffix += unit != NULL;
+    double size = -1;
+    bool valid = slice_to_double((Slice){text, digits}, &size) &&
+                 (*suffix == '\0' || strcasecmp(suffix, "B") == 0 ||
+                  (unit != NULL && strcasecmp(suffix, "iB") == 0));
+    size = ldexp(size, unit != NULL ? 10 * (int)(unit - units + 1) : 0);
+    *bytes = valid && size < 0x1p60 ? (uint64_t)size : 0;
+    return (valid && size < 0x1p60) ||
+           FAIL(error, "\"%s\" is neither a size such as 0, 64M or 1.5G, nor \"search\"", text);
+}
+
+static bool parse_distribution(const char *text, Distribution *distribution, Error *error) {
+    static const char *const names[] = {[VALUES_NORMAL] = "normal",
+                                        [VALUES_UNIFORM] = "uniform",
+                                        [VALUES_ONES] = "ones",
+                                        [VALUES_ZEROS] = "zeros"};
+    for (*distribution = VALUES_NORMAL; *distribution < COUNT_OF(names); ++*distribution) {
+        if (strcmp(text, names[*distribution]) == 0) {
+            return true;
+        }
+    }
+    return FAIL(error, "\"%s\" is not normal, uniform, ones or zeros", text);
+}
+
+static bool apply_hunting(OptionId id, const char *value, Arguments *arguments, Error *error) {
+    ReplayOptions *replay = &arguments->replay;
+    switch (id) {
+    case OPTION_FREE_MEMORY:
+        replay->limits_memory = true;
+        arguments->seeks_threshold = strcmp(value, "search") == 0;
+        return arguments->seeks_threshold || parse_size(value, &replay->free_memory, error);
+    case OPTION_FREE_MEMORY_FROM:
+        return parse_number(value, 1, UINT64_MAX, &arguments->limit_from_call, error);
+    case OPTION_CHECK:
+        return replay->check = true;
+    case OPTION_FILL:
+        return parse_distribution(value, &replay->values.distribution, error);
+    case OPTION_SCALE:
+        return (slice_to_double(slice_of(value), &replay->values.scale) &&
+                isfinite(replay->values.scale)) ||
+               FAIL(error, "\"%s\" is not a finite number", value);
+    case OPTION_SEED:
+        return parse_number(value, 0, UINT64_MAX, &replay->values.seed, error);
+    case OPTION_REPEAT:
+        return parse_number(value, 1, INT64_MAX, &replay->repeat, error);
+    case OPTION_UNIQUE:
+        return arguments->unique = true;
+    case OPTION_BENCH:
+        return arguments->unique = replay->bench = true;
+    case OPTION_SWEEP:
+        return arguments->unique = replay->sweep = true;
+    default:
+        return apply_selection(id, value, arguments->selection, error);
+    }
+}
+
 static bool apply(OptionId id, const char *value, Arguments *arguments, Error *error) {
     ReplayOptions *replay = &arguments->replay;
     uint64_t device = 0;
@@ -114,10 +200,7 @@ static bool apply(OptionId id, const char *value, Arguments *arguments, Error *e
     case OPTION_HELP:
         return arguments->help = true;
     case OPTION_CUDNN:
-        if (replay->cudnn != NULL) {
-            return FAIL(error, "only one library can be given");
-        }
-        replay->cudnn = value;
+        VECTOR_PUSH(&arguments->libraries, value);
         return true;
     case OPTION_KERNELS:
         arguments->kernels_path = value;
@@ -135,7 +218,7 @@ static bool apply(OptionId id, const char *value, Arguments *arguments, Error *e
         return (slice_to_double(slice_of(value), &replay->time_limit) && replay->time_limit > 0) ||
                FAIL(error, "\"%s\" is not a number of seconds above 0", value);
     default:
-        return apply_selection(id, value, arguments->selection, error);
+        return apply_hunting(id, value, arguments, error);
     }
 }
 
@@ -156,8 +239,9 @@ static OptionId id_of(int found) {
 bool arguments_parse(const Command *command, int count, char **words, Arguments *arguments,
                      Error *error) {
 
-    *arguments = (Arguments){.selection = selection_new(),
-                             .replay = {.time_limit = DEFAULT_TIME_LIMIT, .relog = -1}};
+    *arguments = (Arguments){
+        .selection = selection_new(),
+        .replay = {.time_limit = DEFAULT_TIME_LIMIT, .relog = -1, .values.scale = 1, .repeat = 1}};
     struct option table[OPTION_COUNT + 1] = {0};
     size_t used = 0;
     for (int id = 0; id < OPTION_COUNT; id++) {
@@ -195,6 +279,7 @@ bool arguments_parse(const Command *command, int count, char **words, Arguments 
 
 void arguments_free(Arguments *arguments) {
     VECTOR_FREE(&arguments->logs);
+    VECTOR_FREE(&arguments->libraries);
     selection_free(arguments->selection);
 }
 
@@ -206,7 +291,7 @@ void options_write_help(FILE *out, const Command *command) {
             char usage[40];
             snprintf(usage, sizeof usage, "--%s %s", options[id].name,
                      options[id].value != NULL ? options[id].value : "");
-            fprintf(out, "  %-19s %s\n", usage, options[id].help);
+            fprintf(out, "  %-23s %s\n", usage, options[id].help);
         }
     }
     fprintf(out, "\nExamples:\n%s", command->examples);

@@ -2,7 +2,8 @@
 
 #include "cli/command.h"
 #include "cli/output.h"
-#include "replay/supervisor.h"
+#include "replay/threshold.h"
+#include "report/hunt_report.h"
 #include "report/replay_report.h"
 
 static bool open_output(const Job *job, const char *path, FILE **file, Error *error) {
@@ -22,16 +23,38 @@ static bool close_output(FILE *file, const char *path, Error *error) {
            FAIL(error, "cannot write %s: %s", path, strerror(errno));
 }
 
-static ExitCode run_on_gpu(const Arguments *arguments, Results *results, Error *error) {
+// A search starts at the log's failure, unless it is told where.
+static bool find_limit_start(const Arguments *arguments, Plan *plan, uint64_t *offset,
+                             Error *error) {
+    const FailureList *failures = &plan->job->failures.failures;
+    if (arguments->limit_from_call != 0) {
+        return plan_find_call(plan, NULL, arguments->limit_from_call, offset) ||
+               FAIL(error, "--free-memory-from: no call from %s on is replayed",
+                    figure_count(arguments->limit_from_call).text);
+    }
+    if (!arguments->seeks_threshold || failures->count == 0 ||
+        !plan_find_call(plan, failures->items[0].place.thread->process->file,
+                        failures->items[0].place.number, offset)) {
+        *offset = 0;
+    }
+    return true;
+}
+
+static ExitCode run_on_gpu(const Arguments *arguments, const char *library, Results *results,
+                           Error *error) {
+    ReplayOptions options = arguments->replay;
+    options.cudnn = library;
     const Job *job = results->plan->job;
     FILE *kernels = NULL;
     FILE *relog = NULL;
     ReplayEnd end = REPLAY_BROKEN;
-    if (open_output(job, arguments->kernels_path, &kernels, error) &&
+    if (find_limit_start(arguments, results->plan, &options.limit_from, error) &&
+        open_output(job, arguments->kernels_path, &kernels, error) &&
         open_output(job, arguments->relog_path, &relog, error)) {
-        ReplayOptions options = arguments->replay;
         options.relog = relog != NULL ? fileno(relog) : -1;
-        end = supervisor_run(results, &options, worker_main, kernels, error);
+        end = arguments->seeks_threshold
+                  ? threshold_search(results, &options, worker_main, error)
+                  : supervisor_run(results, &options, worker_main, kernels, error);
     }
     bool written = close_output(kernels, arguments->kernels_path, error);
     written &= close_output(relog, arguments->relog_path, error);
@@ -43,7 +66,8 @@ static ExitCode run_on_gpu(const Arguments *arguments, Results *results, Error *
     return end == REPLAY_RAN && written ? EXIT_DONE : EXIT_BAD_INPUT;
 }
 
-static ExitCode gather_results(const Arguments *arguments, Results *results, Error *error) {
+static ExitCode gather_results(const Arguments *arguments, Results *results, size_t *count,
+                               Error *error) {
     Plan *plan = results->plan;
     if (!job_read(plan->job, arguments->logs.items, arguments->logs.count, arguments->selection,
                   (JobVisitor){plan, plan_add_call, .assembly_in_any_order = true}, error)) {
@@ -51,8 +75,15 @@ static ExitCode gather_results(const Arguments *arguments, Results *results, Err
     }
     // A plan that is all skips has its answer without a GPU.
     if (!arguments->dry_run && plan_has_work(plan)) {
-        return run_on_gpu(arguments, results, error);
+        ExitCode code = EXIT_DONE;
+        for (size_t i = 0; i < *count && code == EXIT_DONE; i++) {
+            code = run_on_gpu(arguments,
+                              arguments->libraries.count > 0 ? arguments->libraries.items[i] : NULL,
+                              &results[i], error);
+        }
+        return code;
     }
+    *count = 1;
     PlanCursor cursor = {0};
     while (plan_next(plan, &cursor)) {
         results_add(results, &cursor.step, NULL);
@@ -62,36 +93,77 @@ static ExitCode gather_results(const Arguments *arguments, Results *results, Err
     return plan->failed ? EXIT_BAD_INPUT : EXIT_DONE;
 }
 
-static ExitCode exit_code_of(const Results *results) {
-    if (results->outcomes[OUTCOME_FAILED] + results->outcomes[OUTCOME_REPRODUCED] > 0) {
-        return EXIT_CALL_FAILED;
+static ExitCode exit_code_of(const Results *results, size_t count) {
+    ExitCode code = EXIT_DONE;
+    for (const Results *one = results; one < results + count; one++) {
+        if (results_have_failure(one)) {
+            return EXIT_CALL_FAILED;
+        }
+        code = one->outcomes[OUTCOME_SKIPPED] > 0 || one->functions.total == 0 ? EXIT_INCOMPLETE
+                                                                               : code;
     }
-    bool incomplete = results->outcomes[OUTCOME_SKIPPED] > 0 || results->functions.total == 0;
-    return incomplete ? EXIT_INCOMPLETE : EXIT_DONE;
+    return code;
+}
+
+// Why the options do not go together, or NULL.
+static const char *conflict_in(const Arguments *arguments) {
+    const ReplayOptions *replay = &arguments->replay;
+    bool writes_files = arguments->kernels_path != NULL || arguments->relog_path != NULL;
+    if (arguments->dry_run && (writes_files || replay->verify)) {
+        return "--kernels, --relog and --verify-log need a real replay; leave out --dry-run";
+    }
+    if (arguments->dry_run &&
+        (replay->check || replay->bench || replay->sweep || replay->limits_memory)) {
+        return "--check, --bench, --sweep and --free-memory need a real replay; leave out "
+               "--dry-run";
+    }
+    if (writes_files && (arguments->libraries.count > 1 || arguments->seeks_threshold)) {
+        return "--kernels and --relog are for one replay, not for several --cudnn or a search";
+    }
+    return arguments->limit_from_call != 0 && !replay->limits_memory
+               ? "--free-memory-from needs --free-memory"
+               : NULL;
+}
+
+static void write_report(const Arguments *arguments, const Results *results, size_t count) {
+    if (arguments->json) {
+        replay_write_json(stdout, results, count);
+        return;
+    }
+    if (count > 1) {
+        libraries_write_text(stdout, results, count);
+    }
+    for (size_t i = 0; i < count; i++) {
+        fputs(count > 1 ? "\n" : "", stdout);
+        replay_write_text(stdout, &results[i], arguments->all);
+    }
 }
 
 static ExitCode run(const Arguments *arguments) {
-    if (arguments->dry_run && (arguments->kernels_path != NULL || arguments->relog_path != NULL ||
-                               arguments->replay.verify)) {
-        complain("--kernels, --relog and --verify-log need a real replay; leave out --dry-run");
+    if (conflict_in(arguments) != NULL) {
+        complain("%s", conflict_in(arguments));
         return EXIT_BAD_INPUT;
     }
     Job job = {.on_progress = progress_on_terminal()};
-    Plan plan = {.job = &job, .keep_logged_calls = arguments->replay.verify};
-    Results results = {.plan = &plan, .dry_run = arguments->dry_run};
+    Plan plan = {
+        .job = &job, .keep_logged_calls = arguments->replay.verify, .unique = arguments->unique};
+    size_t count = arguments->libraries.count > 0 ? arguments->libraries.count : 1;
+    Results *results = memory_zeroed(count, sizeof *results);
+    for (size_t i = 0; i < count; i++) {
+        results[i] = (Results){.plan = &plan, .dry_run = arguments->dry_run};
+    }
     Error error;
-    ExitCode code = gather_results(arguments, &results, &error);
+    ExitCode code = gather_results(arguments, results, &count, &error);
     if (code != EXIT_DONE) {
         complain("%s", error.message);
     } else {
-        code = exit_code_of(&results);
-        if (arguments->json) {
-            replay_write_json(stdout, &results);
-        } else {
-            replay_write_text(stdout, &results, arguments->all);
-        }
+        code = exit_code_of(results, count);
+        write_report(arguments, results, count);
     }
-    results_free(&results);
+    for (size_t i = 0; i < count; i++) {
+        results_free(&results[i]);
+    }
+    free(results);
     plan_free(&plan);
     job_free(&job);
     return code;
@@ -103,6 +175,8 @@ const Command command_replay = {
     .purpose = "Reissue the logged calls on this GPU, and compare the outcome with the log's",
     .examples = "  cudnnlog replay cudnn.log\n"
                 "  cudnnlog replay --dry-run cudnn.log\n"
-                "  cudnnlog replay --cudnn ~/venv --last 1 cudnn.log\n",
+                "  cudnnlog replay --cudnn ~/venv --last 1 cudnn.log\n"
+                "  cudnnlog replay --free-memory search cudnn.log\n"
+                "  cudnnlog replay --sweep --calls 16 cudnn.log\n",
     .run = run,
 };

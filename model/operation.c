@@ -192,8 +192,7 @@ static Operation *keep_operation(const Operation *operation, Arena *arena) {
         const Operand *operand = &operation->problem.operands[i];
         problem->operands[i] = (Operand){
             keep_text(operand->name, arena),
-            {operand->shape.type, integers_copy(operand->shape.dims, arena),
-             integers_copy(operand->shape.strides, arena)},
+            tensor_copy(&operand->shape, arena),
         };
     }
     kept->choice.algorithm = keep_text(kept->choice.algorithm, arena);

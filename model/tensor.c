@@ -162,3 +162,8 @@ bool integers_same(Integers a, Integers b) {
     return a.count == b.count &&
            (a.count == 0 || memcmp(a.items, b.items, a.count * sizeof *a.items) == 0);
 }
+
+Tensor tensor_copy(const Tensor *tensor, Arena *arena) {
+    return (Tensor){tensor->type, integers_copy(tensor->dims, arena),
+                    integers_copy(tensor->strides, arena)};
+}

@@ -33,6 +33,8 @@ bool tensor_is_packed(const Tensor *tensor, bool channels_last);
 // channels-first and channels-last orders the same.
 const char *tensor_layout(const Tensor *tensor);
 
+Tensor tensor_copy(const Tensor *tensor, Arena *arena);
+
 bool integers_same(Integers a, Integers b);
 bool integers_all_are(Integers integers, int64_t value);
 Integers integers_copy(Integers integers, Arena *arena);

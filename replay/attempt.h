@@ -11,6 +11,7 @@ typedef enum {
     ATTEMPT_CRASH,
     ATTEMPT_TIMEOUT,
     ATTEMPT_DIFFERS, // cuDNN's log of it is not the original's
+    ATTEMPT_UNSOUND, // it returned success, and failed a check
     ATTEMPT_NOT_MADE,
 } AttemptKind;
 

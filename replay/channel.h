@@ -4,7 +4,7 @@
 
 #include <stdatomic.h>
 
-#include "replay/attempt.h"
+#include "replay/measurement.h"
 
 typedef enum {
     MESSAGE_READY,       // a Machine
@@ -15,6 +15,8 @@ typedef enum {
     MESSAGE_ASSUMED,     // text
     MESSAGE_KERNEL,      // a line of the kernel list
     MESSAGE_BATCH_FAULT, // an Attempt that cannot be pinned on one step
+    MESSAGE_TIMING,      // a Measurement
+    MESSAGE_TRIAL,       // a Measurement
     MESSAGE_DONE,
 } MessageKind;
 
@@ -32,7 +34,9 @@ typedef struct {
     _Atomic bool others_pending; // an earlier step may still be running on the GPU
     _Atomic bool preparing;      // what runs is not the logged call but a call on the way to it
     _Atomic uint64_t last_launch; // the offset of the last step that used the GPU
-    _Atomic uint64_t verified;
+    _Atomic uint64_t verified, checked, compared;
+    _Atomic uint64_t trial_number; // of the sweep's choice being tried, from 1; else 0
+    Measurement trial;             // which that is
     uint64_t own_log_read;
 } Progress;
 
@@ -41,6 +45,7 @@ typedef struct {
     Progress *progress;
     int own_log;            // the file that cuDNN is to log into
     uint64_t start;         // the offset of the first step to make
+    uint64_t trials_done;   // if not 0, that step is made already, and so many of its trials
     uint64_t careful_until; // steps before this offset are waited for one by one
     const uint8_t *strikes; // by recipe index: how often it has ended a worker
 } Channel;

@@ -152,7 +152,7 @@ Outcome judge(const Plan *plan, const Step *step, const Attempt *attempt, const 
         return OUTCOME_PROBE;
     }
     describe_attempt(message, attempt);
-    if (attempt->kind == ATTEMPT_DIFFERS) {
+    if (attempt->kind == ATTEMPT_DIFFERS || attempt->kind == ATTEMPT_UNSOUND) {
         return OUTCOME_FAILED;
     }
     if (logged_success) {

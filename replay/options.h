@@ -4,6 +4,15 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "kernels/distribution.h"
+
+// The floating-point data that calls are given.
+typedef struct {
+    Distribution distribution;
+    double scale;
+    uint64_t seed;
+} Values;
+
 typedef struct {
     const char *cudnn; // a library, its folder or a Python environment; NULL to search
     int device;
@@ -12,4 +21,10 @@ typedef struct {
     bool list_kernels;
     bool verify;
     int relog; // a file that gets cuDNN's own log of the replay, or -1
+
+    Values values;
+    uint64_t repeat; // how often each computing call is made
+    bool check, bench, sweep;
+    bool limits_memory;
+    uint64_t free_memory, limit_from; // bytes; the offset of the first step under the limit
 } ReplayOptions;

@@ -74,7 +74,7 @@ static void add_judged(Results *results, const Step *step, const Attempt *attemp
 
 void results_add(Results *results, const Step *step, const Attempt *attempt) {
     if (step_is_folded(results->plan, step)) {
-        results->plan->folded++;
+        results->folded++;
     } else if (step->recipe->skip_reason != NULL) {
         Attempt skipped = {.kind = ATTEMPT_NOT_MADE};
         snprintf(skipped.detail, sizeof skipped.detail, "%s", step->recipe->skip_reason);
@@ -84,6 +84,53 @@ void results_add(Results *results, const Step *step, const Attempt *attempt) {
     } else {
         add_judged(results, step, attempt);
     }
+}
+
+void results_measure(Results *results, MeasuredList *list, const Step *step,
+                     const Measurement *measurement) {
+    const PlannedOperation *planned =
+        map_get(&results->plan->operation_by_identity, (uintptr_t)step->recipe->operation);
+    // A call that failed in the log is replayed even if it repeats an operation, and is not counted
+    // twice.
+    if (planned != NULL &&
+        (list == &results->trials || place_key(&planned->first) == place_key(&step->place))) {
+        VECTOR_PUSH(list, ((Measured){step->place, step->recipe, planned->count, *measurement}));
+    }
+}
+
+bool results_next_sweep(const Results *results, Sweep *sweep) {
+    const MeasuredList *all = &results->trials;
+    size_t start = sweep->trials != NULL ? (size_t)(sweep->trials - all->items) + sweep->count : 0;
+    if (start == all->count) {
+        return false;
+    }
+    *sweep = (Sweep){&all->items[start], 1};
+    while (start + sweep->count < all->count &&
+           sweep->trials[sweep->count].recipe == sweep->trials[0].recipe &&
+           place_key(&sweep->trials[sweep->count].place) == place_key(&sweep->trials[0].place)) {
+        sweep->count++;
+    }
+    return true;
+}
+
+const Measurement *sweep_fastest(const Sweep *sweep, uint64_t workspace) {
+    const Measurement *fastest = NULL;
+    for (size_t i = 0; i < sweep->count; i++) {
+        const Measurement *trial = &sweep->trials[i].measurement;
+        if (trial->outcome == ATTEMPT_SUCCEEDED && trial->workspace <= workspace &&
+            (fastest == NULL || trial->seconds < fastest->seconds)) {
+            fastest = trial;
+        }
+    }
+    return fastest;
+}
+
+double results_total_seconds(const Results *results) {
+    double total = 0;
+    for (size_t i = 0; i < results->timings.count; i++) {
+        total += measured_total_seconds(&results->timings.items[i]);
+    }
+    return total;
 }
 
 Verdict results_verdict(const Results *results) {
@@ -106,6 +153,9 @@ Verdict results_verdict(const Results *results) {
 
 bool results_verdict_is_certain(const Results *results) {
     Verdict verdict = results_verdict(results);
+    if (verdict == VERDICT_REPRODUCED && results->options.limits_memory) {
+        return false;
+    }
     return (verdict != VERDICT_REPRODUCED && verdict != VERDICT_NOT_REPRODUCED) ||
            !function_may_probe(results->logged_failure.place.function);
 }
@@ -130,6 +180,8 @@ static void remarks_free(Remarks *remarks) {
 void results_free(Results *results) {
     tally_free(&results->functions);
     VECTOR_FREE(&results->results);
+    VECTOR_FREE(&results->timings);
+    VECTOR_FREE(&results->trials);
     remarks_free(&results->adapted);
     remarks_free(&results->skipped);
     remarks_free(&results->assumed);

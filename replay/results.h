@@ -3,6 +3,8 @@
 
 #include "analysis/tally.h"
 #include "replay/judge.h"
+#include "replay/measurement.h"
+#include "replay/options.h"
 
 // More results, or distinct remarks of one kind, than this are counted but not kept.
 enum { MOST_RESULTS = 1000 };
@@ -36,6 +38,31 @@ typedef struct {
     uint64_t total; // with those that were not kept
 } Remarks;
 
+typedef struct {
+    CallPlace place;
+    const Recipe *recipe;
+    uint64_t count; // of the logged calls that it stands for
+    Measurement measurement;
+} Measured;
+
+typedef VECTOR(Measured) MeasuredList;
+
+// The trials of one call.
+typedef struct {
+    const Measured *trials;
+    size_t count;
+} Sweep;
+
+typedef struct {
+    enum {
+        THRESHOLD_NOT_SOUGHT,
+        THRESHOLD_FOUND,
+        THRESHOLD_FAILS_ANYWAY,
+        THRESHOLD_NEVER_FAILS,
+    } kind;
+    uint64_t fails, passes; // bytes left free
+} Threshold;
+
 // Start with one that is zeroed but for its first two members.
 typedef struct {
     Plan *plan;
@@ -46,11 +73,15 @@ typedef struct {
     VECTOR(Result) results;
     Remarks adapted, skipped, assumed;
     uint64_t outcomes[OUTCOME_SKIPPED + 1];
-    uint64_t verified;
+    uint64_t verified, checked, compared;
+    uint64_t folded;         // probes of kinds that are never reissued
     uint64_t without_status; // computing calls whose outcome the log does not give
     bool met_logged_failure, failed_before_it;
     Result logged_failure; // what became of the first failure of the log that was selected
     double seconds;        // of reissuing, without start-up
+    ReplayOptions options; // zeroed if nothing ran
+    MeasuredList timings, trials;
+    Threshold threshold;
     Arena arena;
 } Results;
 
@@ -58,8 +89,32 @@ typedef struct {
 void results_add(Results *results, const Step *step, const Attempt *attempt);
 void results_remark(Results *results, Remarks *remarks, const Step *step, const char *message);
 
+void results_measure(Results *results, MeasuredList *list, const Step *step,
+                     const Measurement *measurement);
+
+// Start with a zeroed sweep. False after the last.
+bool results_next_sweep(const Results *results, Sweep *sweep);
+// Among the choices that work within that workspace; NULL if none does.
+const Measurement *sweep_fastest(const Sweep *sweep, uint64_t workspace);
+double results_total_seconds(const Results *results);
+
+static inline double measured_total_seconds(const Measured *timing) {
+    return timing->measurement.seconds * (double)timing->count;
+}
+
+// 0 for a call that is no convolution or matmul.
+static inline double measured_teraflops(const Measured *timing) {
+    return timing->measurement.seconds > 0
+               ? timing->recipe->product.operations / timing->measurement.seconds / 1e12
+               : 0;
+}
+
+static inline bool results_have_failure(const Results *results) {
+    return results->outcomes[OUTCOME_FAILED] + results->outcomes[OUTCOME_REPRODUCED] > 0;
+}
+
 Verdict results_verdict(const Results *results);
-// False if it rests on a logged failure that may have been only a probe.
+// False if it rests on a logged failure that may have been only a probe, or on a full device.
 bool results_verdict_is_certain(const Results *results);
 const char *verdict_name(Verdict verdict);
 void results_free(Results *results);

@@ -82,6 +82,25 @@ static void add_remark(Supervisor *supervisor, Remarks *remarks, uint64_t offset
     VECTOR_FREE(&cursor.addresses);
 }
 
+static void add_measurement(Supervisor *supervisor, MeasuredList *list, uint64_t offset,
+                            const void *bytes) {
+    PlanCursor cursor = {.next = offset};
+    Measurement measurement;
+    memcpy(&measurement, bytes, sizeof measurement);
+    if (plan_next(supervisor->results->plan, &cursor)) {
+        results_measure(supervisor->results, list, &cursor.step, &measurement);
+    }
+    VECTOR_FREE(&cursor.addresses);
+}
+
+// A choice that brings the child down is a row of its sweep, and no outcome of the logged call.
+static void lose_trial(Supervisor *supervisor, const Attempt *attempt) {
+    Progress *progress = supervisor->channel.progress;
+    measurement_note_attempt(&progress->trial, attempt);
+    add_measurement(supervisor, &supervisor->results->trials, progress->step, &progress->trial);
+    settle_successes(supervisor, progress->step + 1);
+}
+
 static void retry_one_by_one(Supervisor *supervisor, const Attempt *attempt) {
     const Progress *progress = supervisor->channel.progress;
     settle_successes(supervisor, progress->confirmed);
@@ -109,9 +128,19 @@ static void receive(Supervisor *supervisor, const MessageHeader *header, const c
         break;
     case MESSAGE_ATTEMPT:
         memcpy(&attempt, payload, sizeof attempt);
+        supervisor->gave_reason = attempt.context_lost;
+        if (attempt.context_lost && supervisor->channel.progress->trial_number != 0) {
+            lose_trial(supervisor, &attempt);
+            break;
+        }
         settle_successes(supervisor, header->step);
         settle_next(supervisor, &attempt);
-        supervisor->gave_reason = attempt.context_lost;
+        break;
+    case MESSAGE_TIMING:
+        add_measurement(supervisor, &results->timings, header->step, payload);
+        break;
+    case MESSAGE_TRIAL:
+        add_measurement(supervisor, &results->trials, header->step, payload);
         break;
     case MESSAGE_BATCH_FAULT:
         memcpy(&attempt, payload, sizeof attempt);
@@ -204,6 +233,8 @@ static void account_for_death(Supervisor *supervisor, bool timed_out, int status
     if (!supervisor->ready) {
         supervisor->end = REPLAY_UNAVAILABLE;
         error_format(supervisor->error, "loading cuDNN and opening the GPU %s", attempt.detail);
+    } else if (progress->trial_number != 0) {
+        lose_trial(supervisor, &attempt);
     } else if (progress->step < supervisor->cursor.next) {
         return; // It died between two steps, and the one before has its outcome.
     } else if (progress->others_pending) {
@@ -226,7 +257,9 @@ static void become_worker(Supervisor *supervisor, WorkerMain *worker, pid_t pare
 
 static void run_child(Supervisor *supervisor, WorkerMain *worker) {
     Channel *channel = &supervisor->channel;
-    channel->start = supervisor->cursor.next;
+    channel->trials_done = channel->progress->trial_number;
+    channel->start = channel->trials_done != 0 ? channel->progress->step : supervisor->cursor.next;
+    channel->progress->trial_number = 0;
     channel->progress->step = channel->progress->confirmed = channel->start;
     channel->progress->others_pending = channel->progress->preparing = false;
     supervisor->ready = supervisor->gave_reason = false;
@@ -285,10 +318,13 @@ ReplayEnd supervisor_run(Results *results, const ReplayOptions *options, WorkerM
     supervisor.strikes = memory_zeroed(plan->recipes.all.count, sizeof *supervisor.strikes);
     supervisor.channel = (Channel){.progress = progress, .strikes = supervisor.strikes};
     while (!supervisor.done && supervisor.end == REPLAY_RAN && !plan->failed &&
-           supervisor.cursor.next < spool_size(&plan->steps)) {
+           (supervisor.cursor.next < spool_size(&plan->steps) || progress->trial_number != 0)) {
         run_child(&supervisor, worker);
     }
+    results->options = *options;
     results->verified = progress->verified;
+    results->checked = progress->checked;
+    results->compared = progress->compared;
     munmap(progress, sizeof *progress);
     free(supervisor.strikes);
     text_free(&supervisor.inbox);

@@ -1,5 +1,5 @@
 #include "model/call_text.h"
-#include "report/json.h"
+#include "report/hunt_report.h"
 #include "report/replay_report.h"
 
 static void add_results(cJSON *document, const Results *results) {
@@ -46,8 +46,7 @@ static void add_plan(cJSON *document, Plan *plan) {
     }
 }
 
-void replay_write_json(FILE *out, const Results *results) {
-    cJSON *document = json_document();
+static void add_replay(cJSON *document, const Results *results) {
     json_add_text(document, "verdict", verdict_name(results_verdict(results)));
     json_add_text(document, "certainty",
                   results_verdict_is_certain(results) ? "shown" : "suspected");
@@ -73,6 +72,16 @@ void replay_write_json(FILE *out, const Results *results) {
     json_add_damage(document, results->plan->job);
     if (results->dry_run) {
         add_plan(document, results->plan);
+    }
+    hunt_add_json(document, results);
+}
+
+void replay_write_json(FILE *out, const Results *results, size_t count) {
+    cJSON *document = json_document();
+    add_replay(document, results);
+    cJSON *libraries = count > 1 ? json_add_array(document, "libraries") : NULL;
+    for (size_t i = 0; count > 1 && i < count; i++) {
+        add_replay(json_add_object(libraries, NULL), &results[i]);
     }
     json_write(out, document, false);
 }

@@ -62,9 +62,51 @@ static void note_first_failure(Notes *notes, const Results *results) {
     }
 }
 
+static void note_memory(Notes *notes, const Results *results) {
+    const Threshold *threshold = &results->threshold;
+    const FailureList *failures = &results->plan->job->failures.failures;
+    if (threshold->kind == THRESHOLD_FOUND) {
+        text_printf(new_note(notes),
+                    "A call fails with %s of device memory free, and none with %s.",
+                    figure_bytes(threshold->fails).text, figure_bytes(threshold->passes).text);
+    } else if (threshold->kind != THRESHOLD_NOT_SOUGHT) {
+        text_add(
+            new_note(notes),
+            threshold->kind == THRESHOLD_FAILS_ANYWAY
+                ? "A call fails even with all the memory free, so there is no threshold to find."
+                : "Nothing fails even with no memory free, so there is no threshold.");
+    }
+    if (results->options.limits_memory) {
+        text_printf(new_note(notes),
+                    "cuDNN was left %s of device memory. A log does not say how much was free, so "
+                    "a failure under this limit shows a possible cause, not the cause.",
+                    figure_bytes(results->options.free_memory).text);
+    } else if (results_verdict(results) == VERDICT_NOT_REPRODUCED && failures->count > 0 &&
+               strstr(failures->items[0].status, "BAD_PARAM") == NULL &&
+               strstr(failures->items[0].status, "NOT_SUPPORTED") == NULL) {
+        text_printf(new_note(notes),
+                    "A full device can cause this status. Try --free-memory search, or "
+                    "--free-memory 0 --free-memory-from %" PRIu64 ".",
+                    results->logged_failure.place.number);
+    }
+}
+
+static void note_selection(Notes *notes, const Results *results) {
+    if (results->plan->unique) {
+        text_add(new_note(notes),
+                 "Each distinct operation stands once, beside the calls that failed in the log.");
+    }
+    if (results->options.sweep && results->trials.count == 0) {
+        text_add(new_note(notes), "There was nothing to sweep: only convolutions and graph "
+                                  "executions have choices to try.");
+    }
+}
+
 Notes replay_notes(const Results *results) {
     Notes notes = {0};
     note_first_failure(&notes, results);
+    note_memory(&notes, results);
+    note_selection(&notes, results);
     if (results->functions.total == 0) {
         return notes;
     }

@@ -12,4 +12,5 @@ void notes_free(Notes *notes);
 
 // Unless `all` is set, long lists are cut to what fits a screen or two.
 void replay_write_text(FILE *out, const Results *results, bool all);
-void replay_write_json(FILE *out, const Results *results);
+// Of the first of `count` libraries, and under "libraries" of each.
+void replay_write_json(FILE *out, const Results *results, size_t count);

@@ -1,7 +1,7 @@
 #include <inttypes.h>
 
 #include "model/call_text.h"
-#include "report/page.h"
+#include "report/hunt_report.h"
 #include "report/replay_report.h"
 
 enum { SHOWN_RESULTS = 10, SHOWN_REMARKS = 10, SHOWN_OPERATIONS = 40, SHOWN_DAMAGE = 3 };
@@ -22,11 +22,13 @@ static void write_verdict(Page *page, const Results *results) {
     };
     Verdict verdict = results_verdict(results);
     bool empty = results->functions.total == 0 && results->outcomes[OUTCOME_SKIPPED] == 0;
-    page_line(page, verdicts[verdict].tone, "VERDICT", "%s%s",
-              empty ? "incomplete: there is no call to reissue" : verdicts[verdict].text,
-              results_verdict_is_certain(results)
-                  ? ""
-                  : ". But that failure is only suspected: programs also make the call to probe");
+    page_line(
+        page, verdicts[verdict].tone, "VERDICT", "%s%s",
+        empty ? "incomplete: there is no call to reissue" : verdicts[verdict].text,
+        results_verdict_is_certain(results) ? ""
+        : results->options.limits_memory && verdict == VERDICT_REPRODUCED
+            ? ", on a device that was filled for it. That shows a possible cause, not the cause"
+            : ". But that failure is only suspected: programs also make the call to probe");
 }
 
 static void write_results(Page *page, const Results *results, bool all) {
@@ -97,10 +99,15 @@ static void write_counts(Page *page, const Results *results) {
     }
     page_line(page, TONE_PLAIN, results->dry_run ? "PLANNED" : "REISSUED", "%s",
               text_string(&text));
-    if (results->plan->folded > 0) {
+    if (results->options.check) {
+        page_line(page, TONE_PLAIN, "", "%s checked, %s of them also against the reference",
+                  figure_count(results->checked).text, figure_count(results->compared).text);
+    }
+    uint64_t folded = results->plan->folded + results->folded;
+    if (folded > 0) {
         page_line(page, TONE_PLAIN, "",
                   "%s more only ask for versions, or set up descriptors that are rebuilt whole",
-                  figure_count(results->plan->folded).text);
+                  figure_count(folded).text);
     }
     text_free(&text);
 }
@@ -154,6 +161,7 @@ void replay_write_text(FILE *out, const Results *results, bool all) {
     write_remarks(&page, "SKIPPED", &results->skipped, all);
     write_remarks(&page, "ADAPTED", &results->adapted, all);
     write_remarks(&page, "ASSUMED", &results->assumed, all);
+    hunt_write_text(&page, results, all);
     write_counts(&page, results);
     if (results->dry_run) {
         write_plan(&page, results, all);

@@ -116,6 +116,35 @@ static int64_t engine_of(Backend *backend, void *configuration, Attempt *attempt
     return index;
 }
 
+static void *plan_of(Backend *backend, void *configuration, Attempt *attempt) {
+    Making plan = begin(backend, API_BACKEND_EXECUTION_PLAN_DESCRIPTOR, attempt);
+    set(&plan, API_ATTR_EXECUTION_PLAN_HANDLE, API_TYPE_HANDLE, 1, &backend->handle);
+    set(&plan, API_ATTR_EXECUTION_PLAN_ENGINE_CONFIG, API_TYPE_BACKEND_DESCRIPTOR, 1,
+        &configuration);
+    return finalize(&plan);
+}
+
+int64_t backend_engine_count(Backend *backend, void *graph) {
+    int64_t engines = 0;
+    get(backend, graph, API_ATTR_OPERATIONGRAPH_ENGINE_GLOBAL_COUNT, API_TYPE_INT64, &(int64_t){1},
+        &engines);
+    return engines;
+}
+
+void *backend_plan_by_engine(Backend *backend, void *graph, int64_t index, Attempt *attempt) {
+    Making engine = begin(backend, API_BACKEND_ENGINE_DESCRIPTOR, attempt);
+    set(&engine, API_ATTR_ENGINE_OPERATION_GRAPH, API_TYPE_BACKEND_DESCRIPTOR, 1, &graph);
+    set(&engine, API_ATTR_ENGINE_GLOBAL_INDEX, API_TYPE_INT64, 1, &index);
+    if (finalize(&engine) == NULL) {
+        return NULL;
+    }
+    Making configuration = begin(backend, API_BACKEND_ENGINECFG_DESCRIPTOR, attempt);
+    set(&configuration, API_ATTR_ENGINECFG_ENGINE, API_TYPE_BACKEND_DESCRIPTOR, 1,
+        &engine.descriptor);
+    return finalize(&configuration) != NULL ? plan_of(backend, configuration.descriptor, attempt)
+                                            : NULL;
+}
+
 static void *plan_by_mode(Backend *backend, void *graph, int32_t mode, int64_t *engine,
                           Attempt *attempt) {
     Making heuristics = begin(backend, API_BACKEND_ENGINEHEUR_DESCRIPTOR, attempt);
@@ -134,13 +163,10 @@ static void *plan_by_mode(Backend *backend, void *graph, int32_t mode, int64_t *
               API_TYPE_BACKEND_DESCRIPTOR, &count, candidates),
           "cudnnBackendGetAttribute");
     for (int64_t i = 0; heuristics.ok && i < count && i < MOST_CANDIDATES; i++) {
-        Making plan = begin(backend, API_BACKEND_EXECUTION_PLAN_DESCRIPTOR, attempt);
-        set(&plan, API_ATTR_EXECUTION_PLAN_HANDLE, API_TYPE_HANDLE, 1, &backend->handle);
-        set(&plan, API_ATTR_EXECUTION_PLAN_ENGINE_CONFIG, API_TYPE_BACKEND_DESCRIPTOR, 1,
-            &candidates[i]);
-        if (finalize(&plan) != NULL) {
+        void *plan = plan_of(backend, candidates[i], attempt);
+        if (plan != NULL) {
             *engine = engine_of(backend, candidates[i], attempt);
-            return plan.descriptor;
+            return plan;
         }
     }
     return NULL;

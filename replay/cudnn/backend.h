@@ -20,6 +20,10 @@ void *backend_make_next(Backend *backend, const BackendPlan *plan, Attempt *atte
 // An execution plan for the first engine that the heuristics offer and that builds, or NULL.
 void *backend_plan_by_heuristics(Backend *backend, void *graph, int64_t *engine, Attempt *attempt);
 
+int64_t backend_engine_count(Backend *backend, void *graph);
+// An execution plan for one engine, with the knobs left to it; or NULL.
+void *backend_plan_by_engine(Backend *backend, void *graph, int64_t index, Attempt *attempt);
+
 bool backend_workspace_size(Backend *backend, void *execution_plan, uint64_t *bytes,
                             Attempt *attempt);
 

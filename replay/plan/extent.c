@@ -57,6 +57,9 @@ static bool read_tensor_extent(RecipeStore *store, const ApiArgument *argument,
     // Later time steps may have had smaller batches.
     buffer->size_exact = repeats <= 1 && field_child(descriptor, "assumed") == NULL;
     buffer->fill = fill_for(tensor.type, argument->content);
+    if (buffer->size_exact && field_child(descriptor, "seqLengthArray") == NULL) {
+        buffer->shape = tensor_copy(&tensor, &store->lasting);
+    }
     return true;
 }
 

@@ -39,6 +39,10 @@ static bool size_buffer(PackReader *reader, const GraphTensor *tensor, Buffer *b
                     "bits count",
                     tensor->uid);
     }
+    if (lanes == 1 && tensor->ragged_offsets == NULL && tensor->reordering == 0 &&
+        shape.type->id != API_DATA_BOOLEAN) {
+        buffer->shape = tensor_copy(&shape, &reader->store->lasting);
+    }
     return graph_contents_choose(reader->graph, tensor, buffer) ||
            FAIL(reader->error,
                 "ragged tensor %" PRId64 " is too large for its offsets at full length",
@@ -150,6 +154,10 @@ bool recipe_read_graph(RecipeStore *store, const Call *call, Recipe *recipe, Err
     // Only plain and fused convolutions have this record, and their trees leave nothing out.
     bool is_whole = graph.from_json || call_last_part(call, PART_NESTED, "ExecuteInternal") != NULL;
     PackReader reader = {store, recipe, &graph, error};
-    return read_pack(&reader, pack, is_whole) &&
-           (!borrowed || check_pack_fits(recipe, &graph, error));
+    if (!read_pack(&reader, pack, is_whole) ||
+        (borrowed && !check_pack_fits(recipe, &graph, error))) {
+        return false;
+    }
+    product_of_graph(recipe, &graph, &store->scratch);
+    return true;
 }

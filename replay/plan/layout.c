@@ -28,7 +28,7 @@ static int by_address(const void *a, const void *b) {
 }
 
 // In order of address, each buffer either lies in the run before it or starts a new run.
-static bool place_in_order(Placement **sorted, size_t count, uint64_t *total) {
+static bool place_in_order(Placement **sorted, size_t count, uint64_t guard, uint64_t *total) {
     const uint64_t most = UINT64_MAX / 4;
     uint64_t run_address = 0;
     uint64_t run_offset = 0;
@@ -42,19 +42,20 @@ static bool place_in_order(Placement **sorted, size_t count, uint64_t *total) {
             i > 0 && !placement->apart && placement->address - run_address < end - run_offset;
         if (!joins) {
             run_address = placement->address;
-            run_offset = (end + LAYOUT_ALIGNMENT - 1) / LAYOUT_ALIGNMENT * LAYOUT_ALIGNMENT +
-                         placement->address % LAYOUT_ALIGNMENT;
+            run_offset =
+                (end + guard + LAYOUT_ALIGNMENT - 1) / LAYOUT_ALIGNMENT * LAYOUT_ALIGNMENT +
+                placement->address % LAYOUT_ALIGNMENT;
         }
         placement->offset = run_offset + (placement->address - run_address);
         // An empty buffer still gets an address of its own.
         uint64_t own_end = placement->offset + (placement->bytes > 0 ? placement->bytes : 1);
         end = own_end > end ? own_end : end;
     }
-    *total = end;
+    *total = end + guard;
     return true;
 }
 
-bool layout_place(Placement *placements, size_t count, uint64_t *total) {
+bool layout_place_guarded(Placement *placements, size_t count, uint64_t guard, uint64_t *total) {
     Placement **sorted = memory_zeroed(count, sizeof(Placement *));
     size_t present = 0;
     for (size_t i = 0; i < count; i++) {
@@ -63,7 +64,7 @@ bool layout_place(Placement *placements, size_t count, uint64_t *total) {
         }
     }
     qsort(sorted, present, sizeof(Placement *), by_address);
-    bool placed = place_in_order(sorted, present, total);
+    bool placed = place_in_order(sorted, present, guard, total);
     free(sorted);
     return placed;
 }

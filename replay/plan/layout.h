@@ -20,5 +20,10 @@ typedef VECTOR(Placement) Placements;
 // One placement for each buffer of the recipe, as logged.
 void placements_of_call(const Recipe *recipe, const uint64_t *addresses, Placements *placements);
 
-// Sets the offsets and gives the size of the block. False if 64 bits cannot count it.
-bool layout_place(Placement *placements, size_t count, uint64_t *total);
+// Sets the offsets and gives the size of the block, with `guard` bytes round every run of buffers.
+// False if 64 bits cannot count it.
+bool layout_place_guarded(Placement *placements, size_t count, uint64_t guard, uint64_t *total);
+
+static inline bool layout_place(Placement *placements, size_t count, uint64_t *total) {
+    return layout_place_guarded(placements, count, 0, total);
+}

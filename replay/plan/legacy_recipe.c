@@ -78,5 +78,6 @@ bool recipe_read_arguments(RecipeStore *store, const Field *arguments, Recipe *r
             return false;
         }
     }
+    product_of_arguments(recipe, arguments, &store->scratch);
     return true;
 }

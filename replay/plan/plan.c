@@ -148,11 +148,30 @@ static void remember_graph(Plan *plan, const Call *call) {
     call_copy(kept, call);
 }
 
+static bool adds_nothing_new(Plan *plan, const Call *call) {
+    if (call_failed(call)) {
+        return false;
+    }
+    if (!call_computes(call)) {
+        return true;
+    }
+    const Operation *operation = catalog_operation(&plan->job->catalog, call);
+    PlannedOperation *planned = map_get(&plan->operation_by_identity, (uintptr_t)operation);
+    if (planned == NULL || operation == &further_operations) {
+        return false;
+    }
+    planned->count++;
+    return true;
+}
+
 bool plan_add_call(void *context, const Call *call) {
     Plan *plan = context;
     remember_graph(plan, call);
     if (!call_failed(call) && (!call_is_counted(call) || is_never_reissued(call->place.function))) {
         plan->folded += call_is_counted(call);
+        return true;
+    }
+    if (plan->unique && adds_nothing_new(plan, call)) {
         return true;
     }
     Step step;
@@ -213,6 +232,18 @@ bool plan_has_work(Plan *plan) {
     while (!found && plan_next(plan, &cursor)) {
         found = cursor.step.recipe->skip_reason == NULL && !step_is_folded(plan, &cursor.step);
     }
+    VECTOR_FREE(&cursor.addresses);
+    return found;
+}
+
+bool plan_find_call(Plan *plan, const char *file, uint64_t number, uint64_t *offset) {
+    PlanCursor cursor = {0};
+    bool found = false;
+    while (!found && plan_next(plan, &cursor)) {
+        const CallPlace *place = &cursor.step.place;
+        found = place->number >= number && (file == NULL || place->thread->process->file == file);
+    }
+    *offset = cursor.offset;
     VECTOR_FREE(&cursor.addresses);
     return found;
 }

@@ -34,6 +34,7 @@ typedef struct {
 typedef struct {
     Job *job;
     bool keep_logged_calls; // for verifying
+    bool unique; // of the calls that did not fail, only the first of each operation is a step
 
     RecipeStore recipes;
     Spool steps;
@@ -52,7 +53,7 @@ typedef struct {
     Text entry;
 } Plan;
 
-// Start with a Plan that is zeroed but for its first two members; this is the job's visitor.
+// Start with a Plan that is zeroed but for its first three members; this is the job's visitor.
 bool plan_add_call(void *plan, const Call *call);
 void plan_free(Plan *plan);
 
@@ -73,6 +74,10 @@ bool step_is_folded(const Plan *plan, const Step *step);
 
 // Whether any step is neither skipped nor folded.
 bool plan_has_work(Plan *plan);
+
+// The offset of the first step whose call has this number or a higher one, in the file if one is
+// named. False if there is none.
+bool plan_find_call(Plan *plan, const char *file, uint64_t number, uint64_t *offset);
 
 // Identifies a state buffer across calls.
 uint64_t state_key(const Step *step, uint64_t address);

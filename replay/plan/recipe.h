@@ -2,6 +2,7 @@
 #pragma once
 
 #include "model/operation.h"
+#include "replay/plan/product.h"
 #include "replay/plan/values.h"
 
 enum { ADDRESS_NOT_LOGGED = -1, NO_INDEX = -1 };
@@ -39,6 +40,7 @@ typedef struct {
     bool optional;
     int address; // its index among the call's addresses
     Fill fill;
+    Tensor shape; // without a type, unless the call uses exactly its elements
     // Where another library may need more: the argument that gives the size, and how to ask.
     int size_argument;
     Invocation query;
@@ -86,6 +88,8 @@ typedef struct Recipe {
     Buffer *buffers;
     size_t buffer_count;
     VECTOR(const char *) assumptions; // for what the log never holds
+
+    Product product;
 
     Invocation call;
     // For a call out of PyTorch's message: its workspace is as large as this library asks, and

@@ -29,7 +29,7 @@ static const struct {
 };
 
 Fill fill_for(const DataType *type, Content content) {
-    Fill fill = {.kind = FILL_RANDOM};
+    Fill fill = {.kind = FILL_RANDOM, .data = content == CONTENT_ANY ? type : NULL};
     if (content == CONTENT_PEER_SUMS) {
         // Each sum is followed by a flag, and the kernel waits for ever unless that is 1.
         return (Fill){FILL_RANDOM, .keep = 0x01ffffff, .set = 0x000000013e000000};

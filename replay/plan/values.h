@@ -9,6 +9,7 @@ typedef enum { FILL_NOTHING, FILL_RANDOM, FILL_RAMP, FILL_LIST } FillKind;
 typedef struct {
     FillKind kind;
     uint64_t keep, set;            // random: the masks of kernels/fill.h
+    const DataType *data;          // random: set for plain data, which --fill may replace
     uint64_t first, step, modulus; // ramp
     unsigned width;                // ramp: the bytes of an integer
     const int32_t *list;           // as many as the buffer holds

@@ -3,6 +3,9 @@
 #include <cuda_runtime_api.h>
 
 #include "kernels/fill.h"
+#include "kernels/scan.h"
+
+enum { GUARD_BYTES = 64 * 1024 };
 
 typedef struct {
     void *copy;
@@ -49,7 +52,8 @@ static bool reserve(DeviceMemory *memory, Batch *batch, uint64_t bytes, Attempt 
     }
     batch_wait(batch);
     cudaFree(memory->allocation);
-    *memory = (DeviceMemory){.states = memory->states};
+    pressure_lift(&memory->pressure);
+    memory->capacity = 0;
     size_t free_bytes = 0;
     size_t total_bytes = 0;
     cudaMemGetInfo(&free_bytes, &total_bytes);
@@ -70,6 +74,7 @@ typedef struct {
     FillJob jobs[FILL_MOST_JOBS];
     size_t count;
     void *stream;
+    const Values *values;
     int error;
 } Filler;
 
@@ -102,7 +107,19 @@ static void fill_one(Filler *filler, const Buffer *buffer, const Placement *plac
         // Seeded by the logged address, so that a backward call sees its forward call's input.
         uint64_t seed = placement->address != 0 ? hash_number(0, placement->address)
                                                 : hash_slice(0, slice_of(buffer->name));
-        add_random(filler, (FillJob){start, placement->bytes, fill->keep, fill->set, seed});
+        const Values *values = filler->values;
+        seed += values->seed * 0x9E3779B97F4A7C15ULL;
+        if ((values->distribution == VALUES_DEFAULT && values->scale == 1) ||
+            number_type(fill->data) == NUMBER_OTHER) {
+            add_random(filler, (FillJob){start, placement->bytes, fill->keep, fill->set, seed});
+            return;
+        }
+        unsigned width = fill->data->bits / 8;
+        View view = {
+            start, number_type(fill->data), width, 1, {(int64_t)(placement->bytes / width)}, {1}};
+        flush(filler);
+        note_error(filler, fill_distribution(&view, values->distribution, values->scale, seed,
+                                             filler->stream));
         return;
     }
     flush(filler);
@@ -124,7 +141,11 @@ static int choosiness(const Buffer *buffer) {
 }
 
 static int fill_all(const DeviceMemory *memory, const CallBuffers *buffers) {
-    Filler filler = {.stream = buffers->stream};
+    Filler filler = {.stream = buffers->stream, .values = &memory->values};
+    if (memory->guarded) {
+        note_error(&filler,
+                   (int)cudaMemsetAsync(buffers->block, POISON, buffers->bytes, filler.stream));
+    }
     size_t count = buffers->placements.count;
     for (int round = 0; round <= 2; round++) {
         for (size_t i = 0; i < count; i++) {
@@ -155,7 +176,8 @@ bool device_memory_provide(DeviceMemory *memory, Batch *batch, CallBuffers *buff
     if (placements->count == 0) {
         return true;
     }
-    if (!layout_place(placements->items, placements->count, &total)) {
+    if (!layout_place_guarded(placements->items, placements->count,
+                              memory->guarded ? GUARD_BYTES : 0, &total)) {
         return attempt_end(attempt, ATTEMPT_NOT_MADE,
                            "its buffers have more bytes than 64 bits count");
     }
@@ -169,6 +191,12 @@ bool device_memory_provide(DeviceMemory *memory, Batch *batch, CallBuffers *buff
         VECTOR_PUSH(&buffers->sizes, placement->bytes);
     }
     batch_will_launch(batch, buffers->stream, total);
+    buffers->block = memory->block;
+    buffers->bytes = total;
+    return device_memory_fill(memory, buffers, attempt);
+}
+
+bool device_memory_fill(const DeviceMemory *memory, const CallBuffers *buffers, Attempt *attempt) {
     int error = fill_all(memory, buffers);
     return error == 0 || attempt_end(attempt, ATTEMPT_NOT_MADE, "its buffers cannot be filled: %s",
                                      cudaGetErrorString((cudaError_t)error));
@@ -186,6 +214,7 @@ static void keep_copy(DeviceMemory *memory, const CallBuffers *buffers, size_t i
     State *state = memory_zeroed(1, sizeof *state);
     state->bytes = buffers->placements.items[index].bytes;
     state->stage = stage_of(buffers->recipe);
+    pressure_lift(&memory->pressure);
     if (cudaMalloc(&state->copy, state->bytes) != cudaSuccess) {
         cudaGetLastError();
         free(state);

@@ -2,11 +2,16 @@
 // the state that backward calls will read.
 #pragma once
 
+#include "replay/hunt/pressure.h"
+#include "replay/options.h"
 #include "replay/plan/plan.h"
 #include "replay/run/batch.h"
 
-// Zeroed, it is empty.
+// Zeroed but for its first two members, it is empty.
 typedef struct {
+    Values values;
+    bool guarded; // for checks: all that is not filled is poisoned, with zones round the buffers
+    Pressure pressure;
     char *allocation, *block;
     uint64_t capacity;
     Map states;
@@ -20,6 +25,8 @@ typedef struct {
     VECTOR(void *) pointers;
     VECTOR(uint64_t) sizes;
     void *stream;
+    char *block; // that they lie in
+    uint64_t bytes;
 } CallBuffers;
 
 // Whether the state that the call reads was made by the calls that should come before it.
@@ -27,6 +34,8 @@ bool device_memory_has_state(const DeviceMemory *memory, const CallBuffers *buff
 // Lays the buffers out, sets `pointers` and `sizes`, and fills them.
 bool device_memory_provide(DeviceMemory *memory, Batch *batch, CallBuffers *buffers,
                            Attempt *attempt);
+// Fills them again, in the same way.
+bool device_memory_fill(const DeviceMemory *memory, const CallBuffers *buffers, Attempt *attempt);
 // After the call: keeps the state in its buffers, or forgets it.
 void device_memory_settle_state(DeviceMemory *memory, const CallBuffers *buffers, bool keep);
 

@@ -29,7 +29,11 @@ void issue_begin_call(Issue *issue) {
         executor->batch.earlier_launches == 1) {
         take_own_log(executor, NULL);
     }
-    batch_set_preparing(&executor->batch, !issue->is_logged_call);
+    if (issue->under_pressure) {
+        batch_wait(&executor->batch);
+        pressure_apply(&executor->memory.pressure, executor->options->free_memory);
+    }
+    batch_set_preparing(&executor->batch, !issue->is_logged_call && issue->trial == NULL);
 }
 
 static bool verify(Issue *issue) {
@@ -56,7 +60,7 @@ bool issue_end_call(Issue *issue, int status) {
         library_explain_status(&executor->library, status, &executor->relogged, issue->attempt);
         return false;
     }
-    if (as_logged) {
+    if (as_logged && issue->trial == NULL) {
         device_memory_settle_state(&executor->memory, &issue->buffers,
                                    issue->step->keep_state || !issue->is_logged_call);
     }
@@ -119,7 +123,7 @@ static bool translate_if_missing(Issue *issue) {
     return true;
 }
 
-static bool issue_recipe(Issue *issue) {
+bool issue_recipe(Issue *issue) {
     Executor *executor = issue->executor;
     if (!translate_if_missing(issue)) {
         return false;
@@ -161,7 +165,12 @@ static void make_missing_state(Issue *issue) {
         attempt_end(&attempt, ATTEMPT_NOT_MADE, "%s", recipe->skip_reason);
     }
     Batch *batch = &issue->executor->batch;
-    if (recipe->skip_reason == NULL && issue_recipe(&forward)) {
+    pressure_lift(&issue->executor->memory.pressure);
+    bool made = recipe->skip_reason == NULL && issue_recipe(&forward);
+    if (issue->trial != NULL) {
+        return;
+    }
+    if (made) {
         batch_remark(batch, MESSAGE_ASSUMED,
                      "the call that made its state was not replayed, so %s was run first",
                      recipe->function->name);
@@ -184,6 +193,24 @@ bool issue_provide_buffers(Issue *issue) {
                                  issue->attempt);
 }
 
+// The limit is for the logged call alone: what the replay itself has to prepare gets all the
+// memory.
+static bool prepare_for_pressure(Executor *executor, const PlanCursor *cursor) {
+    const Step *step = &cursor->step;
+    Reissue reissue = step->recipe->function->reissue;
+    if (!executor->options->limits_memory || cursor->offset < executor->options->limit_from ||
+        (reissue == REISSUE_ARGUMENTS && !takes_handle(step->recipe))) {
+        return false;
+    }
+    uint64_t key = hash_number(hash_number(step->recipe->index, step->handle), step->stream);
+    if (map_get(&executor->prepared_under_pressure, key) == NULL ||
+        reissue == REISSUE_CREATE_HANDLE || reissue == REISSUE_DESTROY_HANDLE) {
+        map_put(&executor->prepared_under_pressure, key, executor);
+        pressure_lift(&executor->memory.pressure);
+    }
+    return true;
+}
+
 void executor_make_step(Executor *executor, const PlanCursor *cursor, Attempt *attempt) {
     const Step *step = &cursor->step;
     if (executor->batch.channel->strikes[step->recipe->index] >= MOST_STRIKES) {
@@ -201,6 +228,7 @@ void executor_make_step(Executor *executor, const PlanCursor *cursor, Attempt *a
         .is_logged_call = true,
         .may_adapt = !same_machine && !executor->options->strict,
         .attempt = attempt,
+        .under_pressure = prepare_for_pressure(executor, cursor),
     };
     issue_recipe(&issue);
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "replay/cudnn/invoke.h"
+#include "replay/hunt/check.h"
 #include "replay/options.h"
 #include "replay/run/device_memory.h"
 #include "replay/run/handles.h"
@@ -21,9 +22,20 @@ typedef struct {
     void *random_states;
     uint64_t random_state_bytes;
     Text relogged;
+    Checker checker;
+    Map prepared_under_pressure; // recipes, with the handle that they had
 } Executor;
 
-// One recipe on its way to the GPU: the step's own, or the forward call that it needs.
+enum { LOGGED_ENGINE = -1 };
+
+// One choice of a sweep.
+typedef struct {
+    uint64_t number; // from 1
+    int64_t engine;
+    Measurement measurement;
+} Trial;
+
+// One recipe on its way to the GPU: the step's own, the forward call that it needs, or a trial.
 typedef struct {
     Executor *executor;
     const Step *step;
@@ -35,20 +47,30 @@ typedef struct {
     LocalHandle *handle; // NULL if it takes none, or was given none
     CallBuffers buffers;
     Attempt *attempt;
+    Trial *trial; // or NULL
+    bool under_pressure;
 } Issue;
 
 void executor_make_step(Executor *executor, const PlanCursor *cursor, Attempt *attempt);
 
-// For the three kinds of call. Each returns whether the call succeeded.
+void executor_sweep_step(Executor *executor, const PlanCursor *cursor);
+
+// For any call, and for the three kinds. Each returns whether the call succeeded.
+bool issue_recipe(Issue *issue);
 bool issue_legacy_call(Issue *issue);
 bool issue_graph_call(Issue *issue);
 bool issue_finalize(Issue *issue);
+
+// 0 if the graph cannot be built.
+int64_t graph_engine_count(Issue *issue);
 
 // Sets `own_handle`, if it is not set yet.
 bool issue_provide_own_handle(Issue *issue);
 
 // Provides the buffers as `issue->buffers.placements` has them, after any forward call they need.
 bool issue_provide_buffers(Issue *issue);
+// Makes the call, once its buffers are provided.
+bool issue_make_call(Issue *issue, Launch launch);
 // These two go directly round the call itself; the second judges its status.
 void issue_begin_call(Issue *issue);
 bool issue_end_call(Issue *issue, int status);

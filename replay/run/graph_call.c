@@ -13,14 +13,18 @@ typedef struct {
     uint64_t workspace;
 } ExecutionPlan;
 
+static void execution_plan_free(ExecutionPlan *built) {
+    backend_free(&built->backend);
+    text_free(&built->adaptation);
+}
+
 static void drop_cache(Executor *executor) {
     Map *cache = &executor->execution_plans;
     batch_wait(&executor->batch);
     for (size_t i = 0; i < cache->capacity; i++) {
         ExecutionPlan *built = cache->slots[i].value;
         if (built != NULL) {
-            backend_free(&built->backend);
-            text_free(&built->adaptation);
+            execution_plan_free(built);
             free(built);
         }
     }
@@ -51,7 +55,11 @@ static void build(const Issue *issue, ExecutionPlan *built) {
         return;
     }
     bool may_change_engine = issue->may_adapt;
-    if (planned->engine_problem != NULL) {
+    if (issue->trial != NULL && issue->trial->engine != LOGGED_ENGINE) {
+        built->plan = backend_plan_by_engine(&built->backend,
+                                             built->backend.descriptors.items[planned->graph_index],
+                                             issue->trial->engine, refusal);
+    } else if (planned->engine_problem != NULL) {
         attempt_end(refusal, ATTEMPT_NOT_MADE, "%s", planned->engine_problem);
         may_change_engine = !issue->executor->options->strict;
     } else if (backend_build(&built->backend, planned, planned->count, refusal)) {
@@ -61,7 +69,7 @@ static void build(const Issue *issue, ExecutionPlan *built) {
                     "engine %" PRId64 " cannot be built here with the logged knobs: %s",
                     planned->engine, refusal->detail);
     }
-    if (built->plan == NULL && issue->step->logged->failed) {
+    if (built->plan == NULL && issue->step->logged->failed && issue->trial == NULL) {
         attempt_end(refusal, ATTEMPT_NOT_MADE,
                     "%s; another engine would not be the call that failed", refusal->detail);
     } else if (built->plan == NULL && may_change_engine) {
@@ -102,7 +110,8 @@ static void size_workspace(Issue *issue, const ExecutionPlan *built) {
     if (!workspace->is_null || built->workspace == 0) {
         return;
     }
-    if ((issue->may_adapt && !issue->step->logged->failed) || issue->adapted) {
+    if ((issue->may_adapt && !issue->step->logged->failed) || issue->adapted ||
+        issue->trial != NULL) {
         Text message = {0};
         text_printf(&message, "its plan needs a workspace of %s bytes here and had none in the log",
                     figure_count(built->workspace).text);
@@ -156,6 +165,16 @@ static bool fill_cuda_graph(Issue *issue, void *handle, void *plan, void *pack) 
     return succeeded;
 }
 
+typedef struct {
+    int (*execute)(void *handle, void *plan, void *pack);
+    void *handle, *plan, *pack;
+} Execution;
+
+static int run_execution(void *context) {
+    const Execution *execution = context;
+    return execution->execute(execution->handle, execution->plan, execution->pack);
+}
+
 static bool run_with_pack(Issue *issue, void *plan, void *pack) {
     void *handle = issue->handle != NULL ? issue->handle->handle : NULL;
     const char *name = issue->recipe->function->name;
@@ -163,15 +182,11 @@ static bool run_with_pack(Issue *issue, void *plan, void *pack) {
         return fill_cuda_graph(issue, handle, plan, pack);
     }
     AnyFunction execute = library_function(&issue->executor->library, name);
-    issue_begin_call(issue);
-    return issue_end_call(issue, ((int (*)(void *, void *, void *))execute)(handle, plan, pack));
+    Execution execution = {(int (*)(void *, void *, void *))execute, handle, plan, pack};
+    return issue_make_call(issue, (Launch){run_execution, &execution});
 }
 
-bool issue_graph_call(Issue *issue) {
-    const ExecutionPlan *built = execution_plan_for(issue);
-    if (built == NULL) {
-        return false;
-    }
+static bool execute_plan(Issue *issue, const ExecutionPlan *built) {
     if (built->plan == NULL) {
         *issue->attempt = built->refusal;
         return false;
@@ -189,6 +204,35 @@ bool issue_graph_call(Issue *issue) {
     bool succeeded = pack != NULL && run_with_pack(issue, built->plan, pack);
     backend_free(&packs);
     return succeeded;
+}
+
+bool issue_graph_call(Issue *issue) {
+    Executor *executor = issue->executor;
+    if (issue->trial == NULL) {
+        const ExecutionPlan *built = execution_plan_for(issue);
+        return built != NULL && execute_plan(issue, built);
+    }
+    ExecutionPlan built = {
+        .backend = {.library = &executor->library, .handle = executor->own_handle}};
+    build(issue, &built);
+    bool succeeded = execute_plan(issue, &built);
+    batch_wait(&executor->batch);
+    execution_plan_free(&built);
+    return succeeded;
+}
+
+int64_t graph_engine_count(Issue *issue) {
+    const BackendPlan *planned = &issue->recipe->backend;
+    if (!issue_provide_own_handle(issue)) {
+        return 0;
+    }
+    Backend backend = {.library = &issue->executor->library, .handle = issue->executor->own_handle};
+    int64_t count =
+        backend_build(&backend, planned, planned->graph_index + 1, issue->attempt)
+            ? backend_engine_count(&backend, backend.descriptors.items[planned->graph_index])
+            : 0;
+    backend_free(&backend);
+    return count;
 }
 
 bool issue_finalize(Issue *issue) {

@@ -198,6 +198,16 @@ static void explain_shortfall(Issue *issue, LegacyCall *call) {
     }
 }
 
+typedef struct {
+    Prepared *prepared;
+    const Bindings *bindings;
+} BoundCall;
+
+static int run_bound(void *context) {
+    const BoundCall *call = context;
+    return prepared_call(call->prepared, call->bindings);
+}
+
 static bool make_call(Issue *issue, LegacyCall *call) {
     Executor *executor = issue->executor;
     if (sizes_may_grow(issue)) {
@@ -223,12 +233,12 @@ static bool make_call(Issue *issue, LegacyCall *call) {
         batch_wait(&executor->batch);
         batch_will_launch(&executor->batch, issue->buffers.stream, 0);
     }
-    issue_begin_call(issue);
-    int status = prepared_call(call->prepared, &bindings);
-    if (status == 0 && sets_stream && issue->handle != NULL) {
+    bool succeeded =
+        issue_make_call(issue, (Launch){run_bound, &(BoundCall){call->prepared, &bindings}});
+    if (issue->attempt->kind != ATTEMPT_STATUS && sets_stream && issue->handle != NULL) {
         issue->handle->stream = bindings.stream;
     }
-    if (!issue_end_call(issue, status) && issue->attempt->kind == ATTEMPT_STATUS) {
+    if (!succeeded && issue->attempt->kind == ATTEMPT_STATUS) {
         explain_shortfall(issue, call);
     }
     return issue->attempt->kind == ATTEMPT_SUCCEEDED;
@@ -239,13 +249,13 @@ bool issue_legacy_call(Issue *issue) {
     if (issue->is_logged_call && cache->count >= MOST_CACHED) {
         drop_cache(cache);
     }
-    LegacyCall *call = map_get(cache, issue->recipe->index);
+    LegacyCall *call = issue->trial == NULL ? map_get(cache, issue->recipe->index) : NULL;
     call = call != NULL ? call : prepare(issue);
     if (call == NULL) {
         return false;
     }
     // Other calls may change or destroy the descriptors that they are given.
-    bool reusable = issue->recipe->function->class == CALL_COMPUTE;
+    bool reusable = issue->recipe->function->class == CALL_COMPUTE && issue->trial == NULL;
     if (reusable) {
         map_put(cache, issue->recipe->index, call);
     }

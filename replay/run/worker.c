@@ -1,5 +1,7 @@
 // The child process of a replay: opens cuDNN and the GPU, and makes the steps.
 #include <cuda_runtime_api.h>
+#include <inttypes.h>
+#include <nvtx3/nvToolsExt.h>
 
 #include "replay/run/executor.h"
 #include "replay/run/kernel_trace.h"
@@ -68,11 +70,33 @@ static bool start(Executor *executor, Error *error) {
     return open_gpu(options->device, &machine->device, error);
 }
 
+static void make_step(Executor *executor, const PlanCursor *cursor) {
+    const Channel *channel = executor->batch.channel;
+    const CallPlace *place = &cursor->step.place;
+    char range[128];
+    snprintf(range, sizeof range, "call %" PRIu64 " %s", place->number, place->function->name);
+    nvtxRangePushA(range);
+    batch_begin_step(&executor->batch, cursor->offset);
+    if (channel->trials_done == 0 || cursor->offset != channel->start) {
+        Attempt attempt = {0};
+        executor_make_step(executor, cursor, &attempt);
+        batch_end_step(&executor->batch, &attempt, cursor->next);
+    }
+    if (executor->options->sweep) {
+        pressure_lift(&executor->memory.pressure);
+        executor_sweep_step(executor, cursor);
+    }
+    nvtxRangePop();
+}
+
 void worker_main(Plan *plan, const ReplayOptions *options, const Channel *channel) {
     Executor executor = {
         .options = options,
         .library.log = {channel->own_log, options->relog, &channel->progress->own_log_read},
-        .batch = {channel, .always_careful = options->list_kernels || options->verify},
+        .batch = {channel, .always_careful = options->list_kernels || options->verify ||
+                                             options->check || options->bench || options->sweep ||
+                                             options->repeat > 1 || options->limits_memory},
+        .memory = {options->values, .guarded = options->check || options->sweep},
     };
     executor.handles.library = &executor.library;
     Error error;
@@ -87,10 +111,7 @@ void worker_main(Plan *plan, const ReplayOptions *options, const Channel *channe
         if (cursor.step.recipe->skip_reason != NULL || step_is_folded(plan, &cursor.step)) {
             continue;
         }
-        Attempt attempt = {0};
-        batch_begin_step(&executor.batch, cursor.offset);
-        executor_make_step(&executor, &cursor, &attempt);
-        batch_end_step(&executor.batch, &attempt, cursor.next);
+        make_step(&executor, &cursor);
     }
     if (plan->failed) {
         channel_send_text(channel, MESSAGE_BROKEN, plan->error.message);

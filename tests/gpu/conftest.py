@@ -7,6 +7,10 @@ import pytest
 from support import SAMPLES, replay, run
 
 
+def pytest_configure(config):
+    config.addinivalue_line("markers", "alone: needs the GPU to itself")
+
+
 @pytest.fixture(scope="session")
 def cudnn():
     """The library under test: $CUDNNLOG_CUDNN, else PyTorch's, else the system's."""

@@ -1,0 +1,81 @@
+// Reads and writes the elements of a View.
+#pragma once
+
+#include <cuda_bf16.h>
+#include <cuda_fp16.h>
+#include <cuda_fp8.h>
+
+#include "kernels/view.h"
+
+__device__ inline uint64_t load_bits(const char *at, unsigned width) {
+    uint64_t bits = 0;
+    for (unsigned i = 0; i < width; i++) {
+        bits |= static_cast<uint64_t>(static_cast<uint8_t>(at[i])) << (8 * i);
+    }
+    return bits;
+}
+
+__device__ inline void store_bits(char *at, unsigned width, uint64_t bits) {
+    for (unsigned i = 0; i < width; i++) {
+        at[i] = static_cast<char>(bits >> (8 * i));
+    }
+}
+
+__device__ inline double decode(NumberType type, uint64_t bits) {
+    switch (type) {
+    case NUMBER_DOUBLE:
+        return __longlong_as_double(static_cast<long long>(bits));
+    case NUMBER_FLOAT:
+        return __uint_as_float(bits);
+    case NUMBER_HALF:
+        return __half2float(__ushort_as_half(bits));
+    case NUMBER_BFLOAT16:
+        return __bfloat162float(__ushort_as_bfloat16(bits));
+    default:
+        return __half2float(
+            __nv_cvt_fp8_to_halfraw(bits, type == NUMBER_E4M3 ? __NV_E4M3 : __NV_E5M2));
+    }
+}
+
+__device__ inline uint64_t encode(NumberType type, double value) {
+    switch (type) {
+    case NUMBER_DOUBLE:
+        return __double_as_longlong(value);
+    case NUMBER_FLOAT:
+        return __float_as_uint(static_cast<float>(value));
+    case NUMBER_HALF:
+        return __half_as_ushort(__double2half(value));
+    case NUMBER_BFLOAT16:
+        return __bfloat16_as_ushort(__double2bfloat16(value));
+    default:
+        return __nv_cvt_double_to_fp8(value, __NV_SATFINITE,
+                                      type == NUMBER_E4M3 ? __NV_E4M3 : __NV_E5M2);
+    }
+}
+
+// SplitMix64's finaliser.
+__device__ inline uint64_t mix(uint64_t word) {
+    word = (word ^ (word >> 30)) * 0xBF58476D1CE4E5B9ULL;
+    word = (word ^ (word >> 27)) * 0x94D049BB133111EBULL;
+    return word ^ (word >> 31);
+}
+
+__host__ __device__ inline uint64_t element_count(const View &view) {
+    uint64_t count = 1;
+    for (int d = 0; d < view.rank; d++) {
+        count *= view.dims[d];
+    }
+    return count;
+}
+
+// A loop over `count` items in which every thread of the grid takes its share.
+#define FOR_EACH_IN_GRID(i, count)                                                                 \
+    for (uint64_t i = static_cast<uint64_t>(blockIdx.x) * blockDim.x + threadIdx.x; i < (count);   \
+         i += static_cast<uint64_t>(gridDim.x) * blockDim.x)
+
+constexpr unsigned GRID_THREADS = 256;
+
+inline unsigned grid_blocks(uint64_t count) {
+    constexpr uint64_t MOST_BLOCKS = 16384;
+    return count / GRID_THREADS < MOST_BLOCKS ? count / GRID_THREADS + 1 : MOST_BLOCKS;
+}

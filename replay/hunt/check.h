@@ -1,0 +1,24 @@
+// --check: what a call did to the memory round its buffers, and whether its results are sound.
+#pragma once
+
+#include "replay/hunt/accuracy.h"
+#include "replay/hunt/launch.h"
+
+// Two copies of a call's block. Zeroed, it is empty.
+typedef struct {
+    char *before, *after;
+    uint64_t capacity;
+} Checker;
+
+typedef struct {
+    Text faults; // empty if it passed
+    bool compared, repeated;
+    Accuracy accuracy; // if it was compared with the reference
+    bool varies;       // if it was repeated
+    int error;         // a cudaError_t; unless it is 0, the check is not whole
+} CheckResult;
+
+// Before the call, with its buffers filled and guarded. Returns a cudaError_t.
+int check_begin(Checker *checker, const CallBuffers *buffers);
+// After it succeeded. This may make the call again; other bits are then no fault if it `may_vary`.
+CheckResult check_end(Checker *checker, const CallBuffers *buffers, Launch launch, bool may_vary);

@@ -1,0 +1,66 @@
+#include "replay/hunt/timing.h"
+
+#include <cuda_runtime_api.h>
+#include <math.h>
+#include <stdlib.h>
+#include <time.h>
+
+#include "kernels/delay.h"
+
+enum { WARM_UP_RUNS = 3, FEWEST_RUNS = 5, MOST_RUNS = 21 };
+static const double SECONDS_IN_ALL = 0.3;
+
+static double host_seconds(void) {
+    struct timespec time;
+    clock_gettime(CLOCK_MONOTONIC, &time);
+    return (double)time.tv_sec + (double)time.tv_nsec / 1e9;
+}
+
+static int by_size(const void *a, const void *b) {
+    return (*(const float *)a > *(const float *)b) - (*(const float *)a < *(const float *)b);
+}
+
+// Gives the sorted times, and what the host took to queue one run.
+static bool time_runs(Launch launch, cudaStream_t stream, int runs, float *milliseconds,
+                      double *queueing) {
+    cudaEvent_t events[MOST_RUNS + 1];
+    int made = 0;
+    while (made <= runs && cudaEventCreate(&events[made]) == cudaSuccess) {
+        made++;
+    }
+    bool ok =
+        made > runs &&
+        delay_stream((uint64_t)(fmin(2 * runs * *queueing, SECONDS_IN_ALL) * 1e9), stream) == 0;
+    double start = host_seconds();
+    for (int i = 0; ok && i <= runs; i++) {
+        ok = cudaEventRecord(events[i], stream) == cudaSuccess &&
+             (i == runs || launch.run(launch.context) == 0);
+    }
+    *queueing = (host_seconds() - start) / runs;
+    ok = cudaDeviceSynchronize() == cudaSuccess && ok;
+    for (int i = 0; ok && i < runs; i++) {
+        ok = cudaEventElapsedTime(&milliseconds[i], events[i], events[i + 1]) == cudaSuccess;
+    }
+    while (made > 0) {
+        cudaEventDestroy(events[--made]);
+    }
+    qsort(milliseconds, (size_t)runs, sizeof *milliseconds, by_size);
+    return ok;
+}
+
+bool timing_measure(Launch launch, void *stream, double *seconds, double *spread) {
+    float milliseconds[MOST_RUNS] = {0};
+    double queueing = 0;
+    if (!time_runs(launch, stream, WARM_UP_RUNS, milliseconds, &queueing)) {
+        return false;
+    }
+    int runs = (int)fmax(FEWEST_RUNS, fmin(MOST_RUNS, SECONDS_IN_ALL * 1e3 / milliseconds[0]));
+    if (!time_runs(launch, stream, runs, milliseconds, &queueing)) {
+        return false;
+    }
+    float median = milliseconds[runs / 2];
+    float range = milliseconds[runs * 3 / 4] - milliseconds[runs / 4];
+    *seconds = median / 1e3;
+    *spread = median > 0 ? range / median : 0;
+    return true;
+}

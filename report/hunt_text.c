@@ -63,7 +63,9 @@ static void write_trial(Page *page, const Measurement *trial) {
     }
     page_line(page, TONE_PLAIN, "", "%s %-34s %-7s %10s %10s %8s  %s", mark, trial->choice, "ok",
               figure_bytes(trial->workspace).text, figure_seconds(trial->seconds).text, error.text,
-              trial->varies ? "other bits" : "same bits");
+              !trial->repeated ? "-"
+              : trial->varies  ? "other bits"
+                               : "same bits");
 }
 
 static void write_advice(Page *page, const Sweep *sweep) {

@@ -143,10 +143,45 @@ static void run_again(const Checker *checker, const CallBuffers *buffers, Launch
     }
 }
 
+// In place is fine, unless a product reads the buffer; so are tensors that lie in each other's
+// gaps.
+static bool spoils(const CallBuffers *buffers, size_t written, size_t other) {
+    const Placement *a = &buffers->placements.items[written];
+    const Placement *b = &buffers->placements.items[other];
+    const Buffer *one = &buffers->recipe->buffers[written];
+    const Buffer *two = &buffers->recipe->buffers[other];
+    const Product *product = &buffers->recipe->product;
+    if (b->is_null || a->offset >= b->offset + b->bytes || b->offset >= a->offset + a->bytes) {
+        return false;
+    }
+    if (a->offset == b->offset) {
+        bool is_operand =
+            product->operations > 0 && (product->formula.kind == PRODUCT_NONE ||
+                                        (int)other == product->a || (int)other == product->b);
+        return a->bytes != b->bytes || two->role != ROLE_INPUT || is_operand;
+    }
+    return one->shape.type == NULL || is_dense(one) ||
+           !integers_same(one->shape.strides, two->shape.strides);
+}
+
+static const char *why_unjudged(const CallBuffers *buffers) {
+    for (size_t i = 0; i < buffers->placements.count; i++) {
+        for (size_t k = 0; is_result(buffers, i) && k < buffers->placements.count; k++) {
+            if (k != i && spoils(buffers, i, k)) {
+                return "a result overlaps another of its buffers, as in the log";
+            }
+        }
+    }
+    return buffers->recipe->unsound_input;
+}
+
 CheckResult check_end(Checker *checker, const CallBuffers *buffers, Launch launch, bool may_vary) {
-    CheckResult result = {.error = (int)cudaDeviceSynchronize()};
-    scan_results(buffers, &result);
-    if (buffers->recipe->product.formula.kind != PRODUCT_NONE && result.faults.size == 0) {
+    CheckResult result = {.unjudged = why_unjudged(buffers), .error = (int)cudaDeviceSynchronize()};
+    if (result.unjudged == NULL) {
+        scan_results(buffers, &result);
+    }
+    if (result.unjudged == NULL && buffers->recipe->product.formula.kind != PRODUCT_NONE &&
+        result.faults.size == 0) {
         result.compared = went_well(
             &result, accuracy_measure(buffers, checker->before, &result.accuracy, &result.faults));
     }
@@ -159,7 +194,7 @@ CheckResult check_end(Checker *checker, const CallBuffers *buffers, Launch launc
         stray.count > 0) {
         describe_stray_write(buffers, stray, &result.faults);
     }
-    if (result.faults.size == 0 && result.error == 0) {
+    if (result.unjudged == NULL && result.faults.size == 0 && result.error == 0) {
         run_again(checker, buffers, launch, may_vary, &result);
     }
     return result;

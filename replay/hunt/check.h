@@ -11,7 +11,8 @@ typedef struct {
 } Checker;
 
 typedef struct {
-    Text faults; // empty if it passed
+    Text faults;          // empty if it passed
+    const char *unjudged; // why its results were not looked at, or NULL
     bool compared, repeated;
     Accuracy accuracy; // if it was compared with the reference
     bool varies;       // if it was repeated

@@ -96,7 +96,9 @@ static bool accumulates(const GraphNode *node) {
             return node->values[i].real != 0;
         }
     }
-    return false;
+    // An input that is concatenated in place lies in the output already.
+    const GraphValue *in_place = graph_value(node, API_ATTR_OPERATION_CONCAT_INPLACE_INDEX);
+    return in_place != NULL && in_place->integer >= 0;
 }
 
 static void apply_use(Place place, const ApiAttribute *attribute, const GraphTensor *tensor,
@@ -151,9 +153,13 @@ static bool size_ragged(const Graph *graph, const GraphTensor *tensor, Buffer *b
 
 bool graph_contents_choose(const Graph *graph, const GraphTensor *tensor, Buffer *buffer) {
     uint64_t step = ragged_step(graph, tensor);
+    // A single number is a scale, and attention's kernels give NaN for a negative one.
+    uint64_t elements = 0;
+    bool is_scalar = tensor_elements(&tensor->shape, &elements) && elements == 1;
     buffer->role = ROLE_INPUT;
-    buffer->fill = step > 0 ? fill_with_ramp(tensor->shape.type, 0, step, 0)
-                            : fill_for(tensor->shape.type, CONTENT_ANY);
+    buffer->fill = step > 0
+                       ? fill_with_ramp(tensor->shape.type, 0, step, 0)
+                       : fill_for(tensor->shape.type, is_scalar ? CONTENT_POSITIVE : CONTENT_ANY);
     for (size_t n = 0; n < graph->node_count; n++) {
         const GraphNode *node = &graph->nodes[n];
         for (size_t i = 0; i < node->row->attribute_count; i++) {

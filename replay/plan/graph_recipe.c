@@ -130,6 +130,35 @@ static bool check_pack_fits(const Recipe *recipe, const Graph *graph, Error *err
     return true;
 }
 
+// Attention's backward pass adds up dQ with atomics, and so do the sums fused into a product.
+static bool sums_atomically(const Graph *graph) {
+    size_t products = 0;
+    bool sums = false;
+    for (size_t n = 0; n < graph->node_count; n++) {
+        const char *kind = graph->nodes[n].row->kind;
+        products += strstr(kind, "matmul") != NULL || strstr(kind, "convolution") != NULL;
+        sums |= slice_is_any(slice_of(kind), "reduction|statistics|batch_norm_backward_weights");
+    }
+    return products > 2 || (products == 1 && sums);
+}
+
+static const char *unsound_input(const Graph *graph) {
+    for (size_t n = 0; n < graph->node_count; n++) {
+        const GraphNode *node = &graph->nodes[n];
+        for (size_t i = 0; i < node->row->attribute_count; i++) {
+            const ApiAttribute *attribute = &node->row->attributes[i];
+            const GraphTensor *tensor =
+                attribute->kind == ATTRIBUTE_TENSOR && attribute->content == CONTENT_POSITIVE
+                    ? graph_node_tensor(graph, node, attribute->id)
+                    : NULL;
+            if (tensor != NULL && tensor->by_value && tensor->has_value && !(tensor->value >= 0)) {
+                return "a logged value that has to be positive, such as epsilon, is not";
+            }
+        }
+    }
+    return NULL;
+}
+
 bool recipe_read_graph(RecipeStore *store, const Call *call, Recipe *recipe, Error *error) {
     Graph graph;
     if (!graph_read(call, &store->scratch, &graph, error) ||
@@ -159,5 +188,7 @@ bool recipe_read_graph(RecipeStore *store, const Call *call, Recipe *recipe, Err
         return false;
     }
     product_of_graph(recipe, &graph, &store->scratch);
+    recipe->sums_atomically = sums_atomically(&graph);
+    recipe->unsound_input = unsound_input(&graph);
     return true;
 }

@@ -90,6 +90,8 @@ typedef struct Recipe {
     VECTOR(const char *) assumptions; // for what the log never holds
 
     Product product;
+    bool sums_atomically;      // though its engine may not say so
+    const char *unsound_input; // why its results need not be numbers, or NULL
 
     Invocation call;
     // For a call out of PyTorch's message: its workspace is as large as this library asks, and

@@ -5,19 +5,20 @@
 #include "replay/hunt/timing.h"
 #include "replay/run/executor.h"
 
-// cuDNN documents these as using atomics. A dropout's generator moves on with every call.
+// These add with atomics, in any order. A dropout's generator moves on with every call.
 static bool may_vary(const Issue *issue) {
     const Recipe *recipe = issue->recipe;
     const Operation *operation = issue->step->recipe->operation;
     const char *algorithm = operation->choice.algorithm != NULL ? operation->choice.algorithm : "";
     bool other_engine = issue->adapted && recipe->function->reissue == REISSUE_GRAPH;
     return issue->trial != NULL || other_engine || operation->choice.nondeterministic ||
-           recipe->uses_random_states || recipe->ranking.function != NULL ||
-           operation == &further_operations ||
+           recipe->uses_random_states || recipe->sums_atomically ||
+           recipe->ranking.function != NULL || operation == &further_operations ||
            slice_is_any(slice_without_prefix(slice_of(algorithm), "CUDNN_"),
                         "CONVOLUTION_BWD_DATA_ALGO_0|CONVOLUTION_BWD_FILTER_ALGO_0|CONVOLUTION_BWD_"
                         "FILTER_ALGO_3|CTC_LOSS_ALGO_NON_DETERMINISTIC") ||
-           slice_is_any(slice_of(recipe->function->name), "cudnnSpatialTfSamplerBackward") ||
+           slice_is_any(slice_of(recipe->function->name),
+                        "cudnnSpatialTfSamplerBackward|cudnnSpatialTfGridGeneratorBackward") ||
            (strcmp(recipe->function->name, "cudnnPoolingBackward") == 0 &&
             strstr(operation->problem.parameters, "pooling_max,") != NULL);
 }
@@ -44,6 +45,10 @@ static bool finish_check(Issue *issue, Launch launch) {
         issue->trial->measurement.varies = result.varies;
         issue->trial->measurement.repeated = result.repeated;
     } else if (result.error == 0) {
+        if (result.unjudged != NULL) {
+            batch_remark(&executor->batch, MESSAGE_ASSUMED,
+                         "%s, so it was checked for stray writes only", result.unjudged);
+        }
         executor->batch.channel->progress->checked++;
         executor->batch.channel->progress->compared += result.compared;
     }

@@ -95,8 +95,9 @@ static void sweep_engines(Executor *executor, const PlanCursor *cursor) {
          engine < count; engine++) {
         Trial trial = {.number = (uint64_t)(engine + 2), .engine = engine};
         trial.measurement.is_logged = engine == LOGGED_ENGINE;
-        snprintf(trial.measurement.choice, sizeof trial.measurement.choice, "engine %" PRId64,
-                 engine == LOGGED_ENGINE ? recipe->backend.engine : engine);
+        snprintf(trial.measurement.choice, sizeof trial.measurement.choice, "engine %" PRId64 "%s",
+                 engine == LOGGED_ENGINE ? recipe->backend.engine : engine,
+                 engine == LOGGED_ENGINE ? " with the logged knobs" : "");
         run_trial(executor, cursor, recipe, &trial);
     }
 }

@@ -61,3 +61,10 @@ def test_what_the_log_lacks_is_listed_as_assumed():
     assumed = messages(plan(DATA / "operations-v91900.log.zst")["assumed"])
     assert "its value is not logged" in assumed
     assert "y is not logged" in assumed
+
+
+def test_unique_plans_each_operation_once_and_keeps_the_failure():
+    failed = logs.scale() + logs.status("cudnnGetErrorString", "BAD_PARAM")
+    result = plan("--unique", "-", stdin=logs.scale() * 5 + logs.scale((3, 4, 8, 8)) + failed)
+    assert result["functions"] == {"cudnnScaleTensor": 3}
+    assert [entry["count"] for entry in result["operations"]] == [6, 1]

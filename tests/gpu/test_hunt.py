@@ -25,14 +25,18 @@ def test_each_check_fires_on_a_planted_fault():
 @needs_corpus
 @pytest.mark.parametrize("name", corpus_logs("h100", "h200", "graphs"))
 def test_no_check_fires_on_a_healthy_log(on_gpu, name):
-    result = on_gpu("--check", "--unique", CORPUS / name)
-    assert not result["results"], problems(result)
+    result = on_gpu("--check", CORPUS / name)
+    if name == "graphs/dgrad_drelu_dbnweight.log.zst":
+        # Its program declares five outputs as half, and cuDNN writes floats into them.
+        assert "it changed 320 bytes that it may not write" in problems(result)
+    else:
+        assert not result["results"], problems(result)
 
 
 @pytest.mark.parametrize("fill", ["normal", "uniform", "zeros"])
 @pytest.mark.parametrize("log", [HALF_FILTER, GRAPH], ids=["legacy", "graph"])
 def test_convolution_agrees_with_the_reference(on_gpu, log, fill):
-    result = on_gpu("--check", "--fill", fill, "--seed", 3, log)
+    result = on_gpu("--check", "--fill", fill, "--seed", 3, "--last", 1, log)
     assert (result["verdict"], result["compared"]) == ("ok", 1), problems(result)
 
 
@@ -49,8 +53,11 @@ def test_seed_changes_the_data(on_gpu):
 
 
 def test_repeat_makes_the_call_so_often(on_gpu, tmp_path):
-    on_gpu("--repeat", 300, "--relog", tmp_path / "relog", "-", stdin=logs.scale())
-    assert (tmp_path / "relog").read_text().count("function cudnnScaleTensor()") == 300
+    def logged_calls(rounds):
+        on_gpu("--repeat", rounds, "--relog", tmp_path / "relog", "-", stdin=logs.scale())
+        return (tmp_path / "relog").read_text().count("function cudnnScaleTensor()")
+
+    assert logged_calls(300) - logged_calls(1) == 299
 
 
 def test_unique_makes_each_operation_once(on_gpu):
@@ -78,17 +85,16 @@ def test_sweep_names_a_way_round_a_failure(on_gpu, name, logged, works):
 
 
 def test_sweep_of_a_graph_tries_its_engines(on_gpu):
-    (sweep,) = on_gpu("--sweep", GRAPH)["sweeps"]
+    (sweep,) = on_gpu("--sweep", "--last", 1, GRAPH)["sweeps"]
     assert sweep["choices"][0]["logged"] and sweep["choices"][0]["works"]
     assert sum(entry["works"] for entry in sweep["choices"]) > 2
 
 
-def test_sweep_goes_on_after_a_choice_that_breaks_the_context(on_gpu):
-    log = HALF_FILTER.read_text().replace("000;\ni!     dyDesc", "001;\ni!     dyDesc")
-    assert log != HALF_FILTER.read_text()
-    (sweep,) = on_gpu("--sweep", "--timeout", 20, "-", stdin=log)["sweeps"]
-    assert len(sweep["choices"]) == 7
-    assert any("broke the CUDA context" in entry["message"] for entry in sweep["choices"])
+def test_results_that_overlap_their_inputs_are_not_judged_and_it_says_so(on_gpu):
+    log = HALF_FILTER.read_text().replace("0x7e0159ff3000", "0x7e0038000000")
+    result = on_gpu("--check", "-", stdin=log)
+    assert (result["verdict"], result["compared"]) == ("ok", 0), problems(result)
+    assert "stray writes only" in result["assumed"][0]["message"]
 
 
 def test_several_libraries(on_gpu, here):

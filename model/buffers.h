@@ -6,11 +6,11 @@
 typedef struct {
     const char *name;
     Role role;
-    bool is_null;
     int address;        // its index among the addresses that call_hash gives, or -1
     uint64_t bytes;     // 0 if that is not known
     uint64_t alignment; // that its tensor promises, or else that its type needs
-    bool dense;         // every byte of it is an element, so nothing else may lie inside it
+    bool is_null;
+    bool dense; // every byte of it is an element, so nothing else may lie inside it
 } CallBuffer;
 
 typedef struct {

@@ -40,7 +40,7 @@ typedef struct Draft {
 
 // `draft` is zeroed or has been used before; its memory is kept.
 void draft_begin(Draft *draft, DraftKind kind, const Line *header, uint64_t line);
-void draft_add(Draft *draft, const Line *line, uint64_t number, const ScanListener *listener);
+void draft_add(Draft *draft, const Line *whole, uint64_t number, const ScanListener *listener);
 // Drops the fields that are still to come, or with `from_start` all, and reports why.
 void draft_spoil(Draft *draft, bool from_start, uint64_t line, const char *cause,
                  const ScanListener *listener);

@@ -15,7 +15,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
         results_add(&results, &cursor.step, NULL);
     }
     replay_write_text(nowhere, &results, true);
-    replay_write_json(nowhere, &results);
+    replay_write_json(nowhere, &results, 1);
     VECTOR_FREE(&cursor.addresses);
     results_free(&results);
     plan_free(&plan);

@@ -181,19 +181,23 @@ bool device_memory_provide(DeviceMemory *memory, Batch *batch, CallBuffers *buff
         return attempt_end(attempt, ATTEMPT_NOT_MADE,
                            "its buffers have more bytes than 64 bits count");
     }
-    if (!reserve(memory, batch, total, attempt)) {
+    bool is_filled = false;
+    char *shelved = batch->always_careful ? NULL
+                                          : shelf_place(&memory->shelf, buffers->recipe, placements,
+                                                        total, &is_filled);
+    if (shelved == NULL && !reserve(memory, batch, total, attempt)) {
         return false;
     }
+    buffers->block = shelved != NULL ? shelved : memory->block;
     for (size_t i = 0; i < placements->count; i++) {
         const Placement *placement = &placements->items[i];
         VECTOR_PUSH(&buffers->pointers,
-                    placement->is_null ? NULL : memory->block + placement->offset);
+                    placement->is_null ? NULL : buffers->block + placement->offset);
         VECTOR_PUSH(&buffers->sizes, placement->bytes);
     }
     batch_will_launch(batch, buffers->stream, total);
-    buffers->block = memory->block;
     buffers->bytes = total;
-    return device_memory_fill(memory, buffers, attempt);
+    return is_filled || device_memory_fill(memory, buffers, attempt);
 }
 
 bool device_memory_fill(const DeviceMemory *memory, const CallBuffers *buffers, Attempt *attempt) {

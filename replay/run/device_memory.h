@@ -6,6 +6,7 @@
 #include "replay/options.h"
 #include "replay/plan/plan.h"
 #include "replay/run/batch.h"
+#include "replay/run/shelf.h"
 
 // Zeroed but for its first two members, it is empty.
 typedef struct {
@@ -14,6 +15,7 @@ typedef struct {
     Pressure pressure;
     char *allocation, *block;
     uint64_t capacity;
+    Shelf shelf;
     Map states;
 } DeviceMemory;
 

@@ -30,17 +30,14 @@ static void count_nested(CallNode *node, const Function *function) {
 static void add_flow(CallGraph *graph, const Writer *writer, const CallNode *reader,
                      const char *name) {
     uint64_t key = hash_slice(hash_number(writer->node->index, reader->index), slice_of(name));
-    Flow *flow = map_get(&graph->flow_by_key, key);
-    if (flow == NULL && graph->flows.count < MOST_FLOWS) {
-        flow = ARENA_NEW(&graph->arena, Flow, 1);
-        *flow = (Flow){writer->node, reader, arena_copy(&graph->arena, slice_of(writer->name)),
-                       arena_copy(&graph->arena, slice_of(name)), 0};
-        map_put(&graph->flow_by_key, key, flow);
-        VECTOR_PUSH(&graph->flows, flow);
+    if (map_get(&graph->flow_by_key, key) != NULL || graph->flows.count >= MOST_FLOWS) {
+        return;
     }
-    if (flow != NULL) {
-        flow->count++;
-    }
+    Flow *flow = ARENA_NEW(&graph->arena, Flow, 1);
+    *flow = (Flow){writer->node, reader, arena_copy(&graph->arena, slice_of(writer->name)),
+                   arena_copy(&graph->arena, slice_of(name))};
+    map_put(&graph->flow_by_key, key, flow);
+    VECTOR_PUSH(&graph->flows, flow);
 }
 
 static uint64_t writer_key(const CallGraph *graph, const Call *call, const CallBuffer *buffer) {

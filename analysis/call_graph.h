@@ -23,7 +23,6 @@ typedef struct {
 typedef struct {
     const CallNode *from, *to;
     const char *written, *read; // the buffer's names
-    uint64_t count;
 } Flow;
 
 // Zeroed, it is empty.

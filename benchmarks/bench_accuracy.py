@@ -20,7 +20,8 @@ def main() -> None:
         timings = json.loads(subprocess.check_output(replay))["timings"]
     for timing, theirs in zip(timings, json.loads(subprocess.check_output(script)), strict=True):
         ours = timing["seconds"] * 1e6
-        print(f"{ours:7.1f} us, profiler {theirs:7.1f} us: {ours / theirs - 1:+.1%}")
+        excess = ours / theirs - 1
+        print(f"{timing['kind']:28} {ours:7.1f} us, profiler {theirs:7.1f} us: {excess:+.1%}")
 
 
 if __name__ == "__main__":

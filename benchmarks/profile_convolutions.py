@@ -1,7 +1,9 @@
-"""Runs some convolutions, and prints the microseconds that PyTorch's profiler gives for each."""
+"""Runs some layers, and prints the microseconds that PyTorch's profiler gives for each call."""
 
 import json
 import statistics
+from collections.abc import Callable
+from functools import partial
 
 import torch
 from torch.profiler import ProfilerActivity, profile
@@ -16,16 +18,12 @@ CASES = [
 RUNS = 15
 
 
-def microseconds(x_shape: tuple[int, ...], w_shape: tuple[int, ...], dtype: torch.dtype) -> float:
-    x, w = (
-        torch.randn(shape, device="cuda", dtype=dtype).to(memory_format=torch.channels_last)
-        for shape in (x_shape, w_shape)
-    )
-    torch.conv2d(x, w)
+def microseconds(run: Callable[[], object]) -> float:
+    run()
     torch.cuda.synchronize()
     with profile(activities=[ProfilerActivity.CUDA]) as profiler:
         for _ in range(RUNS):
-            torch.conv2d(x, w)
+            run()
         torch.cuda.synchronize()
     times: dict[str, list[float]] = {}
     for event in profiler.events():
@@ -34,4 +32,26 @@ def microseconds(x_shape: tuple[int, ...], w_shape: tuple[int, ...], dtype: torc
     return sum(statistics.median(each) * round(len(each) / RUNS) for each in times.values())
 
 
-print(json.dumps([microseconds(*case) for case in CASES]))
+def measure(x_shape: tuple[int, ...], w_shape: tuple[int, ...], dtype: torch.dtype) -> list[float]:
+    """Forward, the data and filter gradients, and a batch norm of the output."""
+    x, w = (
+        torch.randn(shape, device="cuda", dtype=dtype).to(memory_format=torch.channels_last)
+        for shape in (x_shape, w_shape)
+    )
+    y = torch.conv2d(x, w)
+    one, zero = [1, 1], [0, 0]
+    backward = partial(
+        torch.ops.aten.convolution_backward, y, x, w, None, one, zero, one, False, zero, 1
+    )
+    scale = torch.ones(w_shape[0], device="cuda")
+    runs: list[Callable[[], object]] = [
+        partial(torch.conv2d, x, w),
+        partial(backward, [True, False, False]),
+        partial(backward, [False, True, False]),
+    ]
+    if dtype != torch.bfloat16:
+        runs.append(partial(torch.cudnn_batch_norm, y, scale, scale, None, None, True, 0.1, 1e-5))
+    return [microseconds(run) for run in runs]
+
+
+print(json.dumps([time for case in CASES for time in measure(*case)]))

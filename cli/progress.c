@@ -1,7 +1,7 @@
 #include <stdio.h>
-#include <time.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "cli/command.h"
 
 static const double FIRST_DELAY = 0.5;
@@ -10,21 +10,15 @@ static const double INTERVAL = 0.2;
 static double next_showing;
 static bool shown;
 
-static double now(void) {
-    struct timespec time;
-    clock_gettime(CLOCK_MONOTONIC, &time);
-    return (double)time.tv_sec + (double)time.tv_nsec / 1e9;
-}
-
 static void show(const char *file, uint64_t read, uint64_t total) {
     if (file == NULL && shown) {
         fputs("\r\033[K", stderr);
         shown = false;
     }
-    if (file == NULL || now() < next_showing) {
+    if (file == NULL || clock_seconds() < next_showing) {
         return;
     }
-    next_showing = now() + INTERVAL;
+    next_showing = clock_seconds() + INTERVAL;
     shown = true;
     fprintf(stderr, "\r\033[Kcudnnlog: read %s", figure_bytes(read).text);
     if (total >= read && total > 0) {
@@ -34,6 +28,6 @@ static void show(const char *file, uint64_t read, uint64_t total) {
 }
 
 JobProgress *progress_on_terminal(void) {
-    next_showing = now() + FIRST_DELAY;
+    next_showing = clock_seconds() + FIRST_DELAY;
     return isatty(STDERR_FILENO) ? show : NULL;
 }

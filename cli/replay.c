@@ -73,6 +73,7 @@ static ExitCode gather_results(const Arguments *arguments, Results *results, siz
                   (JobVisitor){plan, plan_add_call, .assembly_in_any_order = true}, error)) {
         return EXIT_BAD_INPUT;
     }
+    plan_finish(plan);
     // A plan that is all skips has its answer without a GPU.
     if (!arguments->dry_run && plan_has_work(plan)) {
         ExitCode code = EXIT_DONE;

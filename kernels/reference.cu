@@ -44,6 +44,44 @@ __device__ Index broadcast(Index index, const View &from, const View &to, int ra
     return index;
 }
 
+struct Term {
+    double value, size;
+};
+
+// `index` is the term's place in `view`.
+__device__ Term apply_steps(const ReferenceJob &job, FusedStage stage, const View &view,
+                            const Index &index, Term term) {
+    for (int i = 0; i < job.formula.step_count; i++) {
+        const FusedStep &step = job.formula.steps[i];
+        if (step.stage != stage) {
+            continue;
+        }
+        term = {term.value * step.factor, term.size * fabs(step.factor)};
+        if (step.kind == FUSED_RELU) {
+            term.value = fmax(term.value, 0.0);
+            continue;
+        }
+        // A tensor whose factor is zero is not read, and may hold anything.
+        double operand = step.operand_factor == 0
+                             ? 0
+                             : step.operand_factor *
+                                   value_at(job.operands[i],
+                                            broadcast(index, view, job.operands[i], PRODUCT_RANK));
+        term = step.kind == FUSED_ADD ? Term{term.value + operand, term.size + fabs(operand)}
+                                      : Term{term.value * operand, term.size * fabs(operand)};
+    }
+    return term;
+}
+
+// Padding is added after the steps.
+__device__ double product_at(const ReferenceJob &job, const Index &a, const Index &b) {
+    if (offset_of(job.a, a) < 0 || offset_of(job.b, b) < 0) {
+        return 0;
+    }
+    return apply_steps(job, STAGE_A, job.a, a, {value_at(job.a, a), 0}).value *
+           apply_steps(job, STAGE_B, job.b, b, {value_at(job.b, b), 0}).value;
+}
+
 // The extent of the sum, as dimensions: batch, channel, and taps or positions.
 __host__ __device__ Index extent_of(const ReferenceJob &job) {
     const int64_t *b = job.b.dims;
@@ -63,7 +101,7 @@ __device__ double matmul_term(const ReferenceJob &job, const Index &out, int64_t
     Index a = broadcast(out, job.result, job.a, 3);
     Index b = broadcast(out, job.result, job.b, 3);
     a.at[4] = b.at[3] = k;
-    return value_at(job.a, a) * value_at(job.b, b);
+    return product_at(job, a, b);
 }
 
 __device__ double convolution_term(const ReferenceJob &job, const Index &out, const Index &term) {
@@ -96,32 +134,15 @@ __device__ double convolution_term(const ReferenceJob &job, const Index &out, co
         a.at[s + 2] =
             of_data ? (position - shift) / formula.stride[s] : position * formula.stride[s] + shift;
     }
-    return value_at(job.a, a) * value_at(job.b, b);
+    return product_at(job, a, b);
 }
 
 __device__ Sample finish(const ReferenceJob &job, const Index &out, double sum, double squares) {
-    double value = job.formula.alpha * sum;
-    double size = fabs(job.formula.alpha) * (sqrt(squares) + fabs(sum));
-    for (int i = 0; i < job.formula.step_count; i++) {
-        const EpilogueStep &step = job.formula.steps[i];
-        value *= step.factor;
-        size *= fabs(step.factor);
-        if (step.kind == EPILOGUE_RELU) {
-            value = fmax(value, 0.0);
-            continue;
-        }
-        // A tensor whose factor is zero is not read, and may hold anything.
-        double operand =
-            step.operand_factor == 0
-                ? 0
-                : step.operand_factor *
-                      value_at(job.operands[i],
-                               broadcast(out, job.result, job.operands[i], PRODUCT_RANK));
-        value = step.kind == EPILOGUE_ADD ? value + operand : value * operand;
-        size = step.kind == EPILOGUE_ADD ? size + fabs(operand) : size * fabs(operand);
-    }
-    return {static_cast<uint64_t>(offset_of(job.result, out)), value, value_at(job.result, out),
-            size};
+    Term term = apply_steps(
+        job, STAGE_RESULT, job.result, out,
+        {job.formula.alpha * sum, fabs(job.formula.alpha) * (sqrt(squares) + fabs(sum))});
+    return {static_cast<uint64_t>(offset_of(job.result, out)), term.value,
+            value_at(job.result, out), term.size};
 }
 
 // A block for each sample.

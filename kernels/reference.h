@@ -9,7 +9,7 @@
 extern "C" {
 #endif
 
-enum { PRODUCT_RANK = 5, SPATIAL_RANK = 3, MOST_EPILOGUE_STEPS = 6, MOST_SAMPLES = 2048 };
+enum { PRODUCT_RANK = 5, SPATIAL_RANK = 3, MOST_FUSED_STEPS = 12, MOST_SAMPLES = 2048 };
 
 typedef enum {
     PRODUCT_NONE,
@@ -19,27 +19,31 @@ typedef enum {
     PRODUCT_MATMUL,
 } ProductKind;
 
-typedef enum { EPILOGUE_ADD, EPILOGUE_MULTIPLY, EPILOGUE_RELU } EpilogueKind;
+typedef enum { FUSED_ADD, FUSED_MULTIPLY, FUSED_RELU } FusedKind;
+
+// What a step works on: the sum, or each element of an input before it is multiplied.
+typedef enum { STAGE_RESULT, STAGE_A, STAGE_B } FusedStage;
 
 // value = kind(factor * value, operand_factor * operand)
 typedef struct {
-    EpilogueKind kind;
+    FusedKind kind;
     double factor, operand_factor;
-} EpilogueStep;
+    FusedStage stage;
+} FusedStep;
 
 typedef struct {
     ProductKind kind;
     int64_t pad[SPATIAL_RANK], stride[SPATIAL_RANK], dilation[SPATIAL_RANK];
     bool flipped;
     double alpha;
-    EpilogueStep steps[MOST_EPILOGUE_STEPS];
+    FusedStep steps[MOST_FUSED_STEPS];
     int step_count;
 } Formula;
 
 // Every view has PRODUCT_RANK dimensions. Operands and a matmul's batches are broadcast.
 typedef struct {
     Formula formula;
-    View a, b, result, operands[MOST_EPILOGUE_STEPS];
+    View a, b, result, operands[MOST_FUSED_STEPS];
 } ReferenceJob;
 
 typedef struct {

@@ -10,6 +10,13 @@ enum { MOST_REMEMBERED_TEXTS = 200000 };
 const Operation further_operations = {.problem = {"further_operations", .parameters = ""},
                                       .choice.knobs = ""};
 
+bool algorithm_uses_atomics(const char *algorithm) {
+    return algorithm != NULL &&
+           slice_is_any(
+               slice_without_prefix(slice_of(algorithm), "CUDNN_CONVOLUTION_BWD_"),
+               "DATA_ALGO_0|FILTER_ALGO_0|FILTER_ALGO_3|CUDNN_CTC_LOSS_ALGO_NON_DETERMINISTIC");
+}
+
 static const char *copy_symbol(const Field *field, Arena *arena) {
     return field != NULL ? arena_copy(arena, field_symbol(field)) : NULL;
 }
@@ -57,10 +64,7 @@ static Choice legacy_choice(const Call *call, const Field *arguments, Arena *are
         strcmp(choice.math_type, "CUDNN_FMA_MATH") == 0) {
         choice.tensor_cores = TENSOR_CORES_NO;
     }
-    choice.nondeterministic |=
-        !engine.known && choice.algorithm != NULL &&
-        slice_is_any(slice_without_prefix(slice_of(choice.algorithm), "CUDNN_CONVOLUTION_BWD_"),
-                     "DATA_ALGO_0|FILTER_ALGO_0|FILTER_ALGO_3");
+    choice.nondeterministic |= !engine.known && algorithm_uses_atomics(choice.algorithm);
     return choice;
 }
 

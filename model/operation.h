@@ -34,6 +34,9 @@ typedef struct {
     Choice choice;
 } Operation;
 
+// Of a legacy algorithm, which may be NULL.
+bool algorithm_uses_atomics(const char *algorithm);
+
 // Describes a call for which call_computes holds. The result lives in `arena`.
 Operation operation_describe(const Call *call, Arena *arena);
 

@@ -8,9 +8,9 @@
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
-#include <time.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "replay/own_log.h"
 
 // Loading cuDNN from a cold disk is slow, and is not a call.
@@ -37,12 +37,6 @@ typedef struct {
     Attempt unpinned;
     uint64_t unpinned_step;
 } Supervisor;
-
-static double now(void) {
-    struct timespec time;
-    clock_gettime(CLOCK_MONOTONIC, &time);
-    return (double)time.tv_sec + (double)time.tv_nsec / 1e9;
-}
 
 static void settle_next(Supervisor *supervisor, const Attempt *attempt) {
     if (!plan_next(supervisor->results->plan, &supervisor->cursor)) {
@@ -119,7 +113,7 @@ static void receive(Supervisor *supervisor, const MessageHeader *header, const c
     case MESSAGE_READY:
         memcpy(&results->machine, payload, sizeof results->machine);
         supervisor->ready = true;
-        supervisor->ready_at = now();
+        supervisor->ready_at = clock_seconds();
         break;
     case MESSAGE_UNAVAILABLE:
     case MESSAGE_BROKEN:
@@ -158,7 +152,7 @@ static void receive(Supervisor *supervisor, const MessageHeader *header, const c
         break;
     case MESSAGE_DONE:
         settle_successes(supervisor, spool_size(&results->plan->steps));
-        results->seconds += now() - supervisor->ready_at;
+        results->seconds += clock_seconds() - supervisor->ready_at;
         supervisor->done = true;
         break;
     }
@@ -193,7 +187,7 @@ static bool watch(Supervisor *supervisor, int pipe) {
     const double limit = supervisor->options->time_limit;
     const int interval_ms = limit < 1 ? 1 : 100;
     uint64_t ticks = supervisor->channel.progress->ticks;
-    double since = now();
+    double since = clock_seconds();
     for (;;) {
         struct pollfd readable = {.fd = pipe, .events = POLLIN};
         bool has_input = poll(&readable, 1, interval_ms) > 0;
@@ -203,8 +197,8 @@ static bool watch(Supervisor *supervisor, int pipe) {
         bool starting = !supervisor->ready && limit < SHORTEST_START_LIMIT;
         if (has_input || supervisor->channel.progress->ticks != ticks) {
             ticks = supervisor->channel.progress->ticks;
-            since = now();
-        } else if (now() - since > (starting ? SHORTEST_START_LIMIT : limit)) {
+            since = clock_seconds();
+        } else if (clock_seconds() - since > (starting ? SHORTEST_START_LIMIT : limit)) {
             return true;
         }
     }

@@ -75,10 +75,7 @@ static void write_remarks(Page *page, const char *label, const Remarks *remarks,
                   page_place(page, &remark->first), others, SLICE_ARGS(message));
         shown += remark->count;
     }
-    if (remarks->total > shown) {
-        page_line(page, TONE_PLAIN, "", "and %s more%s", figure_count(remarks->total - shown).text,
-                  all ? "" : " (--all)");
-    }
+    page_more(page, remarks->total - shown);
 }
 
 static void write_counts(Page *page, const Results *results) {

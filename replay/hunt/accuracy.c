@@ -52,7 +52,7 @@ int accuracy_measure(const CallBuffers *buffers, char *before, Accuracy *accurac
                         widened(buffers, product->b, before),
                         .result = widened(buffers, product->result, buffers->block)};
     for (int i = 0; i < job.formula.step_count; i++) {
-        if (job.formula.steps[i].kind != EPILOGUE_RELU) {
+        if (job.formula.steps[i].kind != FUSED_RELU) {
             job.operands[i] = widened(buffers, product->operands[i], before);
         }
     }

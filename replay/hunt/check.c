@@ -151,7 +151,7 @@ static bool spoils(const CallBuffers *buffers, size_t written, size_t other) {
     const Buffer *one = &buffers->recipe->buffers[written];
     const Buffer *two = &buffers->recipe->buffers[other];
     const Product *product = &buffers->recipe->product;
-    if (b->is_null || a->offset >= b->offset + b->bytes || b->offset >= a->offset + a->bytes) {
+    if (!placements_overlap(a, b)) {
         return false;
     }
     if (a->offset == b->offset) {

@@ -3,18 +3,12 @@
 #include <cuda_runtime_api.h>
 #include <math.h>
 #include <stdlib.h>
-#include <time.h>
 
+#include "base/clock.h"
 #include "kernels/delay.h"
 
 enum { WARM_UP_RUNS = 3, FEWEST_RUNS = 5, MOST_RUNS = 21 };
 static const double SECONDS_IN_ALL = 0.3;
-
-static double host_seconds(void) {
-    struct timespec time;
-    clock_gettime(CLOCK_MONOTONIC, &time);
-    return (double)time.tv_sec + (double)time.tv_nsec / 1e9;
-}
 
 static int by_size(const void *a, const void *b) {
     return (*(const float *)a > *(const float *)b) - (*(const float *)a < *(const float *)b);
@@ -31,12 +25,12 @@ static bool time_runs(Launch launch, cudaStream_t stream, int runs, float *milli
     bool ok =
         made > runs &&
         delay_stream((uint64_t)(fmin(2 * runs * *queueing, SECONDS_IN_ALL) * 1e9), stream) == 0;
-    double start = host_seconds();
+    double start = clock_seconds();
     for (int i = 0; ok && i <= runs; i++) {
         ok = cudaEventRecord(events[i], stream) == cudaSuccess &&
              (i == runs || launch.run(launch.context) == 0);
     }
-    *queueing = (host_seconds() - start) / runs;
+    *queueing = (clock_seconds() - start) / runs;
     ok = cudaDeviceSynchronize() == cudaSuccess && ok;
     for (int i = 0; ok && i < runs; i++) {
         ok = cudaEventElapsedTime(&milliseconds[i], events[i], events[i + 1]) == cudaSuccess;

@@ -31,6 +31,17 @@ static void drop_padding(Arena *arena, const Field *descriptor, Tensor *tensor) 
     tensor->strides = (Integers){tensor->strides.items + 1, 2};
 }
 
+// A call leaves the padding of short sequences alone.
+static bool uses_every_element(Arena *arena, const Field *descriptor, const Tensor *tensor) {
+    const Field *field = field_child(descriptor, "seqLengthArray");
+    Integers lengths;
+    size_t rank = tensor->dims.count;
+    // An RNN's dimensions are packed rows, or start with time. Attention may write only one step.
+    return field == NULL || rank == 2 ||
+           (rank == 3 && field_integers(field, arena, &lengths) &&
+            integers_all_are(lengths, tensor->dims.items[0]));
+}
+
 static bool read_tensor_extent(RecipeStore *store, const ApiArgument *argument,
                                const Field *arguments, Buffer *buffer, Error *error) {
     const Field *descriptor = field_at(arguments, argument->extent);
@@ -57,7 +68,7 @@ static bool read_tensor_extent(RecipeStore *store, const ApiArgument *argument,
     // Later time steps may have had smaller batches.
     buffer->size_exact = repeats <= 1 && field_child(descriptor, "assumed") == NULL;
     buffer->fill = fill_for(tensor.type, argument->content);
-    if (buffer->size_exact && field_child(descriptor, "seqLengthArray") == NULL) {
+    if (buffer->size_exact && uses_every_element(&store->scratch, descriptor, &tensor)) {
         buffer->shape = tensor_copy(&tensor, &store->lasting);
     }
     return true;

@@ -17,6 +17,11 @@ typedef struct {
 
 typedef VECTOR(Placement) Placements;
 
+static inline bool placements_overlap(const Placement *a, const Placement *b) {
+    return !a->is_null && !b->is_null && a->offset < b->offset + b->bytes &&
+           b->offset < a->offset + a->bytes;
+}
+
 // One placement for each buffer of the recipe, as logged.
 void placements_of_call(const Recipe *recipe, const uint64_t *addresses, Placements *placements);
 

@@ -238,14 +238,17 @@ bool plan_has_work(Plan *plan) {
 
 bool plan_find_call(Plan *plan, const char *file, uint64_t number, uint64_t *offset) {
     PlanCursor cursor = {0};
-    bool found = false;
-    while (!found && plan_next(plan, &cursor)) {
+    uint64_t nearest = UINT64_MAX;
+    while (nearest != number && plan_next(plan, &cursor)) {
         const CallPlace *place = &cursor.step.place;
-        found = place->number >= number && (file == NULL || place->thread->process->file == file);
+        if (place->number >= number && place->number < nearest &&
+            (file == NULL || place->thread->process->file == file)) {
+            nearest = place->number;
+            *offset = cursor.offset;
+        }
     }
-    *offset = cursor.offset;
     VECTOR_FREE(&cursor.addresses);
-    return found;
+    return nearest != UINT64_MAX;
 }
 
 uint64_t plan_state_bytes(Plan *plan) {

@@ -55,6 +55,8 @@ typedef struct {
 
 // Start with a Plan that is zeroed but for its first three members; this is the job's visitor.
 bool plan_add_call(void *plan, const Call *call);
+// After the last call: where processes are interleaved, orders the steps a process at a time.
+void plan_finish(Plan *plan);
 void plan_free(Plan *plan);
 
 // A place in the plan. A zeroed cursor is before the first step.
@@ -75,8 +77,8 @@ bool step_is_folded(const Plan *plan, const Step *step);
 // Whether any step is neither skipped nor folded.
 bool plan_has_work(Plan *plan);
 
-// The offset of the first step whose call has this number or a higher one, in the file if one is
-// named. False if there is none.
+// The offset of the step whose call has this number or else the next higher one, in the file if one
+// is named. False if there is none.
 bool plan_find_call(Plan *plan, const char *file, uint64_t number, uint64_t *offset);
 
 // Identifies a state buffer across calls.

@@ -53,9 +53,9 @@ static double operations_of(const Convolution *convolution) {
            elements_from(&convolution->tensors[CONVOLUTION_FILTER], 1);
 }
 
-static bool add_step(Product *product, EpilogueStep step, int operand) {
+static bool add_step(Product *product, FusedStep step, int operand) {
     Formula *formula = &product->formula;
-    if (formula->step_count == MOST_EPILOGUE_STEPS) {
+    if (formula->step_count == MOST_FUSED_STEPS) {
         return false;
     }
     product->operands[formula->step_count] = operand;
@@ -102,7 +102,8 @@ static bool set_convolution(Product *product, const char *kind, const Convolutio
     formula->alpha = convolution->alpha;
     product->sum_rounding = rounding_of(api_data_type(convolution->compute_type));
     return convolution->beta == 0 ||
-           add_step(product, (EpilogueStep){EPILOGUE_ADD, 1, convolution->beta}, product->result);
+           add_step(product, (FusedStep){FUSED_ADD, 1, convolution->beta, STAGE_RESULT},
+                    product->result);
 }
 
 static bool is_usable(const Recipe *recipe, int index, size_t rank) {
@@ -123,7 +124,7 @@ static void keep_if_whole(Recipe *recipe, bool whole) {
     whole = whole && is_usable(recipe, product->a, rank) && is_usable(recipe, product->b, rank) &&
             is_usable(recipe, product->result, rank);
     for (int i = 0; whole && i < product->formula.step_count; i++) {
-        whole = product->formula.steps[i].kind == EPILOGUE_RELU ||
+        whole = product->formula.steps[i].kind == FUSED_RELU ||
                 is_usable(recipe, product->operands[i], rank);
     }
     if (whole) {
@@ -155,13 +156,13 @@ static bool add_bias_activation(Recipe *recipe, const Field *arguments, Arena *s
     double z_factor = 0;
     Product *product = &recipe->product;
     return field_real(field_child(arguments, "alpha2"), &z_factor) &&
-           add_step(product, (EpilogueStep){EPILOGUE_ADD, 1, z_factor},
+           add_step(product, (FusedStep){FUSED_ADD, 1, z_factor, STAGE_RESULT},
                     buffer_sized_by(recipe, "z", scratch)) &&
-           add_step(product, (EpilogueStep){EPILOGUE_ADD, 1, 1},
+           add_step(product, (FusedStep){FUSED_ADD, 1, 1, STAGE_RESULT},
                     buffer_sized_by(recipe, "bias", scratch)) &&
            (slice_is(activation, "CUDNN_ACTIVATION_IDENTITY") ||
             (slice_is(activation, "CUDNN_ACTIVATION_RELU") &&
-             add_step(product, (EpilogueStep){EPILOGUE_RELU, 1, 0}, NO_INDEX)));
+             add_step(product, (FusedStep){FUSED_RELU, 1, 0, STAGE_RESULT}, NO_INDEX)));
 }
 
 void product_of_arguments(Recipe *recipe, const Field *arguments, Arena *scratch) {
@@ -182,7 +183,7 @@ void product_of_arguments(Recipe *recipe, const Field *arguments, Arena *scratch
                                add_bias_activation(recipe, arguments, scratch)));
 }
 
-// Graphs: one product of real tensors, and a chain of pointwise operations after it.
+// Graphs: one product, with chains of pointwise operations before and after it.
 
 static int buffer_of(const Recipe *recipe, const GraphTensor *tensor) {
     for (size_t i = 0; tensor != NULL && !tensor->is_virtual && i < recipe->pack_count; i++) {
@@ -198,14 +199,16 @@ static double real_or(const GraphNode *node, int attribute, double otherwise) {
     return value != NULL ? value->real : otherwise;
 }
 
-static bool add_pointwise(Recipe *recipe, const GraphNode *node, bool chain_is_first,
-                          const GraphTensor *other) {
+static bool add_pointwise(Recipe *recipe, const GraphNode *node, FusedStage stage,
+                          bool chain_is_first, const GraphTensor *other) {
+    pass_through(&recipe->product,
+                 api_data_type(graph_value_or_zero(node, API_ATTR_POINTWISE_MATH_PREC).integer));
     int64_t mode = graph_value_or_zero(node, API_ATTR_POINTWISE_MODE).integer;
     double first = real_or(node, API_ATTR_OPERATION_POINTWISE_ALPHA1, 1);
     double second = real_or(node, API_ATTR_OPERATION_POINTWISE_ALPHA2, 1);
     if (mode == API_POINTWISE_ADD || mode == API_POINTWISE_MUL) {
-        EpilogueStep step = {mode == API_POINTWISE_ADD ? EPILOGUE_ADD : EPILOGUE_MULTIPLY,
-                             chain_is_first ? first : second, chain_is_first ? second : first};
+        FusedStep step = {mode == API_POINTWISE_ADD ? FUSED_ADD : FUSED_MULTIPLY,
+                          chain_is_first ? first : second, chain_is_first ? second : first, stage};
         return add_step(&recipe->product, step, buffer_of(recipe, other));
     }
     bool is_plain_relu = mode == API_POINTWISE_RELU_FWD &&
@@ -215,7 +218,7 @@ static bool add_pointwise(Recipe *recipe, const GraphNode *node, bool chain_is_f
     return chain_is_first && first == 1 &&
            (mode == API_POINTWISE_IDENTITY ||
             (is_plain_relu &&
-             add_step(&recipe->product, (EpilogueStep){EPILOGUE_RELU, 1, 0}, NO_INDEX)));
+             add_step(&recipe->product, (FusedStep){FUSED_RELU, 1, 0, stage}, NO_INDEX)));
 }
 
 // The tensor that a pointwise operation makes of `value`, or NULL.
@@ -229,15 +232,38 @@ static const GraphTensor *follow(Recipe *recipe, const Graph *graph, const Graph
         const GraphTensor *b = graph_node_tensor(graph, node, API_ATTR_OPERATION_POINTWISE_BDESC);
         if (x == value || b == value) {
             pass_through(&recipe->product, value->shape.type);
-            pass_through(
-                &recipe->product,
-                api_data_type(graph_value_or_zero(node, API_ATTR_POINTWISE_MATH_PREC).integer));
-            return add_pointwise(recipe, node, x == value, x == value ? b : x)
+            return add_pointwise(recipe, node, STAGE_RESULT, x == value, x == value ? b : x)
                        ? graph_node_tensor(graph, node, API_ATTR_OPERATION_POINTWISE_YDESC)
                        : NULL;
         }
     }
     return NULL;
+}
+
+// The buffer that pointwise operations make an input of the product from, or NO_INDEX.
+static int trace_back(Recipe *recipe, const Graph *graph, const GraphTensor *input,
+                      FusedStage stage, int depth) {
+    for (size_t n = 0;
+         input != NULL && input->is_virtual && depth < MOST_FUSED_STEPS && n < graph->node_count;
+         n++) {
+        const GraphNode *node = &graph->nodes[n];
+        const GraphTensor *x = graph_node_tensor(graph, node, API_ATTR_OPERATION_POINTWISE_XDESC);
+        const GraphTensor *b = graph_node_tensor(graph, node, API_ATTR_OPERATION_POINTWISE_BDESC);
+        if (x == NULL ||
+            graph_node_tensor(graph, node, API_ATTR_OPERATION_POINTWISE_YDESC) != input) {
+            continue;
+        }
+        bool is_first =
+            b == NULL || (!b->is_virtual && integers_same(x->shape.dims, input->shape.dims));
+        const GraphTensor *source = is_first ? x : b;
+        int buffer = trace_back(recipe, graph, source, stage, depth + 1);
+        pass_through(&recipe->product, input->shape.type);
+        return integers_same(source->shape.dims, input->shape.dims) &&
+                       add_pointwise(recipe, node, stage, is_first, is_first ? b : x)
+                   ? buffer
+                   : NO_INDEX;
+    }
+    return buffer_of(recipe, input);
 }
 
 // These two give the product's output, or NULL if it has no reference.
@@ -251,8 +277,9 @@ static const GraphTensor *read_matmul(Recipe *recipe, const Graph *graph, const 
     product->operations +=
         2 * elements_from(&c->shape, 0) * elements_from(&a->shape, a->shape.dims.count - 1);
     product->formula = (Formula){PRODUCT_MATMUL, .alpha = 1};
-    product->a = buffer_of(recipe, a);
-    product->b = buffer_of(recipe, graph_node_tensor(graph, node, API_ATTR_OPERATION_MATMUL_BDESC));
+    product->a = trace_back(recipe, graph, a, STAGE_A, 0);
+    product->b = trace_back(
+        recipe, graph, graph_node_tensor(graph, node, API_ATTR_OPERATION_MATMUL_BDESC), STAGE_B, 0);
     product->sum_rounding =
         rounding_of(api_data_type(graph_value_or_zero(node, API_ATTR_MATMUL_COMP_TYPE).integer));
     bool overridden = graph_value(node, API_ATTR_OPERATION_MATMUL_GEMM_M_OVERRIDE_DESC) != NULL ||
@@ -267,8 +294,13 @@ static const GraphTensor *read_convolution(Recipe *recipe, const Graph *graph,
     int buffers[CONVOLUTION_TENSORS];
     for (size_t i = 0; i < CONVOLUTION_TENSORS; i++) {
         const GraphTensor *tensor = graph_node_tensor(graph, node, node->row->attributes[i].id);
-        buffers[i] = buffer_of(recipe, tensor);
-        output = node->row->attributes[i].role != ROLE_INPUT ? tensor : output;
+        bool is_input = node->row->attributes[i].role == ROLE_INPUT;
+        bool is_b = i == CONVOLUTION_FILTER ||
+                    (i == CONVOLUTION_OUTPUT &&
+                     node->row->attributes[CONVOLUTION_INPUT].role == ROLE_INPUT);
+        buffers[i] = is_input ? trace_back(recipe, graph, tensor, is_b ? STAGE_B : STAGE_A, 0)
+                              : buffer_of(recipe, tensor);
+        output = is_input ? output : tensor;
     }
     recipe->product.operations += operations_of(convolution);
     return set_convolution(&recipe->product, node->row->kind, convolution, buffers) ? output : NULL;

@@ -6,7 +6,7 @@
 
 typedef struct {
     Formula formula; // of the kind PRODUCT_NONE if the call has no reference
-    int a, b, result, operands[MOST_EPILOGUE_STEPS];
+    int a, b, result, operands[MOST_FUSED_STEPS];
     double rounding, sum_rounding; // of the coarsest type on the way, and of the sums
     double operations;             // floating-point, of all its products; also without a reference
 } Product;

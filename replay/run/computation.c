@@ -9,14 +9,11 @@
 static bool may_vary(const Issue *issue) {
     const Recipe *recipe = issue->recipe;
     const Operation *operation = issue->step->recipe->operation;
-    const char *algorithm = operation->choice.algorithm != NULL ? operation->choice.algorithm : "";
     bool other_engine = issue->adapted && recipe->function->reissue == REISSUE_GRAPH;
     return issue->trial != NULL || other_engine || operation->choice.nondeterministic ||
            recipe->uses_random_states || recipe->sums_atomically ||
            recipe->ranking.function != NULL || operation == &further_operations ||
-           slice_is_any(slice_without_prefix(slice_of(algorithm), "CUDNN_"),
-                        "CONVOLUTION_BWD_DATA_ALGO_0|CONVOLUTION_BWD_FILTER_ALGO_0|CONVOLUTION_BWD_"
-                        "FILTER_ALGO_3|CTC_LOSS_ALGO_NON_DETERMINISTIC") ||
+           algorithm_uses_atomics(operation->choice.algorithm) ||
            slice_is_any(slice_of(recipe->function->name),
                         "cudnnSpatialTfSamplerBackward|cudnnSpatialTfGridGeneratorBackward") ||
            (strcmp(recipe->function->name, "cudnnPoolingBackward") == 0 &&

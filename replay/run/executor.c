@@ -218,6 +218,12 @@ void executor_make_step(Executor *executor, const PlanCursor *cursor, Attempt *a
                     MOST_STRIKES);
         return;
     }
+    if (executor->process != step->place.thread->process) {
+        batch_wait(&executor->batch);
+        pressure_lift(&executor->memory.pressure);
+        handles_release(&executor->handles);
+        executor->process = step->place.thread->process;
+    }
     bool same_machine =
         machine_matches(&executor->machine, step->version, step->place.thread->process->device);
     Issue issue = {

@@ -15,6 +15,7 @@ typedef struct {
     Library library;
     Machine machine;
     Batch batch;
+    const LogProcess *process; // whose handles these are
     Handles handles;
     DeviceMemory memory;
     Map legacy_calls, execution_plans;

@@ -49,6 +49,12 @@ int handles_destroy(Handles *handles, const Step *step) {
     return handles->library->destroy(handle);
 }
 
+void handles_release(Handles *handles) {
+    while (handles->handles.count > 0) {
+        handles->library->destroy(handles->handles.items[--handles->handles.count].handle);
+    }
+}
+
 bool handles_stream(Handles *handles, const Step *step, uint64_t logged, void **stream,
                     Attempt *attempt) {
     void *const built_in[] = {NULL, cudaStreamLegacy, cudaStreamPerThread};

@@ -23,6 +23,9 @@ typedef struct {
 int handles_create(Handles *handles, const Step *step);
 int handles_destroy(Handles *handles, const Step *step);
 
+// Destroys every handle, as the end of a process does.
+void handles_release(Handles *handles);
+
 // The step's handle, set to the step's stream. Valid until the next call here; NULL on failure.
 LocalHandle *handles_use(Handles *handles, const Step *step, Attempt *attempt);
 bool handles_stream(Handles *handles, const Step *step, uint64_t logged, void **stream,

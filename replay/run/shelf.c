@@ -16,10 +16,8 @@ static bool leaves_inputs_alone(const Recipe *recipe, const Placement *placement
             return false;
         }
         for (size_t k = 0; k < recipe->buffer_count; k++) {
-            const Placement *read = &placements[k];
-            if (recipe->buffers[k].role == ROLE_INPUT && !read->is_null &&
-                read->offset < written->offset + written->bytes &&
-                written->offset < read->offset + read->bytes) {
+            if (recipe->buffers[k].role == ROLE_INPUT &&
+                placements_overlap(&placements[k], written)) {
                 return false;
             }
         }

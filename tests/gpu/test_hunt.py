@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 import logs
-from support import BUILD, CORPUS, SAMPLES, corpus_logs, needs_corpus, problems, run
+from support import BUILD, CORPUS, SAMPLES, corpus_logs, needs_corpus, problems, run, summary
 
 HALF_FILTER = SAMPLES / "half_bwd_filter_algo1-v7605.log"
 GRAPH = SAMPLES / "convolution_graph.log"
@@ -38,6 +38,13 @@ def test_no_check_fires_on_a_healthy_log(on_gpu, name):
 def test_convolution_agrees_with_the_reference(on_gpu, log, fill):
     result = on_gpu("--check", "--fill", fill, "--seed", 3, "--last", 1, log)
     assert (result["verdict"], result["compared"]) == ("ok", 1), problems(result)
+
+
+@needs_corpus
+@pytest.mark.parametrize("name", ["bias_matmul", "sbrcs"])
+def test_product_with_a_prologue_agrees_with_the_reference(on_gpu, name):
+    result = on_gpu("--check", CORPUS / f"graphs/{name}.log.zst")
+    assert result["verdict"] == "ok" and result["compared"] > 0, problems(result)
 
 
 @pytest.mark.parametrize("data", [["--scale", "100"], ["--fill", "ones"]])
@@ -119,6 +126,21 @@ def test_clean_under_compute_sanitizer(cudnn, flags):
     command = ["compute-sanitizer", "--target-processes", "all", "--error-exitcode", "9", *replay]
     done = subprocess.run(command, capture_output=True, text=True, check=False)
     assert done.returncode == 0 and "ERROR SUMMARY: 0 errors" in done.stdout, done.stdout[-2000:]
+
+
+def test_each_call_has_an_nvtx_range(cudnn):
+    listener = {"NVTX_INJECTION64_PATH": str(BUILD / "tests/libnvtx_listener.so")}
+    done = run("replay", *cudnn, "-", stdin=logs.scale() * 2, env=listener)
+    assert done.stderr.splitlines() == [
+        line for n in (1, 2) for line in (f"push call {n} cudnnScaleTensor", "pop")
+    ]
+
+
+def test_interleaved_processes_replay_one_after_the_other(on_gpu, tmp_path):
+    log = "".join(logs.scale((n, 4, 8, 8), process=n % 2 + 1) for n in range(2, 8))
+    assert on_gpu("--relog", tmp_path / "relog", "-", stdin=log)["verdict"] == "ok"
+    made = [entry["tensors"][0]["dims"][0] for entry in summary(tmp_path / "relog")["operations"]]
+    assert made == [2, 4, 6, 3, 5, 7]
 
 
 def wait_until(condition):

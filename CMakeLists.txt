@@ -37,7 +37,7 @@ include_directories(${PROJECT_SOURCE_DIR})
 
 # Everything that needs no CUDA toolkit.
 file(GLOB core_sources CONFIGURE_DEPENDS base/*.c parser/*.c model/*.c model/api/*.c analysis/*.c analysis/diff/*.c
-     replay/*.c replay/plan/*.c replay/cudnn/*.c report/*.c)
+     replay/*.c replay/plan/*.c replay/reduce/*.c replay/export/*.c replay/cudnn/*.c report/*.c)
 add_library(core STATIC ${core_sources})
 target_link_libraries(core PUBLIC PkgConfig::LIBRARIES Threads::Threads ${CMAKE_DL_LIBS} m)
 

@@ -1,41 +1,14 @@
 #include "base/spool.h"
 
-#include <errno.h>
 #include <unistd.h>
 
+#include "base/files.h"
 #include "base/memory.h"
 
 enum { TAIL_LIMIT = 1024 * 1024, WINDOW_SIZE = 256 * 1024 };
 
-static const char *temporary_folder(void) {
-    const char *folder = getenv("TMPDIR");
-    return folder != NULL && folder[0] != '\0' ? folder : "/tmp";
-}
-
-static bool file_failed(Error *error) {
-    return FAIL(error, "cannot use a temporary file in %s: %s; set TMPDIR to a folder with room",
-                temporary_folder(), strerror(errno));
-}
-
 static bool write_at(int file, uint64_t offset, Slice bytes, Error *error) {
-    while (bytes.size > 0) {
-        ssize_t written = pwrite(file, bytes.data, bytes.size, (off_t)offset);
-        if (written <= 0) {
-            return file_failed(error);
-        }
-        bytes = slice_skip(bytes, (size_t)written);
-        offset += (uint64_t)written;
-    }
-    return true;
-}
-
-static bool open_file(Spool *spool, Error *error) {
-    Text path = {0};
-    text_printf(&path, "%s/cudnnlog-XXXXXX", temporary_folder());
-    spool->file = mkstemp(path.data);
-    bool opened = (spool->file >= 0 && unlink(path.data) == 0) || file_failed(error);
-    text_free(&path);
-    return opened;
+    return file_write_at(file, offset, bytes) || file_temporary_failed(error);
 }
 
 bool spool_append(Spool *spool, const void *bytes, size_t size, Error *error) {
@@ -43,7 +16,7 @@ bool spool_append(Spool *spool, const void *bytes, size_t size, Error *error) {
     if (spool->tail.size < TAIL_LIMIT) {
         return true;
     }
-    if ((spool->spilled == 0 && !open_file(spool, error)) ||
+    if ((spool->spilled == 0 && (spool->file = file_temporary(error)) < 0) ||
         !write_at(spool->file, spool->spilled, text_slice(&spool->tail), error)) {
         return false;
     }
@@ -62,7 +35,7 @@ static bool move_window(Spool *spool, uint64_t offset, size_t at_least, Error *e
     ssize_t got = pread(spool->file, window->data, wanted, (off_t)offset);
     spool->window_offset = offset;
     window->size = got > 0 ? (size_t)got : 0;
-    return window->size >= at_least || file_failed(error);
+    return window->size >= at_least || file_temporary_failed(error);
 }
 
 bool spool_read(Spool *spool, uint64_t offset, void *bytes, size_t size, Error *error) {

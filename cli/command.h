@@ -9,6 +9,7 @@ typedef enum {
     EXIT_DONE = 0,
     EXIT_CALL_FAILED = 1,
     EXIT_DIFFERENT = 1,
+    EXIT_NOTHING_TO_REDUCE = 1,
     EXIT_BAD_INPUT = 2,
     EXIT_NO_GPU = 3,
     EXIT_INCOMPLETE = 4,
@@ -17,7 +18,7 @@ typedef enum {
 typedef struct {
     VECTOR(const char *) logs;
     Selection *selection;
-    bool json, html, all, dry_run, help;
+    bool json, html, raw, shapes, all, dry_run, help;
     const char *kernels_path, *relog_path, *format, *output_path;
     ReplayOptions replay;
     VECTOR(const char *) libraries;
@@ -31,17 +32,21 @@ typedef enum {
     FOR_REPLAY = 4,
     FOR_DIFF = 8,
     FOR_EXPORT = 16,
+    FOR_REDUCE = 32,
+    FOR_RECORD = 64,
 } CommandBit;
 
 typedef struct {
     const char *name;
     CommandBit bit;
+    const char *usage; // what follows the options; NULL for "LOG..."
     const char *purpose;
     const char *examples;
     ExitCode (*run)(const Arguments *arguments);
 } Command;
 
-extern const Command command_summary, command_dump, command_diff, command_replay, command_export;
+extern const Command command_summary, command_dump, command_diff, command_replay, command_reduce,
+    command_export;
 
 // Writes "cudnnlog: MESSAGE" to stderr, with the message made printable.
 void complain(const char *format, ...) __attribute__((format(printf, 1, 2)));

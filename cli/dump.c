@@ -1,13 +1,16 @@
 #include <unistd.h>
 
+#include "analysis/excerpt.h"
 #include "cli/command.h"
 #include "model/job.h"
 #include "report/dump.h"
 
 typedef struct {
-    const Job *job;
+    Job *job;
     bool json;
     Arena scratch;
+    LogWriter writer;
+    uint64_t without_records;
 } Dump;
 
 static bool write_call(void *context, const Call *call) {
@@ -20,18 +23,63 @@ static bool write_call(void *context, const Call *call) {
     return !ferror(stdout);
 }
 
+static bool write_raw_call(void *context, const Call *call) {
+    Dump *dump = context;
+    CallTag tag = call_tag(call, 0);
+    dump->without_records += call->origin != ORIGIN_LOG;
+    if (call->raw.size > 0) {
+        log_writer_add(&dump->writer, &tag,
+                       slice_skip(text_slice(&call->raw), call->borrowed_size));
+    }
+    return !ferror(stdout);
+}
+
+static bool write_excerpt(Dump *dump, const Arguments *arguments, Error *error) {
+    Excerpt excerpt = {dump->job, .selection = arguments->selection};
+    bool written =
+        job_read(dump->job, arguments->logs.items, arguments->logs.count, arguments->selection,
+                 (JobVisitor){&excerpt, .on_any_call = excerpt_add, .keeps_raw = true}, error) &&
+        excerpt_finish(&excerpt);
+    Text text = {0};
+    for (size_t i = 0; written && i < excerpt.calls.count; i++) {
+        written = excerpt_read_text(&excerpt, i, &text);
+        log_writer_add(&dump->writer, &excerpt.calls.items[i].tag, text_slice(&text));
+    }
+    if (excerpt.failed) {
+        *error = excerpt.error;
+    } else if (written && excerpt.calls.count + excerpt.without_records == 0) {
+        complain("no call is selected; a cudnnGetErrorString comes with the call that it is about");
+    }
+    dump->without_records = excerpt.without_records;
+    text_free(&text);
+    excerpt_free(&excerpt);
+    return written;
+}
+
 static ExitCode run(const Arguments *arguments) {
+    if (arguments->json && arguments->raw) {
+        complain("--json and --raw cannot be given together");
+        return EXIT_BAD_INPUT;
+    }
     // On a terminal, the calls themselves show the progress.
     Job job = {.on_progress = isatty(STDOUT_FILENO) ? NULL : progress_on_terminal()};
-    Dump dump = {.job = &job, .json = arguments->json};
+    Dump dump = {.job = &job, .json = arguments->json, .writer.out = stdout};
+    JobVisitor visitor = {&dump, arguments->raw ? write_raw_call : write_call,
+                          .keeps_raw = arguments->raw};
     Error error;
-    bool read = job_read(&job, arguments->logs.items, arguments->logs.count, arguments->selection,
-                         (JobVisitor){&dump, .on_call = write_call}, &error);
+    bool read = arguments->raw && !selection_is_everything(arguments->selection)
+                    ? write_excerpt(&dump, arguments, &error)
+                    : job_read(&job, arguments->logs.items, arguments->logs.count,
+                               arguments->selection, visitor, &error);
+    if (dump.without_records > 0) {
+        complain("the calls in PyTorch's message have no records, and are left out");
+    }
     if (!read) {
         complain("%s", error.message);
     } else {
         complain_of_damage(&job);
     }
+    log_writer_free(&dump.writer);
     arena_free(&dump.scratch);
     job_free(&job);
     return read ? EXIT_DONE : EXIT_BAD_INPUT;
@@ -42,6 +90,7 @@ const Command command_dump = {
     .bit = FOR_DUMP,
     .purpose = "Print the calls, one a line",
     .examples = "  cudnnlog dump --last 5 cudnn.log\n"
-                "  cudnnlog dump --json --match BackwardFilter cudnn.log.zst\n",
+                "  cudnnlog dump --json --match BackwardFilter cudnn.log.zst\n"
+                "  cudnnlog dump --raw --last 1 cudnn.log > small.log\n",
     .run = run,
 };

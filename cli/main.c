@@ -2,8 +2,8 @@
 
 #include "cli/options.h"
 
-static const Command *const commands[] = {&command_summary, &command_dump, &command_diff,
-                                          &command_replay, &command_export};
+static const Command *const commands[] = {&command_summary, &command_dump,   &command_diff,
+                                          &command_replay,  &command_reduce, &command_export};
 
 static void write_overview(FILE *out) {
     fputs("Usage: cudnnlog COMMAND [OPTION]... LOG...\n\n"

@@ -6,15 +6,18 @@
 #include <math.h>
 
 enum {
-    FOR_ALL = FOR_SUMMARY | FOR_DUMP | FOR_DIFF | FOR_REPLAY | FOR_EXPORT,
+    FOR_ALL = FOR_SUMMARY | FOR_DUMP | FOR_DIFF | FOR_REPLAY | FOR_REDUCE | FOR_EXPORT,
+    FOR_GPU = FOR_REPLAY | FOR_REDUCE,
     DEFAULT_TIME_LIMIT = 120
 };
 
 typedef enum {
     OPTION_TO,
     OPTION_OUTPUT,
+    OPTION_SHAPES,
     OPTION_JSON,
     OPTION_HTML,
+    OPTION_RAW,
     OPTION_ALL,
     OPTION_DRY_RUN,
     OPTION_STRICT,
@@ -49,30 +52,36 @@ static const struct {
     const char *help;
 } options[OPTION_COUNT] = {
     [OPTION_TO] = {"to", "FORMAT", FOR_EXPORT, "html, dot, trace or csv"},
-    [OPTION_OUTPUT] = {"output", "FILE", FOR_EXPORT, "Write to this file; -o for short"},
+    [OPTION_OUTPUT] = {"output", "FILE", FOR_EXPORT | FOR_REDUCE,
+                       "Write to this file; -o for short"},
+    [OPTION_SHAPES] = {"shapes", NULL, FOR_REDUCE, "Also shrink batch, channels and spatial sizes"},
     [OPTION_JSON] = {"json", NULL, FOR_ALL & ~FOR_EXPORT, "Write JSON instead of text"},
     [OPTION_HTML] = {"html", NULL, FOR_DIFF, "Write one self-contained page instead of text"},
+    [OPTION_RAW] = {"raw", NULL, FOR_DUMP,
+                    "Write a cuDNN log of the calls and those that they depend on"},
     [OPTION_ALL] = {"all", NULL, FOR_SUMMARY | FOR_DIFF | FOR_REPLAY,
                     "Show long lists whole, and knobs"},
     [OPTION_DRY_RUN] = {"dry-run", NULL, FOR_REPLAY, "Print the plan and its memory; needs no GPU"},
-    [OPTION_STRICT] = {"strict", NULL, FOR_REPLAY, "Never adapt a call to this cuDNN or GPU"},
-    [OPTION_CUDNN] = {"cudnn", "PATH", FOR_REPLAY,
+    [OPTION_STRICT] = {"strict", NULL, FOR_GPU | FOR_EXPORT,
+                       "Never adapt a call to this cuDNN or GPU"},
+    [OPTION_CUDNN] = {"cudnn", "PATH", FOR_GPU,
                       "Use this library, folder or Python environment; several are compared"},
-    [OPTION_DEVICE] = {"device", "N", FOR_REPLAY, "Use this GPU (default 0)"},
-    [OPTION_TIMEOUT] = {"timeout", "SECONDS", FOR_REPLAY, "The limit for one call (default 120)"},
+    [OPTION_DEVICE] = {"device", "N", FOR_GPU, "Use this GPU (default 0)"},
+    [OPTION_TIMEOUT] = {"timeout", "SECONDS", FOR_GPU, "The limit for one call (default 120)"},
     [OPTION_KERNELS] = {"kernels", "FILE", FOR_REPLAY, "List the kernels that cuDNN launches"},
     [OPTION_RELOG] = {"relog", "FILE", FOR_REPLAY, "Keep cuDNN's own log of the replay"},
     [OPTION_VERIFY_LOG] = {"verify-log", NULL, FOR_REPLAY,
                            "Compare each reissued call with the original"},
-    [OPTION_FREE_MEMORY] = {"free-memory", "SIZE", FOR_REPLAY,
+    [OPTION_FREE_MEMORY] = {"free-memory", "SIZE", FOR_GPU | FOR_EXPORT,
                             "Leave cuDNN this much device memory, as in 64M; or \"search\""},
-    [OPTION_FREE_MEMORY_FROM] = {"free-memory-from", "CALL", FOR_REPLAY, "Do so from this call on"},
-    [OPTION_CHECK] = {"check", NULL, FOR_REPLAY,
+    [OPTION_FREE_MEMORY_FROM] = {"free-memory-from", "CALL", FOR_GPU | FOR_EXPORT,
+                                 "Do so from this call on"},
+    [OPTION_CHECK] = {"check", NULL, FOR_GPU,
                       "Look for stray writes, NaN, varying and wrong results"},
-    [OPTION_FILL] = {"fill", "KIND", FOR_REPLAY, "The data: normal, uniform, ones or zeros"},
-    [OPTION_SCALE] = {"scale", "X", FOR_REPLAY, "Multiply the data by this"},
-    [OPTION_SEED] = {"seed", "N", FOR_REPLAY, "Other random data (default 0)"},
-    [OPTION_REPEAT] = {"repeat", "N", FOR_REPLAY, "Make each computing call N times"},
+    [OPTION_FILL] = {"fill", "KIND", FOR_GPU, "The data: normal, uniform, ones or zeros"},
+    [OPTION_SCALE] = {"scale", "X", FOR_GPU, "Multiply the data by this"},
+    [OPTION_SEED] = {"seed", "N", FOR_GPU, "Other random data (default 0)"},
+    [OPTION_REPEAT] = {"repeat", "N", FOR_GPU, "Make each computing call N times"},
     [OPTION_UNIQUE] = {"unique", NULL, FOR_REPLAY, "Run each distinct operation once"},
     [OPTION_BENCH] = {"bench", NULL, FOR_REPLAY, "Time each distinct operation"},
     [OPTION_SWEEP] = {"sweep", NULL, FOR_REPLAY, "Try every algorithm or engine for each"},
@@ -183,6 +192,10 @@ static bool apply(OptionId id, const char *value, Arguments *arguments, Error *e
         return arguments->json = true;
     case OPTION_HTML:
         return arguments->html = true;
+    case OPTION_RAW:
+        return arguments->raw = true;
+    case OPTION_SHAPES:
+        return arguments->shapes = true;
     case OPTION_TO:
         arguments->format = value;
         return true;
@@ -271,6 +284,9 @@ bool arguments_parse(const Command *command, int count, char **words, Arguments 
     }
     while (optind < count) {
         VECTOR_PUSH(&arguments->logs, words[optind++]);
+    }
+    if (arguments->limit_from_call != 0 && !arguments->replay.limits_memory) {
+        return FAIL(error, "--free-memory-from needs --free-memory");
     }
     return arguments->help || arguments->logs.count > 0 ||
            FAIL(error, "%s needs a log: a file, a folder, or - for the standard input",

@@ -4,14 +4,18 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+bool output_is_a_file(const char *path) {
+    struct stat status;
+    return strcmp(path, "-") != 0 && (stat(path, &status) != 0 || S_ISREG(status.st_mode));
+}
+
 bool output_open(Output *output, const char *path, Error *error) {
     *output = (Output){.file = stdout};
     if (path == NULL || strcmp(path, "-") == 0) {
         return true;
     }
-    struct stat status;
     output->path = path;
-    if (stat(path, &status) == 0 && !S_ISREG(status.st_mode)) {
+    if (!output_is_a_file(path)) {
         output->file = fopen(path, "we");
     } else {
         // Renaming onto a link would replace the link.
@@ -44,18 +48,30 @@ bool output_is_input(const Job *job, const char *path) {
     return false;
 }
 
+static bool is_no_input(const Job *job, const char *path, Error *error) {
+    return !output_is_input(job, path) ||
+           FAIL(error, "%s is a log that was read, and is left as it is", path);
+}
+
+bool output_is_possible(const Job *job, const char *path, Error *error) {
+    Output output;
+    if (!is_no_input(job, path, error) || !output_open(&output, path, error)) {
+        return false;
+    }
+    output_discard(&output);
+    return true;
+}
+
 bool output_keep(Output *output, const Job *job, Error *error) {
     if (output->path == NULL) {
         return true;
     }
-    bool kept = false;
-    if (output_is_input(job, output->path)) {
-        error_format(error, "%s is a log that was read, and is left as it is", output->path);
-    } else if (fflush(output->file) != 0 || ferror(output->file) ||
-               (output->draft.size > 0 && rename(text_string(&output->draft), output->path) != 0)) {
-        error_format(error, "cannot write %s: %s", output->path, strerror(errno));
-    } else {
-        kept = true;
+    bool kept =
+        is_no_input(job, output->path, error) &&
+        ((fflush(output->file) == 0 && !ferror(output->file) &&
+          (output->draft.size == 0 || rename(text_string(&output->draft), output->path) == 0)) ||
+         FAIL(error, "cannot write %s: %s", output->path, strerror(errno)));
+    if (kept) {
         text_clear(&output->draft);
     }
     output_discard(output);

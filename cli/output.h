@@ -18,4 +18,8 @@ bool output_open(Output *output, const char *path, Error *error);
 bool output_keep(Output *output, const Job *job, Error *error);
 void output_discard(Output *output);
 
+// For a result that takes long: whether it could be written and kept. Leaves nothing.
+bool output_is_possible(const Job *job, const char *path, Error *error);
+// Whether the path is, or would become, a plain file.
+bool output_is_a_file(const char *path);
 bool output_is_input(const Job *job, const char *path);

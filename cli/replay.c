@@ -1,70 +1,6 @@
-#include <errno.h>
-
-#include "cli/command.h"
-#include "cli/output.h"
-#include "replay/threshold.h"
+#include "cli/replaying.h"
 #include "report/hunt_report.h"
 #include "report/replay_report.h"
-
-static bool open_output(const Job *job, const char *path, FILE **file, Error *error) {
-    if (path == NULL) {
-        return true;
-    }
-    if (output_is_input(job, path)) {
-        return FAIL(error, "%s is the log being replayed, and is not written over", path);
-    }
-    *file = fopen(path, "we");
-    return *file != NULL || FAIL(error, "cannot write %s: %s", path, strerror(errno));
-}
-
-static bool close_output(FILE *file, const char *path, Error *error) {
-    bool failed_before = file != NULL && ferror(file);
-    return file == NULL || (fclose(file) == 0 && !failed_before) ||
-           FAIL(error, "cannot write %s: %s", path, strerror(errno));
-}
-
-// A search starts at the log's failure, unless it is told where.
-static bool find_limit_start(const Arguments *arguments, Plan *plan, uint64_t *offset,
-                             Error *error) {
-    const FailureList *failures = &plan->job->failures.failures;
-    if (arguments->limit_from_call != 0) {
-        return plan_find_call(plan, NULL, arguments->limit_from_call, offset) ||
-               FAIL(error, "--free-memory-from: no call from %s on is replayed",
-                    figure_count(arguments->limit_from_call).text);
-    }
-    if (!arguments->seeks_threshold || failures->count == 0 ||
-        !plan_find_call(plan, failures->items[0].place.thread->process->file,
-                        failures->items[0].place.number, offset)) {
-        *offset = 0;
-    }
-    return true;
-}
-
-static ExitCode run_on_gpu(const Arguments *arguments, const char *library, Results *results,
-                           Error *error) {
-    ReplayOptions options = arguments->replay;
-    options.cudnn = library;
-    const Job *job = results->plan->job;
-    FILE *kernels = NULL;
-    FILE *relog = NULL;
-    ReplayEnd end = REPLAY_BROKEN;
-    if (find_limit_start(arguments, results->plan, &options.limit_from, error) &&
-        open_output(job, arguments->kernels_path, &kernels, error) &&
-        open_output(job, arguments->relog_path, &relog, error)) {
-        options.relog = relog != NULL ? fileno(relog) : -1;
-        end = arguments->seeks_threshold
-                  ? threshold_search(results, &options, worker_main, error)
-                  : supervisor_run(results, &options, worker_main, kernels, error);
-    }
-    bool written = close_output(kernels, arguments->kernels_path, error);
-    written &= close_output(relog, arguments->relog_path, error);
-    if (end == REPLAY_UNAVAILABLE) {
-        error_format(error, "%s\nreplay --dry-run shows the plan, and needs no GPU or cuDNN",
-                     error->message);
-        return EXIT_NO_GPU;
-    }
-    return end == REPLAY_RAN && written ? EXIT_DONE : EXIT_BAD_INPUT;
-}
 
 static ExitCode gather_results(const Arguments *arguments, Results *results, size_t *count,
                                Error *error) {
@@ -78,20 +14,18 @@ static ExitCode gather_results(const Arguments *arguments, Results *results, siz
     if (!arguments->dry_run && plan_has_work(plan)) {
         ExitCode code = EXIT_DONE;
         for (size_t i = 0; i < *count && code == EXIT_DONE; i++) {
-            code = run_on_gpu(arguments,
-                              arguments->libraries.count > 0 ? arguments->libraries.items[i] : NULL,
-                              &results[i], error);
+            code = replay_on_gpu(
+                arguments, arguments->libraries.count > 0 ? arguments->libraries.items[i] : NULL,
+                &results[i], error);
+        }
+        if (code == EXIT_NO_GPU) {
+            error_format(error, "%s\nreplay --dry-run shows the plan, and needs no GPU or cuDNN",
+                         error->message);
         }
         return code;
     }
     *count = 1;
-    PlanCursor cursor = {0};
-    while (plan_next(plan, &cursor)) {
-        results_add(results, &cursor.step, NULL);
-    }
-    VECTOR_FREE(&cursor.addresses);
-    *error = plan->error;
-    return plan->failed ? EXIT_BAD_INPUT : EXIT_DONE;
+    return replay_on_paper(results, error);
 }
 
 static ExitCode exit_code_of(const Results *results, size_t count) {
@@ -118,11 +52,8 @@ static const char *conflict_in(const Arguments *arguments) {
         return "--check, --bench, --sweep and --free-memory need a real replay; leave out "
                "--dry-run";
     }
-    if (writes_files && (arguments->libraries.count > 1 || arguments->seeks_threshold)) {
-        return "--kernels and --relog are for one replay, not for several --cudnn or a search";
-    }
-    return arguments->limit_from_call != 0 && !replay->limits_memory
-               ? "--free-memory-from needs --free-memory"
+    return writes_files && (arguments->libraries.count > 1 || arguments->seeks_threshold)
+               ? "--kernels and --relog are for one replay, not for several --cudnn or a search"
                : NULL;
 }
 

@@ -77,14 +77,31 @@ static void close_call(Call **call) {
 }
 
 static size_t memory_of(const Call *call) {
-    return sizeof *call + call->parts.capacity * sizeof(CallPart) + call->text.capacity;
+    return sizeof *call + call->parts.capacity * sizeof(CallPart) + call->text.capacity +
+           call->raw.capacity;
 }
 
 static void add_part(Assembler *assembler, Call *call, PartKind kind, const Function *function,
                      const Record *record) {
     assembler->queued_bytes -= memory_of(call);
     call_add_part(call, kind, function, record);
+    if (assembler->listener.keeps_raw && kind != PART_PACK) {
+        record_format(&call->raw, record);
+    }
     assembler->queued_bytes += memory_of(call);
+}
+
+// Either text may be the call's own.
+static void set_raw(Assembler *assembler, Call *call, const Text *first, const Text *second) {
+    if (!assembler->listener.keeps_raw) {
+        return;
+    }
+    Text joined = {0};
+    text_append(&joined, text_slice(first));
+    text_append(&joined, text_slice(second));
+    assembler->queued_bytes += joined.capacity - call->raw.capacity;
+    text_free(&call->raw);
+    call->raw = joined;
 }
 
 static Call *queue_call(Assembler *assembler, const ThreadState *state, PartKind kind,
@@ -231,7 +248,8 @@ static void add_status(Assembler *assembler, ThreadState *state, const Function 
     call_offer_status(call, STATUS_FROM_RECORD, status, record->line);
 }
 
-static void add_error_string(ThreadState *state, Call *own, const Record *record) {
+static void add_error_string(Assembler *assembler, ThreadState *state, Call *own,
+                             const Record *record) {
     Slice status = trailing_status(record);
     Call *call = state->current;
     if (state->before_cleanup != NULL && !slice_is(status, STATUS_SUCCESS) &&
@@ -242,6 +260,10 @@ static void add_error_string(ThreadState *state, Call *own, const Record *record
     call = call == NULL && !state->has_called && !slice_is(status, STATUS_SUCCESS) ? own : call;
     if (call != NULL) {
         call_offer_status(call, STATUS_FROM_ERROR_STRING, status, record->line);
+    }
+    if (call != NULL && call != own) {
+        set_raw(assembler, call, &call->raw, &own->raw);
+        text_clear(&own->raw);
     }
     state->has_called = true;
     close_call(&state->current);
@@ -257,6 +279,8 @@ static void track_variant_pack(Assembler *assembler, ThreadState *state, const F
         Record earlier = {.number = part->number, .line = part->line, .cut = part->cut};
         earlier.body = call_part_body(pack, part);
         add_part(assembler, state->current, PART_PACK, part->function, &earlier);
+        set_raw(assembler, state->current, &pack->raw, &state->current->raw);
+        state->current->borrowed_size = pack->raw.size;
     } else if (function->finalizes &&
                record_opens_with(record->body, "CUDNN_BACKEND_VARIANT_PACK_DESCRIPTOR")) {
         if (pack == NULL && assembler->pack_count < MOST_PACKS) {
@@ -266,6 +290,9 @@ static void track_variant_pack(Assembler *assembler, ThreadState *state, const F
         if (pack != NULL) {
             call_clear(pack);
             call_add_part(pack, PART_PACK, function, record);
+        }
+        if (pack != NULL && assembler->listener.keeps_raw) {
+            record_format(&pack->raw, record);
         }
     }
 }
@@ -282,7 +309,7 @@ static void add_call_record(Assembler *assembler, ThreadState *state, const Func
         }
         Call *own = queue_call(assembler, state, PART_ARGUMENTS, function, record);
         if (is_error_string) {
-            add_error_string(state, own, record);
+            add_error_string(assembler, state, own, record);
         }
     } else if (inside &&
                (function->class == CALL_INTERNAL || nesting_claims(outer, function, record))) {

@@ -12,6 +12,7 @@ typedef struct {
     // Successful calls that only assemble descriptors may come early. They are most of a log, and
     // then need not wait behind another thread's open call.
     bool assembly_in_any_order;
+    bool keeps_raw;
 } CallListener;
 
 typedef struct Assembler Assembler;

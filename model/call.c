@@ -23,9 +23,10 @@ void call_offer_status(Call *call, StatusSource source, Slice status, uint64_t l
 }
 
 void call_clear(Call *call) {
-    *call = (Call){.parts = call->parts, .text = call->text};
+    *call = (Call){.parts = call->parts, .text = call->text, .raw = call->raw};
     call->parts.count = 0;
     text_clear(&call->text);
+    text_clear(&call->raw);
 }
 
 void call_copy(Call *to, const Call *from) {
@@ -33,6 +34,8 @@ void call_copy(Call *to, const Call *from) {
     Call copy = *from;
     copy.parts = to->parts;
     copy.text = to->text;
+    copy.raw = to->raw;
+    text_append(&copy.raw, text_slice(&from->raw));
     text_append(&copy.text, text_slice(&from->text));
     for (size_t i = 0; i < from->parts.count; i++) {
         VECTOR_PUSH(&copy.parts, from->parts.items[i]);
@@ -43,6 +46,17 @@ void call_copy(Call *to, const Call *from) {
 void call_free(Call *call) {
     VECTOR_FREE(&call->parts);
     text_free(&call->text);
+    text_free(&call->raw);
+}
+
+bool call_finalized(const Call *call, const char *type) {
+    return call->place.function->finalizes && call_has_arguments(call) && !call_failed(call) &&
+           record_opens_with(call_part_body(call, &call->parts.items[0]), type);
+}
+
+bool call_made_plan(const Call *call) {
+    return call->status_source == STATUS_FROM_RECORD &&
+           call_finalized(call, "CUDNN_BACKEND_EXECUTION_PLAN_DESCRIPTOR");
 }
 
 const CallPart *call_last_part(const Call *call, PartKind kind, const char *suffix) {

@@ -82,6 +82,10 @@ typedef struct Call {
     uint64_t status_line;
     VECTOR(CallPart) parts; // in log order; the first is the record that opened the call
     Text text;
+    // Only if it was asked for: its records as cuDNN wrote them, with the cudnnGetErrorString that
+    // gave its status and any variant pack that it borrowed.
+    Text raw;
+    size_t borrowed_size; // of that pack, at the start
 
     // For the assembler.
     struct Call *next, *previous;
@@ -119,6 +123,11 @@ static inline bool call_failed(const Call *call) {
     return call->status_source != STATUS_NOT_LOGGED &&
            memcmp(call->status, STATUS_SUCCESS, sizeof STATUS_SUCCESS) != 0;
 }
+
+// Whether it is a cudnnBackendFinalize of this type of descriptor, and did not fail.
+bool call_finalized(const Call *call, const char *type);
+// Whether the log shows it to have made an execution plan.
+bool call_made_plan(const Call *call);
 
 // The last part of a kind whose function's name ends in `suffix`, or NULL.
 const CallPart *call_last_part(const Call *call, PartKind kind, const char *suffix);

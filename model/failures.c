@@ -125,8 +125,7 @@ static void settle(Failures *failures, ThreadFailures *thread, const Operation *
     for (size_t i = 0; i < thread->undecided.count; i++) {
         Failure *failure = &thread->undecided.items[i];
         const Operation *failed = failure->operation;
-        if (failed != NULL && (success == NULL || failed->problem.key != success->problem.key ||
-                               failed->choice.key == success->choice.key ||
+        if (failed != NULL && (success == NULL || !operation_is_other_try(failed, success) ||
                                failures->failed_trials.count >= MOST_TRIALS)) {
             confirm(failures, *failure);
             continue;
@@ -147,10 +146,7 @@ void failures_add(Failures *failures, const Call *call, OperationCatalog *catalo
     bool failed = call_failed(call);
     bool computes = call_computes(call);
     // A program that has found a plan has got past the engines that were refused.
-    bool found_plan = !failed && failures->undecided > 0 && call->place.function->finalizes &&
-                      call->status_source == STATUS_FROM_RECORD &&
-                      record_opens_with(call_part_body(call, &call->parts.items[0]),
-                                        "CUDNN_BACKEND_EXECUTION_PLAN_DESCRIPTOR");
+    bool found_plan = failures->undecided > 0 && call_made_plan(call);
     if (!failed && !computes && !found_plan) {
         return;
     }

@@ -33,12 +33,13 @@ typedef struct {
 
 typedef struct {
     void *context;
-    // Gets each selected call, in log order. Returning false stops the reading.
+    // Gets each selected call, in log order. Returning false stops the reading. May be NULL.
     bool (*on_call)(void *context, const Call *call);
     bool assembly_in_any_order; // as in a CallListener
     // Either may be NULL. They get every call, selected or not, and every line that is not cuDNN's.
     void (*on_any_call)(void *context, const Call *call);
     void (*on_text)(void *context, const char *file, uint64_t line, Slice text);
+    bool keeps_raw; // sets each call's `raw`
 } JobVisitor;
 
 // Reads files, folders of files, or "-". False if one cannot be read or none is a cuDNN log.

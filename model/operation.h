@@ -34,6 +34,10 @@ typedef struct {
     Choice choice;
 } Operation;
 
+static inline bool operation_is_other_try(const Operation *one, const Operation *other) {
+    return one->problem.key == other->problem.key && one->choice.key != other->choice.key;
+}
+
 // Of a legacy algorithm, which may be NULL.
 bool algorithm_uses_atomics(const char *algorithm);
 

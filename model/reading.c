@@ -48,8 +48,9 @@ static bool on_call(void *context, const Call *call) {
     if (reading->visitor.on_any_call != NULL) {
         reading->visitor.on_any_call(reading->visitor.context, call);
     }
-    if (reading->selection == NULL ||
-        selection_offer(reading->selection, call, job->files.count > 1)) {
+    if (reading->visitor.on_call != NULL &&
+        (reading->selection == NULL ||
+         selection_offer(reading->selection, call, job->files.count > 1))) {
         reading->stopped = !reading->visitor.on_call(reading->visitor.context, call);
     }
     return !reading->stopped;
@@ -127,10 +128,12 @@ bool reading_run(Reading *reading, const char *name, Source *source) {
     reading->what_else =
         source_problem(source) == NULL ? not_a_log_by_start(source_start(source)) : NULL;
     if (reading->what_else == NULL) {
-        file.assembler = assembler_new(
-            &reading->job->names,
-            (CallListener){&file, thread_of, on_call, reading->visitor.assembly_in_any_order});
-        ScanListener listener = {&file, on_record, on_loss, on_damage, on_text};
+        file.assembler = assembler_new(&reading->job->names,
+                                       (CallListener){&file, thread_of, on_call,
+                                                      reading->visitor.assembly_in_any_order,
+                                                      reading->visitor.keeps_raw});
+        ScanListener listener = {&file,     on_record, on_loss,
+                                 on_damage, on_text,   reading->visitor.keeps_raw};
         (reading->is_small ? scanner_run : relay_run)(source, &listener);
         assembler_finish(file.assembler);
         if (file.ends_in_a_record || source_problem(source) != NULL) {

@@ -123,13 +123,21 @@ static bool matches_pattern(Selection *selection, const Call *call, bool with_fi
                        selection->line.size, 0, 0, selection->match, NULL) >= 0;
 }
 
-bool selection_offer(Selection *selection, const Call *call, bool with_file) {
+uint64_t selection_last(const Selection *selection) {
+    return selection->last;
+}
+
+bool selection_admits(Selection *selection, const Call *call, bool with_file) {
     const LogThread *thread = call->place.thread;
-    if ((selection->last > 0 && !call_computes(call)) ||
-        (selection->by_process && thread->process->id != selection->process) ||
-        (selection->by_thread && thread->id != selection->thread) ||
-        !is_in_ranges(selection, call->place.number) ||
-        !matches_pattern(selection, call, with_file)) {
+    return (selection->last == 0 || call_computes(call)) &&
+           (!selection->by_process || thread->process->id == selection->process) &&
+           (!selection->by_thread || thread->id == selection->thread) &&
+           is_in_ranges(selection, call->place.number) &&
+           matches_pattern(selection, call, with_file);
+}
+
+bool selection_offer(Selection *selection, const Call *call, bool with_file) {
+    if (!selection_admits(selection, call, with_file)) {
         return false;
     }
     if (selection->last == 0) {

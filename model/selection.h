@@ -18,6 +18,11 @@ void selection_set_process(Selection *selection, uint64_t process);
 void selection_set_thread(Selection *selection, uint64_t thread);
 bool selection_is_everything(const Selection *selection);
 
+// The N of --last, or 0.
+uint64_t selection_last(const Selection *selection);
+// Whether the call meets every condition, though with --last later ones may push it out.
+bool selection_admits(Selection *selection, const Call *call, bool with_file);
+
 // Whether the call is to be used now. With --last that is never so: the last ones are kept, and
 // come out of selection_take_kept once the log has ended.
 bool selection_offer(Selection *selection, const Call *call, bool with_file);

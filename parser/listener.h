@@ -18,4 +18,5 @@ typedef struct {
     void (*on_damage)(void *context, uint64_t line, const char *message);
     // A line that is not cuDNN's. It may come before records that started above it.
     void (*on_text)(void *context, uint64_t line, Slice text);
+    bool needs_endings; // otherwise a record's `ending` may be empty
 } ScanListener;

@@ -33,7 +33,7 @@ bool record_take_level(Slice *cursor, RecordLevel *level) {
 bool record_take_title(Slice *cursor, Record *record) {
     Slice rest = *cursor;
     uint64_t version = 0;
-    uint64_t build = 0;
+    uint64_t build = UINT32_MAX;
     if (!slice_take(&rest, "CuDNN (v") || !slice_take_unsigned(&rest, &version) || version == 0 ||
         version > UINT32_MAX || (slice_take(&rest, " ") && !slice_take_unsigned(&rest, &build)) ||
         !slice_take(&rest, ") function ") || !take_name(&rest, &record->function) ||
@@ -41,6 +41,7 @@ bool record_take_title(Slice *cursor, Record *record) {
         return false;
     }
     record->version = (uint32_t)version;
+    record->build = (uint32_t)(build + 1);
     *cursor = rest;
     return true;
 }
@@ -94,6 +95,7 @@ static Slice without_last_mark(Slice body) {
 }
 
 void record_split_body(Slice lines, Record *record) {
+    const char *end = slice_end(lines);
     Slice whole = slice_without_suffix(lines, "\n");
     const char *line_end = whole.size > 0 ? memrchr(whole.data, '\n', whole.size) : NULL;
     Slice last = line_end != NULL ? slice_between(line_end + 1, slice_end(whole)) : whole;
@@ -109,6 +111,7 @@ void record_split_body(Slice lines, Record *record) {
         Slice rest = slice_between(time + strlen("Time: "), slice_end(lines));
         slice_take_piece(&rest, ' ', &record->time);
     }
+    record->ending = slice_between(slice_end(record->body), end);
 }
 
 static bool read_pristine_header(Slice line, RecordCache *cache, Record *record) {
@@ -117,6 +120,7 @@ static bool read_pristine_header(Slice line, RecordCache *cache, Record *record)
         memcmp(cached->line, line.data, line.size) == 0) {
         record->function = (Slice){line.data + cached->name_offset, cached->name_size};
         record->version = cached->version;
+        record->build = cached->build;
         return true;
     }
     Slice rest = slice_skip(line, strlen("I! "));
@@ -128,6 +132,7 @@ static bool read_pristine_header(Slice line, RecordCache *cache, Record *record)
         cached->name_offset = (size_t)(record->function.data - line.data);
         cached->name_size = record->function.size;
         cached->version = record->version;
+        cached->build = record->build;
     }
     return true;
 }
@@ -171,8 +176,29 @@ bool record_take_pristine(Slice *cursor, const char *time_end, RecordCache *cach
         !read_pristine_trailer(slice_between(rest.data, trailer_end), cache, &record->trailer)) {
         return false;
     }
+    record->ending = slice_between(time_start, trailer_end + 1);
     *cursor = slice_between(trailer_end + 1, slice_end(*cursor));
     return true;
+}
+
+void record_format(Text *text, const Record *record) {
+    text_printf(text, "\n%c! CuDNN (v%u", "IWE"[record->level], record -> version);
+    if (record->build > 0) {
+        text_printf(text, " %u", record->build - 1);
+    }
+    text_printf(text, ") function %.*s() called:\n", SLICE_ARGS(record->function));
+    size_t start = text->size;
+    Slice ending = record->ending;
+    text_append(text, record->body);
+    // With its time, a damaged record would be taken for a whole one.
+    const char *trailer = record->cut ? slice_find(ending, "i! Process=") : ending.data;
+    text_append(text, trailer != NULL ? slice_between(trailer, slice_end(ending)) : (Slice){0});
+    for (size_t i = start; record->level != LEVEL_INFO && i < text->size; i++) {
+        if (text->data[i - 1] == '\n' && slice_starts_with(slice_skip(text_slice(text), i), "i!")) {
+            text->data[i] = "iwe"[record->level];
+        }
+    }
+    text_add(text, "\n");
 }
 
 bool record_opens_with(Slice body, const char *text) {

@@ -1,7 +1,7 @@
 // One record of a log: a header line, a body, and a trailer of time and thread.
 #pragma once
 
-#include "base/slice.h"
+#include "base/text.h"
 
 typedef enum { LEVEL_INFO, LEVEL_WARNING, LEVEL_ERROR } RecordLevel;
 
@@ -16,11 +16,13 @@ typedef struct {
     uint64_t line;   // of the header
     RecordLevel level;
     uint32_t version; // as logged: 7402, 91900
+    uint32_t build;   // the number that 9.x puts after it, plus one; or 0
     Slice function;
-    Slice body; // the lines between header and trailer, with their marks
-    bool cut;   // the body ends early
-    bool flat;  // its lines have lost their indentation
-    Slice time; // empty if lost
+    Slice body;   // the lines between header and trailer, with their marks
+    bool cut;     // the body ends early
+    bool flat;    // its lines have lost their indentation
+    Slice time;   // empty if lost
+    Slice ending; // the text of the time and the trailer
     bool has_trailer;
     Trailer trailer;
 } Record;
@@ -40,7 +42,7 @@ typedef struct {
     struct {
         char line[CACHED_LINE_SIZE];
         size_t name_offset, name_size;
-        uint32_t version;
+        uint32_t version, build;
     } headers[CACHED_LINE_SIZE]; // by length
     struct {
         char line[CACHED_LINE_SIZE];
@@ -57,6 +59,9 @@ bool record_take_mark(Slice *line);
 
 // Consumes a pointer as cuDNN prints it on any system; the spellings of null give 0.
 bool record_take_pointer(Slice *cursor, uint64_t *address);
+
+// Adds the record as cuDNN writes it. One that was cut stays so.
+void record_format(Text *text, const Record *record);
 
 // Whether the first line of a body has `text` in it.
 bool record_opens_with(Slice body, const char *text);

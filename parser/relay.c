@@ -25,6 +25,7 @@ typedef struct {
 typedef struct {
     Batch batches[BATCHES]; // a ring
     Source *source;
+    bool needs_endings;
     size_t filling;
     sem_t filled, free;
     _Atomic bool stopped;
@@ -36,7 +37,8 @@ static void wait_for(sem_t *semaphore) {
 }
 
 static size_t size_of_event(const Record *record) {
-    size_t size = sizeof(Event) + record->function.size + record->time.size + record->body.size + 1;
+    size_t size = sizeof(Event) + record->function.size + record->time.size + record->ending.size +
+                  record->body.size + 1;
     return (size + alignof(Event) - 1) & ~(alignof(Event) - 1);
 }
 
@@ -65,13 +67,17 @@ static void post(Relay *relay, EventKind kind, const Record *record) {
     Event *event = (Event *)(batch->bytes + batch->size);
     *event = (Event){kind, *record};
     char *end = move_text((char *)(event + 1), &event->record.function);
-    *move_text(move_text(end, &event->record.time), &event->record.body) = '\0';
+    end = move_text(move_text(end, &event->record.time), &event->record.ending);
+    *move_text(end, &event->record.body) = '\0';
     batch->size += size;
 }
 
 static bool send_record(void *context, const Record *record) {
-    post(context, EVENT_RECORD, record);
-    return !((Relay *)context)->stopped;
+    Relay *relay = context;
+    Record sent = *record;
+    sent.ending.size *= relay->needs_endings;
+    post(relay, EVENT_RECORD, &sent);
+    return !relay->stopped;
 }
 
 static void send_loss(void *context, const Trailer *thread) {
@@ -91,7 +97,7 @@ static void send_text(void *context, uint64_t line, Slice text) {
 static void *scan(void *context) {
     Relay *relay = context;
     scanner_run(relay->source,
-                &(ScanListener){relay, send_record, send_loss, send_damage, send_text});
+                &(ScanListener){relay, send_record, send_loss, send_damage, send_text, true});
     post(relay, EVENT_END, &(Record){0});
     sem_post(&relay->filled);
     return NULL;
@@ -137,7 +143,7 @@ static void receive(Relay *relay, const ScanListener *listener) {
 }
 
 void relay_run(Source *source, const ScanListener *listener) {
-    Relay relay = {.source = source};
+    Relay relay = {.source = source, .needs_endings = listener->needs_endings};
     sem_init(&relay.filled, 0, 0);
     sem_init(&relay.free, 0, BATCHES - 1);
     cpu_set_t cores;

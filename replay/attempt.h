@@ -20,6 +20,8 @@ typedef struct {
     char status[STATUS_NAME_SIZE];
     char reason[512]; // cuDNN's own, for a status
     char detail[1024];
+    int cause; // the CUDA error of a fault, the wait status of a crash, or the check that fired
+               // first
     // The call was given less workspace than this library needs, which may alone explain a status.
     bool short_of_workspace;
     bool translated;   // another function stood in for the logged one

@@ -49,6 +49,11 @@ static bool same_wording(const char *logged, const Attempt *attempt) {
     }
 }
 
+bool attempts_are_alike(const Attempt *one, const Attempt *other) {
+    return one->kind == other->kind && one->cause == other->cause &&
+           strcmp(one->status, other->status) == 0 && same_wording(one->reason, other);
+}
+
 // One version of cuDNN words one cause the same way, though another GPU may meet it in another
 // engine. Two versions may word it differently, so there only the topics can disagree, except for
 // a Finalize: it refuses engines all the time, and their numbers change between versions.

@@ -18,6 +18,9 @@ typedef enum {
 Outcome judge(const Plan *plan, const Step *step, const Attempt *attempt, const Machine *machine,
               Text *message);
 
+// Whether two calls failed here in the same way: status and reason, fault, signal or check.
+bool attempts_are_alike(const Attempt *one, const Attempt *other);
+
 // Whether a reason that cuDNN gave speaks of the workspace.
 bool reason_blames_workspace(const char *reason);
 

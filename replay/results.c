@@ -40,7 +40,8 @@ static void keep_result(Results *results, const Step *step, const Attempt *attem
     if (!decides && results->outcomes[outcome] > MOST_RESULTS) {
         return;
     }
-    Result result = {step->place, outcome, NULL, arena_copy(&results->arena, text_slice(message))};
+    Result result = {step->place, outcome, NULL, arena_copy(&results->arena, text_slice(message)),
+                     memcpy(ARENA_NEW(&results->arena, Attempt, 1), attempt, sizeof *attempt)};
     if (attempt->status[0] != '\0') {
         result.status = arena_copy(&results->arena, slice_of(attempt->status));
     } else if (attempt->kind == ATTEMPT_SUCCEEDED) {

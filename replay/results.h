@@ -23,6 +23,7 @@ typedef struct {
     Outcome outcome;
     const char *status; // returned here; NULL if there was none
     const char *message;
+    const Attempt *attempt;
 } Result;
 
 // Something that holds for `count` calls of one function.
@@ -107,6 +108,12 @@ static inline double measured_teraflops(const Measured *timing) {
     return timing->measurement.seconds > 0
                ? timing->recipe->product.operations / timing->measurement.seconds / 1e12
                : 0;
+}
+
+// Of the application, whether or not they were reissued.
+static inline uint64_t results_call_count(const Results *results) {
+    return results->functions.total + results->outcomes[OUTCOME_SKIPPED] + results->folded +
+           results->plan->folded;
 }
 
 static inline bool results_have_failure(const Results *results) {

@@ -205,7 +205,8 @@ static bool watch(Supervisor *supervisor, int pipe) {
 }
 
 static Attempt describe_death(const Supervisor *supervisor, bool timed_out, int status) {
-    Attempt attempt = {.kind = timed_out ? ATTEMPT_TIMEOUT : ATTEMPT_CRASH, .context_lost = true};
+    Attempt attempt = {
+        .kind = timed_out ? ATTEMPT_TIMEOUT : ATTEMPT_CRASH, .cause = status, .context_lost = true};
     const char *when = supervisor->channel.progress->preparing ? " while being prepared" : "";
     if (timed_out) {
         snprintf(attempt.detail, sizeof attempt.detail,

@@ -13,6 +13,12 @@ static bool went_well(CheckResult *result, int error) {
     return result->error == 0;
 }
 
+// After each check.
+static void note_fault(CheckResult *result, CheckKind kind) {
+    result->first_fault =
+        result->first_fault == CHECK_NONE && result->faults.size > 0 ? kind : result->first_fault;
+}
+
 int check_begin(Checker *checker, const CallBuffers *buffers) {
     cudaError_t error = cudaDeviceSynchronize();
     if (error == cudaSuccess && buffers->bytes > checker->capacity) {
@@ -62,7 +68,9 @@ static void scan_results(const CallBuffers *buffers, CheckResult *result) {
             view.type != NUMBER_OTHER &&
             went_well(result, scan_numbers(&view, is_dense(buffer), &scan))) {
             add_hits(&result->faults, buffer, &view, scan.poisoned, "left unwritten");
+            note_fault(result, CHECK_UNWRITTEN);
             add_hits(&result->faults, buffer, &view, scan.not_finite, "of NaN or Inf");
+            note_fault(result, CHECK_NOT_FINITE);
         }
     }
 }
@@ -184,6 +192,7 @@ CheckResult check_end(Checker *checker, const CallBuffers *buffers, Launch launc
         result.faults.size == 0) {
         result.compared = went_well(
             &result, accuracy_measure(buffers, checker->before, &result.accuracy, &result.faults));
+        note_fault(&result, CHECK_REFERENCE);
     }
     went_well(&result, (int)cudaMemcpy(checker->after, buffers->block, buffers->bytes,
                                        cudaMemcpyDeviceToDevice));
@@ -193,9 +202,11 @@ CheckResult check_end(Checker *checker, const CallBuffers *buffers, Launch launc
                   compare_bytes(buffers->block, checker->before, buffers->bytes, &stray)) &&
         stray.count > 0) {
         describe_stray_write(buffers, stray, &result.faults);
+        note_fault(&result, CHECK_STRAY_WRITE);
     }
     if (result.unjudged == NULL && result.faults.size == 0 && result.error == 0) {
         run_again(checker, buffers, launch, may_vary, &result);
+        note_fault(&result, CHECK_SECOND_RUN);
     }
     return result;
 }

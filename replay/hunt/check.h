@@ -10,7 +10,17 @@ typedef struct {
     uint64_t capacity;
 } Checker;
 
+typedef enum {
+    CHECK_NONE,
+    CHECK_UNWRITTEN,
+    CHECK_NOT_FINITE,
+    CHECK_REFERENCE,
+    CHECK_STRAY_WRITE,
+    CHECK_SECOND_RUN
+} CheckKind;
+
 typedef struct {
+    CheckKind first_fault;
     Text faults;          // empty if it passed
     const char *unjudged; // why its results were not looked at, or NULL
     bool compared, repeated;

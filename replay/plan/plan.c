@@ -132,9 +132,7 @@ static bool is_never_reissued(const Function *function) {
 
 // A later Finalize that fails may be about this graph and not print it.
 static void remember_graph(Plan *plan, const Call *call) {
-    if (!call->place.function->finalizes || !call_has_arguments(call) || call_failed(call) ||
-        !record_opens_with(call_part_body(call, &call->parts.items[0]),
-                           "CUDNN_BACKEND_OPERATIONGRAPH_DESCRIPTOR")) {
+    if (!call_finalized(call, "CUDNN_BACKEND_OPERATIONGRAPH_DESCRIPTOR")) {
         return;
     }
     Call *kept = map_get(&plan->last_graphs, call->place.thread->index);
@@ -164,10 +162,14 @@ static bool adds_nothing_new(Plan *plan, const Call *call) {
     return true;
 }
 
+bool plan_takes_call(const Call *call) {
+    return call_failed(call) || (call_is_counted(call) && !is_never_reissued(call->place.function));
+}
+
 bool plan_add_call(void *context, const Call *call) {
     Plan *plan = context;
     remember_graph(plan, call);
-    if (!call_failed(call) && (!call_is_counted(call) || is_never_reissued(call->place.function))) {
+    if (!plan_takes_call(call)) {
         plan->folded += call_is_counted(call);
         return true;
     }

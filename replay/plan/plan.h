@@ -55,6 +55,8 @@ typedef struct {
 
 // Start with a Plan that is zeroed but for its first three members; this is the job's visitor.
 bool plan_add_call(void *plan, const Call *call);
+// Whether the call becomes a step.
+bool plan_takes_call(const Call *call);
 // After the last call: where processes are interleaved, orders the steps a process at a time.
 void plan_finish(Plan *plan);
 void plan_free(Plan *plan);

@@ -24,6 +24,7 @@ static void end_with_fault(Batch *batch, cudaError_t fault, Attempt *attempt) {
     attempt_end(attempt, kind, "broke the CUDA context%s: %s (CUDA error %d)",
                 pinned && batch->channel->progress->preparing ? " while being prepared" : "",
                 cudaGetErrorString(fault), (int)fault);
+    attempt->cause = (int)fault;
     attempt->context_lost = true;
     channel_send(batch->channel, pinned ? MESSAGE_ATTEMPT : MESSAGE_BATCH_FAULT, attempt,
                  sizeof *attempt);

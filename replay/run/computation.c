@@ -49,6 +49,7 @@ static bool finish_check(Issue *issue, Launch launch) {
         executor->batch.channel->progress->checked++;
         executor->batch.channel->progress->compared += result.compared;
     }
+    issue->attempt->cause = (int)result.first_fault;
     bool passed = result.error != 0
                       ? cannot_check(issue, result.error)
                       : result.faults.size == 0 ||

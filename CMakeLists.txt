@@ -39,6 +39,9 @@ include_directories(${PROJECT_SOURCE_DIR})
 file(GLOB core_sources CONFIGURE_DEPENDS base/*.c parser/*.c model/*.c model/api/*.c analysis/*.c analysis/diff/*.c
      replay/*.c replay/plan/*.c replay/reduce/*.c replay/export/*.c replay/cudnn/*.c report/*.c)
 add_library(core STATIC ${core_sources})
+set(support_source ${PROJECT_SOURCE_DIR}/replay/export/support.inc)
+set_source_files_properties(replay/export/support.c PROPERTIES OBJECT_DEPENDS ${support_source}
+                            COMPILE_DEFINITIONS SUPPORT_SOURCE="${support_source}")
 target_link_libraries(core PUBLIC PkgConfig::LIBRARIES Threads::Threads ${CMAKE_DL_LIBS} m)
 
 file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.c)

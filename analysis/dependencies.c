@@ -11,8 +11,12 @@ static uint64_t key_of(const Call *call, Provision provision, uint64_t detail) {
 
 CallTag call_tag(const Call *call, uint64_t order) {
     bool failed = call_failed(call);
-    return (CallTag){call->place, order, call_computes(call), failed,
-                     !call_has_arguments(call) ||
+    return (CallTag){call->place,
+                     order,
+                     call_computes(call),
+                     failed,
+                     call_has_arguments(call),
+                     call->after_gap || !call_has_arguments(call) ||
                          (failed && call->place.function->class == CALL_BYSTANDER)};
 }
 

@@ -11,7 +11,8 @@ typedef struct {
     CallPlace place;
     uint64_t order; // among all calls of the job
     bool computes, failed;
-    bool lacks_start; // it is a status or a traceback whose call is not in the log
+    bool has_arguments;
+    bool after_gap; // or it is a status or a traceback whose call is not in the log
 } CallTag;
 
 typedef struct {

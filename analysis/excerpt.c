@@ -149,11 +149,11 @@ void log_writer_add(LogWriter *writer, const CallTag *tag, Slice text) {
         map_put(&writer->process_by_id, process->id, process);
     }
     // Without the gap, a status would be pinned on whichever call now stands before it.
-    if (tag->lacks_start && writer->has_arguments) {
+    if (tag->after_gap && writer->has_arguments) {
         fputs("[...]\n", writer->out);
         writer->lines++;
     }
-    writer->has_arguments |= !tag->lacks_start;
+    writer->has_arguments |= tag->has_arguments;
     writer->lines += slice_count_lines(text);
     if (map_get(&writer->process_by_id, process->id) == process) {
         fwrite(text.data, 1, text.size, writer->out);

@@ -1,12 +1,14 @@
 #include "cli/command.h"
 #include "cli/output.h"
+#include "cli/replaying.h"
+#include "replay/export/program.h"
 #include "report/dot.h"
 #include "report/summary_report.h"
 #include "report/trace.h"
 
-typedef enum { FORMAT_HTML, FORMAT_DOT, FORMAT_TRACE, FORMAT_CSV, FORMAT_COUNT } Format;
+typedef enum { FORMAT_HTML, FORMAT_DOT, FORMAT_TRACE, FORMAT_CSV, FORMAT_C, FORMAT_COUNT } Format;
 
-static const char *const format_names[FORMAT_COUNT] = {"html", "dot", "trace", "csv"};
+static const char *const format_names[FORMAT_COUNT] = {"html", "dot", "trace", "csv", "c"};
 
 typedef struct {
     Format format;
@@ -79,6 +81,37 @@ static bool export_to(Export *export, const Arguments *arguments, Error *error) 
     return output_keep(&output, &export->job, error);
 }
 
+static bool export_program(Job *job, const Arguments *arguments, Error *error) {
+    const ReplayOptions *replay = &arguments->replay;
+    ExportOptions options = {replay->strict, arguments->all, replay->limits_memory,
+                             .free_memory = replay->free_memory};
+    Plan plan = {.job = job};
+    Output output;
+    uint64_t skipped = 0;
+    job->on_progress = progress_on_terminal();
+    bool written =
+        job_read(job, arguments->logs.items, arguments->logs.count, arguments->selection,
+                 (JobVisitor){&plan, plan_add_call, .assembly_in_any_order = true}, error);
+    plan_finish(&plan);
+    written = written && replay_find_limit_start(arguments, &plan, &options.limit_from, error) &&
+              output_open(&output, arguments->output_path, error);
+    if (written && !program_write(output.file, &plan, &options, arguments->output_path, &skipped)) {
+        *error = plan.error;
+        output_discard(&output);
+        written = false;
+    }
+    written = written && output_keep(&output, job, error);
+    if (written && skipped > 0) {
+        complain("the program cannot make %s call%s, and says why for each",
+                 figure_count(skipped).text, plural(skipped));
+    }
+    if (written) {
+        complain_of_damage(job);
+    }
+    plan_free(&plan);
+    return written;
+}
+
 static ExitCode run(const Arguments *arguments) {
     Format format = 0;
     while (format < FORMAT_COUNT &&
@@ -86,13 +119,23 @@ static ExitCode run(const Arguments *arguments) {
         format++;
     }
     if (format == FORMAT_COUNT) {
-        complain("export needs --to html, dot, trace or csv");
+        complain("export needs --to c, html, dot, trace or csv");
+        return EXIT_BAD_INPUT;
+    }
+    if (format != FORMAT_C &&
+        (arguments->all || arguments->replay.strict || arguments->replay.limits_memory)) {
+        complain("--all, --strict and --free-memory are for --to c");
+        return EXIT_BAD_INPUT;
+    }
+    if (arguments->seeks_threshold) {
+        complain("export takes a size for --free-memory; replay --free-memory search finds one");
         return EXIT_BAD_INPUT;
     }
     Export *export = memory_zeroed(1, sizeof(Export));
     export->format = format;
     Error error;
-    bool written = export_to(export, arguments, &error);
+    bool written = format == FORMAT_C ? export_program(&export->job, arguments, &error)
+                                      : export_to(export, arguments, &error);
     if (!written) {
         complain("%s", error.message);
     }
@@ -108,8 +151,9 @@ static ExitCode run(const Arguments *arguments) {
 const Command command_export = {
     .name = "export",
     .bit = FOR_EXPORT,
-    .purpose = "Write a page for a ticket, a call graph, a trace or a table",
-    .examples = "  cudnnlog export --to html -o report.html cudnn.log\n"
+    .purpose = "Write a C program, a page for a ticket, a call graph, a trace or a table",
+    .examples = "  cudnnlog export --to c -o repro.c small.log\n"
+                "  cudnnlog export --to html -o report.html cudnn.log\n"
                 "  cudnnlog export --to dot --last 20 cudnn.log | dot -Tsvg > calls.svg\n",
     .run = run,
 };

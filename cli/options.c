@@ -51,7 +51,7 @@ static const struct {
     unsigned commands;
     const char *help;
 } options[OPTION_COUNT] = {
-    [OPTION_TO] = {"to", "FORMAT", FOR_EXPORT, "html, dot, trace or csv"},
+    [OPTION_TO] = {"to", "FORMAT", FOR_EXPORT, "c, html, dot, trace or csv"},
     [OPTION_OUTPUT] = {"output", "FILE", FOR_EXPORT | FOR_REDUCE,
                        "Write to this file; -o for short"},
     [OPTION_SHAPES] = {"shapes", NULL, FOR_REDUCE, "Also shrink batch, channels and spatial sizes"},
@@ -59,8 +59,8 @@ static const struct {
     [OPTION_HTML] = {"html", NULL, FOR_DIFF, "Write one self-contained page instead of text"},
     [OPTION_RAW] = {"raw", NULL, FOR_DUMP,
                     "Write a cuDNN log of the calls and those that they depend on"},
-    [OPTION_ALL] = {"all", NULL, FOR_SUMMARY | FOR_DIFF | FOR_REPLAY,
-                    "Show long lists whole, and knobs"},
+    [OPTION_ALL] = {"all", NULL, FOR_SUMMARY | FOR_DIFF | FOR_REPLAY | FOR_EXPORT,
+                    "Leave nothing out: long lists, knobs, a program's set-up calls"},
     [OPTION_DRY_RUN] = {"dry-run", NULL, FOR_REPLAY, "Print the plan and its memory; needs no GPU"},
     [OPTION_STRICT] = {"strict", NULL, FOR_GPU | FOR_EXPORT,
                        "Never adapt a call to this cuDNN or GPU"},

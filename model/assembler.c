@@ -21,6 +21,7 @@ typedef struct {
     // The call before a run of descriptor destructions. Destructors run between a failed call and
     // the handler that asks for its error string.
     Call *before_cleanup;
+    bool after_gap;
     bool has_called; // since the start of the log, or the last gap
     Call *last_pack; // or NULL
 } ThreadState;
@@ -104,7 +105,7 @@ static void set_raw(Assembler *assembler, Call *call, const Text *first, const T
     call->raw = joined;
 }
 
-static Call *queue_call(Assembler *assembler, const ThreadState *state, PartKind kind,
+static Call *queue_call(Assembler *assembler, ThreadState *state, PartKind kind,
                         const Function *function, const Record *record) {
     Call **spare = &assembler->spare[record->body.size > SMALL_BYTES / 2 || function->finalizes];
     Call *call = *spare;
@@ -116,6 +117,8 @@ static Call *queue_call(Assembler *assembler, const ThreadState *state, PartKind
         call = memory_zeroed(1, sizeof *call);
     }
     call->place = (CallPlace){record->number, record->line, function, state->thread};
+    call->after_gap = state->after_gap;
+    state->after_gap = false;
     call->version = record->version;
     call->handle = record->trailer.handle;
     call->stream = record->trailer.stream;
@@ -371,6 +374,7 @@ static void reclaim_guessed_call(Assembler *assembler, ThreadState *state, const
 
 static void forget_calls(ThreadState *state) {
     state->has_called = false;
+    state->after_gap = true;
     close_call(&state->current);
     close_call(&state->before_cleanup);
     if (state->last_pack != NULL) {

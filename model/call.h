@@ -74,6 +74,7 @@ typedef enum {
 typedef struct Call {
     CallPlace place;
     CallOrigin origin;
+    bool after_gap;                            // records of its thread may be missing before it
     uint32_t version;                          // 0 if it is not known
     char time[TIME_SIZE], end_time[TIME_SIZE]; // of its first and last record; empty if lost
     uint64_t handle, stream;

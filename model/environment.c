@@ -4,6 +4,8 @@
 #include <stdio.h>
 #include <time.h>
 
+#include "model/call_text.h"
+
 enum { MOST_LISTED = 64, MOST_HANDLES = 65536 };
 
 const LogThread *environment_add_thread(Environment *environment, const char *file,
@@ -164,4 +166,23 @@ void device_format(Text *text, const Device *device) {
     text_printf(text, "%s (sm_%" PRId64 ", %s, CUDA driver %" PRId64 ".%" PRId64 ")", device->name,
                 device->capability / 10, figure_bytes(device->memory).text, device->driver / 1000,
                 device->driver % 1000 / 10);
+}
+
+void environment_format(Text *text, const Environment *environment) {
+    if (environment->versions.count == 0) {
+        text_add(text, "PyTorch's error message, which names neither cuDNN's version nor the GPU");
+        return;
+    }
+    text_add(text, "cuDNN ");
+    for (size_t i = 0; i < environment->versions.count; i++) {
+        text_printf(text, "%s%s", i > 0 ? " and " : "",
+                    figure_version(environment->versions.items[i]).text);
+    }
+    for (size_t i = 0; i < environment->devices.count; i++) {
+        text_add(text, i > 0 ? " and " : " on ");
+        device_format(text, environment->devices.items[i]);
+    }
+    if (environment->devices.count == 0) {
+        text_add(text, " (the GPU is not logged)");
+    }
 }

@@ -40,3 +40,5 @@ bool time_in_seconds(const char *text, double *seconds);
 
 // "NVIDIA H200 (sm_90, 139.8 GiB, CUDA driver 13.0)"
 void device_format(Text *text, const Device *device);
+// "cuDNN 9.19.0 on NVIDIA H200 (...)"
+void environment_format(Text *text, const Environment *environment);

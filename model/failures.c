@@ -202,12 +202,15 @@ void failures_finish(Failures *failures) {
     keep_earliest(failures);
 }
 
-bool failures_is_probe(const Failures *failures, const CallPlace *place) {
-    if (!function_may_probe(place->function)) {
-        return map_get(&failures->failed_trials, place_key(place)) != NULL;
-    }
+bool failures_computes_later(const Failures *failures, const CallPlace *place) {
     return place->thread->index < failures->threads.count &&
            failures->threads.items[place->thread->index].last_computed > place->number;
+}
+
+bool failures_is_probe(const Failures *failures, const CallPlace *place) {
+    return function_may_probe(place->function)
+               ? failures_computes_later(failures, place)
+               : map_get(&failures->failed_trials, place_key(place)) != NULL;
 }
 
 void failures_free(Failures *failures) {

@@ -54,6 +54,8 @@ void failures_free(Failures *failures);
 // Why a failure is not certain.
 const char *failure_doubt(const Failure *failure);
 
+// After failures_finish: whether the call's thread computes, or makes a plan, after it.
+bool failures_computes_later(const Failures *failures, const CallPlace *place);
 // After failures_finish: whether the application got past a failure of this call, because it is a
 // query that a computation follows, or an autotuning trial.
 bool failures_is_probe(const Failures *failures, const CallPlace *place);

@@ -231,8 +231,8 @@ const char *graph_node_kind(const GraphNode *node, Arena *arena) {
     if (node->row != NULL && !is_pointwise(node)) {
         return node->row->kind;
     }
-    const char *mode = api_constant_name(
-        "CUDNN_POINTWISE_",
+    const char *mode = api_enumerator(
+        slice_of("cudnnPointwiseMode_t"),
         is_pointwise(node) ? graph_value_or_zero(node, API_ATTR_POINTWISE_MODE).integer : -1);
     Slice name = slice_of(mode != NULL ? mode : node->logged_type);
     name = slice_without_prefix(name, "CUDNN_POINTWISE_");

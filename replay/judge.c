@@ -22,8 +22,13 @@ static int topic_of(const char *reason) {
     return TOPIC_UNKNOWN;
 }
 
-bool reason_blames_workspace(const char *reason) {
+static bool reason_blames_workspace(const char *reason) {
     return reason != NULL && topic_of(reason) == TOPIC_WORKSPACE;
+}
+
+bool failure_may_be_about_size(const LoggedOutcome *logged) {
+    return logged->failed && (logged->reason != NULL ? reason_blames_workspace(logged->reason)
+                                                     : strstr(logged->status, "BAD_PARAM") != NULL);
 }
 
 static void skip_address(Slice *text) {

@@ -21,7 +21,7 @@ Outcome judge(const Plan *plan, const Step *step, const Attempt *attempt, const 
 // Whether two calls failed here in the same way: status and reason, fault, signal or check.
 bool attempts_are_alike(const Attempt *one, const Attempt *other);
 
-// Whether a reason that cuDNN gave speaks of the workspace.
-bool reason_blames_workspace(const char *reason);
+// Whether a larger workspace could do away with the failure that the log shows.
+bool failure_may_be_about_size(const LoggedOutcome *logged);
 
 const char *outcome_name(Outcome outcome);

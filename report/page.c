@@ -4,7 +4,6 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
-#include "model/call_text.h"
 #include "report/html.h"
 
 enum { LABEL_WIDTH = 11, HANGING_INDENT = 2, NARROWEST = 40 };
@@ -92,25 +91,6 @@ const char *page_place(Page *page, const CallPlace *place) {
         text_printf(&page->place, " of %s", place->thread->process->file);
     }
     return text_string(&page->place);
-}
-
-void page_add_logged_machine(Text *text, const Environment *environment) {
-    if (environment->versions.count == 0) {
-        text_add(text, "PyTorch's error message, which names neither cuDNN's version nor the GPU");
-        return;
-    }
-    text_add(text, "cuDNN ");
-    for (size_t i = 0; i < environment->versions.count; i++) {
-        text_printf(text, "%s%s", i > 0 ? " and " : "",
-                    figure_version(environment->versions.items[i]).text);
-    }
-    for (size_t i = 0; i < environment->devices.count; i++) {
-        text_add(text, i > 0 ? " and " : " on ");
-        device_format(text, environment->devices.items[i]);
-    }
-    if (environment->devices.count == 0) {
-        text_add(text, " (the GPU is not logged)");
-    }
 }
 
 void page_damage(Page *page, const Job *job, size_t most) {

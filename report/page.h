@@ -34,7 +34,6 @@ void page_more(Page *page, size_t hidden);
 const char *page_place(Page *page, const CallPlace *place);
 
 // Paragraphs that summary and replay share.
-void page_add_logged_machine(Text *text, const Environment *environment);
 void page_damage(Page *page, const Job *job, size_t most);
 void page_operation(Page *page, const char *label, uint64_t count, const Operation *operation,
                     bool with_knobs, const char *tail);

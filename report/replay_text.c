@@ -139,7 +139,7 @@ static void write_plan(Page *page, const Results *results, bool all) {
 
 static void write_machines(Page *page, const Results *results) {
     Text text = {0};
-    page_add_logged_machine(&text, &results->plan->job->environment);
+    environment_format(&text, &results->plan->job->environment);
     page_line(page, TONE_PLAIN, "LOGGED BY", "%s", text_string(&text));
     if (results->machine.version != 0) {
         text_clear(&text);

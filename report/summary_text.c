@@ -124,7 +124,7 @@ static void write_outcome(Page *page, const Summary *summary, bool all) {
 static void write_environment(Page *page, const Summary *summary) {
     const Environment *environment = &summary->job->environment;
     Text text = {0};
-    page_add_logged_machine(&text, environment);
+    environment_format(&text, environment);
     page_line(page, TONE_PLAIN, "LOGGED BY", "%s", text_string(&text));
     text_clear(&text);
     size_t processes = environment->processes.count;

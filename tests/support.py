@@ -1,5 +1,6 @@
 """Where things are, and how to run the program."""
 
+import ctypes
 import json
 import os
 import subprocess
@@ -80,6 +81,14 @@ def problems(result):
 
 def messages(entries):
     return "\n".join(entry["message"] for entry in entries)
+
+
+def unpack(archive):
+    """Through libzstd, since a GPU machine may lack the command."""
+    packed, text = archive.read_bytes(), ctypes.create_string_buffer(256 << 20)
+    size = ctypes.CDLL("libzstd.so.1").ZSTD_decompress(text, len(text), packed, len(packed))
+    assert size > 0
+    return ctypes.string_at(text, size)
 
 
 def logging_into(log):

@@ -2,18 +2,23 @@
 
 #include "base/memory.h"
 
+// The name of each type stands before its constants.
+enum { TYPE_NAME = -1 };
+
 static const struct {
     const char *name;
     int number;
 } constants[] = {
+#define ENUMERATION(type) {#type, TYPE_NAME},
 #define CONSTANT(name, number) {"CUDNN_" #name, (number)},
 #include "model/api/constants.def"
+#undef ENUMERATION
 #undef CONSTANT
 };
 
 bool api_constant(Slice name, int64_t *number) {
     for (size_t i = 0; i < COUNT_OF(constants); i++) {
-        if (slice_is(name, constants[i].name)) {
+        if (slice_is(name, constants[i].name) && constants[i].number != TYPE_NAME) {
             *number = constants[i].number;
             return true;
         }
@@ -21,14 +26,47 @@ bool api_constant(Slice name, int64_t *number) {
     return false;
 }
 
-const char *api_constant_name(const char *prefix, int64_t number) {
-    for (size_t i = 0; i < COUNT_OF(constants); i++) {
-        if (constants[i].number == number &&
-            slice_starts_with(slice_of(constants[i].name), prefix)) {
+const char *api_enumerator(Slice type, int64_t number) {
+    bool in_type = false;
+    for (size_t i = 0; i < COUNT_OF(constants) && slice_ends_with(type, "_t"); i++) {
+        if (constants[i].number == TYPE_NAME) {
+            in_type = slice_is(type, constants[i].name);
+        } else if (in_type && constants[i].number == number) {
             return constants[i].name;
         }
     }
     return NULL;
+}
+
+const char *api_attribute_item_type(int attribute_type) {
+    static const char *const types[] = {
+        [API_TYPE_HANDLE] = "cudnnHandle_t",
+        [API_TYPE_DATA_TYPE] = "cudnnDataType_t",
+        [API_TYPE_BOOLEAN] = "bool",
+        [API_TYPE_INT64] = "int64_t",
+        [API_TYPE_FLOAT] = "float",
+        [API_TYPE_DOUBLE] = "double",
+        [API_TYPE_CONVOLUTION_MODE] = "cudnnConvolutionMode_t",
+        [API_TYPE_HEUR_MODE] = "cudnnBackendHeurMode_t",
+        [API_TYPE_KNOB_TYPE] = "cudnnBackendKnobType_t",
+        [API_TYPE_NAN_PROPOGATION] = "cudnnNanPropagation_t",
+        [API_TYPE_POINTWISE_MODE] = "cudnnPointwiseMode_t",
+        [API_TYPE_GENSTATS_MODE] = "cudnnGenStatsMode_t",
+        [API_TYPE_BN_FINALIZE_STATS_MODE] = "cudnnBnFinalizeStatsMode_t",
+        [API_TYPE_REDUCTION_OPERATOR_TYPE] = "cudnnReduceTensorOp_t",
+        [API_TYPE_TENSOR_REORDERING_MODE] = "cudnnBackendTensorReordering_t",
+        [API_TYPE_RESAMPLE_MODE] = "cudnnResampleMode_t",
+        [API_TYPE_PADDING_MODE] = "cudnnPaddingMode_t",
+        [API_TYPE_SIGNAL_MODE] = "cudnnSignalMode_t",
+        [API_TYPE_FRACTION] = "cudnnFraction_t",
+        [API_TYPE_NORM_MODE] = "cudnnBackendNormMode_t",
+        [API_TYPE_NORM_FWD_PHASE] = "cudnnBackendNormFwdPhase_t",
+        [API_TYPE_RNG_DISTRIBUTION] = "cudnnRngDistribution_t",
+        [API_TYPE_MOE_GROUPED_MATMUL_MODE] = "cudnnMoeGroupedMatmulMode_t",
+    };
+    return (size_t)attribute_type < COUNT_OF(types) && types[attribute_type] != NULL
+               ? types[attribute_type]
+               : "int32_t";
 }
 
 static const DataType data_types[] = {

@@ -5,15 +5,19 @@
 
 // API_DATA_HALF is CUDNN_DATA_HALF, and so on.
 enum {
+#define ENUMERATION(type)
 #define CONSTANT(name, number) API_##name = (number),
 #include "model/api/constants.def"
+#undef ENUMERATION
 #undef CONSTANT
 };
 
 // Looks up a full name, such as "CUDNN_DATA_HALF".
 bool api_constant(Slice name, int64_t *number);
-// The full name of `number` among the constants that start with `prefix`, or NULL.
-const char *api_constant_name(const char *prefix, int64_t number);
+// The full name of `number` in an enum type, such as "cudnnDataType_t"; or NULL.
+const char *api_enumerator(Slice type, int64_t number);
+// The C type of the items of a cudnnBackendAttributeType_t.
+const char *api_attribute_item_type(int attribute_type);
 
 typedef struct {
     int id;

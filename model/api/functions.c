@@ -45,3 +45,11 @@ Slice api_argument_name(const ApiArgument *argument) {
     slice_take_piece(&names, '|', &first);
     return first;
 }
+
+size_t api_setter_target(const ApiFunction *setter) {
+    size_t first = 0;
+    while (first < setter->argument_count && setter->arguments[first].descriptor == NULL) {
+        first++;
+    }
+    return first;
+}

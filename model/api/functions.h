@@ -51,6 +51,7 @@ typedef struct {
     const char *name; // as logged; "name|older" where versions differ
     // The value to use when the log lacks the field. Without one, the call cannot be reissued.
     const char *fallback;
+    const char *type;   // its C type, or that of its items, where the log does not give it
     const char *length; // the argument that counts an array, or repeats a buffer's extent
     const ApiDescriptor *descriptor;
     Role role;
@@ -95,5 +96,7 @@ const ApiFunction *api_function(Slice name);
 const ApiFunction *api_function_at(size_t index);
 // The index of the argument that has one of `names`, or -1.
 int api_argument_index(const ApiFunction *function, const char *names);
+// The index of the descriptor that a setter fills in.
+size_t api_setter_target(const ApiFunction *setter);
 // The first of an argument's names.
 Slice api_argument_name(const ApiArgument *argument);

@@ -39,6 +39,9 @@ extern const ApiDescriptor api_tensor, api_filter, api_convolution_descriptor, a
 #define HANDLE {ARGUMENT_HANDLE, .name = "handle"}
 #define INT(logged) {ARGUMENT_INT, .name = (logged)}
 #define INT_OR(logged, value) {ARGUMENT_INT, .name = (logged), .fallback = (value)}
+#define ENUM(logged, c_type) {ARGUMENT_INT, .name = (logged), .type = #c_type}
+#define ARRAY(logged, counted_by, c_type) \
+    {ARGUMENT_INTS, .name = (logged), .length = (counted_by), .type = #c_type}
 #define SIZE(logged) {ARGUMENT_SIZE, .name = (logged)}
 #define FLOAT(logged) {ARGUMENT_FLOAT, .name = (logged)}
 #define DOUBLE(logged) {ARGUMENT_DOUBLE, .name = (logged)}

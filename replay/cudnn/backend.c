@@ -13,7 +13,7 @@ typedef struct {
 
 static void check(Making *making, int status, const char *function) {
     if (status != 0) {
-        const char *name = api_constant_name("CUDNN_BACKEND_", making->type);
+        const char *name = api_enumerator(slice_of("cudnnBackendDescriptorType_t"), making->type);
         making->ok = library_check(making->backend->library, status, function,
                                    name != NULL ? name : "a descriptor", making->attempt);
     }
@@ -44,7 +44,8 @@ static void set(Making *making, int id, int type, int64_t count, const void *dat
         making->descriptor, id, type, count, data);
     if (status != 0) {
         making->ok = library_check(library, status, "cudnnBackendSetAttribute",
-                                   api_constant_name("CUDNN_ATTR_", id), making->attempt);
+                                   api_enumerator(slice_of("cudnnBackendAttributeName_t"), id),
+                                   making->attempt);
     }
 }
 

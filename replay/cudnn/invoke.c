@@ -83,15 +83,6 @@ static bool build_descriptor(Prepared *owner, const Descriptor *descriptor, cons
     return true;
 }
 
-// The descriptor that a setter fills in is its first.
-static bool is_target(const ApiFunction *setter, size_t index) {
-    size_t first = 0;
-    while (first < setter->argument_count && setter->arguments[first].descriptor == NULL) {
-        first++;
-    }
-    return index == first;
-}
-
 static Prepared *prepare(Library *library, const Invocation *invocation, const Bindings *bindings,
                          bool is_setter, Attempt *attempt) {
     const ApiFunction *row = invocation->function;
@@ -107,7 +98,7 @@ static Prepared *prepare(Library *library, const Invocation *invocation, const B
         prepared->types[i] = type_of(argument->kind);
         if (argument->kind == ARGUMENT_RESULT) {
             prepared->owned[i] = memory_zeroed(1, RESULT_BYTES);
-        } else if (descriptor != NULL && !(is_setter && is_target(row, i)) &&
+        } else if (descriptor != NULL && !(is_setter && api_setter_target(row) == i) &&
                    !build_descriptor(prepared, descriptor, descriptor->name, bindings,
                                      &prepared->owned[i], attempt)) {
             prepared_free(prepared);
@@ -140,10 +131,8 @@ static uint64_t size_of(const Prepared *prepared, size_t index, const Bindings *
             return bindings->sizes[i];
         }
     }
-    const ApiFunction *row = prepared->invocation->function;
-    bool sizes_states = prepared->is_setter && index > 0 &&
-                        row->arguments[index - 1].kind == ARGUMENT_BUFFER &&
-                        !prepared->invocation->values[index - 1].is_null;
+    bool sizes_states =
+        prepared->is_setter && invocation_sizes_random_states(prepared->invocation, index);
     return sizes_states ? bindings->random_state_bytes : (uint64_t)value->integer;
 }
 
@@ -191,7 +180,7 @@ static int call(Prepared *prepared, const Bindings *bindings, void *target) {
     Slot slots[API_MOST_ARGUMENTS];
     void *arguments[API_MOST_ARGUMENTS];
     for (size_t i = 0; i < row->argument_count; i++) {
-        bool fills_target = target != NULL && is_target(row, i);
+        bool fills_target = target != NULL && api_setter_target(row) == i;
         slots[i] = fills_target ? (Slot){.pointer = target} : slot_of(prepared, i, bindings);
         arguments[i] = &slots[i];
         if (row->arguments[i].kind == ARGUMENT_DESTROYED) {

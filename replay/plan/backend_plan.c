@@ -48,8 +48,9 @@ static void add_real(Builder *builder, int id, int type, double value) {
     Scalar scalar;
     scalar_encode(api_data_type(type == API_TYPE_FLOAT ? API_DATA_FLOAT : API_DATA_DOUBLE), value,
                   &scalar);
-    add_attribute(builder,
-                  (BackendAttribute){id, type, 1, .data = keep(builder, &scalar, sizeof scalar)});
+    add_attribute(
+        builder,
+        (BackendAttribute){id, type, 1, .data = keep(builder, scalar.bytes, sizeof scalar.bytes)});
 }
 
 static void add_children(Builder *builder, int id, const size_t *indexes, size_t count) {

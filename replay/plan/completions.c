@@ -111,8 +111,9 @@ static void complete_batch_norm_query(const Edit *call) {
 
 static void complete_set_tensor(const Edit *call) {
     if (!field_is_null(edit_get(call, "value"))) {
-        const char *type = api_constant_name(
-            "CUDNN_DATA_", edit_integer(call, "srcDestDesc.dataType", API_DATA_FLOAT));
+        const char *type =
+            api_enumerator(slice_of("cudnnDataType_t"),
+                           edit_integer(call, "srcDestDesc.dataType", API_DATA_FLOAT));
         edit_set(call, "value", type != NULL ? type : "", "1");
         edit_assume(call, "its value is not logged; 1 was used");
     }

@@ -16,6 +16,7 @@ typedef struct {
     const char *from, *to; // `from` may be "first|second"
     void (*edit)(const Edit *arguments);
     const char *note; // for a translation: what the user is told
+    int dropped_in;   // and the first major version without `from`
 } Derivation;
 
 // NULL for a function that has none.

@@ -4,9 +4,6 @@
 
 #include "replay/plan/derive.h"
 
-// cuDNN reads up to its largest rank from an array whatever the count says.
-enum { SHORTEST_ARRAY = 16 };
-
 typedef struct {
     RecipeStore *store;
     Recipe *recipe;
@@ -94,14 +91,20 @@ static bool read_scalar(const Field *field, Value *value) {
            scalar_encode(api_data_type(type), value->real, &value->scalar);
 }
 
-static bool read_plain_value(Reader *reader, ArgumentKind kind, const Field *field, Value *value) {
+static bool read_plain_value(Reader *reader, const ApiArgument *argument, const Field *field,
+                             Value *value) {
     uint64_t size = 0;
-    switch (kind) {
+    switch (argument->kind) {
     case ARGUMENT_STREAM:
         value->index = addresses_index_of(reader->store->addresses, field->value.data);
         return field_pointer(field, &size) && value->index != ADDRESS_NOT_LOGGED;
     case ARGUMENT_INT:
-        return field_integer(field, &value->integer) && fits_32_bits(value->integer);
+        if (!field_integer(field, &value->integer)) {
+            return false;
+        }
+        value->symbol = api_enumerator(
+            argument->type != NULL ? slice_of(argument->type) : field->type, value->integer);
+        return fits_32_bits(value->integer);
     case ARGUMENT_SIZE:
         if (!field_unsigned(field, &size)) {
             return false;
@@ -144,9 +147,9 @@ static bool read_value(Reader *reader, const ApiArgument *argument, const Field 
     default:
         if (field == NULL && argument->fallback != NULL) {
             Field fallback = {FIELD_VALUE, name, .value = slice_of(argument->fallback)};
-            return read_plain_value(reader, argument->kind, &fallback, value);
+            return read_plain_value(reader, argument, &fallback, value);
         }
-        if (field != NULL && read_plain_value(reader, argument->kind, field, value)) {
+        if (field != NULL && read_plain_value(reader, argument, field, value)) {
             return true;
         }
     }

@@ -28,7 +28,8 @@ static int by_address(const void *a, const void *b) {
 }
 
 // In order of address, each buffer either lies in the run before it or starts a new run.
-static bool place_in_order(Placement **sorted, size_t count, uint64_t guard, uint64_t *total) {
+static bool place_in_order(Placement **sorted, size_t count, uint64_t alignment, uint64_t guard,
+                           uint64_t *total) {
     const uint64_t most = UINT64_MAX / 4;
     uint64_t run_address = 0;
     uint64_t run_offset = 0;
@@ -42,9 +43,8 @@ static bool place_in_order(Placement **sorted, size_t count, uint64_t guard, uin
             i > 0 && !placement->apart && placement->address - run_address < end - run_offset;
         if (!joins) {
             run_address = placement->address;
-            run_offset =
-                (end + guard + LAYOUT_ALIGNMENT - 1) / LAYOUT_ALIGNMENT * LAYOUT_ALIGNMENT +
-                placement->address % LAYOUT_ALIGNMENT;
+            run_offset = (end + guard + alignment - 1) / alignment * alignment +
+                         placement->address % alignment;
         }
         placement->offset = run_offset + (placement->address - run_address);
         // An empty buffer still gets an address of its own.
@@ -55,7 +55,8 @@ static bool place_in_order(Placement **sorted, size_t count, uint64_t guard, uin
     return true;
 }
 
-bool layout_place_guarded(Placement *placements, size_t count, uint64_t guard, uint64_t *total) {
+bool layout_place_aligned(Placement *placements, size_t count, uint64_t alignment, uint64_t guard,
+                          uint64_t *total) {
     Placement **sorted = memory_zeroed(count, sizeof(Placement *));
     size_t present = 0;
     for (size_t i = 0; i < count; i++) {
@@ -64,7 +65,7 @@ bool layout_place_guarded(Placement *placements, size_t count, uint64_t guard, u
         }
     }
     qsort(sorted, present, sizeof(Placement *), by_address);
-    bool placed = place_in_order(sorted, present, guard, total);
+    bool placed = place_in_order(sorted, present, alignment, guard, total);
     free(sorted);
     return placed;
 }

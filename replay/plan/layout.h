@@ -1,5 +1,5 @@
 // Places the buffers of one call in a single block of device memory. Buffers that overlapped in
-// the log overlap in the same way, and each keeps its address modulo LAYOUT_ALIGNMENT.
+// the log overlap in the same way, and each keeps its address modulo an alignment.
 #pragma once
 
 #include "replay/plan/recipe.h"
@@ -27,8 +27,9 @@ void placements_of_call(const Recipe *recipe, const uint64_t *addresses, Placeme
 
 // Sets the offsets and gives the size of the block, with `guard` bytes round every run of buffers.
 // False if 64 bits cannot count it.
-bool layout_place_guarded(Placement *placements, size_t count, uint64_t guard, uint64_t *total);
+bool layout_place_aligned(Placement *placements, size_t count, uint64_t alignment, uint64_t guard,
+                          uint64_t *total);
 
 static inline bool layout_place(Placement *placements, size_t count, uint64_t *total) {
-    return layout_place_guarded(placements, count, 0, total);
+    return layout_place_aligned(placements, count, LAYOUT_ALIGNMENT, 0, total);
 }

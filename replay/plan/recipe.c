@@ -10,6 +10,15 @@ Recipe *recipe_new(RecipeStore *store, const ApiFunction *function) {
     return recipe;
 }
 
+bool recipe_takes_handle(const Recipe *recipe) {
+    return !recipe->null_handle && (recipe->function->reissue == REISSUE_GRAPH ||
+                                    api_argument_index(recipe->function, "handle") != NO_INDEX);
+}
+
+size_t recipe_stage(const Recipe *recipe) {
+    return recipe->forward != NULL ? recipe_stage(recipe->forward) + 1 : 0;
+}
+
 void recipe_assume(RecipeStore *store, Recipe *recipe, const char *assumption) {
     for (size_t i = 0; i < recipe->assumptions.count; i++) {
         if (strcmp(recipe->assumptions.items[i], assumption) == 0) {

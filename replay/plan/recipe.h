@@ -5,6 +5,8 @@
 #include "replay/plan/product.h"
 #include "replay/plan/values.h"
 
+// cuDNN reads up to its largest rank from an array whatever the count says.
+enum { SHORTEST_ARRAY = 16 };
 enum { ADDRESS_NOT_LOGGED = -1, NO_INDEX = -1 };
 
 typedef struct Descriptor Descriptor;
@@ -12,6 +14,7 @@ typedef struct Descriptor Descriptor;
 typedef struct {
     bool is_null; // for handles, pointers and descriptors
     int64_t integer;
+    const char *symbol; // the name of an enum's value, or NULL
     double real;
     Scalar scalar;
     const int32_t *ints;
@@ -23,6 +26,12 @@ typedef struct {
     const ApiFunction *function; // NULL for none
     Value *values;               // one for each of its arguments
 } Invocation;
+
+// Whether an argument of a setter gives the size of dropout's generator states.
+static inline bool invocation_sizes_random_states(const Invocation *setter, size_t index) {
+    return index > 0 && setter->function->arguments[index - 1].kind == ARGUMENT_BUFFER &&
+           !setter->values[index - 1].is_null;
+}
 
 struct Descriptor {
     const ApiDescriptor *type;
@@ -111,6 +120,10 @@ typedef struct Recipe {
 
     Call logged; // kept only if the replay is to be verified
 } Recipe;
+
+bool recipe_takes_handle(const Recipe *recipe);
+// 0 for a forward call, 1 for the backward call that follows it, and so on.
+size_t recipe_stage(const Recipe *recipe);
 
 // What the builders work with. The recipes last until recipe_store_free.
 typedef struct {

@@ -68,26 +68,25 @@ static void rnn_inference(const Edit *call) {
     {                                                                                              \
         "cudnnGetConvolution" direction "Algorithm",                                               \
             "cudnnGetConvolution" direction "Algorithm_v7", ask_for_best_algorithm,                \
-            "it takes no preference or memory limit"                                               \
+            "it takes no preference or memory limit", 8                                            \
     }
-#define RNN_NOTE "the input's type and size went into the RNN descriptor"
+#define AS_OF_9 "the input's type and size went into the RNN descriptor", 9
 
 static const Derivation translations[] = {
     GET_ALGORITHM("Forward"),
     GET_ALGORITHM("BackwardData"),
     GET_ALGORITHM("BackwardFilter"),
     {"cudnnRNNForwardInference|cudnnRNNForwardInferenceEx", "cudnnRNNForward", rnn_inference,
-     RNN_NOTE},
-    {"cudnnRNNForwardTraining|cudnnRNNForwardTrainingEx", "cudnnRNNForward", rnn_training,
-     RNN_NOTE},
-    {"cudnnRNNBackwardData|cudnnRNNBackwardDataEx", "cudnnRNNBackwardData_v8", modernise, RNN_NOTE},
+     AS_OF_9},
+    {"cudnnRNNForwardTraining|cudnnRNNForwardTrainingEx", "cudnnRNNForward", rnn_training, AS_OF_9},
+    {"cudnnRNNBackwardData|cudnnRNNBackwardDataEx", "cudnnRNNBackwardData_v8", modernise, AS_OF_9},
     {"cudnnRNNBackwardWeights|cudnnRNNBackwardWeightsEx", "cudnnRNNBackwardWeights_v8", modernise,
-     RNN_NOTE},
+     AS_OF_9},
     {"cudnnGetRNNWorkspaceSize|cudnnGetRNNTrainingReserveSize", "cudnnGetRNNTempSpaceSizes",
-     rnn_training, RNN_NOTE},
-    {"cudnnGetRNNParamsSize", "cudnnGetRNNWeightSpaceSize", modernise, RNN_NOTE},
+     rnn_training, AS_OF_9},
+    {"cudnnGetRNNParamsSize", "cudnnGetRNNWeightSpaceSize", modernise, AS_OF_9},
     {"cudnnGetRNNLinLayerMatrixParams|cudnnGetRNNLinLayerBiasParams", "cudnnGetRNNWeightParams",
-     modernise, RNN_NOTE},
+     modernise, AS_OF_9},
 };
 
 const Derivation *derive_translation_of(const char *function) {

@@ -57,6 +57,13 @@ Fill fill_with_ramp(const DataType *type, uint64_t first, uint64_t step, uint64_
     };
 }
 
+int fill_round(const Fill *fill) {
+    if (fill->kind != FILL_RANDOM) {
+        return fill->kind == FILL_NOTHING ? -1 : 2;
+    }
+    return fill->keep >> 63 == 0;
+}
+
 // Rounds to the nearest number of a small IEEE-like format.
 static uint64_t encode_small_float(double value, int exponent_bits, int fraction_bits) {
     uint64_t sign = (uint64_t)(signbit(value) != 0) << (exponent_bits + fraction_bits);
@@ -109,6 +116,7 @@ bool scalar_encode(const DataType *type, double value, Scalar *scalar) {
     default:
         return false;
     }
+    scalar->type = type->lane;
     memcpy(scalar->bytes, &bits, sizeof bits); // Every host that CUDA runs on is little-endian.
     return true;
 }

@@ -21,8 +21,14 @@ Fill fill_for(const DataType *type, Content content);
 // Integers (first + i * step) % modulus; a modulus of 0 means none.
 Fill fill_with_ramp(const DataType *type, uint64_t first, uint64_t step, uint64_t modulus);
 
+// Where buffers overlap, the one that is choosier about its contents is filled in a later round.
+// Gives -1 for one that is not filled.
+enum { FILL_ROUNDS = 3 };
+int fill_round(const Fill *fill);
+
 typedef struct {
     _Alignas(16) unsigned char bytes[16];
+    int type; // of the number
 } Scalar;
 
 // False for a type in which cuDNN takes no host scalar.

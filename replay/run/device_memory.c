@@ -13,10 +13,6 @@ typedef struct {
     size_t stage; // 0 after a forward call, 1 after the backward call that follows it
 } State;
 
-static size_t stage_of(const Recipe *recipe) {
-    return recipe->forward != NULL ? stage_of(recipe->forward) + 1 : 0;
-}
-
 static uint64_t key_of(const CallBuffers *buffers, size_t index) {
     return state_key(buffers->step, buffers->placements.items[index].address);
 }
@@ -34,7 +30,7 @@ static bool reads_state(const CallBuffers *buffers, size_t index) {
 static const State *state_for(const DeviceMemory *memory, const CallBuffers *buffers,
                               size_t index) {
     const State *state = map_get(&memory->states, key_of(buffers, index));
-    return state != NULL && state->stage + 1 >= stage_of(buffers->recipe) ? state : NULL;
+    return state != NULL && state->stage + 1 >= recipe_stage(buffers->recipe) ? state : NULL;
 }
 
 bool device_memory_has_state(const DeviceMemory *memory, const CallBuffers *buffers) {
@@ -132,14 +128,6 @@ static void fill_one(Filler *filler, const Buffer *buffer, const Placement *plac
     }
 }
 
-// Where buffers overlap, the one that is choosier about its contents is written later.
-static int choosiness(const Buffer *buffer) {
-    if (buffer->fill.kind != FILL_RANDOM) {
-        return buffer->fill.kind == FILL_NOTHING ? -1 : 2;
-    }
-    return buffer->fill.keep >> 63 == 0;
-}
-
 static int fill_all(const DeviceMemory *memory, const CallBuffers *buffers) {
     Filler filler = {.stream = buffers->stream, .values = &memory->values};
     if (memory->guarded) {
@@ -147,11 +135,11 @@ static int fill_all(const DeviceMemory *memory, const CallBuffers *buffers) {
                    (int)cudaMemsetAsync(buffers->block, POISON, buffers->bytes, filler.stream));
     }
     size_t count = buffers->placements.count;
-    for (int round = 0; round <= 2; round++) {
+    for (int round = 0; round < FILL_ROUNDS; round++) {
         for (size_t i = 0; i < count; i++) {
             const Buffer *buffer = &buffers->recipe->buffers[i];
             const Placement *placement = &buffers->placements.items[i];
-            if (choosiness(buffer) == round && !placement->is_null && placement->bytes > 0) {
+            if (fill_round(&buffer->fill) == round && !placement->is_null && placement->bytes > 0) {
                 fill_one(&filler, buffer, placement, buffers->pointers.items[i]);
             }
         }
@@ -176,7 +164,7 @@ bool device_memory_provide(DeviceMemory *memory, Batch *batch, CallBuffers *buff
     if (placements->count == 0) {
         return true;
     }
-    if (!layout_place_guarded(placements->items, placements->count,
+    if (!layout_place_aligned(placements->items, placements->count, LAYOUT_ALIGNMENT,
                               memory->guarded ? GUARD_BYTES : 0, &total)) {
         return attempt_end(attempt, ATTEMPT_NOT_MADE,
                            "its buffers have more bytes than 64 bits count");
@@ -217,7 +205,7 @@ static void forget(State *state) {
 static void keep_copy(DeviceMemory *memory, const CallBuffers *buffers, size_t index) {
     State *state = memory_zeroed(1, sizeof *state);
     state->bytes = buffers->placements.items[index].bytes;
-    state->stage = stage_of(buffers->recipe);
+    state->stage = recipe_stage(buffers->recipe);
     pressure_lift(&memory->pressure);
     if (cudaMalloc(&state->copy, state->bytes) != cudaSuccess) {
         cudaGetLastError();

@@ -88,11 +88,6 @@ bool issue_provide_own_handle(Issue *issue) {
     return true;
 }
 
-static bool takes_handle(const Recipe *recipe) {
-    return !recipe->null_handle && (recipe->function->reissue == REISSUE_GRAPH ||
-                                    api_argument_index(recipe->function, "handle") != NO_INDEX);
-}
-
 // Puts in the recipe's place what this library has instead of its function.
 static bool translate_if_missing(Issue *issue) {
     Executor *executor = issue->executor;
@@ -142,7 +137,7 @@ bool issue_recipe(Issue *issue) {
     if (recipe->function->reissue == REISSUE_IF_FAILED) {
         return issue_finalize(issue);
     }
-    if (takes_handle(recipe)) {
+    if (recipe_takes_handle(recipe)) {
         issue->handle = handles_use(&executor->handles, issue->step, issue->attempt);
         if (issue->handle == NULL) {
             return false;
@@ -199,7 +194,7 @@ static bool prepare_for_pressure(Executor *executor, const PlanCursor *cursor) {
     const Step *step = &cursor->step;
     Reissue reissue = step->recipe->function->reissue;
     if (!executor->options->limits_memory || cursor->offset < executor->options->limit_from ||
-        (reissue == REISSUE_ARGUMENTS && !takes_handle(step->recipe))) {
+        (reissue == REISSUE_ARGUMENTS && !recipe_takes_handle(step->recipe))) {
         return false;
     }
     uint64_t key = hash_number(hash_number(step->recipe->index, step->handle), step->stream);

@@ -144,15 +144,8 @@ static void ask_for_sizes(Issue *issue, LegacyCall *call) {
 
 // A size is left as logged whenever it may be what the logged failure was about.
 static bool sizes_may_grow(const Issue *issue) {
-    const LoggedOutcome *logged = issue->step->logged;
-    if (!issue->is_logged_call || issue->recipe->from_message) {
-        return true;
-    }
-    if (!issue->may_adapt || !logged->failed) {
-        return issue->may_adapt;
-    }
-    return logged->reason != NULL ? !reason_blames_workspace(logged->reason)
-                                  : strstr(logged->status, "BAD_PARAM") == NULL;
+    return !issue->is_logged_call || issue->recipe->from_message ||
+           (issue->may_adapt && !failure_may_be_about_size(issue->step->logged));
 }
 
 static void describe_shortfall(Text *text, const Buffer *buffer, uint64_t needed) {

@@ -38,6 +38,7 @@ int main(void) {
     for (size_t i = 0; api_operation_at(i) != NULL; i++) {
         printf("operation\t%s\t%s\n", api_operation_at(i)->logged, api_operation_at(i)->kind);
     }
+#define ENUMERATION(type)
 #define CONSTANT(name, number) printf("constant\tCUDNN_%s\t%d\n", #name, number);
 #include "model/api/constants.def"
     return 0;

@@ -1,0 +1,85 @@
+"""export --to c against the real headers and library, with no GPU."""
+
+import os
+import subprocess
+
+import pytest
+
+import logs
+from exported import build_program, compile_program, export_program, needs_headers
+from support import CORPUS, DATA, EXPECTED, SAMPLES, corpus_logs, needs_corpus, table_rows
+
+pytestmark = needs_headers
+
+OTHERS = ["failures/pytorch_error_message.txt", "reported/pytorch_dump_flattened.txt"]
+
+
+@needs_corpus
+@pytest.mark.parametrize(
+    "name", corpus_logs("h100", "h200", "graphs", "failures", "reported") + OTHERS
+)
+def test_program_of_a_corpus_log_compiles(tmp_path, name):
+    source = export_program(tmp_path, CORPUS / name)
+    compile_program(source)
+    text = source.read_text()
+    if "level2" not in name:
+        assert "\n    skip(" not in text
+        for function in EXPECTED.get(name, {"calls": {}})["calls"]:
+            assert f"status = {function}(" in text
+
+
+def test_every_function_that_replay_reissues_is_exported(tmp_path):
+    text = ""
+    for log in [*DATA.glob("*-v[0-9]*"), *SAMPLES.iterdir()]:
+        source = export_program(tmp_path, "--all", log)
+        compile_program(source)
+        text += source.read_text()
+    rows = table_rows("function").items()
+    reissued = [name for name, (kind, how, *_) in rows if how == "arguments" and kind != "setup"]
+    assert [name for name in reissued if f"status = {name}(" not in text] == []
+
+
+@pytest.mark.parametrize("major", [7, 8])
+def test_dropped_functions_compile_against_old_headers_too(tmp_path, major):
+    old = os.environ.get(f"CUDNNLOG_CUDNN{major}") or pytest.skip(
+        f"CUDNNLOG_CUDNN{major} is not set"
+    )
+    compile_program(
+        export_program(tmp_path, "--all", DATA / "dropped_functions-v7605.log"), f"-I{old}/include"
+    )
+
+
+def test_program_fails_with_the_logged_status(tmp_path):
+    program = build_program(export_program(tmp_path, DATA / "tensor_too_large.log"))
+    done = subprocess.run([program], capture_output=True, text=True)
+    assert done.returncode == 1
+    assert "call 6: cudnnSetTensorNdDescriptor returned CUDNN_STATUS_NOT_SUPPORTED (" in done.stdout
+
+
+def test_program_succeeds_below_the_limit(tmp_path):
+    log = (DATA / "tensor_too_large.log").read_text().replace("[256,128,", "[16,128,")
+    program = build_program(export_program(tmp_path, "-", stdin=log))
+    assert subprocess.run([program], capture_output=True).returncode == 0
+
+
+def test_a_call_that_cannot_be_made_is_named_and_is_no_success(tmp_path):
+    program = build_program(export_program(tmp_path, "-", stdin=logs.record("cudnnNovelForward")))
+    done = subprocess.run([program], capture_output=True, text=True)
+    assert done.returncode == 2
+    assert "call 1 was not made: cudnnNovelForward" in done.stdout
+
+
+@pytest.mark.parametrize("text", ['*/ "); abort(); //', "%n ??/", "ends in \\", "\u202e \x1b[0m"])
+def test_text_from_a_log_stays_text(tmp_path, text):
+    device = (SAMPLES / "wrong_shape.log").read_text().replace("NVIDIA H100", text)
+    log = tmp_path / (text.replace("/", "") + "\n#error.log")
+    log.write_text(
+        device
+        + logs.scale()
+        + logs.traceback("cudnnScaleTensor", "BAD_PARAM", text)
+        + logs.scale().replace("nbDims: type=int; val=4;", f"nbDims: type={text};")
+    )
+    source = export_program(tmp_path, log)
+    compile_program(source, "-trigraphs")
+    symbols = subprocess.check_output(["nm", "-u", build_program(source)], text=True)
+    assert source.read_text().isascii() and "abort" not in symbols

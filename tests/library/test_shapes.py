@@ -1,0 +1,81 @@
+"""reduce --shapes, as far as the real cuDNN gets with no GPU."""
+
+import json
+import subprocess
+
+import pytest
+
+import logs
+from support import BUILD, CORPUS, DATA, SAMPLES, needs_corpus, summary
+
+
+def halve(log, tmp_path):
+    small = tmp_path / "halved.log"
+    small.write_bytes(subprocess.check_output([BUILD / "tests/halve", log]))
+    return small
+
+
+def shapes(log, index=0):
+    tensors = summary(log)["operations"][index]["tensors"]
+    return {tensor["name"]: (tensor["dims"], tensor["strides"]) for tensor in tensors}
+
+
+def test_tensor_too_large_shrinks_to_the_limit(tmp_path):
+    small = tmp_path / "small.log"
+    command = [BUILD / "tests/reduce_without_gpu", DATA / "tensor_too_large.log", small]
+    done = subprocess.run(command, capture_output=True, text=True)
+    if done.returncode == 3:
+        pytest.skip("there is no cuDNN")
+    result = json.loads(done.stdout)["shapes"]
+    assert [tensor["elements"] for tensor in result["tensors"]] == [2**31]
+    assert [boundary["below"] for boundary in result["boundaries"]] == ["passes"] * 4
+    (failure,) = summary(small)["failures"]
+    assert failure["status"] == "CUDNN_STATUS_NOT_SUPPORTED"
+    assert "val=[256,128,256,256]" in small.read_text()
+
+
+def test_a_mismatch_is_kept_and_so_is_the_layout(tmp_path):
+    halved = shapes(halve(SAMPLES / "wrong_shape.log", tmp_path))
+    assert halved["x"] == ([4, 32, 28, 28], [25088, 1, 896, 32])
+    assert halved["w"][0] == [32, 32, 3, 3]
+    assert halved["y"][0] == [4, 32, 14 + 28, 14 + 28]
+
+
+@pytest.mark.parametrize(
+    ("strides", "halved"),
+    [
+        ([800, 100, 10, 1], [144, 36, 6, 1]),
+        ([0, 64, 8, 1], [0, 16, 4, 1]),
+        ([1024, 128, 16, 2], [128, 32, 8, 2]),
+        ([64, 8, 2, 1], [64, 8, 2, 1]),
+    ],
+    ids=["padded", "broadcast", "every other", "overlapping"],
+)
+def test_strides_keep_their_kind(tmp_path, strides, halved):
+    log = tmp_path / "log"
+    log.write_text(logs.scale((4, 8, 8, 8), strides=strides))
+    assert list(shapes(halve(log, tmp_path)).values()) == [([2, 4, 4, 4], halved)]
+
+
+@needs_corpus
+@pytest.mark.parametrize(
+    "name",
+    [
+        "h200/mobilenet_bf16",
+        "h200/fused_conv",
+        "h200/sdpa_causal",
+        "h200/dilated_conv3d",
+        "graphs/sbrcs",
+        "graphs/bias_matmul",
+        "graphs/layernorm_training",
+    ],
+)
+def test_cudnn_takes_the_halved_graphs(tmp_path, name):
+    log = CORPUS / f"{name}.log.zst"
+    small = halve(log, tmp_path)
+    done = subprocess.run([BUILD / "tests/round_trip", small], capture_output=True, text=True)
+    if done.returncode == 3:
+        pytest.skip("there is no cuDNN")
+    assert {line.split("\t")[0] for line in done.stdout.splitlines()} == {"same"}
+    assert shapes(small) != shapes(log)
+    assert "shape-mismatch" not in {finding["rule"] for finding in summary(small)["findings"]}

@@ -37,7 +37,7 @@ include_directories(${PROJECT_SOURCE_DIR})
 
 # Everything that needs no CUDA toolkit.
 file(GLOB core_sources CONFIGURE_DEPENDS base/*.c parser/*.c model/*.c model/api/*.c analysis/*.c analysis/diff/*.c
-     replay/*.c replay/plan/*.c replay/reduce/*.c replay/export/*.c replay/cudnn/*.c report/*.c)
+     replay/*.c replay/plan/*.c replay/reduce/*.c replay/export/*.c replay/cudnn/*.c report/*.c record/*.c)
 add_library(core STATIC ${core_sources})
 set(support_source ${PROJECT_SOURCE_DIR}/replay/export/support.inc)
 set_source_files_properties(replay/export/support.c PROPERTIES OBJECT_DEPENDS ${support_source}
@@ -73,6 +73,8 @@ if(CUDNNLOG_HAS_CUDA)
 else()
   target_sources(cudnnlog PRIVATE replay/run/worker_missing.c)
 endif()
+
+include(cmake/Install.cmake)
 
 if(CUDNNLOG_TESTS)
   enable_testing()

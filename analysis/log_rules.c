@@ -35,7 +35,33 @@ bool check_last_search(const Inquiry *inquiry) {
     return false;
 }
 
+static bool is_of_cudnn(const LoadedLibrary *library) {
+    return slice_starts_with(slice_of(basename(library->path)), "libcudnn");
+}
+
+static bool check_mixed_folders(const Inquiry *inquiry, const Recording *recording) {
+    const LoadedLibrary *first = NULL;
+    for (size_t i = 0; i < recording->library_count; i++) {
+        const LoadedLibrary *library = &recording->libraries[i];
+        if (!is_of_cudnn(library)) {
+            continue;
+        }
+        first = first != NULL && first->process == library->process ? first : library;
+        if (!slice_same(slice_between(first->path, basename(first->path)),
+                        slice_between(library->path, basename(library->path)))) {
+            return say(inquiry, "Process %" PRIu64 " loaded cuDNN from two folders: %s and %s.",
+                       library->process, first->path, library->path);
+        }
+    }
+    return false;
+}
+
 bool check_mixed_versions(const Inquiry *inquiry) {
+    for (size_t i = 0; i < inquiry->summary->job->recordings.count; i++) {
+        if (check_mixed_folders(inquiry, &inquiry->summary->job->recordings.items[i])) {
+            return true;
+        }
+    }
     const Environment *environment = &inquiry->summary->job->environment;
     for (size_t i = 0; i < environment->processes.count; i++) {
         const LogProcess *process = environment->processes.items[i];

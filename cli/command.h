@@ -23,6 +23,8 @@ typedef struct {
     ReplayOptions replay;
     VECTOR(const char *) libraries;
     bool unique, seeks_threshold;
+    char *const *program;     // to record, with its arguments and then NULL
+    uint64_t keep;            // 0 for all
     uint64_t limit_from_call; // 0 if it is not given
 } Arguments;
 
@@ -46,7 +48,13 @@ typedef struct {
 } Command;
 
 extern const Command command_summary, command_dump, command_diff, command_replay, command_reduce,
-    command_export;
+    command_export, command_record;
+// The last is NULL.
+extern const Command *const commands[];
+
+#define FOR_EACH_COMMAND(command)                                                                  \
+    for (const Command *const *command##_at = commands, *command = NULL;                           \
+         (command = *command##_at) != NULL; command##_at++)
 
 // Writes "cudnnlog: MESSAGE" to stderr, with the message made printable.
 void complain(const char *format, ...) __attribute__((format(printf, 1, 2)));

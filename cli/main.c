@@ -1,20 +1,23 @@
 #include <errno.h>
+#include <unistd.h>
 
+#include "cli/help.h"
+#include "cli/option_table.h"
 #include "cli/options.h"
+#include "cli/suggestion.h"
+#include "record/program.h"
 
-static const Command *const commands[] = {&command_summary, &command_dump,   &command_diff,
-                                          &command_replay,  &command_reduce, &command_export};
+const Command *const commands[] = {
+    &command_summary, &command_dump,   &command_diff,   &command_replay,
+    &command_reduce,  &command_export, &command_record, NULL};
 
-static void write_overview(FILE *out) {
-    fputs("Usage: cudnnlog COMMAND [OPTION]... LOG...\n\n"
-          "Reads cuDNN API logs and reissues their calls on this GPU.\n"
-          "A LOG is a file (plain, gzip or Zstandard), a folder of them, or - for the standard "
-          "input.\n\nCommands:\n",
-          out);
-    for (size_t i = 0; i < COUNT_OF(commands); i++) {
-        fprintf(out, "  %-9s %s\n", commands[i]->name, commands[i]->purpose);
+static const Command *command_named(const char *name) {
+    FOR_EACH_COMMAND (command) {
+        if (strcmp(name, command->name) == 0) {
+            return command;
+        }
     }
-    fputs("\ncudnnlog COMMAND --help shows a command's options, and --version the version.\n", out);
+    return NULL;
 }
 
 static ExitCode run_command(const Command *command, int count, char **words) {
@@ -23,9 +26,9 @@ static ExitCode run_command(const Command *command, int count, char **words) {
     ExitCode code = EXIT_DONE;
     if (!arguments_parse(command, count, words, &arguments, &error)) {
         complain("%s\nSee cudnnlog %s --help", error.message, command->name);
-        code = EXIT_BAD_INPUT;
+        code = command == &command_record ? (ExitCode)RECORDER_FAILED : EXIT_BAD_INPUT;
     } else if (arguments.help) {
-        options_write_help(stdout, command);
+        help_write_command(stdout, command);
     } else {
         code = command->run(&arguments);
     }
@@ -33,26 +36,56 @@ static ExitCode run_command(const Command *command, int count, char **words) {
     return code;
 }
 
+static ExitCode refuse(const char *word) {
+    Slice typed = slice_of(word);
+    bool is_option = slice_take(&typed, "-");
+    Suggestion suggestion = {.typed = slice_without_prefix(typed, "-")};
+    FOR_EACH_COMMAND (command) {
+        suggestion_offer(&suggestion, command->name);
+    }
+    for (const Option *option = program_options; option->name != NULL; option++) {
+        suggestion_offer(&suggestion, option->name);
+    }
+    Error advice = {""};
+    if (!is_option && access(word, R_OK) == 0) {
+        error_format(&advice, "; did you mean cudnnlog summary %s?", word);
+    } else if (suggestion.best != NULL) {
+        error_format(&advice, "; did you mean %s%s?",
+                     command_named(suggestion.best) != NULL ? "" : "--", suggestion.best);
+    }
+    complain("there is no %s \"%s\"%s\nSee cudnnlog --help", is_option ? "option" : "command", word,
+             advice.message);
+    return EXIT_BAD_INPUT;
+}
+
 static ExitCode run(int count, char **words) {
     if (count < 2) {
-        write_overview(stderr);
+        help_write_overview(stderr);
         return EXIT_BAD_INPUT;
     }
+    const Command *command = command_named(words[1]);
+    if (command != NULL) {
+        return run_command(command, count - 1, words + 1);
+    }
+    const char *next = count > 2 ? words[2] : "";
     if (slice_is_any(slice_of(words[1]), "--help|-h|help")) {
-        write_overview(stdout);
-        return EXIT_DONE;
-    }
-    if (strcmp(words[1], "--version") == 0) {
-        puts("cudnnlog " CUDNNLOG_VERSION);
-        return EXIT_DONE;
-    }
-    for (size_t i = 0; i < COUNT_OF(commands); i++) {
-        if (strcmp(words[1], commands[i]->name) == 0) {
-            return run_command(commands[i], count - 1, words + 1);
+        command = command_named(next);
+        if (command != NULL) {
+            help_write_command(stdout, command);
+        } else {
+            help_write_overview(stdout);
         }
+    } else if (strcmp(words[1], "--version") == 0) {
+        help_write_version(stdout);
+    } else if (strcmp(words[1], "--manual") == 0) {
+        help_write_manual(stdout);
+    } else if (strcmp(words[1], "--completion") != 0) {
+        return refuse(words[1]);
+    } else if (!help_write_completion(stdout, next)) {
+        complain("--completion needs bash or zsh");
+        return EXIT_BAD_INPUT;
     }
-    complain("there is no command \"%s\"\nSee cudnnlog --help", words[1]);
-    return EXIT_BAD_INPUT;
+    return EXIT_DONE;
 }
 
 int main(int count, char **words) {

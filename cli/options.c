@@ -5,93 +5,10 @@
 #include <limits.h>
 #include <math.h>
 
-enum {
-    FOR_ALL = FOR_SUMMARY | FOR_DUMP | FOR_DIFF | FOR_REPLAY | FOR_REDUCE | FOR_EXPORT,
-    FOR_GPU = FOR_REPLAY | FOR_REDUCE,
-    DEFAULT_TIME_LIMIT = 120
-};
+#include "cli/option_table.h"
+#include "cli/suggestion.h"
 
-typedef enum {
-    OPTION_TO,
-    OPTION_OUTPUT,
-    OPTION_SHAPES,
-    OPTION_JSON,
-    OPTION_HTML,
-    OPTION_RAW,
-    OPTION_ALL,
-    OPTION_DRY_RUN,
-    OPTION_STRICT,
-    OPTION_CUDNN,
-    OPTION_DEVICE,
-    OPTION_TIMEOUT,
-    OPTION_KERNELS,
-    OPTION_RELOG,
-    OPTION_VERIFY_LOG,
-    OPTION_FREE_MEMORY,
-    OPTION_FREE_MEMORY_FROM,
-    OPTION_CHECK,
-    OPTION_FILL,
-    OPTION_SCALE,
-    OPTION_SEED,
-    OPTION_REPEAT,
-    OPTION_UNIQUE,
-    OPTION_BENCH,
-    OPTION_SWEEP,
-    OPTION_CALLS,
-    OPTION_LAST,
-    OPTION_MATCH,
-    OPTION_PROCESS,
-    OPTION_THREAD,
-    OPTION_HELP,
-    OPTION_COUNT,
-} OptionId;
-
-static const struct {
-    const char *name, *value;
-    unsigned commands;
-    const char *help;
-} options[OPTION_COUNT] = {
-    [OPTION_TO] = {"to", "FORMAT", FOR_EXPORT, "c, html, dot, trace or csv"},
-    [OPTION_OUTPUT] = {"output", "FILE", FOR_EXPORT | FOR_REDUCE,
-                       "Write to this file; -o for short"},
-    [OPTION_SHAPES] = {"shapes", NULL, FOR_REDUCE, "Also shrink batch, channels and spatial sizes"},
-    [OPTION_JSON] = {"json", NULL, FOR_ALL & ~FOR_EXPORT, "Write JSON instead of text"},
-    [OPTION_HTML] = {"html", NULL, FOR_DIFF, "Write one self-contained page instead of text"},
-    [OPTION_RAW] = {"raw", NULL, FOR_DUMP,
-                    "Write a cuDNN log of the calls and those that they depend on"},
-    [OPTION_ALL] = {"all", NULL, FOR_SUMMARY | FOR_DIFF | FOR_REPLAY | FOR_EXPORT,
-                    "Leave nothing out: long lists, knobs, a program's set-up calls"},
-    [OPTION_DRY_RUN] = {"dry-run", NULL, FOR_REPLAY, "Print the plan and its memory; needs no GPU"},
-    [OPTION_STRICT] = {"strict", NULL, FOR_GPU | FOR_EXPORT,
-                       "Never adapt a call to this cuDNN or GPU"},
-    [OPTION_CUDNN] = {"cudnn", "PATH", FOR_GPU,
-                      "Use this library, folder or Python environment; several are compared"},
-    [OPTION_DEVICE] = {"device", "N", FOR_GPU, "Use this GPU (default 0)"},
-    [OPTION_TIMEOUT] = {"timeout", "SECONDS", FOR_GPU, "The limit for one call (default 120)"},
-    [OPTION_KERNELS] = {"kernels", "FILE", FOR_REPLAY, "List the kernels that cuDNN launches"},
-    [OPTION_RELOG] = {"relog", "FILE", FOR_REPLAY, "Keep cuDNN's own log of the replay"},
-    [OPTION_VERIFY_LOG] = {"verify-log", NULL, FOR_REPLAY,
-                           "Compare each reissued call with the original"},
-    [OPTION_FREE_MEMORY] = {"free-memory", "SIZE", FOR_GPU | FOR_EXPORT,
-                            "Leave cuDNN this much device memory, as in 64M; or \"search\""},
-    [OPTION_FREE_MEMORY_FROM] = {"free-memory-from", "CALL", FOR_GPU | FOR_EXPORT,
-                                 "Do so from this call on"},
-    [OPTION_CHECK] = {"check", NULL, FOR_GPU,
-                      "Look for stray writes, NaN, varying and wrong results"},
-    [OPTION_FILL] = {"fill", "KIND", FOR_GPU, "The data: normal, uniform, ones or zeros"},
-    [OPTION_SCALE] = {"scale", "X", FOR_GPU, "Multiply the data by this"},
-    [OPTION_SEED] = {"seed", "N", FOR_GPU, "Other random data (default 0)"},
-    [OPTION_REPEAT] = {"repeat", "N", FOR_GPU, "Make each computing call N times"},
-    [OPTION_UNIQUE] = {"unique", NULL, FOR_REPLAY, "Run each distinct operation once"},
-    [OPTION_BENCH] = {"bench", NULL, FOR_REPLAY, "Time each distinct operation"},
-    [OPTION_SWEEP] = {"sweep", NULL, FOR_REPLAY, "Try every algorithm or engine for each"},
-    [OPTION_CALLS] = {"calls", "RANGES", FOR_ALL, "Only these call numbers, as in 120-180,200"},
-    [OPTION_LAST] = {"last", "N", FOR_ALL, "Only the last N computing calls"},
-    [OPTION_MATCH] = {"match", "REGEX", FOR_ALL, "Only calls whose `dump` line matches"},
-    [OPTION_PROCESS] = {"process", "PID", FOR_ALL, "Only this process"},
-    [OPTION_THREAD] = {"thread", "TID", FOR_ALL, "Only this thread"},
-    [OPTION_HELP] = {"help", NULL, FOR_ALL, "Show this help"},
-};
+enum { DEFAULT_TIME_LIMIT = 120, SMALLEST_KEEP = 1024 };
 
 static bool parse_number(const char *text, uint64_t least, uint64_t most, uint64_t *number,
                          Error *error) {
@@ -123,7 +40,7 @@ static bool apply_selection(OptionId id, const char *value, Selection *selection
 }
 
 // "64M", "1.5GiB": the units are powers of 1024.
-static bool parse_size(const char *text, uint64_t *bytes, Error *error) {
+static bool parse_size(const char *text, uint64_t *bytes) {
     static const char units[] = "KMGT";
     size_t digits = strspn(text, "0123456789.");
     const char *suffix = text + digits;
@@ -135,8 +52,7 @@ static bool parse_size(const char *text, uint64_t *bytes, Error *error) {
                   (unit != NULL && strcasecmp(suffix, "iB") == 0));
     size = ldexp(size, unit != NULL ? 10 * (int)(unit - units + 1) : 0);
     *bytes = valid && size < 0x1p60 ? (uint64_t)size : 0;
-    return (valid && size < 0x1p60) ||
-           FAIL(error, "\"%s\" is neither a size such as 0, 64M or 1.5G, nor \"search\"", text);
+    return valid && size < 0x1p60;
 }
 
 static bool parse_distribution(const char *text, Distribution *distribution, Error *error) {
@@ -158,7 +74,9 @@ static bool apply_hunting(OptionId id, const char *value, Arguments *arguments, 
     case OPTION_FREE_MEMORY:
         replay->limits_memory = true;
         arguments->seeks_threshold = strcmp(value, "search") == 0;
-        return arguments->seeks_threshold || parse_size(value, &replay->free_memory, error);
+        return arguments->seeks_threshold || parse_size(value, &replay->free_memory) ||
+               FAIL(error, "\"%s\" is neither a size such as 0, 64M or 1.5G, nor \"search\"",
+                    value);
     case OPTION_FREE_MEMORY_FROM:
         return parse_number(value, 1, UINT64_MAX, &arguments->limit_from_call, error);
     case OPTION_CHECK:
@@ -199,6 +117,10 @@ static bool apply(OptionId id, const char *value, Arguments *arguments, Error *e
     case OPTION_TO:
         arguments->format = value;
         return true;
+    case OPTION_KEEP:
+        return (parse_size(value, &arguments->keep) && arguments->keep >= SMALLEST_KEEP) ||
+               FAIL(error, "\"%s\" is not a size from 1K up, such as 100M or 1.5G", value);
+    case OPTION_FOLDER:
     case OPTION_OUTPUT:
         arguments->output_path = value;
         return true;
@@ -236,39 +158,88 @@ static bool apply(OptionId id, const char *value, Arguments *arguments, Error *e
 }
 
 // getopt_long also takes abbreviations, which a new option could later make ambiguous.
-static bool is_spelled_out(const char *word, OptionId id) {
+static bool is_spelled_out(const char *word, const Option *option) {
     Slice rest = slice_of(word);
-    return slice_take(&rest, "--") && slice_take(&rest, options[id].name) &&
-           (rest.size == 0 || rest.data[0] == '=');
+    return !slice_take(&rest, "--") ||
+           (slice_take(&rest, option->name) && (rest.size == 0 || rest.data[0] == '='));
+}
+
+static bool refuse_option(const Command *command, const char *word, Error *error) {
+    Suggestion suggestion = {
+        .typed = slice_without_prefix(slice_without_prefix(slice_of(word), "-"), "-")};
+    Slice rest = suggestion.typed;
+    slice_take_until(&rest, "=", &suggestion.typed);
+    Text others = {0};
+    FOR_EACH_COMMAND (other) {
+        FOR_EACH_OPTION (option, other) {
+            if (other == command) {
+                suggestion_offer(&suggestion, option->name);
+            } else if (slice_is(suggestion.typed, option->name)) {
+                text_separate(&others, ", ");
+                text_add(&others, other->name);
+            }
+        }
+    }
+    error_format(error, "%s has no option %s", command->name, word);
+    if (suggestion.best != NULL && (others.size == 0 || suggestion.distance == 0)) {
+        error_format(error, "%s; did you mean --%s?", error->message, suggestion.best);
+    } else if (others.size > 0) {
+        error_format(error, "%s; it is for %s", error->message, text_string(&others));
+    }
+    text_free(&others);
+    return false;
 }
 
 // What getopt_long returns.
 enum { FIRST_ID = 256, POSITIONAL = 1 };
 
-static OptionId id_of(int found) {
-    return found == 'h' ? OPTION_HELP : found == 'o' ? OPTION_OUTPUT : (OptionId)(found - FIRST_ID);
+static const Option *option_found(const Command *command, int found) {
+    FOR_EACH_OPTION (option, command) {
+        if (found == option->letter || found == FIRST_ID + (option - option_table)) {
+            return option;
+        }
+    }
+    return NULL;
+}
+
+// The options of a program that is to be recorded are not ours, so its name ends them.
+static void describe_options(const Command *command, struct option *table, char *letters) {
+    letters = stpcpy(letters, command->bit == FOR_RECORD ? "+:" : "-:");
+    FOR_EACH_OPTION (option, command) {
+        *table++ =
+            (struct option){option->name, option->value != NULL ? required_argument : no_argument,
+                            NULL, FIRST_ID + (int)(option - option_table)};
+        if (option->letter != '\0') {
+            *letters++ = option->letter;
+            letters = stpcpy(letters, option->value != NULL ? ":" : "");
+        }
+    }
+}
+
+static bool check_whole(const Command *command, const Arguments *arguments, Error *error) {
+    if (arguments->limit_from_call != 0 && !arguments->replay.limits_memory) {
+        return FAIL(error, "--free-memory-from needs --free-memory");
+    }
+    return arguments->help || arguments->logs.count > 0 ||
+           FAIL(error, "%s needs %s", command->name,
+                command->bit == FOR_RECORD
+                    ? "a command to run"
+                    : "a log: a file, a folder, or - for the standard input");
 }
 
 bool arguments_parse(const Command *command, int count, char **words, Arguments *arguments,
                      Error *error) {
-
     *arguments = (Arguments){
         .selection = selection_new(),
         .replay = {.time_limit = DEFAULT_TIME_LIMIT, .relog = -1, .values.scale = 1, .repeat = 1}};
     struct option table[OPTION_COUNT + 1] = {0};
-    size_t used = 0;
-    for (int id = 0; id < OPTION_COUNT; id++) {
-        if (options[id].commands & command->bit) {
-            int takes = options[id].value != NULL ? required_argument : no_argument;
-            table[used++] = (struct option){options[id].name, takes, NULL, FIRST_ID + id};
-        }
-    }
-    const char *letters = options[OPTION_OUTPUT].commands & command->bit ? "-:ho:" : "-:h";
+    char letters[2 * OPTION_COUNT];
+    describe_options(command, table, letters);
     opterr = 0;
     for (;;) {
         const char *word = optind < count ? words[optind] : "";
         int found = getopt_long(count, words, letters, table, NULL);
-        OptionId id = id_of(found);
+        const Option *option = option_found(command, found);
         if (found == -1) {
             break;
         }
@@ -276,39 +247,21 @@ bool arguments_parse(const Command *command, int count, char **words, Arguments 
             VECTOR_PUSH(&arguments->logs, optarg);
         } else if (found == ':') {
             return FAIL(error, "%s needs a value", word);
-        } else if (found == '?' || (found >= FIRST_ID && !is_spelled_out(word, id))) {
-            return FAIL(error, "%s has no option %s", command->name, word);
-        } else if (!apply(id, optarg, arguments, error)) {
-            return FAIL(error, "--%s: %s", options[id].name, error->message);
+        } else if (option == NULL || !is_spelled_out(word, option)) {
+            return refuse_option(command, word, error);
+        } else if (!apply((OptionId)(option - option_table), optarg, arguments, error)) {
+            return FAIL(error, "--%s: %s", option->name, error->message);
         }
     }
+    arguments->program = words + optind;
     while (optind < count) {
         VECTOR_PUSH(&arguments->logs, words[optind++]);
     }
-    if (arguments->limit_from_call != 0 && !arguments->replay.limits_memory) {
-        return FAIL(error, "--free-memory-from needs --free-memory");
-    }
-    return arguments->help || arguments->logs.count > 0 ||
-           FAIL(error, "%s needs a log: a file, a folder, or - for the standard input",
-                command->name);
+    return check_whole(command, arguments, error);
 }
 
 void arguments_free(Arguments *arguments) {
     VECTOR_FREE(&arguments->logs);
     VECTOR_FREE(&arguments->libraries);
     selection_free(arguments->selection);
-}
-
-void options_write_help(FILE *out, const Command *command) {
-    fprintf(out, "Usage: cudnnlog %s [OPTION]... LOG...\n\n%s.\n\nOptions:\n", command->name,
-            command->purpose);
-    for (int id = 0; id < OPTION_COUNT; id++) {
-        if (options[id].commands & command->bit) {
-            char usage[40];
-            snprintf(usage, sizeof usage, "--%s %s", options[id].name,
-                     options[id].value != NULL ? options[id].value : "");
-            fprintf(out, "  %-23s %s\n", usage, options[id].help);
-        }
-    }
-    fprintf(out, "\nExamples:\n%s", command->examples);
 }

@@ -1,7 +1,5 @@
-// The one table of options, which both parsing and help read.
+// Parses a command's options.
 #pragma once
-
-#include <stdio.h>
 
 #include "cli/command.h"
 
@@ -9,5 +7,3 @@
 bool arguments_parse(const Command *command, int count, char **words, Arguments *arguments,
                      Error *error);
 void arguments_free(Arguments *arguments);
-
-void options_write_help(FILE *out, const Command *command);

@@ -18,8 +18,13 @@ if(NOT CUDAToolkit_FOUND)
 endif()
 
 if(NOT CMAKE_CUDA_ARCHITECTURES)
-  # Machine code for Turing to Hopper; newer GPUs compile the PTX when it is first used.
-  set(CMAKE_CUDA_ARCHITECTURES 75-real 80-real 90)
+  # Machine code for every GPU that the toolkit knows; newer ones compile the PTX of the last.
+  execute_process(COMMAND ${CUDAToolkit_NVCC_EXECUTABLE} --list-gpu-code OUTPUT_VARIABLE listed)
+  string(REGEX MATCHALL "[0-9]+" CMAKE_CUDA_ARCHITECTURES "${listed}")
+  list(SORT CMAKE_CUDA_ARCHITECTURES COMPARE NATURAL)
+  list(POP_BACK CMAKE_CUDA_ARCHITECTURES newest)
+  list(TRANSFORM CMAKE_CUDA_ARCHITECTURES APPEND -real)
+  list(APPEND CMAKE_CUDA_ARCHITECTURES ${newest})
 endif()
 enable_language(CXX)
 enable_language(CUDA)

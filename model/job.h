@@ -3,6 +3,7 @@
 
 #include "model/environment.h"
 #include "model/failures.h"
+#include "model/recording.h"
 #include "model/selection.h"
 
 // More damage than this is counted but not kept.
@@ -20,6 +21,7 @@ typedef struct {
 // What holds for the whole log, whatever is selected. Zeroed, it is empty.
 typedef struct {
     VECTOR(const char *) files;
+    VECTOR(Recording) recordings;
     Environment environment;
     Failures failures;
     VECTOR(Damage) damage;

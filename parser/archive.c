@@ -73,11 +73,30 @@ static void detect_packing(Archive *archive) {
     }
 }
 
+static void skip_packed_part(int file) {
+    off_t start = lseek(file, 0, SEEK_DATA);
+    start = start < 0 && errno == ENXIO ? lseek(file, 0, SEEK_END) : start;
+    char bytes[4096];
+    for (ssize_t got = 0; start >= 0 && (got = pread(file, bytes, sizeof bytes, start)) > 0;) {
+        ssize_t zeros = 0;
+        while (zeros < got && bytes[zeros] == '\0') {
+            zeros++;
+        }
+        start = lseek(file, start + zeros, SEEK_SET);
+        if (zeros < got) {
+            break;
+        }
+    }
+}
+
 Archive *archive_open(const char *path, Error *error) {
     int file = strcmp(path, "-") == 0 ? dup(STDIN_FILENO) : open(path, O_RDONLY | O_CLOEXEC);
     if (file < 0) {
         error_format(error, "cannot open %s: %s", path, strerror(errno));
         return NULL;
+    }
+    if (slice_starts_with(slice_of(basename(path)), UNPACKED_PREFIX)) {
+        skip_packed_part(file);
     }
     Archive *archive = memory_zeroed(1, sizeof *archive);
     archive->file = file;

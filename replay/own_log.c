@@ -16,6 +16,10 @@ void own_log_connect(const OwnLog *log, bool with_arguments) {
     setenv("CUDNN_LOGERR_DBG", "1", 1);
 }
 
+void own_log_silence(void) {
+    setenv("CUDNN_LOGDEST_DBG", "/dev/null", 1);
+}
+
 static bool copy_out(int file, Slice bytes, Error *error) {
     while (file >= 0 && bytes.size > 0) {
         ssize_t written = write(file, bytes.data, bytes.size);

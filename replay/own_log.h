@@ -15,5 +15,8 @@ typedef struct {
 // replaced: left alone, they could make cuDNN overwrite the very log that is being replayed.
 void own_log_connect(const OwnLog *log, bool with_arguments);
 
+// The same, for a process that only loads cuDNN.
+void own_log_silence(void);
+
 // Takes what was written since the last time, and gives it in `text` unless that is NULL.
 bool own_log_take(const OwnLog *log, Text *text, Error *error);

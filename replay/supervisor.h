@@ -20,3 +20,5 @@ ReplayEnd supervisor_run(Results *results, const ReplayOptions *options, WorkerM
 
 // The worker that uses the GPU.
 WorkerMain worker_main;
+// Of the toolkit that it was built with, as in 13000; 0 if there was none.
+int worker_cuda_version(void);

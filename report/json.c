@@ -48,6 +48,14 @@ void json_add_count(cJSON *parent, const char *key, uint64_t count) {
     add(parent, key, cJSON_CreateRaw(digits));
 }
 
+void json_add_count_if(cJSON *parent, const char *key, bool known, uint64_t count) {
+    if (known) {
+        json_add_count(parent, key, count);
+    } else {
+        json_add_text(parent, key, NULL);
+    }
+}
+
 static void add_integer(cJSON *parent, const char *key, int64_t value) {
     char digits[24];
     snprintf(digits, sizeof digits, "%" PRId64, value);

@@ -16,6 +16,7 @@ void json_write(FILE *out, cJSON *document, bool on_one_line);
 cJSON *json_add_object(cJSON *parent, const char *key);
 cJSON *json_add_array(cJSON *parent, const char *key);
 void json_add_count(cJSON *parent, const char *key, uint64_t count);
+void json_add_count_if(cJSON *parent, const char *key, bool known, uint64_t count); // else null
 // Control characters and broken UTF-8 become \xNN.
 void json_add_slice(cJSON *parent, const char *key, Slice text);
 // NULL gives null.

@@ -1,5 +1,6 @@
 #include "analysis/findings.h"
 #include "report/json.h"
+#include "report/recording_report.h"
 #include "report/summary_report.h"
 
 static void add_environment(cJSON *document, const Environment *environment) {
@@ -58,6 +59,7 @@ static void add_findings(cJSON *document, const Summary *summary) {
 void summary_write_json(FILE *out, const Summary *summary) {
     cJSON *document = json_document();
     add_environment(document, &summary->job->environment);
+    json_add_recordings(document, summary->job);
     json_add_functions(document, &summary->functions);
     add_failures(document, &summary->job->failures);
     cJSON *suspects = json_add_array(document, "suspects");

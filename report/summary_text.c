@@ -2,6 +2,7 @@
 
 #include "analysis/findings.h"
 #include "report/page.h"
+#include "report/recording_report.h"
 #include "report/summary_report.h"
 
 enum { SHOWN_FAILURES = 3, SHOWN_OPERATIONS = 25, SHOWN_DAMAGE = 3, SHOWN_SUSPECTS = 12 };
@@ -171,6 +172,7 @@ static void write_operations(Page *page, const Summary *summary, bool used, bool
 void summary_write_opening(Page *page, const Summary *summary, bool all) {
     write_outcome(page, summary, all);
     write_environment(page, summary);
+    recordings_write_text(page, summary->job, all);
     page_damage(page, summary->job, all ? MOST_DAMAGE : SHOWN_DAMAGE);
 }
 

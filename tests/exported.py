@@ -39,7 +39,13 @@ def build_program(source, *flags):
     command = source.read_text().splitlines()[0].removeprefix("// ")
     command = command.replace("/usr/local/cuda", str(CUDA)).split()
     subprocess.run(
-        [command[0], *flags, *command[1:], *WARNINGS, f"-Wl,-rpath,{CUDA}/lib64,--enable-new-dtags"],
+        [
+            command[0],
+            *flags,
+            *command[1:],
+            *WARNINGS,
+            f"-Wl,-rpath,{CUDA}/lib64,--enable-new-dtags",
+        ],
         cwd=source.parent,
         check=True,
     )

@@ -4,6 +4,7 @@ import ctypes
 import json
 import os
 import subprocess
+import time
 from pathlib import Path
 
 import pytest
@@ -89,6 +90,14 @@ def unpack(archive):
     size = ctypes.CDLL("libzstd.so.1").ZSTD_decompress(text, len(text), packed, len(packed))
     assert size > 0
     return ctypes.string_at(text, size)
+
+
+def wait_until(condition):
+    for _ in range(600):
+        if value := condition():
+            return value
+        time.sleep(0.1)
+    pytest.fail("it did not happen in a minute")
 
 
 def logging_into(log):

@@ -10,6 +10,13 @@ typedef enum {
     FACT_MULTIPROCESSORS,
     FACT_MEMORY,
     FACT_DRIVER,
+    // Only a recording has these.
+    FACT_DRIVER_VERSION,
+    FACT_CUDNN_LIBRARY,
+    FACT_RUNTIME_LIBRARY,
+    FACT_CUBLAS_LIBRARY,
+    FACT_NVRTC_LIBRARY,
+    FACT_ENDING,
     FACT_COUNT,
 } MachineFact;
 

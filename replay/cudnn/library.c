@@ -66,6 +66,9 @@ static bool open_path(Library *library, Error *error) {
 
 static bool open_default(Library *library, Error *error) {
     static const char *const names[] = {"libcudnn.so.9", "libcudnn.so.8", "libcudnn.so.7"};
+    if (locate_cudnn_beside_program(&library->path)) {
+        return open_path(library, error);
+    }
     for (size_t i = 0; i < COUNT_OF(names); i++) {
         struct link_map *loaded = NULL;
         library->module = dlopen(names[i], RTLD_LAZY);

@@ -21,8 +21,8 @@ typedef struct {
     const char *(*error_string)(int status);
 } Library;
 
-// `given` is what locate_cudnn takes, or NULL for the system's cuDNN or else the environment's.
-// Connect `library->log` first.
+// `given` is what locate_cudnn takes, or NULL for the cuDNN of the Python environment that this
+// program is in, else the system's, else the active environment's. Connect `library->log` first.
 bool library_open(Library *library, const char *given, Error *error);
 
 // NULL if this version lacks the function. `name` has to be a constant: its address is cached.

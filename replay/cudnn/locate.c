@@ -85,6 +85,18 @@ bool locate_cudnn(const char *given, Text *path, Error *error) {
                          given);
 }
 
+bool locate_cudnn_beside_program(Text *path) {
+    char *program = realpath("/proc/self/exe", NULL);
+    bool found = program != NULL && search_above(path_folder(program), path) &&
+                 (slice_find(text_slice(path), "-packages/") != NULL ||
+                  slice_find(text_slice(path), "nvidia/cudnn/") != NULL);
+    free(program);
+    if (!found) {
+        text_clear(path);
+    }
+    return found;
+}
+
 bool locate_cudnn_in_environment(Text *path) {
     static const char *const variables[] = {"VIRTUAL_ENV", "CONDA_PREFIX"};
     for (size_t i = 0; i < COUNT_OF(variables); i++) {

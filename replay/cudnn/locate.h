@@ -7,6 +7,9 @@
 // `given` is the library, its folder, a Python environment or that environment's interpreter.
 bool locate_cudnn(const char *given, Text *path, Error *error);
 
+// Looks among the Python packages of the environment that this program is installed in.
+bool locate_cudnn_beside_program(Text *path);
+
 // Looks in the active Python or conda environment, and then in that of the python3 on PATH.
 bool locate_cudnn_in_environment(Text *path);
 

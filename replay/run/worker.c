@@ -16,10 +16,11 @@ static bool find_gpu(int index, Error *error) {
         return FAIL(error, "there is no GPU to replay on: no NVIDIA driver is installed");
     }
     if (result == cudaErrorInsufficientDriver) {
-        return FAIL(error,
-                    "there is no GPU to replay on: the driver is for CUDA %d.%d, and this cudnnlog "
-                    "was built with CUDA %d",
-                    driver / 1000, driver % 1000 / 10, CUDART_VERSION / 1000);
+        return FAIL(
+            error,
+            "the NVIDIA driver is too old: it runs CUDA up to %d.%d, and this cudnnlog was built "
+            "with CUDA %d\nUpdate the driver, or build cudnnlog with a CUDA %d toolkit",
+            driver / 1000, driver % 1000 / 10, CUDART_VERSION / 1000, driver / 1000);
     }
     if (result != cudaSuccess) {
         return FAIL(error, "there is no GPU to replay on: %s", cudaGetErrorString(result));
@@ -118,4 +119,8 @@ void worker_main(Plan *plan, const ReplayOptions *options, const Channel *channe
     } else {
         batch_finish(&executor.batch);
     }
+}
+
+int worker_cuda_version(void) {
+    return CUDART_VERSION;
 }

@@ -8,3 +8,7 @@ void worker_main(Plan *plan, const ReplayOptions *options, const Channel *channe
                       "Install that (12 or later, from developer.nvidia.com/cuda-downloads), put "
                       "nvcc on PATH, delete the build folder and build again");
 }
+
+int worker_cuda_version(void) {
+    return 0;
+}

@@ -77,7 +77,9 @@ def test_program_fails_with_the_logged_status(run_exported, name):
 def test_programs_log_does_not_differ_from_pytorchs(run_exported, tmp_path, workload, api):
     log = tmp_path / "pytorch.log"
     environment = logging_into(log) | {"TORCH_CUDNN_V8_API_DISABLED": str(int(api == "legacy"))}
-    subprocess.run([sys.executable, SHARED / "workloads.py", workload, "-"], env=environment, check=True)
+    subprocess.run(
+        [sys.executable, SHARED / "workloads.py", workload, "-"], env=environment, check=True
+    )
     assert run_exported(log).returncode == 0
     done = run("diff", log, tmp_path / "own.log")
     assert done.returncode == 0, done.stdout

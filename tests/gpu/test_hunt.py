@@ -4,13 +4,22 @@ import os
 import shutil
 import signal
 import subprocess
-import time
 from pathlib import Path
 
 import pytest
 
 import logs
-from support import BUILD, CORPUS, SAMPLES, corpus_logs, needs_corpus, problems, run, summary
+from support import (
+    BUILD,
+    CORPUS,
+    SAMPLES,
+    corpus_logs,
+    needs_corpus,
+    problems,
+    run,
+    summary,
+    wait_until,
+)
 
 HALF_FILTER = SAMPLES / "half_bwd_filter_algo1-v7605.log"
 GRAPH = SAMPLES / "convolution_graph.log"
@@ -141,14 +150,6 @@ def test_interleaved_processes_replay_one_after_the_other(on_gpu, tmp_path):
     assert on_gpu("--relog", tmp_path / "relog", "-", stdin=log)["verdict"] == "ok"
     made = [entry["tensors"][0]["dims"][0] for entry in summary(tmp_path / "relog")["operations"]]
     assert made == [2, 4, 6, 3, 5, 7]
-
-
-def wait_until(condition):
-    for _ in range(600):
-        if value := condition():
-            return value
-        time.sleep(0.1)
-    pytest.fail("it did not happen in a minute")
 
 
 def is_gone(process):

@@ -31,7 +31,11 @@ def test_failure_after_a_training_run_reduces_to_its_one_call(reduce, on_gpu, sm
     log = unpack(CORPUS / "h200/resnet50_amp.log.zst") + (FAILURES / "wrong_shape.log").read_bytes()
     result = reduce("-", stdin=log)
     assert (result["exit"], result["computing_calls"], result["replays"]) == (0, 1, 1)
-    assert set(summary(small)["functions"]) == {"cudnnCreate", "cudnnConvolutionForward", "cudnnGetErrorString"}
+    assert set(summary(small)["functions"]) == {
+        "cudnnCreate",
+        "cudnnConvolutionForward",
+        "cudnnGetErrorString",
+    }
     assert on_gpu(small)["verdict"] == "reproduced"
 
 

@@ -1,0 +1,51 @@
+// Follows the plain files that cuDNN writes, packs their records process by process, and punches
+// out of them what is packed. Unlike a pipe, a file never blocks or kills its writer.
+#pragma once
+
+#include "base/map.h"
+#include "record/process_log.h"
+#include "record/processes.h"
+
+// What cuDNN is told to call its files: a process id, and the time in case the id comes again.
+#define NEW_FILE_PREFIX "new-"
+#define NEW_FILE_PATTERN NEW_FILE_PREFIX "%i-%s.log"
+
+typedef struct {
+    uint64_t id;
+    ProcessLog log;
+    PathList libraries;
+    const char *source;   // the file that it wrote to last
+    bool is_visible;      // in /proc
+    bool has_new_records; // since the last flush
+    double last_record, next_look, look_interval;
+} RecordedProcess;
+
+typedef struct {
+    const char *path;
+    RecordedProcess *latest;
+    uint64_t packed, seen; // offsets
+    double next_poll, last_growth;
+} FollowedFile;
+
+// Zeroed but for its first two members, it is empty.
+typedef struct {
+    const char *folder;
+    uint64_t keep;
+
+    VECTOR(RecordedProcess *) processes;
+    bool has_news; // of a process or a library; for the caller to clear
+    VECTOR(FollowedFile) files;
+    Map by_id;
+    char *buffer;
+    Arena arena;
+} Follower;
+
+// Whether the folder's file system can give back the packed part of a file.
+bool follower_can_punch(const char *folder);
+void follower_find_new_files(Follower *follower);
+// Packs some of what has been written. True if more is waiting.
+bool follower_poll(Follower *follower);
+// Packs the rest and removes the files. Gives the number that stay, since they are still written to
+// or could not be packed.
+size_t follower_finish(Follower *follower);
+void follower_free(Follower *follower);

@@ -1,0 +1,156 @@
+#include "record/process_log.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <unistd.h>
+
+#include "base/files.h"
+#include "record/boundaries.h"
+
+// A disk that is full for a moment costs nothing: this much packed text, which is about a gigabyte
+// of log, waits in memory.
+enum { MOST_PENDING = 16 * 1024 * 1024 };
+enum { SMALLEST_FRAME = 64 * 1024, LARGEST_FRAME = 16 * 1024 * 1024 };
+
+static void pack(ProcessLog *log, Slice text, ZSTD_EndDirective directive) {
+    if (log->packer == NULL) {
+        log->packer = ZSTD_createCCtx();
+        ZSTD_CCtx_setParameter(log->packer, ZSTD_c_compressionLevel, PACKING_LEVEL);
+        if (log->keep > 0) {
+            VECTOR_PUSH(&log->frames, ((Frame){log->file_size + log->pending.size, log->position}));
+        }
+    }
+    char bytes[64 * 1024];
+    ZSTD_inBuffer in = {text.data, text.size, 0};
+    for (size_t left = 1; directive == ZSTD_e_continue ? in.pos < in.size : left > 0;) {
+        ZSTD_outBuffer out = {bytes, sizeof bytes, 0};
+        left = ZSTD_compressStream2(log->packer, &out, &in, directive);
+        if (ZSTD_isError(left)) {
+            log->write_error = ENOMEM;
+            break;
+        }
+        text_append(&log->pending, (Slice){bytes, out.pos});
+    }
+    log->position += text.size;
+    if (directive == ZSTD_e_end) {
+        ZSTD_freeCCtx(log->packer);
+        log->packer = NULL;
+    }
+}
+
+// Dropping the middle unpacks a frame, so under a limit frames are a fraction of it.
+static void pack_in_frames(ProcessLog *log, Slice text) {
+    uint64_t most = log->keep / 4 < SMALLEST_FRAME  ? SMALLEST_FRAME
+                    : log->keep / 4 > LARGEST_FRAME ? LARGEST_FRAME
+                                                    : log->keep / 4;
+    while (log->keep > 0 && text.size > 0) {
+        uint64_t used = log->packer != NULL
+                            ? log->position - log->frames.items[log->frames.count - 1].position
+                            : 0;
+        if (text.size < most - used) {
+            break;
+        }
+        pack(log, (Slice){text.data, most - used}, ZSTD_e_end);
+        text = slice_skip(text, most - used);
+    }
+    if (text.size > 0) {
+        pack(log, text, ZSTD_e_continue);
+    }
+}
+
+void process_log_add_gap_mark(Text *text, uint64_t bytes, const char *why) {
+    text_printf(text, "\ncudnnlog record left out %s bytes here, %s\n[...]\n",
+                figure_count(bytes).text, why);
+}
+
+static void add_text(ProcessLog *log, Slice text) {
+    // More than the head is held, to tell where a call starts after it.
+    size_t room = (size_t)8 * HEAD_BYTES - log->head.size;
+    if (log->keep > 0 && !log->has_gap) {
+        text_append(&log->head, (Slice){text.data, text.size < room ? text.size : room});
+    }
+    pack_in_frames(log, text);
+}
+
+static void mark_loss(ProcessLog *log) {
+    Text mark = {0};
+    process_log_add_gap_mark(&mark, log->unmarked, "which it could not save in time");
+    add_text(log, text_slice(&mark));
+    log->unmarked = 0;
+    text_free(&mark);
+}
+
+void process_log_lose(ProcessLog *log, uint64_t bytes) {
+    log->size += bytes;
+    log->lost += bytes;
+    log->unmarked += bytes;
+}
+
+void process_log_add(ProcessLog *log, Slice records) {
+    size_t dropped = log->pending.size > MOST_PENDING ? records.size
+                     : log->unmarked > 0              ? boundaries_next_call(records, 0)
+                                                      : 0;
+    process_log_lose(log, dropped);
+    records = slice_skip(records, dropped);
+    if (records.size > 0 && log->unmarked > 0) {
+        mark_loss(log);
+    }
+    log->size += records.size;
+    add_text(log, records);
+}
+
+static void write_pending(ProcessLog *log) {
+    if (log->pending.size == 0) {
+        return;
+    }
+    int file = open(log->path, O_WRONLY | O_CREAT | O_CLOEXEC, 0666);
+    if (file >= 0 && file_write_at(file, log->file_size, text_slice(&log->pending))) {
+        log->file_size += log->pending.size;
+        text_clear(&log->pending);
+    } else {
+        log->write_error = errno;
+    }
+    if (file >= 0) {
+        close(file);
+    }
+}
+
+void process_log_rest(ProcessLog *log) {
+    if (log->packer != NULL) {
+        pack(log, (Slice){0}, ZSTD_e_end);
+    }
+    write_pending(log);
+}
+
+static void drop_middle_above(ProcessLog *log, uint64_t most) {
+    if (log->keep > 0 && log->frames.count > 0 &&
+        log->position - log->frames.items[0].position > most + (log->has_gap ? 0 : HEAD_BYTES)) {
+        process_log_rest(log);
+        if (log->pending.size == 0 && !process_log_drop_middle(log)) {
+            log->write_error = errno;
+        }
+    }
+}
+
+void process_log_flush(ProcessLog *log) {
+    if (log->packer != NULL) {
+        pack(log, (Slice){0}, ZSTD_e_flush);
+    }
+    write_pending(log);
+    drop_middle_above(log, 2 * log->keep);
+}
+
+void process_log_finish(ProcessLog *log) {
+    if (log->unmarked > 0) {
+        mark_loss(log);
+    }
+    process_log_rest(log);
+    drop_middle_above(log, log->keep);
+}
+
+void process_log_free(ProcessLog *log) {
+    ZSTD_freeCCtx(log->packer);
+    text_free(&log->pending);
+    text_free(&log->head);
+    VECTOR_FREE(&log->frames);
+}

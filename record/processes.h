@@ -1,0 +1,12 @@
+// What /proc tells of a process that logs.
+#pragma once
+
+#include "base/arena.h"
+#include "base/memory.h"
+
+typedef VECTOR(const char *) PathList;
+
+// False too for a process in another namespace, whose id means nothing here.
+bool process_holds_file(uint64_t process, const char *path);
+// Adds the cuDNN and CUDA libraries that it has loaded. True if any was new.
+bool process_add_libraries(uint64_t process, PathList *libraries, Arena *arena);

@@ -1,0 +1,163 @@
+#include "record/recorder.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <sys/inotify.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/files.h"
+#include "model/recording.h"
+
+// cuDNN passes the name through strftime, and 7.x and 8.x silently give up on a long one.
+enum { LONGEST_FOLDER = 80 };
+enum { POLL_MILLISECONDS = 40, DRIVER_SECONDS = 10 };
+
+static bool make_folders(Recorder *recorder, Error *error) {
+    Text path = {0};
+    for (const char *end = recorder->folder; *end != '\0';) {
+        end = strchrnul(end + 1, '/');
+        text_clear(&path);
+        text_append(&path, slice_between(recorder->folder, end));
+        bool made = mkdir(path.data, 0777) == 0;
+        if (!made && errno != EEXIST && access(path.data, F_OK) != 0) {
+            error_format(error, "cannot make the folder %s: %s", path.data, strerror(errno));
+            text_free(&path);
+            return false;
+        }
+        recorder->made_folder |= made;
+    }
+    text_free(&path);
+    return true;
+}
+
+static const char *notes_path(Recorder *recorder) {
+    return arena_printf(&recorder->follower.arena, "%s/" RECORDING_NAME, recorder->follower.folder);
+}
+
+static bool claim_folder(Recorder *recorder, Error *error) {
+    char *whole = realpath(recorder->folder, NULL);
+    if (whole == NULL) {
+        return FAIL(error, "cannot use the folder %s: %s", recorder->folder, strerror(errno));
+    }
+    recorder->follower.folder = arena_copy(&recorder->follower.arena, slice_of(whole));
+    recorder->follower.keep = recorder->keep;
+    free(whole);
+    int notes = open(notes_path(recorder), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+    if (notes >= 0) {
+        close(notes);
+        return true;
+    }
+    return errno == EEXIST
+               ? FAIL(error, "%s holds a recording already; name another folder", recorder->folder)
+               : FAIL(error, "cannot write into %s: %s", recorder->folder, strerror(errno));
+}
+
+static bool suits_cudnn(const char *folder) {
+    return strlen(folder) <= LONGEST_FOLDER && folder[0] == '/' && strchr(folder, '%') == NULL;
+}
+
+// The link outlives a recorder that is killed, so that processes which start later still log.
+static bool choose_destination(Recorder *recorder, Error *error) {
+    const char *folder = recorder->follower.folder;
+    if (!suits_cudnn(folder)) {
+        text_printf(&recorder->link_folder, "%s/cudnnlog-XXXXXX",
+                    suits_cudnn(file_temporary_folder()) ? file_temporary_folder() : "/tmp");
+        const char *link =
+            mkdtemp(recorder->link_folder.data) != NULL
+                ? arena_printf(&recorder->follower.arena, "%s/to", recorder->link_folder.data)
+                : NULL;
+        if (link == NULL || symlink(folder, link) != 0) {
+            return FAIL(
+                error, "cuDNN cannot be given the name %s, and no link to it can be made in %s: %s",
+                folder, recorder->link_folder.data, strerror(errno));
+        }
+        folder = link;
+    }
+    text_printf(&recorder->destination, "%s/%s", folder, NEW_FILE_PATTERN);
+    return true;
+}
+
+static void withdraw(Recorder *recorder) {
+    unlink(notes_path(recorder));
+    if (recorder->made_folder) {
+        rmdir(recorder->follower.folder);
+    }
+}
+
+bool recorder_prepare(Recorder *recorder, Error *error) {
+    if (!program_hold_signals(&recorder->program, error) || !make_folders(recorder, error) ||
+        !claim_folder(recorder, error)) {
+        return false;
+    }
+    if (!choose_destination(recorder, error)) {
+        withdraw(recorder);
+        return false;
+    }
+    recorder->can_punch = follower_can_punch(recorder->follower.folder);
+    return true;
+}
+
+static void save_notes(Recorder *recorder) {
+    recorder->notes_error = recorder_write_notes(recorder) ? 0 : errno;
+    recorder->follower.has_news = false;
+}
+
+// A new file is worth waking for: its process may be gone before its libraries have been seen.
+static void follow_until_the_end(Recorder *recorder, DriverProbe *probe, int watch) {
+    struct pollfd sources[] = {{recorder->program.signals, .events = POLLIN},
+                               {watch, .events = POLLIN}};
+    double next_search = 0;
+    for (bool is_behind = false; !recorder->program.ended;) {
+        poll(sources, COUNT_OF(sources), is_behind ? 0 : POLL_MILLISECONDS);
+        char events[4096];
+        bool is_new = watch < 0;
+        while (watch >= 0 && read(watch, events, sizeof events) > 0) {
+            is_new = true;
+        }
+        if (is_new || clock_seconds() >= next_search) {
+            follower_find_new_files(&recorder->follower);
+            next_search = clock_seconds() + 1;
+        }
+        is_behind = follower_poll(&recorder->follower);
+        if (driver_probe_take(probe, 0, &recorder->driver) || recorder->follower.has_news) {
+            save_notes(recorder);
+        }
+        program_attend(&recorder->program);
+    }
+}
+
+int recorder_run(Recorder *recorder, Error *error) {
+    save_notes(recorder);
+    int watch = inotify_init1(IN_NONBLOCK | IN_CLOEXEC);
+    if (watch >= 0 && inotify_add_watch(watch, recorder->follower.folder, IN_CREATE) < 0) {
+        close(watch);
+        watch = -1;
+    }
+    int failure = program_start(&recorder->program, recorder->command,
+                                text_string(&recorder->destination), error);
+    if (failure != 0) {
+        withdraw(recorder);
+        return failure;
+    }
+    DriverProbe probe = driver_probe_start();
+    follow_until_the_end(recorder, &probe, watch);
+    save_notes(recorder);
+    recorder->staying_files = follower_finish(&recorder->follower);
+    driver_probe_take(&probe, DRIVER_SECONDS, &recorder->driver);
+    driver_probe_stop(&probe);
+    save_notes(recorder);
+    return 0;
+}
+
+void recorder_free(Recorder *recorder) {
+    if (recorder->link_folder.size > 0) {
+        unlink(arena_printf(&recorder->follower.arena, "%s/to", recorder->link_folder.data));
+        rmdir(recorder->link_folder.data);
+    }
+    text_free(&recorder->link_folder);
+    text_free(&recorder->destination);
+    follower_free(&recorder->follower);
+}

@@ -1,0 +1,32 @@
+// Runs a program with cuDNN's logging on, and keeps its logs in a folder.
+#pragma once
+
+#include "record/driver.h"
+#include "record/follower.h"
+#include "record/program.h"
+
+// Zeroed but for its first three members, it is ready.
+typedef struct {
+    const char *folder;
+    uint64_t keep;
+    char *const *command; // ends with NULL
+
+    bool can_punch;
+    Follower follower;
+    Program program;
+    Driver driver;
+    size_t staying_files;
+    int notes_error; // the errno of the last try to write recording.json, or 0
+
+    bool made_folder;
+    Text destination, link_folder;
+} Recorder;
+
+// Makes the folder, and claims it.
+bool recorder_prepare(Recorder *recorder, Error *error);
+// Returns when the program has ended: 0, or the status to exit with if it could not be started.
+int recorder_run(Recorder *recorder, Error *error);
+void recorder_free(Recorder *recorder);
+
+// Replaces recording.json. False, with errno, if it cannot.
+bool recorder_write_notes(const Recorder *recorder);

@@ -11,7 +11,7 @@ import tempfile
 
 from measure import CUDNNLOG, side_by_side
 
-CALLS = 600_000
+CALLS = 300_000
 
 
 def write_records() -> None:
@@ -23,7 +23,7 @@ def write_records() -> None:
 
 
 def main() -> None:
-    rounds, *words = sys.argv[1:] or ["5", sys.executable, __file__, "--write"]
+    rounds, *words = sys.argv[1:] or ["11", sys.executable, __file__, "--write"]
     program = shlex.join(words)
     with tempfile.TemporaryDirectory() as folder:
         # Each run has its own files, since removing a large one takes time.

@@ -77,13 +77,15 @@ static void write_summary(const Recorder *recorder) {
         text_add(&text, "\nno process logged anything: it did not reach cuDNN, or ran it where the "
                         "environment does not carry (a container, ssh, sudo)");
     } else {
-        text_printf(&text, "\n%zu process%s logged %s, which takes %s in %s",
-                    follower->processes.count, follower->processes.count == 1 ? "" : "es",
-                    figure_bytes(logged).text, figure_bytes(packed).text, recorder->folder);
+        text_printf(&text, "\n%zu process%s logged %s; ", follower->processes.count,
+                    follower->processes.count == 1 ? "" : "es", figure_bytes(logged).text);
+        text_printf(&text, "%s is kept in %s, packed to %s",
+                    kept < logged ? figure_bytes(kept).text : "all", recorder->folder,
+                    figure_bytes(packed).text);
         if (status != 0 && kept <= MOST_READ_BYTES && recorder->staying_files == 0) {
             add_first_failure(&text, follower->folder);
         }
-        text_add(&text, "\nthat reveals shapes, addresses, times and the libraries' paths, but no "
+        text_add(&text, "\na log reveals shapes, addresses, times and the libraries' paths, but no "
                         "tensor values");
     }
     add_troubles(&text, recorder);

@@ -2,6 +2,7 @@
 
 import json
 import statistics
+import sys
 from collections.abc import Callable
 from functools import partial
 
@@ -18,6 +19,15 @@ CASES = [
 RUNS = 15
 
 
+def busy_time(spans: list[tuple[float, float]]) -> float:
+    """Some engines run kernels side by side, and that time counts once."""
+    total = reached = 0.0
+    for start, end in spans:
+        total += max(0, end - max(start, reached))
+        reached = max(reached, end)
+    return total
+
+
 def microseconds(run: Callable[[], object]) -> float:
     run()
     torch.cuda.synchronize()
@@ -25,11 +35,11 @@ def microseconds(run: Callable[[], object]) -> float:
         for _ in range(RUNS):
             run()
         torch.cuda.synchronize()
-    times: dict[str, list[float]] = {}
-    for event in profiler.events():
-        if event.device_type == torch.autograd.DeviceType.CUDA:
-            times.setdefault(event.name, []).append(event.device_time)
-    return sum(statistics.median(each) * round(len(each) / RUNS) for each in times.values())
+    events = [e for e in profiler.events() if e.device_type == torch.autograd.DeviceType.CUDA]
+    spans = sorted((event.time_range.start, event.time_range.end) for event in events)
+    each = round(len(spans) / RUNS)
+    print(each, {event.name[:50] for event in events}, file=sys.stderr)
+    return statistics.median(busy_time(spans[i : i + each]) for i in range(0, len(spans), each))
 
 
 def measure(x_shape: tuple[int, ...], w_shape: tuple[int, ...], dtype: torch.dtype) -> list[float]:

@@ -4,6 +4,9 @@ import re
 import subprocess
 import sys
 
+import pytest
+
+import examples
 from support import CORPUS, ROOT, corpus_logs, needs_corpus, run, summary
 
 COVERAGE = (ROOT / "docs/coverage.md").read_text()
@@ -35,14 +38,49 @@ def test_every_option_is_in_the_manual():
     manual = (ROOT / "docs/commands.md").read_text()
     for command in re.findall(r"^  (\w+) ", run("--help").stdout, flags=re.M):
         assert f"`{command} " in manual
-        for option in re.findall(r"^  (--[\w-]+)", run(command, "--help").stdout, flags=re.M):
+        for option in re.findall(
+            r"^  (?:-\w, )?(--[\w-]+)", run(command, "--help").stdout, flags=re.M
+        ):
             assert f"`{option}" in manual
 
 
 def test_links_lead_somewhere():
-    for page in [ROOT / "README.md", *(ROOT / "docs").glob("*.md")]:
-        for target in re.findall(r"\]\((?!http)([^)#]+)", page.read_text()):
-            assert (page.parent / target).exists(), f"{page.name}: {target}"
+    for page in examples.PAGES:
+        for target, anchor in re.findall(r"\]\((?!http)([^)#]+)#?([^)]*)", page.read_text()):
+            headings = re.findall(r"^#+ (.*)", (page.parent / target).read_text(), flags=re.M)
+            anchors = ["", *(heading.lower().replace(" ", "-") for heading in headings)]
+            assert anchor in anchors, f"{page.name}: {target}#{anchor}"
+
+
+@pytest.mark.parametrize(
+    "page",
+    [page for page in examples.PAGES if "```console" in page.read_text()],
+    ids=lambda page: page.name,
+)
+def test_sessions_print_what_they_show(tmp_path, page):
+    examples.check_sessions(page, tmp_path, with_gpu=False)
+
+
+def example_lines():
+    lines = {line for page in examples.PAGES for line in examples.shell_lines(page)}
+    return sorted(
+        lines
+        | set(
+            re.findall(
+                r'"  (cudnnlog .*?)\\n"',
+                "".join(path.read_text() for path in (ROOT / "cli").glob("*.c")),
+            )
+        )
+    )
+
+
+@pytest.mark.parametrize("line", example_lines())
+def test_examples_run_or_lack_only_a_gpu(tmp_path, line):
+    examples.prepare(tmp_path)
+    line = line.replace("--free-memory-from 873", "--free-memory-from 16")
+    done = examples.run_line(tmp_path, line, CUDA_VISIBLE_DEVICES="")
+    needs_gpu = re.match("cudnnlog (replay|reduce) (?!--dry-run)", line)
+    assert done.returncode == (3 if needs_gpu else 1 if " diff " in line else 0), done.stderr
 
 
 def test_every_rule_is_in_the_manual():

@@ -131,3 +131,9 @@ def test_reduce_without_a_gpu_points_to_dump_and_leaves_no_file(tmp_path):
     )
     assert (done.returncode, list(tmp_path.iterdir())) == (3, [])
     assert "dump --raw" in done.stderr
+
+
+def test_a_stored_reduced_log_opens_whole():
+    result = summary(DATA / "reduced-workspace.log")
+    assert (result["damage"], result["findings"][0]["rule"]) == ([], "workspace-too-small")
+    assert plan(DATA / "reduced-workspace.log")["verdict"] == "planned"

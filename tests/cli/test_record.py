@@ -92,7 +92,7 @@ def test_two_runs_are_never_mixed(tmp_path):
 def test_a_recording_of_format_1_opens_whole():
     result = summary(RECORDING)
     (recording,) = result["recordings"]
-    assert (recording["exit_status"], recording["driver"]) == (0, "DRIVER")
+    assert (recording["exit_status"], recording["driver"]) == (0, "580.178.04")
     assert recording["devices"] == result["devices"] != []
     assert recording["bytes_left_out"] > 0 and result["functions"]["cudnnBackendExecute"] > 0
     assert summary(*RECORDING.iterdir())["recordings"] == result["recordings"]
@@ -119,8 +119,8 @@ def test_notes_that_cannot_be_read_are_damage_and_the_logs_still_open(edited, ol
 
 
 def test_diff_shows_another_driver(edited):
-    differences = report("diff", RECORDING, edited("DRIVER", "575.1"))["environment"]
-    assert differences == [{"field": "driver_version", "values": ["DRIVER", "575.1"]}]
+    differences = report("diff", RECORDING, edited("580.178.04", "575.1"))["environment"]
+    assert differences == [{"field": "driver_version", "values": ["580.178.04", "575.1"]}]
 
 
 def test_parts_of_cudnn_from_two_folders_are_a_finding(edited):

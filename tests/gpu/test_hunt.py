@@ -145,6 +145,17 @@ def test_each_call_has_an_nvtx_range(cudnn):
     ]
 
 
+@pytest.mark.alone
+@pytest.mark.skipif(not shutil.which("ncu"), reason="no Nsight Compute")
+def test_nsight_compute_picks_a_call_by_its_range(cudnn):
+    profile = ["ncu", "--target-processes", "all", "--metrics", "gpu__time_duration.sum", "--nvtx"]
+    replay = [BUILD / "cudnnlog", "replay", *cudnn, GRAPH]
+    command = [*profile, "--nvtx-include", "call 3 cudnnBackendExecute/", *replay]
+    said = subprocess.check_output(command, text=True)
+    assert "gpu__time_duration.sum" in said and "call 3 cudnnBackendExecute" in said
+    assert "call 6 " not in said
+
+
 def test_interleaved_processes_replay_one_after_the_other(on_gpu, tmp_path):
     log = "".join(logs.scale((n, 4, 8, 8), process=n % 2 + 1) for n in range(2, 8))
     assert on_gpu("--relog", tmp_path / "relog", "-", stdin=log)["verdict"] == "ok"

@@ -3,7 +3,14 @@
 // Past this, what was remembered is dropped. A replay then runs a missing forward call itself.
 enum { MOST_BYTES = 48 * 1024 * 1024 };
 
-typedef enum { GIVES_HANDLE, GIVES_DEVICE, GIVES_GRAPH, GIVES_STATE, GIVES_UPDATE } Provision;
+typedef enum {
+    GIVES_HANDLE,
+    GIVES_DEVICE,
+    GIVES_GRAPH,
+    GIVES_STATE,
+    GIVES_UPDATE,
+    GIVES_VERDICT
+} Provision;
 
 static uint64_t key_of(const Call *call, Provision provision, uint64_t detail) {
     return hash_number(hash_number(call->place.thread->process->index, provision), detail);
@@ -16,8 +23,8 @@ CallTag call_tag(const Call *call, uint64_t order) {
                      call_computes(call),
                      failed,
                      call_has_arguments(call),
-                     call->after_gap || !call_has_arguments(call) ||
-                         (failed && call->place.function->class == CALL_BYSTANDER)};
+                     .after_gap = call->after_gap || !call_has_arguments(call) ||
+                                  (failed && call->place.function->class == CALL_BYSTANDER)};
 }
 
 static CallBufferList legacy_buffers(Dependencies *dependencies, Job *job, const Call *call) {
@@ -44,6 +51,14 @@ size_t dependencies_of(Dependencies *dependencies, Job *job, const Call *call,
     }
     if (call->place.function->finalizes && call_failed(call)) {
         add_need(dependencies, key_of(call, GIVES_GRAPH, call->place.thread->index), needs, &count);
+    }
+    // Straight after a real failure, another choice for its problem would make that look like a
+    // trial.
+    const Operation *failed = map_get(&dependencies->real_failures, call->place.thread->index);
+    if (failed != NULL && call_computes(call) &&
+        operation_is_other_try(failed, catalog_operation(&job->catalog, call))) {
+        add_need(dependencies, key_of(call, GIVES_VERDICT, call->place.thread->index), needs,
+                 &count);
     }
     CallBufferList buffers = legacy_buffers(dependencies, job, call);
     for (const CallBuffer *buffer = buffers.items; buffers.count-- > 0; buffer++) {
@@ -119,31 +134,38 @@ void dependencies_add(Dependencies *dependencies, Job *job, const Call *call, ui
     }
 }
 
-// What `open_probes` holds for a thread: the operation that failed, or this for a query.
-static Operation any_query;
-
 void dependencies_note_failure(Dependencies *dependencies, Job *job, const Call *call) {
-    if (function_may_probe(call->place.function) || call_computes(call)) {
-        const Operation *failed =
-            call_computes(call) ? catalog_operation(&job->catalog, call) : &any_query;
-        map_put(&dependencies->open_probes, call->place.thread->index, (void *)failed);
+    uint64_t thread = call->place.thread->index;
+    if (call_computes(call)) {
+        map_put(&dependencies->open_computations, thread,
+                (void *)catalog_operation(&job->catalog, call));
+    } else if (function_may_probe(call->place.function)) {
+        map_put(&dependencies->open_queries, thread, dependencies);
     }
 }
 
-bool dependencies_settle_probe(Dependencies *dependencies, Job *job, const Call *call) {
+// As in model/failures.c.
+bool dependencies_settle_probe(Dependencies *dependencies, Job *job, const Call *call,
+                               uint64_t order) {
     uint64_t thread = call->place.thread->index;
-    const Operation *failed = map_get(&dependencies->open_probes, thread);
-    if (failed == NULL || call_failed(call) ||
-        !(call_computes(call) || (failed == &any_query && call_made_plan(call)))) {
+    Operation *failed = map_get(&dependencies->open_computations, thread);
+    if (call_failed(call) || !(call_computes(call) || (failed == NULL && call_made_plan(call)))) {
         return false;
     }
-    map_remove(&dependencies->open_probes, thread);
-    return failed == &any_query ||
-           operation_is_other_try(failed, catalog_operation(&job->catalog, call));
+    map_remove(&dependencies->open_computations, thread);
+    bool was_trial =
+        failed != NULL && operation_is_other_try(failed, catalog_operation(&job->catalog, call));
+    if (failed != NULL && !was_trial) {
+        map_put(&dependencies->real_failures, thread, failed);
+        remember(dependencies, key_of(call, GIVES_VERDICT, thread), call, order);
+    }
+    return map_remove(&dependencies->open_queries, thread) != NULL || was_trial;
 }
 
 void dependencies_free(Dependencies *dependencies) {
     forget_all(dependencies);
-    map_free(&dependencies->open_probes);
+    map_free(&dependencies->open_queries);
+    map_free(&dependencies->open_computations);
+    map_free(&dependencies->real_failures);
     buffer_catalog_free(&dependencies->buffers);
 }

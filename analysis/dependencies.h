@@ -12,6 +12,7 @@ typedef struct {
     uint64_t order; // among all calls of the job
     bool computes, failed;
     bool has_arguments;
+    bool settles;   // it shows a failure before it to be a probe
     bool after_gap; // or it is a status or a traceback whose call is not in the log
 } CallTag;
 
@@ -23,7 +24,8 @@ typedef struct {
 
 // Zeroed, it is empty.
 typedef struct {
-    Map providers, open_probes;
+    Map providers;
+    Map open_queries, open_computations, real_failures; // by thread
     size_t bytes;
     BufferCatalog buffers;
 } Dependencies;
@@ -41,6 +43,7 @@ void dependencies_add(Dependencies *dependencies, Job *job, const Call *call, ui
 // A failure that is kept would look like a real one without the later call that shows it to be a
 // probe. Note each that is kept; the second function tells that later call.
 void dependencies_note_failure(Dependencies *dependencies, Job *job, const Call *call);
-bool dependencies_settle_probe(Dependencies *dependencies, Job *job, const Call *call);
+bool dependencies_settle_probe(Dependencies *dependencies, Job *job, const Call *call,
+                               uint64_t order);
 
 void dependencies_free(Dependencies *dependencies);

@@ -37,6 +37,7 @@ static void waiting_call_free(WaitingCall *waiting) {
     }
     VECTOR_FREE(&waiting->needs);
     text_free(&waiting->call.text);
+    text_free(&waiting->settler.text);
 }
 
 static void keep_among_last(Excerpt *excerpt, const CallTag *tag, const Call *call,
@@ -53,6 +54,18 @@ static void keep_among_last(Excerpt *excerpt, const CallTag *tag, const Call *ca
     }
 }
 
+static void keep_with_failure(Excerpt *excerpt, const CallTag *tag, const Call *call) {
+    for (size_t back = 1; back <= excerpt->last.count; back++) {
+        WaitingCall *waiting =
+            &excerpt->last.items[(excerpt->offered - back) % excerpt->last.count];
+        if (waiting->call.tag.failed && waiting->call.tag.place.thread == tag->place.thread) {
+            text_free(&waiting->settler.text);
+            waiting->settler = copy_of(tag, &call->raw);
+            return;
+        }
+    }
+}
+
 void excerpt_add(void *context, const Call *call) {
     Excerpt *excerpt = context;
     Job *job = excerpt->job;
@@ -62,16 +75,18 @@ void excerpt_add(void *context, const Call *call) {
     // A question about no call's status would be taken to be about the call before it here.
     selected &= tag.failed || !function_is(call->place.function, "cudnnGetErrorString");
     excerpt->without_records += selected && call->origin != ORIGIN_LOG;
-    bool settles = dependencies_settle_probe(&excerpt->dependencies, job, call);
-    if ((selected || settles) && call->raw.size > 0) {
+    tag.settles = dependencies_settle_probe(&excerpt->dependencies, job, call, tag.order);
+    if ((selected || tag.settles) && call->raw.size > 0) {
         CallText *needs[MOST_NEEDS];
         size_t need_count = dependencies_of(&excerpt->dependencies, job, call, needs);
-        if (selection_last(excerpt->selection) > 0) {
+        if (selection_last(excerpt->selection) == 0) {
+            store(excerpt, &tag, text_slice(&call->raw), selected, needs, need_count);
+        } else if (selected) {
             keep_among_last(excerpt, &tag, call, needs, need_count);
         } else {
-            store(excerpt, &tag, text_slice(&call->raw), selected, needs, need_count);
+            keep_with_failure(excerpt, &tag, call);
         }
-        if (tag.failed && selection_last(excerpt->selection) == 0) {
+        if (tag.failed) {
             dependencies_note_failure(&excerpt->dependencies, job, call);
         }
     }
@@ -93,6 +108,10 @@ bool excerpt_finish(Excerpt *excerpt) {
         }
         store(excerpt, &waiting->call.tag, text_slice(&waiting->call.text), true, needs,
               waiting->needs.count);
+        if (waiting->settler.text.size > 0) {
+            store_text(excerpt, &waiting->settler.tag, text_slice(&waiting->settler.text), false,
+                       0);
+        }
     }
     ExcerptCall *calls = excerpt->calls.items;
     if (excerpt->calls.count > 1) {
@@ -113,10 +132,20 @@ bool excerpt_finish(Excerpt *excerpt) {
 
 void excerpt_add_needs(const Excerpt *excerpt, bool *chosen) {
     const ExcerptCall *calls = excerpt->calls.items;
+    Map open = {0}; // the threads with a chosen failure
+    for (size_t i = 0; i < excerpt->calls.count; i++) {
+        const CallTag *tag = &calls[i].tag;
+        if (chosen[i] && tag->failed && failures_is_probe(&excerpt->job->failures, &tag->place)) {
+            map_put(&open, tag->place.thread->index, chosen);
+        }
+        chosen[i] |= tag->settles && map_remove(&open, tag->place.thread->index) != NULL;
+    }
+    map_free(&open);
     for (size_t i = excerpt->calls.count; i-- > 0;) {
         for (size_t k = 0; chosen[i] && k < calls[i].need_count; k++) {
             ExcerptCall key = {.tag.order = excerpt->needs.items[calls[i].first_need + k]};
-            const ExcerptCall *need = bsearch(&key, calls, i, sizeof key, by_order);
+            const ExcerptCall *need =
+                bsearch(&key, calls, excerpt->calls.count, sizeof key, by_order);
             chosen[need - calls] = true;
         }
     }
@@ -162,6 +191,12 @@ void log_writer_add(LogWriter *writer, const CallTag *tag, Slice text) {
     // Containers share process ids, and a label keeps them apart.
     for (Slice line; slice_take_line(&text, &line);) {
         fprintf(writer->out, "[process %zu] %.*s\n", process->index + 1, SLICE_ARGS(line));
+    }
+}
+
+void log_writer_finish(LogWriter *writer, const Environment *environment) {
+    if (environment->remade != REMADE_NOT) {
+        fprintf(writer->out, "%s\n", remade_marks[environment->remade]);
     }
 }
 

@@ -16,6 +16,7 @@ typedef struct {
 typedef struct {
     CallText call;
     VECTOR(CallText) needs;
+    CallText settler; // without text if there is none
 } WaitingCall;
 
 // Start with one that is zeroed but for its first three members.
@@ -36,8 +37,9 @@ typedef struct {
     uint64_t seen, offered;
 } Excerpt;
 
-// Takes every call of the job, selected or not, with `keeps_raw` set in the visitor.
-void excerpt_add(void *excerpt, const Call *call);
+// For an Excerpt as context. Takes every call of the job, selected or not, with `keeps_raw` set in
+// the visitor.
+void excerpt_add(void *context, const Call *call);
 bool excerpt_finish(Excerpt *excerpt);
 void excerpt_free(Excerpt *excerpt);
 
@@ -54,4 +56,6 @@ typedef struct {
 } LogWriter;
 
 void log_writer_add(LogWriter *writer, const CallTag *tag, Slice text);
+// Passes on that the calls were not logged by the sender, if that is so.
+void log_writer_finish(LogWriter *writer, const Environment *environment);
 void log_writer_free(LogWriter *writer);

@@ -28,6 +28,13 @@ int file_temporary(Error *error) {
     return file;
 }
 
+void file_add_literal_pattern(Text *pattern, Slice path) {
+    for (size_t i = 0; i < path.size; i++) {
+        text_printf(pattern, "%s%c", strchr("*?[\\", path.data[i]) != NULL ? "\\" : "",
+                    path.data[i]);
+    }
+}
+
 bool file_write_at(int file, uint64_t offset, Slice bytes) {
     while (bytes.size > 0) {
         ssize_t written = pwrite(file, bytes.data, bytes.size, (off_t)offset);

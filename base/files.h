@@ -11,6 +11,9 @@ int file_temporary(Error *error);
 // Says that such a file cannot be used, and gives false.
 bool file_temporary_failed(Error *error);
 
+// Adds a path to a shell pattern, in which it then matches only itself.
+void file_add_literal_pattern(Text *pattern, Slice path);
+
 bool file_write_at(int file, uint64_t offset, Slice bytes);
 // Adds the whole file to `text`. False if it cannot be read, or has more than `most` bytes.
 bool file_read_whole(const char *path, size_t most, Text *text);

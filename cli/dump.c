@@ -71,8 +71,15 @@ static ExitCode run(const Arguments *arguments) {
                     ? write_excerpt(&dump, arguments, &error)
                     : job_read(&job, arguments->logs.items, arguments->logs.count,
                                arguments->selection, visitor, &error);
-    if (dump.without_records > 0) {
+    if (read && dump.without_records > 0) {
+        read = dump.writer.lines > 0 || FAIL(&error, "PyTorch's message has no records to write; "
+                                                     "replay and export --to c take it as it is");
+    }
+    if (read && dump.without_records > 0) {
         complain("the calls in PyTorch's message have no records, and are left out");
+    }
+    if (read && arguments->raw) {
+        log_writer_finish(&dump.writer, &job.environment);
     }
     if (!read) {
         complain("%s", error.message);

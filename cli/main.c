@@ -79,9 +79,11 @@ static ExitCode run(int count, char **words) {
         help_write_version(stdout);
     } else if (strcmp(words[1], "--manual") == 0) {
         help_write_manual(stdout);
-    } else if (strcmp(words[1], "--completion") != 0) {
+    } else if (strcmp(words[1], "--completion") != 0 &&
+               !slice_starts_with(slice_of(words[1]), "--completion=")) {
         return refuse(words[1]);
-    } else if (!help_write_completion(stdout, next)) {
+    } else if (!help_write_completion(
+                   stdout, strchr(words[1], '=') != NULL ? strchr(words[1], '=') + 1 : next)) {
         complain("--completion needs bash or zsh");
         return EXIT_BAD_INPUT;
     }

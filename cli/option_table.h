@@ -43,9 +43,9 @@ typedef enum {
 typedef struct {
     const char *name, *value; // the second is NULL if it takes none
     unsigned commands;
+    char letter; // of its short form; or 0
     const char *help;
     const char *choices; // with spaces between them; or NULL
-    char letter;         // of its short form; or 0
 } Option;
 
 extern const Option option_table[OPTION_COUNT];

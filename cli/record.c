@@ -7,7 +7,7 @@
 enum { MOST_READ_BYTES = 512 * 1024 * 1024 };
 
 static void warn_of_limits(const Recorder *recorder) {
-    if (!recorder->can_punch) {
+    if (!recorder->follower.can_punch) {
         complain("the file system of %s cannot punch holes, so each log lies there unpacked until "
                  "the program ends%s",
                  recorder->folder,
@@ -45,6 +45,14 @@ static void add_troubles(Text *text, const Recorder *recorder) {
                                               : "it was written faster than it could be packed");
         }
     }
+    if (recorder->follower.disk_was_full) {
+        text_add(text, "\nthe disk was full for a time, so records may be missing");
+    }
+    if (recorder->follower.files_vanished) {
+        text_add(
+            text,
+            "\nfiles were removed from the folder while the program ran, so records are missing");
+    }
     if (recorder->notes_error != 0) {
         text_printf(text, "\n" RECORDING_NAME " could not be brought up to date: %s",
                     strerror(recorder->notes_error));
@@ -79,9 +87,8 @@ static void write_summary(const Recorder *recorder) {
     } else {
         text_printf(&text, "\n%zu process%s logged %s; ", follower->processes.count,
                     follower->processes.count == 1 ? "" : "es", figure_bytes(logged).text);
-        text_printf(&text, "%s is kept in %s, packed to %s",
-                    kept < logged ? figure_bytes(kept).text : "all", recorder->folder,
-                    figure_bytes(packed).text);
+        text_printf(&text, "%s holds %s, packed to %s", recorder->folder,
+                    kept < logged ? figure_bytes(kept).text : "that", figure_bytes(packed).text);
         if (status != 0 && kept <= MOST_READ_BYTES && recorder->staying_files == 0) {
             add_first_failure(&text, follower->folder);
         }

@@ -20,7 +20,7 @@ set(data ${root}/${CMAKE_INSTALL_DATADIR})
 set(documents ${data}/doc/cudnnlog)
 set(CMAKE_INSTALL_DEFAULT_COMPONENT_NAME program)
 
-set_target_properties(cudnnlog PROPERTIES INSTALL_RPATH "$ORIGIN/../lib/cudnnlog")
+set_target_properties(cudnnlog PROPERTIES INSTALL_RPATH "$ORIGIN/../libexec/cudnnlog")
 install(TARGETS cudnnlog RUNTIME DESTINATION ${program_folder})
 install(FILES ${described}/cudnnlog.1 DESTINATION ${data}/man/man1)
 install(FILES ${described}/cudnnlog DESTINATION ${data}/bash-completion/completions)
@@ -33,7 +33,7 @@ foreach(library ${LIBRARIES_LINK_LIBRARIES})
   get_filename_component(name ${real} NAME)
   # The program asks for libz.so.1, say, which is a link to libz.so.1.2.13.
   if(name MATCHES "^.*\\.so\\.[0-9]+")
-    install(FILES ${real} DESTINATION ${root}/lib/cudnnlog RENAME ${CMAKE_MATCH_0}
+    install(FILES ${real} DESTINATION ${root}/libexec/cudnnlog RENAME ${CMAKE_MATCH_0}
             COMPONENT bundle EXCLUDE_FROM_ALL)
   endif()
 endforeach()

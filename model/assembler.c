@@ -21,6 +21,7 @@ typedef struct {
     // The call before a run of descriptor destructions. Destructors run between a failed call and
     // the handler that asks for its error string.
     Call *before_cleanup;
+    uint64_t last_number; // of its records
     bool after_gap;
     bool has_called; // since the start of the log, or the last gap
     Call *last_pack; // or NULL
@@ -424,9 +425,10 @@ static bool add_record(Assembler *assembler, const Record *record) {
     if (state == NULL) {
         return true;
     }
-    if (state->current != NULL && state->current->place.number <= assembler->last_before_loss) {
+    if (assembler->last_before_loss > 0 && state->last_number <= assembler->last_before_loss) {
         forget_calls(state);
     }
+    state->last_number = record->number;
     if (!is_info) {
         add_traceback(assembler, state, function, record);
     } else if (status.size > 0) {

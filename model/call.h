@@ -74,7 +74,7 @@ typedef enum {
 typedef struct Call {
     CallPlace place;
     CallOrigin origin;
-    bool after_gap;                            // records of its thread may be missing before it
+
     uint32_t version;                          // 0 if it is not known
     char time[TIME_SIZE], end_time[TIME_SIZE]; // of its first and last record; empty if lost
     uint64_t handle, stream;
@@ -88,10 +88,13 @@ typedef struct Call {
     Text raw;
     size_t borrowed_size; // of that pack, at the start
 
+    bool after_gap; // records of its thread may be missing before it
+
     // For the assembler.
-    struct Call *next, *previous;
+
     bool open;
     bool unpaired_trial; // a search whose last trial ran on a private stream
+    struct Call *next, *previous;
 } Call;
 
 void call_add_part(Call *call, PartKind kind, const Function *function, const Record *record);

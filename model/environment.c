@@ -8,6 +8,20 @@
 
 enum { MOST_LISTED = 64, MOST_HANDLES = 65536 };
 
+#define REMADE "Made by cudnnlog reduce --shapes: cuDNN's own log of a replay with smaller shapes. "
+
+const char *const remade_marks[REMADE_KINDS] = {
+    [REMADE_AS_LOGGED] = REMADE "The sender's log shows this failure.",
+    [REMADE_UNLOGGED] = REMADE "The sender may not have had this failure.",
+};
+
+void environment_add_text(Environment *environment, Slice line) {
+    for (Remade kind = REMADE_AS_LOGGED; kind < REMADE_KINDS; kind++) {
+        environment->remade =
+            slice_ends_with(line, remade_marks[kind]) ? kind : environment->remade;
+    }
+}
+
 const LogThread *environment_add_thread(Environment *environment, const char *file,
                                         const Trailer *ids) {
     uint64_t key = hash_number(hash_number((uintptr_t)file, ids->writer), ids->process);
@@ -184,5 +198,11 @@ void environment_format(Text *text, const Environment *environment) {
     }
     if (environment->devices.count == 0) {
         text_add(text, " (the GPU is not logged)");
+    }
+    if (environment->remade != REMADE_NOT) {
+        text_printf(text, ", in a replay by reduce --shapes and not for the sender, %s",
+                    environment->remade == REMADE_AS_LOGGED
+                        ? "whose log shows this failure at larger sizes"
+                        : "who may not have had this failure");
     }
 }

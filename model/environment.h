@@ -12,6 +12,11 @@ typedef struct Device {
     uint64_t memory;
 } Device;
 
+// Whether the log is one that reduce --shapes had cuDNN write, and of what kind of failure.
+typedef enum { REMADE_NOT, REMADE_AS_LOGGED, REMADE_UNLOGGED, REMADE_KINDS } Remade;
+// The last line of such a log. Stored logs have these, so they never change.
+extern const char *const remade_marks[REMADE_KINDS];
+
 // Zeroed, it is empty.
 typedef struct {
     VECTOR(uint32_t) versions;
@@ -20,8 +25,9 @@ typedef struct {
     VECTOR(LogThread *) threads;
     char first_time[TIME_SIZE], last_time[TIME_SIZE];
     uint64_t warned_calls; // with a traceback, and no failure
-    bool has_arguments;    // of any call; at log levels 1 and 2 there are none
-    bool records_status;   // there is a status, an error string or a traceback somewhere
+    Remade remade;
+    bool has_arguments;  // of any call; at log levels 1 and 2 there are none
+    bool records_status; // there is a status, an error string or a traceback somewhere
 
     Arena lasting, scratch;
     Map process_by_key, described_handles;
@@ -31,6 +37,7 @@ typedef struct {
 const LogThread *environment_add_thread(Environment *environment, const char *file,
                                         const Trailer *ids);
 void environment_add_call(Environment *environment, const Call *call);
+void environment_add_text(Environment *environment, Slice line);
 // False if the times are missing.
 bool environment_seconds(const Environment *environment, double *seconds);
 void environment_free(Environment *environment);

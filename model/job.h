@@ -49,5 +49,7 @@ bool job_read(Job *job, const char *const *paths, size_t path_count, Selection *
               JobVisitor visitor, Error *error);
 // Reads a log that is in memory, under the name `file`, which has to outlive the job.
 void job_read_bytes(Job *job, const char *file, Slice bytes, JobVisitor visitor);
+// The first step of job_read: sets `files` and `recordings`.
+bool job_list_files(Job *job, const char *const *paths, size_t path_count, Error *error);
 void job_add_damage(Job *job, const char *file, uint64_t line, const char *message);
 void job_free(Job *job);

@@ -83,6 +83,7 @@ static void on_text(void *context, uint64_t line, Slice text) {
     FileReading *file = context;
     Reading *reading = file->reading;
     show_progress(file);
+    environment_add_text(&reading->job->environment, text);
     if (!file->has_calls && reading->what_else == NULL) {
         reading->what_else = not_a_log_by_line(text);
     }

@@ -79,6 +79,8 @@ static bool read_notes(const cJSON *notes, const char *log_name, Arena *arena, R
         return FAIL(error, "this is not what cudnnlog record writes; the logs are read without it");
     }
     recording->driver = text_in(notes, "driver", arena);
+    recording->disk_was_full =
+        cJSON_IsTrue(cJSON_GetObjectItemCaseSensitive(notes, "disk_was_full"));
     recording->exit_status = number_in(notes, "exit_status", NOT_RECORDED);
     recording->signal = number_in(notes, "signal", NOT_RECORDED);
     read_gpus(cJSON_GetObjectItemCaseSensitive(notes, "gpus"), arena, recording);

@@ -18,6 +18,7 @@ typedef struct {
     const char *program, *driver; // the second may be NULL
     int64_t exit_status, signal;  // both NOT_RECORDED if the recorder did not see the end
     uint64_t bytes_left_out, bytes_lost;
+    bool disk_was_full;
     Device *gpus;
     size_t gpu_count;
     LoadedLibrary *libraries;

@@ -10,6 +10,7 @@
 #include <zstd.h>
 
 #include "base/memory.h"
+#include "parser/unpacked.h"
 
 enum { INPUT_SIZE = 128 * 1024, MAGIC_SIZE = 4, NO_FILE = -1 };
 
@@ -26,6 +27,8 @@ struct Archive {
     uint64_t file_size;
     _Atomic uint64_t bytes_read;
     Error problem;
+    glob_t sequels;
+    size_t sequels_opened;
 };
 
 static size_t read_file(Archive *archive, char *buffer, size_t capacity) {
@@ -73,33 +76,16 @@ static void detect_packing(Archive *archive) {
     }
 }
 
-static void skip_packed_part(int file) {
-    off_t start = lseek(file, 0, SEEK_DATA);
-    start = start < 0 && errno == ENXIO ? lseek(file, 0, SEEK_END) : start;
-    char bytes[4096];
-    for (ssize_t got = 0; start >= 0 && (got = pread(file, bytes, sizeof bytes, start)) > 0;) {
-        ssize_t zeros = 0;
-        while (zeros < got && bytes[zeros] == '\0') {
-            zeros++;
-        }
-        start = lseek(file, start + zeros, SEEK_SET);
-        if (zeros < got) {
-            break;
-        }
-    }
-}
-
 Archive *archive_open(const char *path, Error *error) {
     int file = strcmp(path, "-") == 0 ? dup(STDIN_FILENO) : open(path, O_RDONLY | O_CLOEXEC);
     if (file < 0) {
         error_format(error, "cannot open %s: %s", path, strerror(errno));
         return NULL;
     }
-    if (slice_starts_with(slice_of(basename(path)), UNPACKED_PREFIX)) {
-        skip_packed_part(file);
-    }
+    unpacked_skip_hole(path, file);
     Archive *archive = memory_zeroed(1, sizeof *archive);
     archive->file = file;
+    archive->sequels = unpacked_sequels(path);
     struct stat status;
     archive->file_size =
         fstat(file, &status) == 0 && S_ISREG(status.st_mode) ? (uint64_t)status.st_size : 0;
@@ -166,14 +152,37 @@ static size_t unpack_zstandard(Archive *archive, void *buffer, size_t capacity) 
     return out.pos;
 }
 
+static bool open_sequel(Archive *archive) {
+    if (archive->sequels_opened == archive->sequels.gl_pathc) {
+        return false;
+    }
+    const char *path = archive->sequels.gl_pathv[archive->sequels_opened++];
+    int file = open(path, O_RDONLY | O_CLOEXEC);
+    if (file < 0) {
+        return FAIL(&archive->problem, "cannot open %s, where the log goes on: %s", path,
+                    strerror(errno));
+    }
+    unpacked_skip_hole(path, file);
+    close(archive->file);
+    archive->file = file;
+    return true;
+}
+
 size_t archive_read(Archive *archive, char *buffer, size_t capacity) {
     while (archive_problem(archive) == NULL) {
-        if (archive->packing == PLAIN) {
-            return read_plain(archive, buffer, capacity);
+        if (archive->packing == PLAIN || archive->sequels_opened > 0) {
+            size_t size = read_plain(archive, buffer, capacity);
+            if (size > 0 || !open_sequel(archive)) {
+                return size;
+            }
+            continue;
         }
         refill(archive);
         bool input_ended = archive->unread.size == 0;
         if (input_ended && !archive->inside_frame) {
+            if (open_sequel(archive)) {
+                continue;
+            }
             break;
         }
         size_t size = archive->packing == GZIP ? unpack_gzip(archive, buffer, capacity)
@@ -181,7 +190,8 @@ size_t archive_read(Archive *archive, char *buffer, size_t capacity) {
         if (size > 0) {
             return size;
         }
-        if (input_ended && archive->inside_frame && archive_problem(archive) == NULL) {
+        if (input_ended && archive->inside_frame && !open_sequel(archive) &&
+            archive_problem(archive) == NULL) {
             error_format(&archive->problem, "the archive is cut short; what follows is lost");
         }
     }
@@ -205,6 +215,7 @@ void archive_close(Archive *archive) {
     if (archive->file != NO_FILE) {
         close(archive->file);
     }
+    globfree(&archive->sequels);
     free(archive->input);
     free(archive);
 }

@@ -4,9 +4,6 @@
 #include "base/error.h"
 #include "base/slice.h"
 
-// The name of a log that `record` had not yet packed. What it did pack is a hole at its start.
-#define UNPACKED_PREFIX "unpacked-"
-
 typedef struct Archive Archive;
 
 // Opens a file, or stdin for "-". NULL on failure.

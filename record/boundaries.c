@@ -18,8 +18,11 @@ bool boundaries_take_records(Slice *cursor, uint64_t *process) {
     return true;
 }
 
+// A search logs its trials as calls. This many after it may be its own.
+enum { MOST_TRIALS = 256 };
+
 // `rest` starts after a header's "I! ".
-static bool opens_a_call(Slice rest, FunctionNames *names) {
+static bool opens_a_call(Slice rest, FunctionNames *names, int *trials_left) {
     Record record;
     if (!record_take_title(&rest, &record)) {
         return false;
@@ -27,28 +30,32 @@ static bool opens_a_call(Slice rest, FunctionNames *names) {
     Slice body = rest;
     slice_take_until(&rest, "! CuDNN (v", &body);
     CallClass class = function_of_record(names, record.function, body)->class;
-    return class != CALL_INTERNAL && class != CALL_BYSTANDER &&
-           slice_find(body, "! Process=") != NULL &&
-           slice_find(body, "status: type=cudnnStatus_t") == NULL;
+    if (class == CALL_INTERNAL || class == CALL_BYSTANDER ||
+        slice_find(body, "! Process=") == NULL ||
+        slice_find(body, "status: type=cudnnStatus_t") != NULL) {
+        return false;
+    }
+    if (*trials_left > 0 && (slice_starts_with(record.function, "cudnnConvolution") ||
+                             slice_ends_with(record.function, "MaxCount"))) {
+        --*trials_left;
+        return false;
+    }
+    *trials_left = class == CALL_SEARCH ? MOST_TRIALS : 0;
+    return true;
 }
 
-size_t boundaries_next_call(Slice text, size_t from) {
+CallStarts boundaries_round(Slice text, size_t offset, bool starts_with_a_call) {
     FunctionNames names = {0};
-    Slice rest = slice_skip(text, from);
+    CallStarts starts = {0, text.size};
+    int trials_left = starts_with_a_call ? 0 : MOST_TRIALS;
+    Slice rest = text;
     Slice passed;
-    size_t found = text.size;
-    while (found == text.size && slice_take_until(&rest, "\nI! ", &passed)) {
-        found = opens_a_call(rest, &names) ? (size_t)(slice_end(passed) - text.data) : found;
+    while (starts.from == text.size && slice_take_until(&rest, "\nI! ", &passed)) {
+        size_t at = (size_t)(slice_end(passed) - text.data);
+        if (opens_a_call(rest, &names, &trials_left)) {
+            *(at < offset ? &starts.before : &starts.from) = at;
+        }
     }
     function_names_free(&names);
-    return found;
-}
-
-size_t boundaries_last_call(Slice text, size_t end) {
-    size_t last = 0;
-    for (size_t at = boundaries_next_call(text, 0); at < end;
-         at = boundaries_next_call(text, at + 1)) {
-        last = at;
-    }
-    return last;
+    return starts;
 }

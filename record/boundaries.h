@@ -7,7 +7,11 @@
 // that cuDNN cut has no trailer, and goes with the one after it. False if there is no whole one.
 bool boundaries_take_records(Slice *cursor, uint64_t *process);
 
-// The offset of the first record from `from` on that opens a call and is whole, or the text's size.
-size_t boundaries_next_call(Slice text, size_t from);
-// The offset of the last such record before `end`, or 0.
-size_t boundaries_last_call(Slice text, size_t end);
+// The offsets of the nearest whole records that open a call of the application.
+typedef struct {
+    size_t before; // 0 if there is none
+    size_t from;   // the text's size if there is none
+} CallStarts;
+
+// Unless the text `starts_with_a_call`, it may start among the trials of a search.
+CallStarts boundaries_round(Slice text, size_t offset, bool starts_with_a_call);

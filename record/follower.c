@@ -4,16 +4,20 @@
 #include <fcntl.h>
 #include <inttypes.h>
 #include <stdio.h>
+#include <sys/inotify.h>
 #include <sys/stat.h>
+#include <sys/statvfs.h>
 #include <unistd.h>
 
 #include "base/clock.h"
-#include "parser/archive.h"
+#include "parser/unpacked.h"
 #include "record/boundaries.h"
 
 enum { READ_SIZE = 2 * 1024 * 1024, READS_IN_A_POLL = 8 };
 // Under --keep, a file that runs further ahead than this and the limit is not caught up with.
 enum { LONGEST_BACKLOG = 512 * 1024 * 1024 };
+// A packer takes about a megabyte; further processes get one only for a moment.
+enum { MOST_PACKERS = 64 };
 static const double IDLE_SECONDS = 2;
 
 static bool punch(int file, uint64_t start, uint64_t end) {
@@ -23,7 +27,7 @@ static bool punch(int file, uint64_t start, uint64_t end) {
                      (off_t)(end - start)) == 0;
 }
 
-bool follower_can_punch(const char *folder) {
+static bool can_punch_in(const char *folder) {
     Text path = {0};
     text_printf(&path, "%s/.probe-XXXXXX", folder);
     int file = mkstemp(path.data);
@@ -34,6 +38,16 @@ bool follower_can_punch(const char *folder) {
     }
     text_free(&path);
     return can;
+}
+
+void follower_start(Follower *follower, const char *folder, uint64_t keep) {
+    *follower =
+        (Follower){.keep = keep, can_punch_in(folder), inotify_init1(IN_NONBLOCK | IN_CLOEXEC)};
+    follower->folder = arena_copy(&follower->arena, slice_of(folder));
+    if (follower->watch >= 0 && inotify_add_watch(follower->watch, folder, IN_CREATE) < 0) {
+        close(follower->watch);
+        follower->watch = -1;
+    }
 }
 
 // Libraries load on first use, so a young process is looked at often.
@@ -52,8 +66,8 @@ static RecordedProcess *process_of(Follower *follower, const FollowedFile *file,
     if (process == NULL) {
         process = ARENA_NEW(&follower->arena, RecordedProcess, 1);
         process->id = id;
-        process->log.path =
-            arena_printf(&follower->arena, "%s/cudnn-%" PRIu64 ".log.zst", follower->folder, id);
+        process->log.path = arena_printf(
+            &follower->arena, "%s/" PACKED_PREFIX "%" PRIu64 PACKED_SUFFIX, follower->folder, id);
         process->log.keep = follower->keep;
         map_put(&follower->by_id, id, process);
         VECTOR_PUSH(&follower->processes, process);
@@ -76,17 +90,27 @@ static void adopt(Follower *follower, const char *name) {
     }
     Text old = {0};
     text_printf(&old, "%s/%s", follower->folder, name);
-    FollowedFile file = {arena_printf(&follower->arena, "%s/" UNPACKED_PREFIX "%" PRIu64 "-%zu.log",
-                                      follower->folder, id, follower->files.count + 1),
-                         .last_growth = clock_seconds()};
-    if (rename(old.data, file.path) == 0) {
-        file.latest = process_of(follower, &file, id);
+    FollowedFile *file = ARENA_NEW(&follower->arena, FollowedFile, 1);
+    file->path = arena_printf(&follower->arena, "%s/" UNPACKED_PREFIX "%" PRIu64 "-%04zu.log",
+                              follower->folder, id, follower->files.count + 1);
+    file->last_growth = clock_seconds();
+    if (rename(old.data, file->path) == 0) {
+        file->latest = process_of(follower, file, id);
         VECTOR_PUSH(&follower->files, file);
     }
     text_free(&old);
 }
 
-void follower_find_new_files(Follower *follower) {
+static void find_new_files(Follower *follower) {
+    char events[4096];
+    bool is_due = clock_seconds() >= follower->next_search;
+    while (follower->watch >= 0 && read(follower->watch, events, sizeof events) > 0) {
+        is_due = true;
+    }
+    if (!is_due) {
+        return;
+    }
+    follower->next_search = clock_seconds() + (follower->watch >= 0 ? 1 : 0.02);
     struct dirent **entries = NULL;
     int count = scandir(follower->folder, &entries, NULL, versionsort);
     for (int i = 0; i < count; i++) {
@@ -96,10 +120,15 @@ void follower_find_new_files(Follower *follower) {
     free(entries);
 }
 
-static void hand_on(RecordedProcess *process, Slice records) {
-    if (records.size > 0) {
-        process_log_add(&process->log, records);
-        process->has_new_records = true;
+static void hand_on(Follower *follower, RecordedProcess *process, Slice records) {
+    if (records.size == 0) {
+        return;
+    }
+    bool has_packer = process->log.packer != NULL;
+    process_log_add(&process->log, records);
+    process->has_new_records = true;
+    if (!has_packer && ++follower->packers > MOST_PACKERS) {
+        process_log_rest(&process->log);
     }
 }
 
@@ -110,36 +139,34 @@ static size_t share_out(Follower *follower, FollowedFile *file, Slice text, bool
     uint64_t id = file->latest->id;
     for (const char *start = rest.data; boundaries_take_records(&rest, &id); start = rest.data) {
         if (id != file->latest->id) {
-            hand_on(file->latest, slice_between(run, start));
+            hand_on(follower, file->latest, slice_between(run, start));
             run = start;
             file->latest = process_of(follower, file, id);
         }
     }
     const char *end = take_all || rest.size == READ_SIZE ? slice_end(text) : rest.data;
-    hand_on(file->latest, slice_between(run, end));
+    hand_on(follower, file->latest, slice_between(run, end));
     return (size_t)(end - text.data);
 }
 
-// False if a log is waiting for room.
-static bool flush_logs(Follower *follower) {
-    bool all_written = true;
+static void flush_logs(Follower *follower) {
     for (size_t i = 0; i < follower->processes.count; i++) {
         RecordedProcess *process = follower->processes.items[i];
         if (process->has_new_records) {
+            uint64_t left_out = process->log.left_out;
             process_log_flush(&process->log);
+            follower->has_news |= process->log.left_out != left_out;
             look_at_libraries(follower, process);
             process->last_record = clock_seconds();
             process->has_new_records = false;
         }
-        all_written &= process->log.pending.size == 0;
     }
-    return all_written;
 }
 
 static void pack_some(Follower *follower, FollowedFile *file, int opened, uint64_t size,
                       bool is_last) {
     uint64_t before = file->packed;
-    if (follower->keep > 0 && size - before > follower->keep + LONGEST_BACKLOG) {
+    if (follower->keep > 0 && before > 0 && size - before > follower->keep + LONGEST_BACKLOG) {
         file->packed = size - follower->keep;
         process_log_lose(&file->latest->log, file->packed - before);
     }
@@ -147,6 +174,7 @@ static void pack_some(Follower *follower, FollowedFile *file, int opened, uint64
         follower->buffer = memory_resize(NULL, READ_SIZE, 1);
     }
     for (int i = 0; i < READS_IN_A_POLL && file->seen < size; i++) {
+        find_new_files(follower);
         ssize_t got = pread(opened, follower->buffer, READ_SIZE, (off_t)file->packed);
         file->seen = got > 0 ? file->packed + (uint64_t)got : size;
         file->packed +=
@@ -163,7 +191,13 @@ static void pack_some(Follower *follower, FollowedFile *file, int opened, uint64
 // Stops at `end`, or with 0 at the file's present size. True if more is waiting.
 static bool poll_file(Follower *follower, FollowedFile *file, uint64_t end) {
     struct stat status;
-    uint64_t size = end > 0 ? end : stat(file->path, &status) == 0 ? (uint64_t)status.st_size : 0;
+    bool exists = stat(file->path, &status) == 0;
+    uint64_t size = end > 0 ? end : exists ? (uint64_t)status.st_size : 0;
+    follower->files_vanished |= !exists;
+    if (!follower->can_punch && end == 0) {
+        file->latest->last_record = size > file->seen ? clock_seconds() : file->latest->last_record;
+        file->seen = size;
+    }
     int opened = size > file->seen ? open(file->path, O_RDWR | O_CLOEXEC) : -1;
     if (opened < 0) {
         return false;
@@ -174,18 +208,32 @@ static bool poll_file(Follower *follower, FollowedFile *file, uint64_t end) {
     return file->seen < size;
 }
 
+// cuDNN says nothing when it cannot write.
+static void look_at_disk(Follower *follower) {
+    enum { FEWEST_BLOCKS = 4 };
+    struct statvfs disk;
+    if (!follower->disk_was_full && statvfs(follower->folder, &disk) == 0 && disk.f_blocks > 0 &&
+        disk.f_bavail < FEWEST_BLOCKS) {
+        follower->disk_was_full = follower->has_news = true;
+    }
+}
+
 bool follower_poll(Follower *follower) {
+    look_at_disk(follower);
+    find_new_files(follower);
     bool is_behind = false;
     double now = clock_seconds();
     for (size_t i = 0; i < follower->files.count; i++) {
-        FollowedFile *file = &follower->files.items[i];
+        FollowedFile *file = follower->files.items[i];
         if (now >= file->next_poll) {
             is_behind |= poll_file(follower, file, 0);
             file->next_poll = now - file->last_growth > IDLE_SECONDS ? now + IDLE_SECONDS / 4 : 0;
         }
     }
+    follower->packers = 0;
     for (size_t i = 0; i < follower->processes.count; i++) {
         RecordedProcess *process = follower->processes.items[i];
+        follower->packers += process->log.packer != NULL;
         if (now - process->last_record > IDLE_SECONDS) {
             process_log_rest(&process->log);
         } else {
@@ -195,29 +243,19 @@ bool follower_poll(Follower *follower) {
     return is_behind;
 }
 
-static bool is_still_written(const Follower *follower, const FollowedFile *file) {
-    for (size_t i = 0; i < follower->processes.count; i++) {
-        const RecordedProcess *process = follower->processes.items[i];
-        if (process->source == file->path && process_holds_file(process->id, file->path)) {
-            return true;
-        }
-    }
-    return false;
-}
-
 size_t follower_finish(Follower *follower) {
     size_t staying = 0;
-    follower_find_new_files(follower);
+    follower->next_search = 0;
+    find_new_files(follower);
     for (size_t i = 0; i < follower->files.count; i++) {
-        FollowedFile *file = &follower->files.items[i];
+        FollowedFile *file = follower->files.items[i];
         struct stat status = {0};
-        bool stays = is_still_written(follower, file);
-        stat(file->path, &status);
+        bool stays = processes_write_to(file->path);
+        follower->files_vanished |= stat(file->path, &status) != 0;
         file->seen = file->packed;
         while (!stays && poll_file(follower, file, (uint64_t)status.st_size)) {
         }
-        stays =
-            stays || file->packed < (uint64_t)status.st_size || is_still_written(follower, file);
+        stays = stays || file->packed < (uint64_t)status.st_size;
         staying += stays;
         if (!stays) {
             unlink(file->path);
@@ -236,6 +274,9 @@ void follower_free(Follower *follower) {
     }
     VECTOR_FREE(&follower->processes);
     VECTOR_FREE(&follower->files);
+    if (follower->folder != NULL && follower->watch >= 0) {
+        close(follower->watch);
+    }
     map_free(&follower->by_id);
     free(follower->buffer);
     arena_free(&follower->arena);

@@ -27,22 +27,26 @@ typedef struct {
     double next_poll, last_growth;
 } FollowedFile;
 
-// Zeroed but for its first two members, it is empty.
 typedef struct {
     const char *folder;
     uint64_t keep;
 
+    bool can_punch; // if not, nothing is packed until the end
+    int watch;      // readable when a file has been made; or -1
+
     VECTOR(RecordedProcess *) processes;
-    bool has_news; // of a process or a library; for the caller to clear
-    VECTOR(FollowedFile) files;
+    bool disk_was_full, files_vanished;
+    bool has_news; // for recording.json; for the caller to clear
+    VECTOR(FollowedFile *) files;
+    size_t packers;
+    double next_search;
     Map by_id;
     char *buffer;
     Arena arena;
 } Follower;
 
-// Whether the folder's file system can give back the packed part of a file.
-bool follower_can_punch(const char *folder);
-void follower_find_new_files(Follower *follower);
+// `folder` is an absolute path.
+void follower_start(Follower *follower, const char *folder, uint64_t keep);
 // Packs some of what has been written. True if more is waiting.
 bool follower_poll(Follower *follower);
 // Packs the rest and removes the files. Gives the number that stay, since they are still written to

@@ -62,7 +62,7 @@ static Slice unpack_frames(Copy *copy, Frame start, Frame end) {
 static Slice head_of(const ProcessLog *log) {
     Slice head = text_slice(&log->head);
     size_t most = head.size < HEAD_BYTES ? head.size : HEAD_BYTES;
-    return log->has_gap ? head : (Slice){head.data, boundaries_last_call(head, most)};
+    return log->has_gap ? head : (Slice){head.data, boundaries_round(head, most, true).before};
 }
 
 // `first` is the index of the first frame that was copied as it was, to `offset`.
@@ -92,8 +92,8 @@ static bool rewrite(ProcessLog *log, Copy *copy, const char *draft) {
     }
     uint64_t base = frame_at(log, first).position;
     Slice text = unpack_frames(copy, frame_at(log, first), frame_at(log, end));
-    size_t start = copy->failed ? 0 : boundaries_next_call(text, cut - base);
-    start = start < text.size ? start : boundaries_last_call(text, text.size);
+    CallStarts starts = boundaries_round(text, cut - base, first == 0);
+    size_t start = starts.from < text.size ? starts.from : starts.before;
     Slice head = head_of(log);
     bool drops = base + start > head.size;
     Frame repacked = {.position = base + start};

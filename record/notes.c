@@ -35,6 +35,7 @@ static cJSON *notes_of(const Recorder *recorder) {
                       (uint64_t)WTERMSIG(program->status));
     json_add_count_if(notes, "keep", recorder->keep > 0, recorder->keep);
     json_add_text(notes, "driver", driver->version[0] != '\0' ? driver->version : NULL);
+    cJSON_AddBoolToObject(notes, "disk_was_full", recorder->follower.disk_was_full);
     cJSON *gpus = json_add_array(notes, "gpus");
     for (const Device *gpu = driver->gpus; gpu < driver->gpus + driver->gpu_count; gpu++) {
         cJSON *object = json_add_object(gpus, NULL);

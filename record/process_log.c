@@ -88,7 +88,7 @@ void process_log_lose(ProcessLog *log, uint64_t bytes) {
 
 void process_log_add(ProcessLog *log, Slice records) {
     size_t dropped = log->pending.size > MOST_PENDING ? records.size
-                     : log->unmarked > 0              ? boundaries_next_call(records, 0)
+                     : log->unmarked > 0              ? boundaries_round(records, 0, false).from
                                                       : 0;
     process_log_lose(log, dropped);
     records = slice_skip(records, dropped);
@@ -103,7 +103,7 @@ static void write_pending(ProcessLog *log) {
     if (log->pending.size == 0) {
         return;
     }
-    int file = open(log->path, O_WRONLY | O_CREAT | O_CLOEXEC, 0666);
+    int file = open(log->path, O_WRONLY | (log->file_size == 0 ? O_CREAT : 0) | O_CLOEXEC, 0666);
     if (file >= 0 && file_write_at(file, log->file_size, text_slice(&log->pending))) {
         log->file_size += log->pending.size;
         text_clear(&log->pending);
@@ -120,6 +120,9 @@ void process_log_rest(ProcessLog *log) {
         pack(log, (Slice){0}, ZSTD_e_end);
     }
     write_pending(log);
+    if (log->pending.size == 0) {
+        text_free(&log->pending);
+    }
 }
 
 static void drop_middle_above(ProcessLog *log, uint64_t most) {

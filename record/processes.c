@@ -1,9 +1,11 @@
 #include "record/processes.h"
 
 #include <dirent.h>
+#include <fcntl.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include "base/files.h"
 
@@ -24,6 +26,45 @@ bool process_holds_file(uint64_t process, const char *path) {
         closedir(files);
     }
     return holds;
+}
+
+static bool any_process(bool (*test)(uint64_t process, const char *text), const char *text) {
+    DIR *processes = opendir("/proc");
+    bool found = false;
+    for (struct dirent *entry;
+         processes != NULL && !found && (entry = readdir(processes)) != NULL;) {
+        Slice name = slice_of(entry->d_name);
+        uint64_t id = 0;
+        found = slice_take_unsigned(&name, &id) && test(id, text);
+    }
+    if (processes != NULL) {
+        closedir(processes);
+    }
+    return found;
+}
+
+// A lease is granted only on a file that nobody writes, and is far quicker than a search.
+bool processes_write_to(const char *path) {
+    int file = open(path, O_RDONLY | O_CLOEXEC);
+    bool is_free = file < 0 || fcntl(file, F_SETLEASE, F_RDLCK) == 0;
+    if (file >= 0) {
+        close(file);
+    }
+    return !is_free && any_process(process_holds_file, path);
+}
+
+static bool has_in_environment(uint64_t process, const char *text) {
+    char name[64];
+    snprintf(name, sizeof name, "/proc/%" PRIu64 "/environ", process);
+    Text environment = {0};
+    bool has = file_read_whole(name, LARGEST_MAP, &environment) &&
+               slice_find(text_slice(&environment), text) != NULL;
+    text_free(&environment);
+    return has;
+}
+
+bool processes_inherited(const char *text) {
+    return any_process(has_in_environment, text);
 }
 
 static bool is_of_cuda(Slice path) {

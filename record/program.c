@@ -70,12 +70,16 @@ int program_start(Program *program, char *const *words, const char *log_destinat
     return cause == ENOENT ? PROGRAM_NOT_FOUND : PROGRAM_NOT_RUNNABLE;
 }
 
-// What the terminal sends, the program has had too, being in the same group. But a hang-up may go
-// to the leader of the session alone.
+// What the terminal sends, the program has had too, unless it has left the group, as timeout does.
+// And a hang-up may go to the leader of the session alone.
 static bool is_for_the_program(const Program *program, const struct signalfd_siginfo *signal) {
     pid_t sender = (pid_t)signal->ssi_pid;
     if (signal->ssi_code > 0) {
-        return signal->ssi_signo == SIGHUP && getsid(0) == getpid();
+        uint32_t number = signal->ssi_signo;
+        bool of_terminal =
+            number == SIGINT || number == SIGQUIT || number == SIGHUP || number == SIGWINCH;
+        return (of_terminal && getpgid(program->id) != getpgrp()) ||
+               (number == SIGHUP && getsid(0) == getpid());
     }
     return sender != getpid() && sender != program->id;
 }

@@ -3,7 +3,6 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
-#include <sys/inotify.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -14,6 +13,7 @@
 // cuDNN passes the name through strftime, and 7.x and 8.x silently give up on a long one.
 enum { LONGEST_FOLDER = 80 };
 enum { POLL_MILLISECONDS = 40, DRIVER_SECONDS = 10 };
+static const double NOTES_SECONDS = 0.25;
 
 static bool make_folders(Recorder *recorder, Error *error) {
     Text path = {0};
@@ -42,8 +42,7 @@ static bool claim_folder(Recorder *recorder, Error *error) {
     if (whole == NULL) {
         return FAIL(error, "cannot use the folder %s: %s", recorder->folder, strerror(errno));
     }
-    recorder->follower.folder = arena_copy(&recorder->follower.arena, slice_of(whole));
-    recorder->follower.keep = recorder->keep;
+    follower_start(&recorder->follower, whole, recorder->keep);
     free(whole);
     int notes = open(notes_path(recorder), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
     if (notes >= 0) {
@@ -59,7 +58,7 @@ static bool suits_cudnn(const char *folder) {
     return strlen(folder) <= LONGEST_FOLDER && folder[0] == '/' && strchr(folder, '%') == NULL;
 }
 
-// The link outlives a recorder that is killed, so that processes which start later still log.
+// The link stays as long as a process may still want it.
 static bool choose_destination(Recorder *recorder, Error *error) {
     const char *folder = recorder->follower.folder;
     if (!suits_cudnn(folder)) {
@@ -96,7 +95,6 @@ bool recorder_prepare(Recorder *recorder, Error *error) {
         withdraw(recorder);
         return false;
     }
-    recorder->can_punch = follower_can_punch(recorder->follower.folder);
     return true;
 }
 
@@ -106,24 +104,18 @@ static void save_notes(Recorder *recorder) {
 }
 
 // A new file is worth waking for: its process may be gone before its libraries have been seen.
-static void follow_until_the_end(Recorder *recorder, DriverProbe *probe, int watch) {
+static void follow_until_the_end(Recorder *recorder, DriverProbe *probe) {
+    Follower *follower = &recorder->follower;
     struct pollfd sources[] = {{recorder->program.signals, .events = POLLIN},
-                               {watch, .events = POLLIN}};
-    double next_search = 0;
+                               {follower->watch, .events = POLLIN}};
+    double next_notes = 0;
     for (bool is_behind = false; !recorder->program.ended;) {
         poll(sources, COUNT_OF(sources), is_behind ? 0 : POLL_MILLISECONDS);
-        char events[4096];
-        bool is_new = watch < 0;
-        while (watch >= 0 && read(watch, events, sizeof events) > 0) {
-            is_new = true;
-        }
-        if (is_new || clock_seconds() >= next_search) {
-            follower_find_new_files(&recorder->follower);
-            next_search = clock_seconds() + 1;
-        }
-        is_behind = follower_poll(&recorder->follower);
-        if (driver_probe_take(probe, 0, &recorder->driver) || recorder->follower.has_news) {
+        is_behind = follower_poll(follower);
+        follower->has_news |= driver_probe_take(probe, 0, &recorder->driver);
+        if (follower->has_news && clock_seconds() >= next_notes) {
             save_notes(recorder);
+            next_notes = clock_seconds() + NOTES_SECONDS;
         }
         program_attend(&recorder->program);
     }
@@ -131,11 +123,6 @@ static void follow_until_the_end(Recorder *recorder, DriverProbe *probe, int wat
 
 int recorder_run(Recorder *recorder, Error *error) {
     save_notes(recorder);
-    int watch = inotify_init1(IN_NONBLOCK | IN_CLOEXEC);
-    if (watch >= 0 && inotify_add_watch(watch, recorder->follower.folder, IN_CREATE) < 0) {
-        close(watch);
-        watch = -1;
-    }
     int failure = program_start(&recorder->program, recorder->command,
                                 text_string(&recorder->destination), error);
     if (failure != 0) {
@@ -143,7 +130,7 @@ int recorder_run(Recorder *recorder, Error *error) {
         return failure;
     }
     DriverProbe probe = driver_probe_start();
-    follow_until_the_end(recorder, &probe, watch);
+    follow_until_the_end(recorder, &probe);
     save_notes(recorder);
     recorder->staying_files = follower_finish(&recorder->follower);
     driver_probe_take(&probe, DRIVER_SECONDS, &recorder->driver);
@@ -153,7 +140,7 @@ int recorder_run(Recorder *recorder, Error *error) {
 }
 
 void recorder_free(Recorder *recorder) {
-    if (recorder->link_folder.size > 0) {
+    if (recorder->link_folder.size > 0 && !processes_inherited(recorder->link_folder.data)) {
         unlink(arena_printf(&recorder->follower.arena, "%s/to", recorder->link_folder.data));
         rmdir(recorder->link_folder.data);
     }

@@ -11,7 +11,6 @@ typedef struct {
     uint64_t keep;
     char *const *command; // ends with NULL
 
-    bool can_punch;
     Follower follower;
     Program program;
     Driver driver;

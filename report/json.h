@@ -27,7 +27,7 @@ void json_add_device(cJSON *parent, const char *key, const Device *device);
 // thread.
 void json_add_place(cJSON *object, const CallPlace *place);
 void json_add_functions(cJSON *object, const Tally *functions);
-// "cudnn_versions" and "devices".
+// "remade", "cudnn_versions" and "devices".
 void json_add_logged_machine(cJSON *object, const Environment *environment);
 // "damage" and "damage_not_listed".
 void json_add_damage(cJSON *object, const Job *job);

@@ -78,6 +78,10 @@ static void write_recording(Page *page, const Recording *recording, bool all) {
         page_line(page, TONE_DOUBT, "", "%s of log could not be saved",
                   figure_bytes(recording->bytes_lost).text);
     }
+    if (recording->disk_was_full) {
+        page_line(page, TONE_DOUBT, "",
+                  "the disk was full for a time, so records may be missing or torn");
+    }
     size_t folders = 0;
     for (size_t i = 0; i < recording->library_count; i++) {
         if (is_first_in_folder(recording, i) && (folders++ < SHOWN_FOLDERS || all)) {
@@ -110,6 +114,7 @@ void json_add_recordings(cJSON *document, const Job *job) {
         json_add_text(object, "driver", recording->driver);
         json_add_count(object, "bytes_left_out", recording->bytes_left_out);
         json_add_count(object, "bytes_lost", recording->bytes_lost);
+        cJSON_AddBoolToObject(object, "disk_was_full", recording->disk_was_full);
         cJSON *devices = json_add_array(object, "devices");
         for (size_t i = 0; i < recording->gpu_count; i++) {
             json_add_device(devices, NULL, &recording->gpus[i]);

@@ -56,9 +56,9 @@ static void note_first_failure(Notes *notes, const Results *results) {
     bool selected = results->met_logged_failure && met->thread == first->place.thread &&
                     met->number == first->place.number;
     if (!selected) {
-        text_printf(new_note(notes), "The log's first failure is %s -> %s at call %" PRIu64 "%s.",
-                    first->place.function->name, first->status, first->place.number,
-                    results->dry_run ? "" : ", which was not selected");
+        text_printf(new_note(notes), "The log's first failure is %s%s -> %s at call %" PRIu64 "%s.",
+                    first->certain ? "" : "perhaps ", first->place.function->name, first->status,
+                    first->place.number, results->dry_run ? "" : ", which was not selected");
     }
 }
 

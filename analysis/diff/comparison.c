@@ -189,8 +189,9 @@ static void add_side_notes(Comparison *comparison, size_t index) {
                  side->name, figure_count(side->uncompared_calls).text);
     }
     if (job->damage.count > 0 && (index == 0 || side->process == NULL)) {
-        ADD_NOTE(comparison, "%s is damaged, so calls may be missing; summary lists the damage.",
-                 side->process == NULL ? side->name : "The log");
+        ADD_NOTE(comparison, "%s is damaged, so calls may be missing%s; summary lists the damage.",
+                 side->process == NULL ? side->name : "The log",
+                 side->has_gap ? " and their order is not compared" : "");
     }
 }
 

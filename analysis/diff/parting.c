@@ -48,6 +48,9 @@ static const Sequence *sequence_at(const Side *side, size_t index) {
 
 Parting parting_of(const Side *a, const Side *b) {
     Parting parting = {.sides = {a, b}};
+    if (a->has_gap || b->has_gap) {
+        return parting;
+    }
     Map of_b = {0};
     for (size_t i = b->sequences.count; i-- > 0;) {
         for (int kind = 0; kind < KEY_KINDS; kind++) {

@@ -50,8 +50,13 @@ static void note_appearance(Side *side, const CallPlace *place, const Problem *p
 
 static bool add_call(void *context, const Call *call) {
     Sides *sides = context;
+    const LogProcess *process = call->place.thread->process;
+    if (call->after_gap) {
+        map_put(&sides->processes_with_gaps, (uintptr_t)process, sides);
+    }
     if (call_computes(call)) {
         Side *side = side_of(sides, &call->place);
+        side->has_gap |= map_get(&sides->processes_with_gaps, (uintptr_t)process) != NULL;
         Job *job = sides->jobs.items[sides->jobs.count - 1];
         const Operation *operation = usage_add(&side->usage, call, &job->catalog);
         if (is_comparable(operation)) {
@@ -202,4 +207,5 @@ void sides_free(Sides *sides) {
     VECTOR_FREE(&sides->list);
     VECTOR_FREE(&sides->jobs);
     map_free(&sides->side_by_process);
+    map_free(&sides->processes_with_gaps);
 }

@@ -26,6 +26,7 @@ typedef struct {
     const char *name;
     const Job *job;
     const LogProcess *process; // NULL for the whole job
+    bool has_gap;              // so the order in which it first met its problems is not known
     Usage usage;
     VECTOR(Sequence *) sequences;
 
@@ -45,7 +46,7 @@ typedef struct {
     VECTOR(Side *) list;
     VECTOR(Job *) jobs;
     bool by_process;
-    Map side_by_process;
+    Map side_by_process, processes_with_gaps;
 } Sides;
 
 // Each path is a side; given one path, each of its processes that made a handle, computed or

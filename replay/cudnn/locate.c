@@ -4,6 +4,7 @@
 #include <glob.h>
 #include <sys/stat.h>
 
+#include "base/files.h"
 #include "base/memory.h"
 
 Slice path_folder(const char *path) {
@@ -13,10 +14,7 @@ Slice path_folder(const char *path) {
 
 bool locate_file(Slice folder, const char *pattern, Text *path) {
     Text whole = {0};
-    for (size_t i = 0; i < folder.size; i++) {
-        text_printf(&whole, "%s%c", strchr("*?[\\", folder.data[i]) != NULL ? "\\" : "",
-                    folder.data[i]);
-    }
+    file_add_literal_pattern(&whole, folder);
     text_printf(&whole, "/%s", pattern);
     glob_t matches = {0};
     bool found = glob(text_string(&whole), 0, NULL, &matches) == 0;

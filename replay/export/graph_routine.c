@@ -92,7 +92,9 @@ void routine_write_finalize(Routine *routine) {
 
 // Another engine would not be the call that failed.
 static const char *other_engine_condition(Routine *routine) {
-    return routine->step->logged->failed ? NULL : routine_adapting_condition(routine);
+    return routine->recipe->backend.engine_problem != NULL ? "true"
+           : routine->step->logged->failed                 ? NULL
+                                                           : routine_adapting_condition(routine);
 }
 
 static void write_plan(Code *code, const BackendPlan *plan, const char *name,
@@ -107,16 +109,19 @@ static void write_plan(Code *code, const BackendPlan *plan, const char *name,
     code_line(code, "FINALIZE(%s);\n", graph);
     if (plan->engine_problem != NULL) {
         code_comment(code, "%s", plan->engine_problem);
-        code_line(code, "plan = plan_by_heuristics(%s);", graph);
+        code_line(code, "plan = abandoned ? NULL : plan_by_heuristics(%s);", graph);
     } else {
-        code_line(code, "trying = %s;", condition != NULL ? condition : "false");
+        if (condition != NULL) {
+            code_line(code, "trying = !abandoned && %s;", condition);
+        }
         const char *last = write_descriptors(code, plan, plan->graph_index + 1, plan->count, names);
         code_line(code, "FINALIZE(%s);", last);
-        code_line(code, "plan = %s%s%s%s;",
-                  condition != NULL ? "refused ? plan_by_heuristics(" : "",
-                  condition != NULL ? graph : "", condition != NULL ? ") : " : "", last);
+        code_line(code, "plan = !abandoned ? %s : %s;", last,
+                  condition != NULL
+                      ? arena_printf(&code->arena, "trying ? plan_by_heuristics(%s) : NULL", graph)
+                      : "NULL");
     }
-    code_line(code, "trying = refused = false;");
+    code_line(code, "trying = false;");
     code_line(code, "return plan;");
     code_line(code, "}\n");
 }
@@ -192,7 +197,7 @@ static void write_pack(Routine *routine) {
 static void write_cuda_graph_call(Routine *routine, const char *arguments) {
     Code *code = &routine->code;
     arguments = arena_printf(&code->arena, "%s, graph", arguments);
-    code_line(code, "cudaGraph_t graph;");
+    code_line(code, "cudaGraph_t graph = NULL;");
     code_line(code, "CUDA(cudaGraphCreate(&graph, 0));");
     if (strcmp(routine->recipe->function->name, "cudnnBackendPopulateCudaGraph") != 0) {
         code_line(code, "CUDNN(cudnnBackendPopulateCudaGraph(%s));", arguments);

@@ -48,13 +48,16 @@ static uint64_t hash_descriptor(const Descriptor *descriptor) {
 static const char *make_descriptor(Writer *writer, const Descriptor *descriptor,
                                    bool is_destroyed) {
     uint64_t key = hash_descriptor(descriptor);
-    const char *name = map_get(&writer->by_contents, key);
+    uint64_t key_with_name = hash_slice(key, slice_of(descriptor->name));
+    const char *name = map_get(&writer->by_contents, key_with_name);
+    name = name != NULL ? name : map_get(&writer->by_contents, key);
     if (name != NULL && writer->reuses) {
         return name;
     }
     name = code_name(writer->code, descriptor->name);
     map_put(&writer->by_contents, key, (void *)name);
-    code_line(writer->code, "%s %s;", descriptor->type->type, name);
+    map_put(&writer->by_contents, key_with_name, (void *)name);
+    code_line(writer->code, "%s %s = NULL;", descriptor->type->type, name);
     code_line(writer->code, "CUDNN(%s(&%s));", descriptor->type->create, name);
     for (size_t i = 0; i < descriptor->setter_count; i++) {
         const Invocation *setter = &descriptor->setters[i];
@@ -237,7 +240,7 @@ static void grow_buffers(Writer *writer) {
             code_line(writer->code, "size_t needed = 0;");
         }
         bool always = strcmp(condition, "true") == 0;
-        code_line(writer->code, "if (%s%s%s(%s) == CUDNN_STATUS_SUCCESS) {",
+        code_line(writer->code, "if (!abandoned && %s%s%s(%s) == CUDNN_STATUS_SUCCESS) {",
                   always ? "" : condition, always ? "" : " && ", buffer->query.function->name,
                   arguments);
         code_line(writer->code, "grow(%d, &%s, &%s, needed);", grown, routine->buffers.items[i],

@@ -80,18 +80,20 @@ static Slice stem_of(const char *path) {
                : slice_of("repro");
 }
 
-static void add_origin(Code *code, const Job *job) {
+static void add_origin(Code *code, const Script *script) {
+    const Job *job = script->plan->job;
+    const Step *failure = &script->first_failure;
     Text text = {0};
     environment_format(&text, &job->environment);
     code_comment(code, "Makes the cuDNN calls of %s%s, with seeded inputs. Logged by %s.",
                  strcmp(job->files.items[0], "-") == 0 ? "a log" : basename(job->files.items[0]),
                  job->files.count > 1 ? " and the job's other logs" : "", text_string(&text));
-    if (job->failures.failures.count > 0) {
-        const Failure *failure = &job->failures.failures.items[0];
-        code_comment(
-            code, "The log's first failure: %s returned %s at call %" PRIu64 ", line %" PRIu64 ".",
-            failure->place.function->name, failure->status, failure->place.number,
-            failure->place.line);
+    if (failure->recipe != NULL) {
+        code_comment(code, "For %s (call %" PRIu64 ", line %" PRIu64 ") %s.",
+                     failure->place.function->name, failure->place.number, failure->place.line,
+                     routine_logged_failure(failure, &code->arena));
+    } else {
+        code_comment(code, "The log shows no failure of these calls.");
     }
     text_free(&text);
 }
@@ -104,7 +106,7 @@ static void add_head(Code *code, const Script *script, const char *path) {
                 "// cc %.*s.c -o %.*s -I/usr/local/cuda/include -L/usr/local/cuda/lib64 -lcudnn "
                 "-lcudart\n//\n",
                 SLICE_ARGS(stem), SLICE_ARGS(stem));
-    add_origin(code, script->plan->job);
+    add_origin(code, script);
     if (script->left_out > 0) {
         code_comment(code,
                      "Each function makes its own descriptors, so %s of the log's calls are left "

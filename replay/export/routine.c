@@ -8,6 +8,15 @@ bool buffer_has_slot(const Buffer *buffer) {
     return role_is_state(buffer->role) && !buffer->is_null;
 }
 
+const char *routine_logged_failure(const Step *step, Arena *arena) {
+    const char *doubt = step->recipe->ranking.function != NULL
+                            ? ", from this call or one of the two other directions"
+                        : function_may_probe(step->place.function)
+                            ? ", though the program may only have been probing"
+                            : "";
+    return arena_printf(arena, "the log shows %s%s", step->logged->status, doubt);
+}
+
 const char *routine_adapting_condition(Routine *routine) {
     const Device *device = routine->step->place.thread->process->device;
     if (routine->definitions->options->strict) {
@@ -118,6 +127,9 @@ void routine_make_call(Routine *routine, const char *arguments) {
     Code *code = &routine->code;
     const char *function = routine->recipe->function->name;
     const LoggedOutcome *logged = routine->step->logged;
+    code_line(code, "if (abandoned) {");
+    code_line(code, "return;");
+    code_line(code, "}");
     if (routine->under_pressure) {
         code_line(code, "leave_free(%" PRIu64 ");", routine->definitions->options->free_memory);
     }
@@ -126,7 +138,9 @@ void routine_make_call(Routine *routine, const char *arguments) {
         code_line(code, "tolerate(\"%s\", status, \"%s\");", function, routine->tolerated);
     } else {
         code_line(code, "report(\"%s\", status, %s);", function,
-                  code_string(code, logged->failed ? logged->status : NULL));
+                  code_string(code, logged->failed
+                                        ? routine_logged_failure(routine->step, &code->arena)
+                                        : NULL));
     }
     if (routine->under_pressure) {
         code_line(code, "free_ballast();");
@@ -160,7 +174,7 @@ static void write_head(Routine *routine, const Recipe *original) {
     code_line(code, "static void %s(unsigned long long number%s%s) {", routine->name,
               recipe_takes_handle(original) ? ", cudnnHandle_t handle" : "",
               text_string(&parameters));
-    code_line(code, "call = number;");
+    code_line(code, "begin(number);");
     size_t used = 0;
     for (size_t i = 0; i < routine->recipe->buffer_count; i++) {
         bool has_slot = buffer_has_slot(&routine->recipe->buffers[i]) && used < slots.count;
@@ -203,7 +217,7 @@ static void describe(Routine *routine, const Recipe *original) {
         text_free(&text);
     }
     if (routine->is_logged_call && logged->failed) {
-        code_comment(code, "In the log it returned %s%s%s", logged->status,
+        code_comment(code, "Here %s%s%s", routine_logged_failure(routine->step, &code->arena),
                      logged->reason != NULL ? ": " : "",
                      logged->reason != NULL ? logged->reason : "");
     }
@@ -249,7 +263,8 @@ void routine_write(Routine *routine, Text *text) {
     if (translation != NULL) {
         text_add(text, "#else\n");
         if (translation->skip_reason != NULL || routine->definitions->options->strict) {
-            text_printf(text, "#define %s(number, ...) skip(number, \"this cuDNN has no %s\")\n",
+            text_printf(text,
+                        "#define %s(number, ...) skip(number, \"%s\", \"this cuDNN lacks it\")\n",
                         routine->name, routine->recipe->function->name);
         } else {
             write_version(routine, translation, text);

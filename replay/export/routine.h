@@ -39,6 +39,9 @@ void routine_write(Routine *routine, Text *text);
 // Whether the routine has a parameter for the slot of this buffer.
 bool buffer_has_slot(const Buffer *buffer);
 
+// "the log shows STATUS", with any doubt about that.
+const char *routine_logged_failure(const Step *step, Arena *arena);
+
 // For the writers of the two APIs.
 void routine_write_legacy_call(Routine *routine);
 void routine_write_graph_call(Routine *routine);

@@ -42,9 +42,8 @@ static void add_statement(Script *script, const PlanCursor *cursor, const char *
 static void add_skip(Script *script, const PlanCursor *cursor, const char *reason) {
     Code literals = {0};
     Text rest = {0};
-    text_printf(&rest, ", %s",
-                code_string(&literals, arena_printf(&literals.arena, "%s: %s",
-                                                    cursor->step.place.function->name, reason)));
+    text_printf(&rest, ", %s, %s", code_string(&literals, cursor->step.place.function->name),
+                code_string(&literals, reason));
     add_statement(script, cursor, "skip", &rest);
     script->skipped++;
     text_free(&rest);
@@ -110,8 +109,8 @@ static State *state_of(Script *script, const PlanCursor *cursor, const Buffer *b
 }
 
 static bool lacks_state(Script *script, const PlanCursor *cursor, const Recipe *recipe) {
-    for (const Buffer *buffer = recipe->buffers; buffer < recipe->buffers + recipe->buffer_count;
-         buffer++) {
+    for (size_t i = 0; i < recipe->buffer_count; i++) {
+        const Buffer *buffer = &recipe->buffers[i];
         if (buffer_has_slot(buffer) && buffer->role != ROLE_STATE_OUT && buffer->bytes > 0) {
             const State *state = state_of(script, cursor, buffer);
             if (state->slot == NO_SLOT || state->stage + 1 < recipe_stage(recipe)) {
@@ -137,8 +136,8 @@ static int take_slot(Script *script) {
 
 static void add_slots(Script *script, const PlanCursor *cursor, const Recipe *recipe, bool keep,
                       Text *rest) {
-    for (const Buffer *buffer = recipe->buffers; buffer < recipe->buffers + recipe->buffer_count;
-         buffer++) {
+    for (size_t i = 0; i < recipe->buffer_count; i++) {
+        const Buffer *buffer = &recipe->buffers[i];
         if (!buffer_has_slot(buffer)) {
             continue;
         }
@@ -215,7 +214,7 @@ static void add_steps(Script *script, bool all_calls) {
     script->left_out = plan->folded;
     while (plan_next(plan, &cursor)) {
         const Recipe *recipe = cursor.step.recipe;
-        bool lacks_engine = recipe->function != NULL &&
+        bool lacks_engine = recipe->skip_reason == NULL &&
                             recipe->function->reissue == REISSUE_GRAPH &&
                             recipe->backend.engine_problem != NULL &&
                             (script->definitions.options->strict || cursor.step.logged->failed);
@@ -228,6 +227,9 @@ static void add_steps(Script *script, bool all_calls) {
                                                  : recipe->backend.engine_problem);
         } else {
             add_call(script, &cursor, recipe);
+            if (script->first_failure.recipe == NULL && step_failed_in_log(plan, &cursor.step)) {
+                script->first_failure = cursor.step;
+            }
         }
     }
     VECTOR_FREE(&cursor.addresses);

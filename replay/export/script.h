@@ -20,6 +20,7 @@ typedef struct {
     VECTOR(uint32_t) sequence;      // of their indexes
     VECTOR(uint64_t) offsets;       // of the step that each in the sequence is for
     uint64_t left_out, skipped;
+    Step first_failure; // of those that it makes; without a recipe if there is none
     Map handles, streams;
     VECTOR(bool) slots; // whether each is taken
 

@@ -5,22 +5,38 @@
 unsigned long long call; // the number of the logged call that is being made
 int exit_status;
 
+// Once a step on the way to a call is refused, the rest of that call is passed over. While `trying`
+// is set, there is another way and nothing is said.
+bool abandoned, trying;
+
+void begin(unsigned long long number) {
+    call = number;
+    abandoned = false;
+}
+
+void abandon(const char *what, const char *why) {
+    abandoned = true;
+    if (!trying) {
+        printf("call %llu was not made: %s: %s\n", call, what, why);
+        exit_status = exit_status != 0 ? exit_status : 2;
+    }
+}
+
 void check_cuda(cudaError_t error, const char *what) {
     if (error != cudaSuccess) {
-        printf("call %llu was not made: %s: %s\n", call, what, cudaGetErrorString(error));
-        exit(exit_status != 0 ? exit_status : 2);
+        abandon(what, cudaGetErrorString(error));
+        cudaGetLastError();
     }
 }
 
 void check_cudnn(cudnnStatus_t status, const char *what) {
     if (status != CUDNN_STATUS_SUCCESS) {
-        printf("call %llu was not made: %s: %s\n", call, what, cudnnGetErrorString(status));
-        exit(exit_status != 0 ? exit_status : 2);
+        abandon(what, cudnnGetErrorString(status));
     }
 }
 
-#define CUDA(expression) check_cuda(expression, #expression)
-#define CUDNN(expression) check_cudnn(expression, #expression)
+#define CUDA(expression) (abandoned ? (void)0 : check_cuda(expression, #expression))
+#define CUDNN(expression) (abandoned ? (void)0 : check_cudnn(expression, #expression))
 
 struct cudaDeviceProp gpu;
 
@@ -39,16 +55,18 @@ void wait_for_gpu(void) {
 }
 
 //: report
-// `logged` is the failure that the log shows for the call, or NULL.
+// `logged` is what the log says of a failure of the call, or NULL.
 void report(const char *function, cudnnStatus_t status, const char *logged) {
     printf("call %llu: %s returned %s", call, function, cudnnGetErrorString(status));
-    printf(logged != NULL ? " (the log shows %s)\n" : "\n", logged);
+    printf(logged != NULL ? " (%s)\n" : "\n", logged);
     if (status != CUDNN_STATUS_SUCCESS) {
         exit_status = 1;
 #if CUDNN_MAJOR >= 9
         char reason[1024] = "";
         cudnnGetLastErrorString(reason, sizeof reason);
-        printf(reason[0] != '\0' ? "    %s\n" : "", reason);
+        if (reason[0] != '\0') {
+            printf("    %s\n", reason);
+        }
 #endif
     }
     wait_for_gpu();
@@ -61,9 +79,9 @@ void tolerate(const char *function, cudnnStatus_t status, const char *why) {
 }
 
 //: skip
-void skip(unsigned long long number, const char *why) {
-    printf("call %llu was not made: %s\n", number, why);
-    exit_status = exit_status != 0 ? exit_status : 2;
+void skip(unsigned long long number, const char *function, const char *why) {
+    begin(number);
+    abandon(function, why);
 }
 
 //: RESULT
@@ -89,10 +107,14 @@ cudaStream_t stream_at(int index) {
 //: handle_on
 cudnnHandle_t handle_on(int index, int stream) {
     static cudnnHandle_t handles[HANDLES];
+    abandoned = false;
     if (handles[index] == NULL) {
         CUDNN(cudnnCreate(&handles[index]));
     }
     CUDNN(cudnnSetStream(handles[index], stream_at(stream)));
+    if (abandoned) {
+        exit(exit_status);
+    }
     return handles[index];
 }
 
@@ -115,7 +137,8 @@ char *device_memory(int index, size_t bytes) {
         size_t bytes;
     } blocks[BLOCKS];
     if (blocks[index].start == NULL || blocks[index].bytes < bytes) {
-        CUDA(cudaFree(blocks[index].start));
+        cudaFree(blocks[index].start);
+        blocks[index].start = NULL;
         CUDA(cudaMalloc(&blocks[index].start, bytes + 1));
         blocks[index].bytes = bytes;
     }
@@ -172,7 +195,7 @@ void fill_ramp(void *to, size_t count, size_t width, uint64_t first, uint64_t st
                uint64_t modulus) {
     char *bytes = malloc(count * width);
     check_cuda(bytes != NULL ? cudaSuccess : cudaErrorMemoryAllocation, "malloc");
-    for (size_t i = 0; i < count; i++) {
+    for (size_t i = 0; bytes != NULL && i < count; i++) {
         uint64_t value = (first + i * step) % modulus;
         memcpy(bytes + i * width, &value, width);
     }
@@ -213,7 +236,7 @@ size_t random_state_bytes(void) {
 void *random_states(void) {
     static void *states;
     if (states == NULL) {
-        cudnnDropoutDescriptor_t seeder;
+        cudnnDropoutDescriptor_t seeder = NULL;
         CUDA(cudaMalloc(&states, random_state_bytes()));
         CUDNN(cudnnCreateDropoutDescriptor(&seeder));
         CUDNN(cudnnSetDropoutDescriptor(seeder, spare_handle(), 0.5F, states, random_state_bytes(),
@@ -235,7 +258,7 @@ void leave_free(size_t bytes) {
     for (size_t size = (size_t)1 << 40; size >= (bytes < page ? 512 : page);) {
         size_t left = 0;
         size_t total = 0;
-        CUDA(cudaMemGetInfo(&left, &total));
+        cudaMemGetInfo(&left, &total);
         if ((size < page || left >= bytes + size) &&
             ballast_count < sizeof ballast / sizeof *ballast &&
             cudaMalloc(&ballast[ballast_count], size) == cudaSuccess) {
@@ -249,20 +272,12 @@ void leave_free(size_t bytes) {
 
 void free_ballast(void) {
     while (ballast_count > 0) {
-        CUDA(cudaFree(ballast[--ballast_count]));
+        cudaFree(ballast[--ballast_count]);
     }
 }
 
 //: create(CUDNN_BACKEND
 typedef cudnnBackendDescriptor_t Descriptor;
-
-// While `trying` is set, a refusal does not end the program, and nothing more is built.
-bool trying, refused;
-
-void check_backend(cudnnStatus_t status, const char *what) {
-    refused = trying && status != CUDNN_STATUS_SUCCESS;
-    check_cudnn(refused ? CUDNN_STATUS_SUCCESS : status, what);
-}
 
 Descriptor create(cudnnBackendDescriptorType_t type) {
     Descriptor descriptor = NULL;
@@ -272,8 +287,8 @@ Descriptor create(cudnnBackendDescriptorType_t type) {
 
 void set(Descriptor descriptor, cudnnBackendAttributeName_t name, cudnnBackendAttributeType_t type,
          int64_t count, const void *items, const char *what) {
-    if (!refused) {
-        check_backend(cudnnBackendSetAttribute(descriptor, name, type, count, items), what);
+    if (!abandoned) {
+        check_cudnn(cudnnBackendSetAttribute(descriptor, name, type, count, items), what);
     }
 }
 
@@ -281,45 +296,47 @@ void set(Descriptor descriptor, cudnnBackendAttributeName_t name, cudnnBackendAt
     set(descriptor, name, type, sizeof((Item[]){__VA_ARGS__}) / sizeof(Item),                      \
         (Item[]){__VA_ARGS__}, #name)
 
-#define FINALIZE(descriptor)                                                                       \
-    (refused ? (void)0 : check_backend(cudnnBackendFinalize(descriptor), "finalizing " #descriptor))
+#define FINALIZE(descriptor) CUDNN(cudnnBackendFinalize(descriptor))
 
 //: plan_by_heuristics
 Descriptor plan_by_heuristics(Descriptor graph) {
     printf("call %llu is adapted: the heuristics choose its engine\n", call);
     const cudnnBackendHeurMode_t modes[] = {CUDNN_HEUR_MODE_INSTANT, CUDNN_HEUR_MODE_FALLBACK};
     for (size_t m = 0; m < sizeof modes / sizeof *modes; m++) {
+        trying = true;
+        abandoned = false;
         Descriptor heuristics = create(CUDNN_BACKEND_ENGINEHEUR_DESCRIPTOR);
         Descriptor choices[64];
         int64_t count = 0;
         for (; count < 64; count++) {
             choices[count] = create(CUDNN_BACKEND_ENGINECFG_DESCRIPTOR);
         }
-        trying = true, refused = false;
+
         SET(heuristics, CUDNN_ATTR_ENGINEHEUR_OPERATION_GRAPH, CUDNN_TYPE_BACKEND_DESCRIPTOR,
             Descriptor, graph);
         SET(heuristics, CUDNN_ATTR_ENGINEHEUR_MODE, CUDNN_TYPE_HEUR_MODE, cudnnBackendHeurMode_t,
             modes[m]);
         FINALIZE(heuristics);
-        if (refused || cudnnBackendGetAttribute(heuristics, CUDNN_ATTR_ENGINEHEUR_RESULTS,
-                                                CUDNN_TYPE_BACKEND_DESCRIPTOR, 64, &count,
-                                                choices) != CUDNN_STATUS_SUCCESS) {
+        if (abandoned || cudnnBackendGetAttribute(heuristics, CUDNN_ATTR_ENGINEHEUR_RESULTS,
+                                                  CUDNN_TYPE_BACKEND_DESCRIPTOR, 64, &count,
+                                                  choices) != CUDNN_STATUS_SUCCESS) {
             continue;
         }
         for (int64_t i = 0; i < count && i < 64; i++) {
+            abandoned = false;
             Descriptor plan = create(CUDNN_BACKEND_EXECUTION_PLAN_DESCRIPTOR);
-            refused = false;
             SET(plan, CUDNN_ATTR_EXECUTION_PLAN_HANDLE, CUDNN_TYPE_HANDLE, cudnnHandle_t,
                 spare_handle());
             SET(plan, CUDNN_ATTR_EXECUTION_PLAN_ENGINE_CONFIG, CUDNN_TYPE_BACKEND_DESCRIPTOR,
                 Descriptor, choices[i]);
             FINALIZE(plan);
-            if (!refused) {
+            if (!abandoned) {
                 return plan;
             }
         }
     }
-    check_cudnn(CUDNN_STATUS_NOT_SUPPORTED, "finding an engine");
+    trying = false;
+    abandon("the heuristics", "they offer no engine that builds");
     return NULL;
 }
 
@@ -334,7 +351,7 @@ size_t workspace_size(Descriptor plan) {
 
 //: launch_graph
 void launch_graph(cudaGraph_t graph) {
-    cudaGraphExec_t executable;
+    cudaGraphExec_t executable = NULL;
     CUDA(cudaGraphInstantiateWithFlags(&executable, graph, 0));
     CUDA(cudaGraphLaunch(executable, NULL));
     wait_for_gpu();

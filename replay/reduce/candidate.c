@@ -43,6 +43,9 @@ Candidate candidate_of_calls(Reduction *reduction, Excerpt *excerpt, const bool 
         }
         log_writer_add(&candidate.writer, tag, text_slice(&text));
     }
+    if (candidate.log != NULL) {
+        log_writer_finish(&candidate.writer, &excerpt->job->environment);
+    }
     text_free(&text);
     return candidate;
 }

@@ -168,6 +168,9 @@ bool reshape_call(const Call *call, const Shapes *shapes, Text *text) {
         size_t done = 0;
         for (size_t i = 0; i < rewriting.replacements.count; i++) {
             const Replacement *replacement = &rewriting.replacements.items[i];
+            if (replacement->start < done) {
+                continue; // A damaged record may give one field two places.
+            }
             text_append(text, (Slice){call->raw.data + done, replacement->start - done});
             text_add(text, replacement->text);
             done = replacement->start + replacement->size;

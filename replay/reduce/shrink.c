@@ -6,10 +6,6 @@
 #include "replay/reduce/candidate.h"
 #include "replay/reduce/reshape.h"
 
-#define PROVENANCE                                                                                 \
-    "Made by cudnnlog reduce --shapes: cuDNN's own log of a replay with smaller shapes than the "  \
-    "sender's.\n"
-
 typedef struct {
     Reduction *reduction;
     const CallTag *tag;
@@ -54,14 +50,15 @@ static Candidate cut_relog(Shrinking *shrinking, Excerpt *excerpt) {
     if (index == excerpt->calls.count) {
         return (Candidate){0};
     }
+    bool as_logged = reduction->failure->outcome == OUTCOME_REPRODUCED &&
+                     !reduction->whole->options.limits_memory &&
+                     reduction->excerpt->job->environment.remade != REMADE_UNLOGGED;
+    excerpt->job->environment.remade = as_logged ? REMADE_AS_LOGGED : REMADE_UNLOGGED;
     bool *chosen = memory_zeroed(excerpt->calls.count, sizeof *chosen);
     chosen[index] = true;
     excerpt_add_needs(excerpt, chosen);
     Candidate candidate =
         candidate_of_calls(reduction, excerpt, chosen, excerpt->calls.items[index].tag.order);
-    if (candidate.log != NULL) {
-        fputs(PROVENANCE, candidate.log);
-    }
     free(chosen);
     return candidate;
 }

@@ -107,3 +107,21 @@ def test_version_names_cudnn_and_driver_and_leaves_a_log_alone(tmp_path):
     )
     assert re.match(r"cudnnlog \d+\.\d+\.\d+\nreplay: .*\ncuDNN: .*\ndriver: ", done.stdout)
     assert (tmp_path / "log").read_text() == "precious"
+
+
+def test_a_driver_that_is_too_old_is_named(tmp_path):
+    if "built with CUDA" not in run("--version").stdout:
+        pytest.skip("this build has no GPU replay")
+    driver = "int cuDriverGetVersion(int *version) { *version = 11040; return 0; } int cuInit(unsigned flags) { return 100; }"
+    subprocess.run(
+        ["cc", "-shared", "-fPIC", "-xc", "-", "-o", tmp_path / "libcuda.so.1"],
+        input=driver.encode(),
+        check=True,
+    )
+    old = {"LD_LIBRARY_PATH": str(tmp_path)}
+    done = run("replay", SAMPLES / "wrong_shape.log", env=old)
+    assert (done.returncode, "driver is too old: it runs CUDA up to 11.4" in done.stderr) == (
+        3,
+        True,
+    ), done.stderr
+    assert "up to 11.4, which is too old" in run("--version", env=old).stdout

@@ -87,6 +87,52 @@ def test_a_probe_stays_a_probe():
     assert summary("-", stdin=small)["failures"] == []
 
 
+def convolution(algorithm, batch=8, failing=False):
+    text = (SAMPLES / "wrong_shape.log").read_text()
+    record = text[
+        text.index("I! CuDNN (v91900 56) function cudnnConvolutionForward") : text.index("E! ")
+    ]
+    record = record.replace("IMPLICIT_PRECOMP_GEMM (1)", algorithm).replace("[8,", f"[{batch},")
+    return (
+        record
+        + logs.status("cudnnGetErrorString", "NOT_SUPPORTED", process=789, thread=789) * failing
+    )
+
+
+@pytest.mark.parametrize("selection", [["--calls", "1-4"], ["--match", "FFT", "--last", 1]])
+def test_a_failed_trial_stays_one(selection):
+    query, ids = "cudnnGetConvolutionForwardAlgorithmMaxCount", {"process": 789, "thread": 789}
+    refusal = logs.record(query, logs.HANDLE, **ids) + logs.traceback(
+        query, "BAD_PARAM", "x", **ids
+    )
+    log = convolution("FFT (4)", failing=True) + refusal + convolution("GEMM (2)")
+    assert summary("-", stdin=raw(*selection, "-", stdin=log))["failures"] == []
+
+
+def test_a_real_failure_stays_one():
+    log = (
+        convolution("FFT (4)", failing=True) + convolution("GEMM (2)", 4) + convolution("GEMM (2)")
+    )
+    for calls, computing in (("1", 1), ("1,4", 3)):
+        result = summary("-", stdin=raw("--calls", calls, "-", stdin=log))
+        assert (len(result["failures"]), result["functions"]["cudnnConvolutionForward"]) == (
+            1,
+            computing,
+        )
+
+
+def test_a_remade_log_says_so_in_every_form():
+    log = raw("--last", 1, DATA / "reduced-workspace.log")
+    assert summary("-", stdin=log)["remade"] == "reproduced"
+    for command in (
+        ["summary"],
+        ["replay", "--dry-run"],
+        ["export", "--to", "html"],
+        ["export", "--to", "c"],
+    ):
+        assert "--shapes" in run(*command, "-", stdin=log).stdout
+
+
 def test_processes_that_share_an_id_stay_apart(tmp_path):
     (tmp_path / "a.log").write_text(logs.scale())
     (tmp_path / "b.log").write_text(

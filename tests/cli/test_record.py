@@ -42,9 +42,11 @@ def test_signals_reach_the_program_and_end_the_recorder_as_they_end_it(tmp_path,
     assert json.loads((tmp_path / "logs/recording.json").read_text())["signal"] == number
 
 
-def test_ctrl_c_on_a_terminal_reaches_the_program_once(tmp_path):
-    program = """if True:
-        import signal
+@pytest.mark.parametrize("leaves_group", [False, True])
+def test_ctrl_c_on_a_terminal_reaches_the_program_once(tmp_path, leaves_group):
+    program = f"""if True:
+        import os, signal
+        {leaves_group} and os.setpgrp()
         signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT, signal.SIGTERM])
         print("ready", flush=True)
         print("from", signal.sigwaitinfo([signal.SIGINT]).si_pid, flush=True)
@@ -54,7 +56,7 @@ def test_ctrl_c_on_a_terminal_reaches_the_program_once(tmp_path):
     with subprocess.Popen(words, stdin=inside, stdout=subprocess.PIPE, text=True) as process:
         process.stdout.readline()
         os.write(terminal, b"\x03")
-        assert process.stdout.readline() == "from 0\n"
+        assert process.stdout.readline() == f"from {process.pid if leaves_group else 0}\n"
         process.terminate()
     assert process.returncode == 10 + signal.SIGTERM
     os.close(terminal)

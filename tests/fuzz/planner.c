@@ -1,15 +1,53 @@
-// Calls to a plan, and on to what a dry run prints.
+// Calls to a plan, and on to what a dry run, export --to c, dump --raw and --shapes make of them.
+#include "analysis/excerpt.h"
+#include "replay/export/program.h"
+#include "replay/reduce/reshape.h"
 #include "report/replay_report.h"
 #include "tests/fuzz/fuzz.h"
+
+static Excerpt excerpt;
+
+static void cut_and_shrink(void *plan, const Call *call) {
+    (void)plan;
+    excerpt_add(&excerpt, call);
+    Shapes shapes = {0};
+    Text text = {0};
+    if (call->raw.size > 0 && shapes_read(call, &shapes, &(Error){""})) {
+        shapes.axes.items[shapes.free.items[call->text.size % shapes.free.count]].size /= 2;
+        if (shapes_are_consistent(&shapes)) {
+            reshape_call(call, &shapes, &text);
+        }
+    }
+    text_free(&text);
+    shapes_free(&shapes);
+}
+
+static void write_excerpt(FILE *out) {
+    LogWriter writer = {.out = out};
+    Text text = {0};
+    excerpt_finish(&excerpt);
+    for (size_t i = 0; i < excerpt.calls.count && excerpt_read_text(&excerpt, i, &text); i++) {
+        log_writer_add(&writer, &excerpt.calls.items[i].tag, text_slice(&text));
+    }
+    text_free(&text);
+    log_writer_free(&writer);
+    selection_free(excerpt.selection);
+    excerpt_free(&excerpt);
+}
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     static FILE *nowhere;
     nowhere = nowhere != NULL ? nowhere : fopen("/dev/null", "we");
     Job job = {0};
+    VECTOR_PUSH(&job.files, "fuzz");
+    excerpt = (Excerpt){&job, .selection = selection_new()};
     Plan plan = {.job = &job};
     Results results = {.plan = &plan, .dry_run = true};
     job_read_bytes(&job, "fuzz", fuzz_input(data, size),
-                   (JobVisitor){&plan, plan_add_call, .assembly_in_any_order = true});
+                   (JobVisitor){&plan, plan_add_call, true, cut_and_shrink, .keeps_raw = true});
+    plan_finish(&plan);
+    write_excerpt(nowhere);
+    program_write(nowhere, &plan, &(ExportOptions){.all_calls = true}, NULL, &(uint64_t){0});
     PlanCursor cursor = {0};
     while (plan_next(&plan, &cursor)) {
         results_add(&results, &cursor.step, NULL);

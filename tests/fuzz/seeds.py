@@ -21,7 +21,7 @@ def write(harness, inputs):
         (folder / f"seed-{number}").write_bytes(content)
 
 
-files = [*sorted((ROOT / "samples").iterdir()), *sorted((ROOT / "tests/data").iterdir())]
+files = [*sorted((ROOT / "samples").iterdir()), *sorted((ROOT / "tests/data").glob("*.*"))]
 texts = [subprocess.check_output(["zstd", "-dcf", file]).decode() for file in files]
 excerpts = {}
 for text in texts:

@@ -62,6 +62,32 @@ def test_program_succeeds_below_the_limit(tmp_path):
     assert subprocess.run([program], capture_output=True).returncode == 0
 
 
+def test_a_refused_descriptor_costs_only_its_call(tmp_path):
+    refused = logs.record(
+        "cudnnGetTensorSizeInBytes", *logs.tensor("tensorDesc", (2**20, 2**20, 1, 1), (1,) * 4)
+    ).replace("FLOAT (0)", "FLOAT (99)")
+    log = refused + (DATA / "tensor_too_large.log").read_text()
+    program = build_program(export_program(tmp_path, "--all", "--calls", "1,7", "-", stdin=log))
+    done = subprocess.run([program], capture_output=True, text=True)
+    assert "call 1 was not made: cudnnSetTensorNdDescriptor(" in done.stdout
+    assert (done.returncode, "call 7: cudnnSetTensorNdDescriptor returned" in done.stdout) == (
+        1,
+        True,
+    )
+
+
+@pytest.mark.parametrize(
+    "log",
+    [
+        DATA / "odd_pointer.log",
+        DATA / "sdpa_fp8_bprop.log.zst",
+        DATA / "dropped_functions-v7605.log",
+    ],
+)
+def test_program_is_plain_c11_that_optimises_without_a_warning(tmp_path, log):
+    compile_program(export_program(tmp_path, log), "-std=c11", "-O2")
+
+
 def test_a_call_that_cannot_be_made_is_named_and_is_no_success(tmp_path):
     program = build_program(export_program(tmp_path, "-", stdin=logs.record("cudnnNovelForward")))
     done = subprocess.run([program], capture_output=True, text=True)
@@ -69,7 +95,9 @@ def test_a_call_that_cannot_be_made_is_named_and_is_no_success(tmp_path):
     assert "call 1 was not made: cudnnNovelForward" in done.stdout
 
 
-@pytest.mark.parametrize("text", ['*/ "); abort(); //', "%n ??/", "ends in \\", "\u202e \x1b[0m"])
+@pytest.mark.parametrize(
+    "text", ['*/ "); abort(); //', "%n ??/", "workspace_size", "ends in \\", "\u202e \x1b[0m"]
+)
 def test_text_from_a_log_stays_text(tmp_path, text):
     device = (SAMPLES / "wrong_shape.log").read_text().replace("NVIDIA H100", text)
     log = tmp_path / (text.replace("/", "") + "\n#error.log")

@@ -52,6 +52,14 @@ def logs_in(folder):
     return sorted(folder.glob("cudnn-*.log.zst"), key=lambda log: len(numbers(log)))
 
 
+def record_copy(folder, tmp_path, name, keep):
+    """Writes a log of the corpus where cuDNN would, and gives the whole of it."""
+    (tmp_path / "real").write_bytes(unpack(CORPUS / f"{name}.log.zst"))
+    write = 'cat "$0" > "$(dirname "$CUDNN_LOGDEST_DBG")/new-$$.log"'
+    record(folder, ["sh", "-c", write, tmp_path / "real"], "--keep", keep)
+    return tmp_path / "real"
+
+
 def disk_use(folder):
     return sum(path.stat().st_blocks * 512 for path in folder.iterdir() if path.name[0] != ".")
 
@@ -134,6 +142,7 @@ def test_the_program_outlives_the_recorder_and_its_log_is_whole(folder):
         assert process.stdout.readline()
     assert numbers(folder) == [*range(1, 55001)]
     assert "its end was not seen" in run("summary", folder).stdout
+    assert (summary(folder)["processes"], summary(folder)["damage"]) == (1, [])
 
 
 def test_keep_holds_the_start_and_the_last_whole_records(folder):
@@ -168,10 +177,39 @@ def test_keep_bounds_the_disk_while_the_program_runs(folder):
     "name", ["h200/resnet18_benchmark-legacy", "h200/sdpa_causal", "graphs/sdpa_fp8_bprop"]
 )
 def test_what_keep_leaves_of_a_real_log_can_be_replayed(tmp_path, folder, name, keep):
-    (tmp_path / "real").write_bytes(unpack(CORPUS / f"{name}.log.zst"))
-    write = 'cat "$0" > "$(dirname "$CUDNN_LOGDEST_DBG")/new-$$.log"'
-    record(folder, ["sh", "-c", write, tmp_path / "real"], "--keep", keep)
+    record_copy(folder, tmp_path, name, keep)
     assert plan(folder)["skipped"] == [] and summary(folder)["failures"] == []
+
+
+@needs_corpus
+@pytest.mark.parametrize("keep", range(60, 460, 50))
+def test_keep_never_shows_trials_as_calls(tmp_path, folder, keep):
+    whole = summary(record_copy(folder, tmp_path, "h100/searches-919", f"{keep}K"))["functions"]
+    assert [
+        name for name, count in summary(folder)["functions"].items() if count > whole[name]
+    ] == []
+
+
+@needs_corpus
+def test_a_gap_is_no_difference_in_order(tmp_path, folder):
+    whole = record_copy(folder, tmp_path, "h200/resnet18_fp32", "10M")
+    assert summary(folder)["damage"] and run("diff", folder, whole).returncode == 0
+
+
+def test_a_forked_child_that_outlives_the_command_keeps_its_log(tmp_path):
+    folder = tmp_path / "100%"
+    with start(folder, talker(2, "detach", "wait", 2, "spawn")) as process:
+        assert process.wait() == 0
+        process.stdin.close()
+        process.stderr.read()
+    assert sorted(numbers(folder)) == [1, 1, 2, 2, 3, 3, 4, 4, 5]
+
+
+def test_files_that_are_removed_meanwhile_are_missed(folder):
+    with start(folder, talker(2, "say", "wait", 2)) as process:
+        process.stdout.readline()
+        wait_until(lambda: list(folder.glob("unpacked-*")))[0].unlink()
+        assert "records are missing" in process.communicate("\n")[1]
 
 
 def test_a_limit_on_file_sizes_does_not_kill_the_program(folder):
@@ -186,7 +224,7 @@ def test_a_limit_on_file_sizes_does_not_kill_the_program(folder):
 @pytest.mark.parametrize(
     ("mount", "fill", "said"),
     [
-        ("tmpfs -o size=256k", "yes > logs/filler;", "No space left"),
+        ("tmpfs -o size=256k", "yes > logs/filler;", "disk was full"),
         ("ramfs", "", "cannot punch holes"),
     ],
     ids=["full disk", "no holes"],

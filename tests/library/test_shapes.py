@@ -79,3 +79,12 @@ def test_cudnn_takes_the_halved_graphs(tmp_path, name):
     assert {line.split("\t")[0] for line in done.stdout.splitlines()} == {"same"}
     assert shapes(small) != shapes(log)
     assert "shape-mismatch" not in {finding["rule"] for finding in summary(small)["findings"]}
+
+
+def test_a_failure_that_the_sender_did_not_log_is_not_passed_off_as_theirs(tmp_path):
+    text = (DATA / "tensor_too_large.log").read_text()
+    (tmp_path / "log").write_text(text[: text.index("W! ")])
+    command = [BUILD / "tests/reduce_without_gpu", tmp_path / "log", tmp_path / "small"]
+    if subprocess.run(command, capture_output=True).returncode == 3:
+        pytest.skip("there is no cuDNN")
+    assert summary(tmp_path / "small")["remade"] == "failed"

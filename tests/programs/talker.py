@@ -1,7 +1,7 @@
 """A program that makes descriptor calls in the real cuDNN, which need no GPU.
 
 usage: talker.py LIBRARY STEP...
-A step is a number of calls to make, or: fork, spawn, exec, wait (for a line of input), say, kill.
+A step is a number of calls to make, or: fork, detach, spawn, exec, wait (for a line of input), say, kill.
 Call number n sets a tensor whose first dimension is n.
 """
 
@@ -32,6 +32,9 @@ for step in steps:
             make_calls(3)
             os._exit(0)
         os.wait()
+    elif step == "detach":
+        if os.fork() != 0:
+            os._exit(0)
     elif step == "spawn":
         subprocess.run([sys.executable, __file__, library, "5"], check=True)
     elif step == "exec":

@@ -2,7 +2,6 @@
 
 import json
 import statistics
-import sys
 from collections.abc import Callable
 from functools import partial
 
@@ -33,12 +32,12 @@ def microseconds(run: Callable[[], object]) -> float:
     torch.cuda.synchronize()
     with profile(activities=[ProfilerActivity.CUDA]) as profiler:
         for _ in range(RUNS):
-            run()
-        torch.cuda.synchronize()
+run()
+            # Otherwise a call's first kernel may start early and wait, which counts as its time.
+            torch.cuda.synchronize()
     events = [e for e in profiler.events() if e.device_type == torch.autograd.DeviceType.CUDA]
     spans = sorted((event.time_range.start, event.time_range.end) for event in events)
     each = round(len(spans) / RUNS)
-    print(each, {event.name[:50] for event in events}, file=sys.stderr)
     return statistics.median(busy_time(spans[i : i + each]) for i in range(0, len(spans), each))
 
 

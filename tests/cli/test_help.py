@@ -112,7 +112,8 @@ def test_version_names_cudnn_and_driver_and_leaves_a_log_alone(tmp_path):
 def test_a_driver_that_is_too_old_is_named(tmp_path):
     if "built with CUDA" not in run("--version").stdout:
         pytest.skip("this build has no GPU replay")
-    driver = "int cuDriverGetVersion(int *version) { *version = 11040; return 0; } int cuInit(unsigned flags) { return 100; }"
+    driver = """int cuDriverGetVersion(int *version) { *version = 11040; return 0; }
+                int cuInit(unsigned flags) { return 100; }"""
     subprocess.run(
         ["cc", "-shared", "-fPIC", "-xc", "-", "-o", tmp_path / "libcuda.so.1"],
         input=driver.encode(),

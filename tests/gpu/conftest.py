@@ -1,10 +1,12 @@
 import importlib.util
 import os
+import subprocess
 from pathlib import Path
 
 import pytest
 
-from support import SAMPLES, replay, run
+from exported import build_program, export_program
+from support import SAMPLES, logging_into, replay, run
 
 
 def pytest_configure(config):
@@ -32,3 +34,19 @@ def here(cudnn):
 @pytest.fixture
 def on_gpu(cudnn):
     return lambda *words, **options: replay(*cudnn, *words, **options)
+
+
+@pytest.fixture
+def run_exported(here, tmp_path):
+    """Gives the finished process, which used the library under test and logged into own.log."""
+
+    def go(*words):
+        folder = Path(here["library"]).parent
+        path = [folder, *folder.glob("../../*/lib"), os.environ.get("LD_LIBRARY_PATH", "")]
+        environment = logging_into(tmp_path / "own.log") | {
+            "LD_LIBRARY_PATH": ":".join(map(str, path))
+        }
+        program = build_program(export_program(tmp_path, *words), f"-I{folder.parent}/include")
+        return subprocess.run([program], env=environment, capture_output=True, text=True)
+
+    return go

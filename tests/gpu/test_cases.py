@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from support import BUILD, logging_into, messages, problems, summary
+from support import BUILD, logging_into, messages, problems, run, summary
 
 PROGRAM = BUILD / "tests/cudnn_cases"
 CASES = subprocess.check_output([PROGRAM], text=True).split() if PROGRAM.exists() else ["absent"]
@@ -44,6 +44,15 @@ def test_case_replays_exactly(on_gpu, record, case):
         assert summary(log)["operations"]
 
 
+@pytest.mark.parametrize("case", [case for case in CASES if case != NOT_LOGGED])
+def test_exported_program_does_what_the_case_did(run_exported, record, tmp_path, case):
+    log, done = record(case)
+    exported = run_exported("--all", log)
+    assert exported.returncode == (done.returncode != 0), exported.stdout[-2000:]
+    difference = run("diff", log, tmp_path / "own.log")
+    assert difference.returncode == 0, difference.stdout
+
+
 def test_operation_that_cudnn_does_not_log_is_skipped(on_gpu, record):
     result = on_gpu(record(NOT_LOGGED)[0])
     assert result["verdict"] == "incomplete"
@@ -53,8 +62,11 @@ def test_operation_that_cudnn_does_not_log_is_skipped(on_gpu, record):
 @pytest.mark.parametrize(
     "case", ["fused_batch_norm", "fused_normalization", "relu_with_dropout", "attention_training"]
 )
-def test_last_backward_call_runs_alone(on_gpu, record, case):
-    result = on_gpu("--verify-log", "--last", 1, record(case)[0])
+def test_last_backward_call_runs_alone(on_gpu, run_exported, record, case):
+    log = record(case)[0]
+    exported = run_exported("--last", 1, log)
+    assert exported.returncode == 0 and "SUCCESS (run first" in exported.stdout, exported.stdout
+    result = on_gpu("--verify-log", "--last", 1, log)
     assert result["verdict"] == "ok", problems(result)
     assert "was run first" in messages(result["assumed"])
     assert "synthetic" not in messages(result["assumed"])

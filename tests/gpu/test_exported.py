@@ -1,14 +1,12 @@
 """Exported programs do what their logs did."""
 
 import importlib.util
-import os
 import subprocess
 import sys
-from pathlib import Path
 
 import pytest
 
-from exported import build_program, export_program, needs_headers
+from exported import needs_headers
 from support import (
     CORPUS,
     DATA,
@@ -24,22 +22,6 @@ from support import (
 )
 
 pytestmark = [needs_corpus, needs_headers]
-
-
-@pytest.fixture
-def run_exported(here, tmp_path):
-    """Gives the finished process, which used the library under test and logged into own.log."""
-
-    def go(*words):
-        folder = Path(here["library"]).parent
-        path = [folder, *folder.glob("../../*/lib"), os.environ.get("LD_LIBRARY_PATH", "")]
-        environment = logging_into(tmp_path / "own.log") | {
-            "LD_LIBRARY_PATH": ":".join(map(str, path))
-        }
-        program = build_program(export_program(tmp_path, *words), f"-I{folder.parent}/include")
-        return subprocess.run([program], env=environment, capture_output=True, text=True)
-
-    return go
 
 
 @pytest.mark.parametrize(

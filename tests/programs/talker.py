@@ -1,7 +1,7 @@
 """A program that makes descriptor calls in the real cuDNN, which need no GPU.
 
 usage: talker.py LIBRARY STEP...
-A step is a number of calls to make, or: fork, detach, spawn, exec, wait (for a line of input), say, kill.
+A step is a number of calls to make, or: fork, detach, spawn, exec, wait (for input), say, kill.
 Call number n sets a tensor whose first dimension is n.
 """
 

@@ -32,7 +32,7 @@ def microseconds(run: Callable[[], object]) -> float:
     torch.cuda.synchronize()
     with profile(activities=[ProfilerActivity.CUDA]) as profiler:
         for _ in range(RUNS):
-run()
+            run()
             # Otherwise a call's first kernel may start early and wait, which counts as its time.
             torch.cuda.synchronize()
     events = [e for e in profiler.events() if e.device_type == torch.autograd.DeviceType.CUDA]

@@ -6,10 +6,11 @@ The default is a program that does nothing but make cuDNN write records.
 
 import ctypes
 import shlex
+import statistics
 import sys
 import tempfile
 
-from measure import CUDNNLOG, side_by_side
+from measure import CUDNNLOG, seconds
 
 CALLS = 300_000
 
@@ -22,22 +23,25 @@ def write_records() -> None:
         cudnn.cudnnSetTensor4dDescriptor(tensor, 0, 0, call % 64 + 1, 64, 56, 56)
 
 
+def seconds_alone(command: str) -> float:
+    """Its files are removed, or writing them to the disk would slow the next command."""
+    with tempfile.TemporaryDirectory() as folder:
+        return seconds(command.replace("FOLDER", folder))
+
+
 def main() -> None:
     rounds, *words = sys.argv[1:] or ["11", sys.executable, __file__, "--write"]
     program = shlex.join(words)
-    with tempfile.TemporaryDirectory() as folder:
-        # Each run has its own files, since removing a large one takes time.
-        record = f"{CUDNNLOG} record -o {folder}/$$"
-        times = side_by_side(
-            {
-                "plain file": f"CUDNN_LOGLEVEL_DBG=3 CUDNN_LOGDEST_DBG={folder}/%i {program}",
-                "record": f"{record} -- {program}",
-                "record --keep 10M": f"{record} --keep 10M -- {program}",
-            },
-            int(rounds),
-        )
-    for name, seconds in times.items():
-        print(f"{name:18} {seconds:6.2f} s {seconds / times['plain file'] - 1:+.1%}")
+    record = f"{CUDNNLOG} record -o FOLDER"
+    commands = {
+        "plain file": f"CUDNN_LOGLEVEL_DBG=3 CUDNN_LOGDEST_DBG=FOLDER/%i {program}",
+        "record": f"{record} -- {program}",
+        "record --keep 10M": f"{record} --keep 10M -- {program}",
+    }
+    runs = [[seconds_alone(line) for line in commands.values()] for _ in range(int(rounds) + 1)]
+    times = {name: statistics.median(row[i] for row in runs[1:]) for i, name in enumerate(commands)}
+    for name, time in times.items():
+        print(f"{name:18} {time:6.2f} s {time / times['plain file'] - 1:+.1%}")
 
 
 if __name__ == "__main__":

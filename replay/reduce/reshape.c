@@ -52,7 +52,8 @@ bool reshape_read_descriptor(const Field *descriptor, Arena *arena, Tensor *tens
 static void replace(Rewriting *rewriting, const CallPart *part, Slice old, const char *text) {
     const Call *call = rewriting->call;
     Slice body = call_part_body(call, part);
-    const char *copy = slice_find_slice(text_slice(&call->raw), body);
+    // A damaged record may have a block, which has no value, where a number should be.
+    const char *copy = old.size > 0 ? slice_find_slice(text_slice(&call->raw), body) : NULL;
     rewriting->failed |= copy == NULL;
     if (copy != NULL) {
         size_t start = (size_t)(copy - call->raw.data) + (size_t)(old.data - body.data);
@@ -168,9 +169,7 @@ bool reshape_call(const Call *call, const Shapes *shapes, Text *text) {
         size_t done = 0;
         for (size_t i = 0; i < rewriting.replacements.count; i++) {
             const Replacement *replacement = &rewriting.replacements.items[i];
-            if (replacement->start < done) {
-                continue; // A damaged record may give one field two places.
-            }
+
             text_append(text, (Slice){call->raw.data + done, replacement->start - done});
             text_add(text, replacement->text);
             done = replacement->start + replacement->size;

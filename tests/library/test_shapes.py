@@ -88,3 +88,11 @@ def test_a_failure_that_the_sender_did_not_log_is_not_passed_off_as_theirs(tmp_p
     if subprocess.run(command, capture_output=True).returncode == 3:
         pytest.skip("there is no cuDNN")
     assert summary(tmp_path / "small")["remade"] == "failed"
+
+
+def test_a_block_in_place_of_the_strides_is_not_reshaped(tmp_path):
+    log = tmp_path / "log"
+    log.write_text(
+        logs.scale().replace("strideA: type=int; val=[256,64,8,1];", "strideA: type=int:")
+    )
+    assert halve(log, tmp_path).read_text() == ""

@@ -69,13 +69,22 @@ static void explain_no_failure(const Results *whole) {
                                                       : "");
         return;
     }
-    complain("the log's failure does not come back here, so nothing was written\n"
-             "%s (call %llu) %s%s\n"
-             "--free-memory search or --check may bring it back; dump --raw --calls %llu cuts the "
-             "log down without replaying it",
-             logged->place.function->name, (unsigned long long)logged->place.number,
-             logged->outcome == OUTCOME_SKIPPED ? "was skipped: " : "", logged->message,
-             (unsigned long long)logged->place.number);
+    unsigned long long number = logged->place.number;
+    if (logged->outcome == OUTCOME_SKIPPED) {
+        complain("the log's failure cannot be replayed, so nothing was written\n%s (call %llu): %s",
+                 logged->place.function->name, number, logged->message);
+        return;
+    }
+    Error advice = {""};
+    // PyTorch's message names no version, and has no records to cut.
+    if (logged->place.thread->process->version != 0) {
+        error_format(&advice, "; dump --raw --calls %llu cuts the log down without replaying it",
+                     number);
+    }
+    complain(
+        "the log's failure does not come back here, so nothing was written\n%s (call %llu) %s\n"
+        "--free-memory search or --check may bring it back%s",
+        logged->place.function->name, number, logged->message, advice.message);
 }
 
 static ExitCode reduce(const Arguments *arguments, Excerpt *excerpt, const Results *whole) {

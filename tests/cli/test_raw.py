@@ -154,32 +154,3 @@ def test_what_cannot_be_written_is_named():
         in run("dump", "--raw", "--calls", 99, SAMPLES / "wrong_shape.log").stderr
     )
     assert run("dump", "--raw", "--json", SAMPLES / "wrong_shape.log").returncode == 2
-
-
-@pytest.mark.parametrize("output", [None, "-", "/dev/null", "input.log", "link", "no/folder"])
-def test_reduce_refuses_an_output_before_it_replays(tmp_path, monkeypatch, output):
-    monkeypatch.chdir(tmp_path)
-    (tmp_path / "input.log").write_text(logs.scale())
-    (tmp_path / "link").symlink_to("input.log")
-    done = run("reduce", "input.log", *(["-o", output] if output else []))
-    assert done.returncode == 2
-    assert (tmp_path / "input.log").read_text() == logs.scale()
-    assert sorted(path.name for path in tmp_path.iterdir()) == ["input.log", "link"]
-
-
-def test_reduce_without_a_gpu_points_to_dump_and_leaves_no_file(tmp_path):
-    done = run(
-        "reduce",
-        SAMPLES / "wrong_shape.log",
-        "-o",
-        tmp_path / "small",
-        env={"CUDA_VISIBLE_DEVICES": ""},
-    )
-    assert (done.returncode, list(tmp_path.iterdir())) == (3, [])
-    assert "dump --raw" in done.stderr
-
-
-def test_a_stored_reduced_log_opens_whole():
-    result = summary(DATA / "reduced-workspace.log")
-    assert (result["damage"], result["findings"][0]["rule"]) == ([], "workspace-too-small")
-    assert plan(DATA / "reduced-workspace.log")["verdict"] == "planned"

@@ -2,6 +2,7 @@
 #include <inttypes.h>
 
 #include "analysis/rules.h"
+#include "base/files.h"
 #include "model/call_text.h"
 
 // Networks repeat a layer at a few sizes, and caches hold many descriptors for good reason.
@@ -47,8 +48,7 @@ static bool check_mixed_folders(const Inquiry *inquiry, const Recording *recordi
             continue;
         }
         first = first != NULL && first->process == library->process ? first : library;
-        if (!slice_same(slice_between(first->path, basename(first->path)),
-                        slice_between(library->path, basename(library->path)))) {
+        if (!slice_same(file_folder(first->path), file_folder(library->path))) {
             return say(inquiry, "Process %" PRIu64 " loaded cuDNN from two folders: %s and %s.",
                        library->process, first->path, library->path);
         }

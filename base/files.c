@@ -10,6 +10,10 @@ const char *file_temporary_folder(void) {
     return folder != NULL && folder[0] != '\0' ? folder : "/tmp";
 }
 
+Slice file_folder(const char *path) {
+    return slice_between(path, basename(path));
+}
+
 bool file_temporary_failed(Error *error) {
     return FAIL(error, "cannot use a temporary file in %s: %s; set TMPDIR to a folder with room",
                 file_temporary_folder(), strerror(errno));

@@ -11,6 +11,8 @@ int file_temporary(Error *error);
 // Says that such a file cannot be used, and gives false.
 bool file_temporary_failed(Error *error);
 
+// The path up to its last slash, which is included; empty without one.
+Slice file_folder(const char *path);
 // Adds a path to a shell pattern, in which it then matches only itself.
 void file_add_literal_pattern(Text *pattern, Slice path);
 

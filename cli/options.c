@@ -56,12 +56,8 @@ static bool parse_size(const char *text, uint64_t *bytes) {
 }
 
 static bool parse_distribution(const char *text, Distribution *distribution, Error *error) {
-    static const char *const names[] = {[VALUES_NORMAL] = "normal",
-                                        [VALUES_UNIFORM] = "uniform",
-                                        [VALUES_ONES] = "ones",
-                                        [VALUES_ZEROS] = "zeros"};
-    for (*distribution = VALUES_NORMAL; *distribution < COUNT_OF(names); ++*distribution) {
-        if (strcmp(text, names[*distribution]) == 0) {
+    for (*distribution = VALUES_NORMAL; *distribution <= VALUES_ZEROS; ++*distribution) {
+        if (strcmp(text, distribution_name(*distribution)) == 0) {
             return true;
         }
     }

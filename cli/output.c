@@ -4,6 +4,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/files.h"
+
 bool output_is_a_file(const char *path) {
     struct stat status;
     return strcmp(path, "-") != 0 && (stat(path, &status) != 0 || S_ISREG(status.st_mode));
@@ -22,9 +24,8 @@ bool output_open(Output *output, const char *path, Error *error) {
         path = realpath(path, output->resolved) != NULL ? output->resolved : path;
         output->path = path;
         // Hidden, so that it is not read as a log if it lies in a job's folder.
-        const char *slash = strrchr(path, '/');
-        text_printf(&output->draft, "%.*s.cudnnlog-%d", slash != NULL ? (int)(slash + 1 - path) : 0,
-                    path, getpid());
+        text_printf(&output->draft, "%.*s.cudnnlog-%d", (int)file_folder(path).size, path,
+                    getpid());
         output->file = fopen(text_string(&output->draft), "wxe");
     }
     if (output->file == NULL) {

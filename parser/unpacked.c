@@ -17,7 +17,7 @@ glob_t unpacked_sequels(const char *path) {
     Slice rest;
     if (take_id(path, PACKED_PREFIX, &id, &rest) && slice_is(rest, PACKED_SUFFIX)) {
         Text pattern = {0};
-        file_add_literal_pattern(&pattern, slice_between(path, basename(path)));
+        file_add_literal_pattern(&pattern, file_folder(path));
         text_printf(&pattern, UNPACKED_PREFIX "%" PRIu64 "-*.log", id);
         glob(text_string(&pattern), 0, NULL, &found);
         text_free(&pattern);
@@ -33,8 +33,8 @@ bool unpacked_is_sequel(const char *path) {
         return false;
     }
     Text packed = {0};
-    text_printf(&packed, "%.*s" PACKED_PREFIX "%" PRIu64 PACKED_SUFFIX,
-                (int)(basename(path) - path), path, id);
+    text_printf(&packed, "%.*s" PACKED_PREFIX "%" PRIu64 PACKED_SUFFIX, (int)file_folder(path).size,
+                path, id);
     bool exists = access(text_string(&packed), F_OK) == 0;
     text_free(&packed);
     return exists;

@@ -137,8 +137,8 @@ void json_add_damage(cJSON *object, const Job *job) {
     json_add_count(object, "damage_not_listed", job->unkept_damage);
 }
 
-static void add_integers(cJSON *object, const char *key, Integers integers) {
-    cJSON *array = json_add_array(object, key);
+void json_add_integers(cJSON *parent, const char *key, Integers integers) {
+    cJSON *array = json_add_array(parent, key);
     for (size_t i = 0; i < integers.count; i++) {
         add_integer(array, NULL, integers.items[i]);
     }
@@ -173,8 +173,8 @@ void json_add_problem(cJSON *object, const Problem *problem) {
         cJSON *tensor = json_add_object(tensors, NULL);
         json_add_text(tensor, "name", problem->operands[i].name);
         json_add_text(tensor, "type", shape->type != NULL ? shape->type->name : NULL);
-        add_integers(tensor, "dims", shape->dims);
-        add_integers(tensor, "strides", shape->strides);
+        json_add_integers(tensor, "dims", shape->dims);
+        json_add_integers(tensor, "strides", shape->strides);
         json_add_text(tensor, "layout", layout != NULL ? layout : "packed");
     }
     json_add_text(object, "parameters", problem->parameters);

@@ -17,6 +17,7 @@ cJSON *json_add_object(cJSON *parent, const char *key);
 cJSON *json_add_array(cJSON *parent, const char *key);
 void json_add_count(cJSON *parent, const char *key, uint64_t count);
 void json_add_count_if(cJSON *parent, const char *key, bool known, uint64_t count); // else null
+void json_add_integers(cJSON *parent, const char *key, Integers integers);
 // Control characters and broken UTF-8 become \xNN.
 void json_add_slice(cJSON *parent, const char *key, Slice text);
 // NULL gives null.

@@ -1,15 +1,13 @@
 #include "report/recording_report.h"
 
-enum { SHOWN_FOLDERS = 6, SHOWN_RECORDINGS = 4 };
+#include "base/files.h"
 
-static Slice folder_of(const char *path) {
-    return slice_between(path, basename(path));
-}
+enum { SHOWN_FOLDERS = 6, SHOWN_RECORDINGS = 4 };
 
 static bool is_first_in_folder(const Recording *recording, size_t index) {
     for (size_t i = 0; i < index; i++) {
-        if (slice_same(folder_of(recording->libraries[i].path),
-                       folder_of(recording->libraries[index].path))) {
+        if (slice_same(file_folder(recording->libraries[i].path),
+                       file_folder(recording->libraries[index].path))) {
             return false;
         }
     }
@@ -19,13 +17,13 @@ static bool is_first_in_folder(const Recording *recording, size_t index) {
 // cuDNN's parts are only counted, as long as they lie beside it.
 static void write_folder(Page *page, const Recording *recording, size_t first, const char *label,
                          bool all) {
-    Slice folder = folder_of(recording->libraries[first].path);
+    Slice folder = file_folder(recording->libraries[first].path);
     Text names = {0};
     Text parts = {0};
     size_t part_count = 0;
     for (size_t i = first; i < recording->library_count; i++) {
         const char *path = recording->libraries[i].path;
-        if (slice_same(folder_of(path), folder) && recording_is_first_load(recording, i)) {
+        if (slice_same(file_folder(path), folder) && recording_is_first_load(recording, i)) {
             Text *list = slice_starts_with(slice_of(basename(path)), "libcudnn_") ? &parts : &names;
             text_separate(list, ", ");
             text_add(list, basename(path));

@@ -18,10 +18,6 @@ static const struct {
 
 // The options that the smaller log needs to fail, each with a space before it.
 static void add_replay_options(Text *text, const Reduction *reduction) {
-    static const char *const fills[] = {[VALUES_NORMAL] = "normal",
-                                        [VALUES_UNIFORM] = "uniform",
-                                        [VALUES_ONES] = "ones",
-                                        [VALUES_ZEROS] = "zeros"};
     const ReplayOptions *options = &reduction->whole->options;
     text_printf(text, "%s%s", options->strict ? " --strict" : "", options->check ? " --check" : "");
     if (options->cudnn != NULL) {
@@ -34,7 +30,7 @@ static void add_replay_options(Text *text, const Reduction *reduction) {
         text_printf(text, " --free-memory-from %" PRIu64, reduction->limit_from_call);
     }
     if (options->values.distribution != VALUES_DEFAULT) {
-        text_printf(text, " --fill %s", fills[options->values.distribution]);
+        text_printf(text, " --fill %s", distribution_name(options->values.distribution));
     }
     if (options->values.scale != 1) {
         text_printf(text, " --scale %.15g", options->values.scale);
@@ -120,13 +116,6 @@ void reduce_write_text(FILE *out, const Reduction *reduction, const char *path) 
     page_close(&page);
 }
 
-static void add_dims(cJSON *object, const char *key, Integers dims) {
-    cJSON *array = json_add_array(object, key);
-    for (size_t d = 0; d < dims.count; d++) {
-        cJSON_AddItemToArray(array, cJSON_CreateNumber((double)dims.items[d]));
-    }
-}
-
 static void add_shapes(cJSON *document, const Reduction *reduction) {
     cJSON *shapes = json_add_object(document, "shapes");
     cJSON_AddBoolToObject(shapes, "shrunk", reduction->shrunk);
@@ -136,8 +125,8 @@ static void add_shapes(cJSON *document, const Reduction *reduction) {
         const ShrunkTensor *tensor = &reduction->tensors.items[i];
         cJSON *object = json_add_object(tensors, NULL);
         json_add_text(object, "name", tensor->name);
-        add_dims(object, "dims", tensor->shrunk);
-        add_dims(object, "logged_dims", tensor->logged);
+        json_add_integers(object, "dims", tensor->shrunk);
+        json_add_integers(object, "logged_dims", tensor->logged);
         json_add_count(object, "elements", elements_of(tensor->shrunk));
     }
     cJSON *boundaries = json_add_array(shapes, "boundaries");

@@ -20,8 +20,14 @@ set(data ${root}/${CMAKE_INSTALL_DATADIR})
 set(documents ${data}/doc/cudnnlog)
 set(CMAKE_INSTALL_DEFAULT_COMPONENT_NAME program)
 
-set_target_properties(cudnnlog PROPERTIES INSTALL_RPATH "$ORIGIN/../libexec/cudnnlog")
-install(TARGETS cudnnlog RUNTIME DESTINATION ${program_folder})
+# The installed program is linked separately. If CMake had to rewrite a search path while installing,
+# it would reserve room with empty entries, and the loader takes an empty entry for the current folder.
+add_executable(installed_cudnnlog)
+target_link_libraries(installed_cudnnlog PRIVATE cli)
+set_target_properties(installed_cudnnlog PROPERTIES
+  OUTPUT_NAME cudnnlog RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/installed/bin
+  INSTALL_RPATH "$ORIGIN/../libexec/cudnnlog" BUILD_WITH_INSTALL_RPATH ON)
+install(TARGETS installed_cudnnlog RUNTIME DESTINATION ${program_folder})
 install(FILES ${described}/cudnnlog.1 DESTINATION ${data}/man/man1)
 install(FILES ${described}/cudnnlog DESTINATION ${data}/bash-completion/completions)
 install(FILES ${described}/_cudnnlog DESTINATION ${data}/zsh/site-functions)

@@ -3,6 +3,7 @@
 import ctypes
 import json
 import os
+import re
 import subprocess
 import time
 from pathlib import Path
@@ -115,3 +116,11 @@ def table_rows(kind):
     lines = subprocess.check_output([BUILD / "tests/list_rows"], text=True).splitlines()
     rows = [line.split("\t") for line in lines]
     return {row[1]: row[2:] for row in rows if row[0] == kind}
+
+
+def relative_search_paths(program):
+    """The entries of a binary's RPATH or RUNPATH that depend on the current folder."""
+    section = subprocess.check_output(["readelf", "--dynamic", program], text=True)
+    paths = re.findall(r"Library (?:rpath|runpath): \[(.*)\]", section)
+    entries = [entry for path in paths for entry in path.split(":")]
+    return [entry for entry in entries if not entry.startswith(("/", "$ORIGIN/"))]

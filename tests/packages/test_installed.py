@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from support import BUILD, SAMPLES
+from support import BUILD, SAMPLES, relative_search_paths
 
 
 def call(*words, **settings):
@@ -68,6 +68,8 @@ def test_commands_work_with_no_cuda(tmp_path, install):
         assert [path for path in loaded if re.match("lib(cu|nv)", path.name)] == []
         own = [path for path in loaded if re.match("lib(cjson|pcre2|zstd|ffi)", path.name)]
         assert [path.is_relative_to(prefix) for path in own] == [install in BUNDLED] * 4
+    for binary in [prefix / "bin/cudnnlog", *prefix.glob("libexec/cudnnlog/*")]:
+        assert relative_search_paths(binary) == []
     for name in (
         "man/man1/cudnnlog.1",
         "bash-completion/completions/cudnnlog",

@@ -1,8 +1,8 @@
 // The commands, and what they are given.
 #pragma once
 
-#include "model/job.h"
-#include "replay/options.h"
+#include "model/job/job.h"
+#include "replay/protocol/options.h"
 
 // The exit codes are a contract; docs/commands.md has their meaning.
 typedef enum {

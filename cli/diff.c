@@ -1,5 +1,5 @@
 #include "cli/command.h"
-#include "report/diff_report.h"
+#include "report/diff/diff_report.h"
 
 static ExitCode run(const Arguments *arguments) {
     if (arguments->json && arguments->html) {

@@ -1,9 +1,9 @@
 #include <unistd.h>
 
-#include "analysis/excerpt.h"
+#include "analysis/flow/excerpt.h"
 #include "cli/command.h"
-#include "model/job.h"
-#include "report/dump.h"
+#include "model/job/job.h"
+#include "report/calls/dump.h"
 
 typedef struct {
     Job *job;

@@ -2,9 +2,9 @@
 #include "cli/output.h"
 #include "cli/replaying.h"
 #include "replay/export/program.h"
-#include "report/dot.h"
-#include "report/summary_report.h"
-#include "report/trace.h"
+#include "report/calls/dot.h"
+#include "report/calls/trace.h"
+#include "report/summary/summary_report.h"
 
 typedef enum { FORMAT_HTML, FORMAT_DOT, FORMAT_TRACE, FORMAT_CSV, FORMAT_C, FORMAT_COUNT } Format;
 
@@ -16,7 +16,7 @@ typedef struct {
     Summary summary;
     JobVisitor summarise;
     Timeline timeline;
-    Surroundings surroundings;
+    FailureContext failure_context;
     CallGraph graph;
     Trace trace;
 } Export;
@@ -25,7 +25,7 @@ static bool add_call(void *context, const Call *call) {
     Export *export = context;
     if (export->format == FORMAT_HTML) {
         timeline_add(&export->timeline, call);
-        surroundings_add(&export->surroundings, call, &export->job.catalog);
+        failure_context_add(&export->failure_context, call, &export->job.catalog);
     } else if (export->format == FORMAT_DOT) {
         call_graph_add(&export->graph, call, &export->job.catalog);
     } else if (export->format == FORMAT_TRACE) {
@@ -46,7 +46,7 @@ static void observe_text(void *context, const char *file, uint64_t line, Slice t
 
 static void write_result(FILE *out, Export *export) {
     if (export->format == FORMAT_HTML) {
-        summary_write_html(out, &export->summary, &export->timeline, &export->surroundings);
+        summary_write_html(out, &export->summary, &export->timeline, &export->failure_context);
     } else if (export->format == FORMAT_DOT) {
         dot_write(out, &export->graph, &export->summary);
     } else if (export->format == FORMAT_TRACE) {
@@ -141,7 +141,7 @@ static ExitCode run(const Arguments *arguments) {
     }
     trace_free(&export->trace);
     call_graph_free(&export->graph);
-    surroundings_free(&export->surroundings);
+    failure_context_free(&export->failure_context);
     summary_free(&export->summary);
     job_free(&export->job);
     free(export);

@@ -64,7 +64,8 @@ static bool parse_distribution(const char *text, Distribution *distribution, Err
     return FAIL(error, "\"%s\" is not normal, uniform, ones or zeros", text);
 }
 
-static bool apply_hunting(OptionId id, const char *value, Arguments *arguments, Error *error) {
+static bool apply_check_options(OptionId id, const char *value, Arguments *arguments,
+                                Error *error) {
     ReplayOptions *replay = &arguments->replay;
     switch (id) {
     case OPTION_FREE_MEMORY:
@@ -149,7 +150,7 @@ static bool apply(OptionId id, const char *value, Arguments *arguments, Error *e
         return (slice_to_double(slice_of(value), &replay->time_limit) && replay->time_limit > 0) ||
                FAIL(error, "\"%s\" is not a number of seconds above 0", value);
     default:
-        return apply_hunting(id, value, arguments, error);
+        return apply_check_options(id, value, arguments, error);
     }
 }
 

@@ -24,13 +24,13 @@ bool output_open(Output *output, const char *path, Error *error) {
         path = realpath(path, output->resolved) != NULL ? output->resolved : path;
         output->path = path;
         // Hidden, so that it is not read as a log if it lies in a job's folder.
-        text_printf(&output->draft, "%.*s.cudnnlog-%d", (int)file_folder(path).size, path,
+        text_printf(&output->partial, "%.*s.cudnnlog-%d", (int)file_folder(path).size, path,
                     getpid());
-        output->file = fopen(text_string(&output->draft), "wxe");
+        output->file = fopen(text_string(&output->partial), "wxe");
     }
     if (output->file == NULL) {
         error_format(error, "cannot write %s: %s", path, strerror(errno));
-        text_free(&output->draft);
+        text_free(&output->partial);
     }
     return output->file != NULL;
 }
@@ -68,13 +68,13 @@ bool output_keep(Output *output, const Job *job, Error *error) {
     if (output->path == NULL) {
         return true;
     }
-    bool kept =
-        is_no_input(job, output->path, error) &&
-        ((fflush(output->file) == 0 && !ferror(output->file) &&
-          (output->draft.size == 0 || rename(text_string(&output->draft), output->path) == 0)) ||
-         FAIL(error, "cannot write %s: %s", output->path, strerror(errno)));
+    bool kept = is_no_input(job, output->path, error) &&
+                ((fflush(output->file) == 0 && !ferror(output->file) &&
+                  (output->partial.size == 0 ||
+                   rename(text_string(&output->partial), output->path) == 0)) ||
+                 FAIL(error, "cannot write %s: %s", output->path, strerror(errno)));
     if (kept) {
-        text_clear(&output->draft);
+        text_clear(&output->partial);
     }
     output_discard(output);
     return kept;
@@ -84,8 +84,8 @@ void output_discard(Output *output) {
     if (output->path != NULL) {
         fclose(output->file);
     }
-    if (output->draft.size > 0) {
-        unlink(text_string(&output->draft));
+    if (output->partial.size > 0) {
+        unlink(text_string(&output->partial));
     }
-    text_free(&output->draft);
+    text_free(&output->partial);
 }

@@ -4,12 +4,12 @@
 #include <limits.h>
 #include <stdio.h>
 
-#include "model/job.h"
+#include "model/job/job.h"
 
 typedef struct {
     FILE *file;
     const char *path; // NULL for stdout
-    Text draft;       // the file's name until then; empty for a device or a pipe
+    Text partial;     // the file's name until then; empty for a device or a pipe
     char resolved[PATH_MAX];
 } Output;
 

@@ -3,17 +3,17 @@
 
 #include "cli/output.h"
 #include "cli/replaying.h"
-#include "report/reduce_report.h"
+#include "report/replay/reduce_report.h"
 
 static const int stopping_signals[] = {SIGINT, SIGTERM, SIGHUP};
 
 // What to say if the run is interrupted. It changes only while those signals are blocked.
-static Text parting_words;
+static Text divergence_words;
 static pid_t reducing_process;
 
 static void part(int signal) {
     if (getpid() == reducing_process) {
-        ssize_t ignored = write(STDERR_FILENO, parting_words.data, parting_words.size);
+        ssize_t ignored = write(STDERR_FILENO, divergence_words.data, divergence_words.size);
         (void)ignored;
     }
     raise(signal);
@@ -45,10 +45,10 @@ static bool copy_to_output(Reduction *reduction, FILE *log) {
         fwrite(bytes, 1, got, output.file);
     }
     kept = kept && output_keep(&output, reduction->excerpt->job, &reduction->error);
-    text_clear(&parting_words);
-    text_add(&parting_words, "\ncudnnlog: interrupted; the smallest log so far is ");
-    text_add_printable(&parting_words, slice_of(path));
-    text_add(&parting_words, "\n");
+    text_clear(&divergence_words);
+    text_add(&divergence_words, "\ncudnnlog: interrupted; the smallest log so far is ");
+    text_add_printable(&divergence_words, slice_of(path));
+    text_add(&divergence_words, "\n");
     hold_signals(SIG_UNBLOCK);
     return kept;
 }

@@ -1,6 +1,6 @@
 #include "cli/replaying.h"
-#include "report/hunt_report.h"
-#include "report/replay_report.h"
+#include "report/replay/measurements_report.h"
+#include "report/replay/replay_report.h"
 
 static ExitCode gather_results(const Arguments *arguments, Results *results, size_t *count,
                                Error *error) {

@@ -3,7 +3,7 @@
 #include <errno.h>
 
 #include "cli/output.h"
-#include "replay/threshold.h"
+#include "replay/search/threshold.h"
 
 static bool open_output(const Job *job, const char *path, FILE **file, Error *error) {
     if (path == NULL) {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cli/command.h"
-#include "replay/results.h"
+#include "replay/verdict/results.h"
 
 // Both fill results that have only their plan, and set `error` unless they give EXIT_DONE.
 ExitCode replay_on_gpu(const Arguments *arguments, const char *library, Results *results,

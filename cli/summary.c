@@ -1,5 +1,5 @@
 #include "cli/command.h"
-#include "report/summary_report.h"
+#include "report/summary/summary_report.h"
 
 static ExitCode run(const Arguments *arguments) {
     Job job = {.on_progress = progress_on_terminal()};

@@ -2,10 +2,10 @@
 #include <unistd.h>
 
 #include "cli/help.h"
-#include "model/call_text.h"
+#include "model/calls/call_text.h"
 #include "record/driver.h"
 #include "replay/cudnn/library.h"
-#include "replay/supervisor.h"
+#include "replay/supervisor/supervisor.h"
 
 enum { DRIVER_SECONDS = 20 };
 

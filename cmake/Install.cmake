@@ -22,7 +22,7 @@ set(CMAKE_INSTALL_DEFAULT_COMPONENT_NAME program)
 
 # The installed program is linked separately. If CMake had to rewrite a search path while installing,
 # it would reserve room with empty entries, and the loader takes an empty entry for the current folder.
-add_executable(installed_cudnnlog)
+add_executable(installed_cudnnlog cli/main.c)
 target_link_libraries(installed_cudnnlog PRIVATE cli)
 set_target_properties(installed_cudnnlog PROPERTIES
   OUTPUT_NAME cudnnlog RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/installed/bin

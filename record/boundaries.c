@@ -1,7 +1,7 @@
 #include "record/boundaries.h"
 
-#include "model/function.h"
-#include "parser/record.h"
+#include "model/calls/function.h"
+#include "parser/records/record.h"
 
 bool boundaries_take_records(Slice *cursor, uint64_t *process) {
     Slice rest = *cursor;

@@ -4,7 +4,7 @@
 
 #include <sys/types.h>
 
-#include "model/environment.h"
+#include "model/job/environment.h"
 
 enum { MOST_GPUS = 32 };
 

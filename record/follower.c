@@ -10,7 +10,7 @@
 #include <unistd.h>
 
 #include "base/clock.h"
-#include "parser/unpacked.h"
+#include "parser/input/unpacked.h"
 #include "record/boundaries.h"
 
 enum { READ_SIZE = 2 * 1024 * 1024, READS_IN_A_POLL = 8 };

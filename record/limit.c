@@ -77,7 +77,7 @@ static void renumber_frames(ProcessLog *log, Frame repacked, size_t first, uint6
     }
 }
 
-static bool rewrite(ProcessLog *log, Copy *copy, const char *draft) {
+static bool rewrite(ProcessLog *log, Copy *copy, const char *partial) {
     // A call with its records is less than this, so one starts within it on either side of the cut.
     enum { LONGEST_CALL = 1024 * 1024 };
     uint64_t cut = log->position - log->keep;
@@ -112,7 +112,7 @@ static bool rewrite(ProcessLog *log, Copy *copy, const char *draft) {
     }
     uint64_t copied_to = copy->size;
     copy_frames(copy, frame_at(log, end).offset, log->file_size);
-    if (copy->failed || rename(draft, log->path) != 0) {
+    if (copy->failed || rename(partial, log->path) != 0) {
         return false;
     }
     renumber_frames(log, repacked, end, copied_to);
@@ -126,16 +126,16 @@ static bool rewrite(ProcessLog *log, Copy *copy, const char *draft) {
 bool process_log_drop_middle(ProcessLog *log) {
     // Hidden, so that it is not read as a log of the folder.
     const char *name = basename(log->path);
-    Text draft = {0};
-    text_printf(&draft, "%.*s.%s", (int)(name - log->path), log->path, name);
+    Text partial = {0};
+    text_printf(&partial, "%.*s.%s", (int)(name - log->path), log->path, name);
     Copy copy = {open(log->path, O_RDONLY | O_CLOEXEC),
-                 .to = open(draft.data, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666)};
-    bool rewritten = copy.from >= 0 && copy.to >= 0 && rewrite(log, &copy, draft.data);
+                 .to = open(partial.data, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666)};
+    bool rewritten = copy.from >= 0 && copy.to >= 0 && rewrite(log, &copy, partial.data);
     int cause = errno;
     close(copy.from);
     close(copy.to);
-    unlink(draft.data);
-    text_free(&draft);
+    unlink(partial.data);
+    text_free(&partial);
     errno = cause;
     return rewritten;
 }

@@ -1,14 +1,14 @@
-// Writes recording.json, which model/recording.c reads. It holds no argument of the command and no
-// environment variable, since those may be secrets.
+// Writes recording.json, which model/job/recording.c reads. It holds no argument of the command and
+// no environment variable, since those may be secrets.
 #include <errno.h>
 #include <fcntl.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include "base/files.h"
-#include "model/recording.h"
+#include "base/json.h"
+#include "model/job/recording.h"
 #include "record/recorder.h"
-#include "report/json.h"
 
 static void add_process(cJSON *object, const RecordedProcess *process) {
     const ProcessLog *log = &process->log;
@@ -55,17 +55,17 @@ static cJSON *notes_of(const Recorder *recorder) {
 bool recorder_write_notes(const Recorder *recorder) {
     Arena arena = {0};
     const char *path = arena_printf(&arena, "%s/" RECORDING_NAME, recorder->follower.folder);
-    const char *draft = arena_printf(&arena, "%s/." RECORDING_NAME, recorder->follower.folder);
+    const char *partial = arena_printf(&arena, "%s/." RECORDING_NAME, recorder->follower.folder);
     cJSON *notes = notes_of(recorder);
     char *text = cJSON_Print(notes);
-    int file = open(draft, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
+    int file = open(partial, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
     bool written = file >= 0 &&
                    file_write_at(file, 0, slice_of(arena_printf(&arena, "%s\n", text))) &&
-                   rename(draft, path) == 0;
+                   rename(partial, path) == 0;
     int cause = errno;
     if (file >= 0) {
         close(file);
-        unlink(draft);
+        unlink(partial);
     }
     cJSON_free(text);
     cJSON_Delete(notes);

@@ -8,7 +8,7 @@
 
 #include "base/clock.h"
 #include "base/files.h"
-#include "model/recording.h"
+#include "model/job/recording.h"
 
 // cuDNN passes the name through strftime, and 7.x and 8.x silently give up on a long one.
 enum { LONGEST_FOLDER = 80 };

@@ -15,7 +15,7 @@ static bool are_equal(const Comparison *comparison, size_t one, size_t other) {
         const SideProblem *match = side_problem(b, a->problems.items[i]->problem);
         equal = match != NULL && aspects_of_use(a->problems.items[i], match) == 0;
     }
-    return equal && !parting_of(a, b).reordered;
+    return equal && !divergence_of(a, b).reordered;
 }
 
 // A side that logs little is equal to two that differ, so every member has to agree.
@@ -56,7 +56,7 @@ static void form_groups(Comparison *comparison) {
     }
     qsort(groups, comparison->groups.count, sizeof(Group), largest_first);
     for (size_t g = 1; g < comparison->groups.count; g++) {
-        groups[g].parting = parting_of(groups[0].side, groups[g].side);
+        groups[g].divergence = divergence_of(groups[0].side, groups[g].side);
         comparison->other_failures_differ |=
             !failures_are_alike(groups[0].side->other_failure, groups[g].side->other_failure);
     }

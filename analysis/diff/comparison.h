@@ -2,13 +2,13 @@
 #pragma once
 
 #include "analysis/diff/aspects.h"
+#include "analysis/diff/divergence.h"
 #include "analysis/diff/machine.h"
-#include "analysis/diff/parting.h"
 
 typedef struct {
     VECTOR(size_t) members; // indices of sides that are equal
     const Side *side;       // the first, which speaks for them
-    Parting parting;        // from the first group
+    Divergence divergence;  // from the first group
 } Group;
 
 typedef struct {

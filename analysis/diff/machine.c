@@ -2,7 +2,7 @@
 
 #include <inttypes.h>
 
-#include "model/call_text.h"
+#include "model/calls/call_text.h"
 
 static const struct {
     const char *key, *title;

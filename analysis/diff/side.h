@@ -1,7 +1,7 @@
 // One side of a comparison: a whole job, or one of its processes.
 #pragma once
 
-#include "analysis/usage.h"
+#include "analysis/summary/usage.h"
 
 typedef struct {
     const Problem *problem;

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/slice.h"
-#include "model/api/roles.h"
+#include "model/values/roles.h"
 
 enum { API_MOST_ARGUMENTS = 40 };
 

@@ -1,7 +1,7 @@
 #include "model/api/operations.h"
 
 #include "base/memory.h"
-#include "model/api/constants.h"
+#include "model/values/constants.h"
 
 // clang-format off
 #define OPERATION(name, operation_kind) \

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/slice.h"
-#include "model/api/roles.h"
+#include "model/values/roles.h"
 
 // The id of something that is logged with an operation but follows from its other attributes.
 enum { NOT_SETTABLE = -1 };

@@ -4,7 +4,7 @@
 #include <link.h>
 #include <stdio.h>
 
-#include "parser/scanner.h"
+#include "parser/scan/scanner.h"
 #include "replay/cudnn/locate.h"
 
 static void preload(Slice folder, const char *pattern) {

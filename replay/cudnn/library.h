@@ -3,8 +3,8 @@
 #pragma once
 
 #include "base/map.h"
-#include "replay/attempt.h"
-#include "replay/own_log.h"
+#include "replay/protocol/attempt.h"
+#include "replay/protocol/own_log.h"
 
 typedef void (*AnyFunction)(void);
 

@@ -2,7 +2,7 @@
 
 #include <inttypes.h>
 
-#include "model/call_text.h"
+#include "model/calls/call_text.h"
 #include "replay/export/loops.h"
 #include "replay/export/script.h"
 #include "replay/export/support.h"

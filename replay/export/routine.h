@@ -2,7 +2,7 @@
 #pragma once
 
 #include "replay/export/code.h"
-#include "replay/judge.h"
+#include "replay/verdict/judge.h"
 
 // cuDNN asks for no more alignment than cudaMalloc gives.
 enum { EXPORTED_ALIGNMENT = 256 };

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "base/spool.h"
-#include "model/job.h"
+#include "model/job/job.h"
 #include "replay/plan/layout.h"
 
 // What the log says of a call's outcome.

@@ -3,7 +3,7 @@
 #include <float.h>
 #include <math.h>
 
-#include "model/convolution.h"
+#include "model/computation/convolution.h"
 #include "replay/plan/recipe.h"
 
 NumberType number_type(const DataType *type) {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "kernels/reference.h"
-#include "model/graph.h"
+#include "model/graph/graph.h"
 
 typedef struct {
     Formula formula; // of the kind PRODUCT_NONE if the call has no reference

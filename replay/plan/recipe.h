@@ -1,7 +1,7 @@
 // How to reissue a call, as plain data. Calls that differ only in addresses share one recipe.
 #pragma once
 
-#include "model/operation.h"
+#include "model/computation/operation.h"
 #include "replay/plan/product.h"
 #include "replay/plan/values.h"
 

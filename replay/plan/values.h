@@ -1,8 +1,8 @@
 // The synthetic contents of buffers, and host numbers in cuDNN's data types.
 #pragma once
 
-#include "model/api/constants.h"
-#include "model/api/roles.h"
+#include "model/values/constants.h"
+#include "model/values/roles.h"
 
 typedef enum { FILL_NOTHING, FILL_RANDOM, FILL_RAMP, FILL_LIST } FillKind;
 

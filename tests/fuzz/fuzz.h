@@ -1,7 +1,7 @@
 // What the libFuzzer harnesses share. scripts/fuzz builds and runs them.
 #pragma once
 
-#include "model/job.h"
+#include "model/job/job.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 

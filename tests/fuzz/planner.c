@@ -1,8 +1,8 @@
 // Calls to a plan, and on to what a dry run, export --to c, dump --raw and --shapes make of them.
-#include "analysis/excerpt.h"
+#include "analysis/flow/excerpt.h"
 #include "replay/export/program.h"
-#include "replay/reduce/reshape.h"
-#include "report/replay_report.h"
+#include "replay/search/reshape.h"
+#include "report/replay/replay_report.h"
 #include "tests/fuzz/fuzz.h"
 
 static Excerpt excerpt;

@@ -1,5 +1,5 @@
 // PyTorch's message to calls and their recipes.
-#include "model/pytorch_message.h"
+#include "model/sources/pytorch_message.h"
 #include "replay/plan/recipe.h"
 #include "tests/fuzz/fuzz.h"
 

@@ -1,15 +1,15 @@
 // Bytes to calls, and on to everything that summary, dump and export print.
-#include "report/dot.h"
-#include "report/dump.h"
-#include "report/summary_report.h"
-#include "report/trace.h"
+#include "report/calls/dot.h"
+#include "report/calls/dump.h"
+#include "report/calls/trace.h"
+#include "report/summary/summary_report.h"
 #include "tests/fuzz/fuzz.h"
 
 static FILE *nowhere;
 static JobVisitor summarising;
 static struct {
     Timeline timeline;
-    Surroundings surroundings;
+    FailureContext failure_context;
     CallGraph graph;
     Trace trace;
 } exports;
@@ -20,7 +20,7 @@ static bool visit(void *summary, const Call *call) {
     dump_json(nowhere, call, &scratch);
     arena_free(&scratch);
     timeline_add(&exports.timeline, call);
-    surroundings_add(&exports.surroundings, call, &exports.trace.job->catalog);
+    failure_context_add(&exports.failure_context, call, &exports.trace.job->catalog);
     call_graph_add(&exports.graph, call, &exports.trace.job->catalog);
     trace_add(&exports.trace, call);
     return summarising.on_call(summary, call);
@@ -41,12 +41,12 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     summary_write_text(nowhere, &summary, true);
     summary_write_json(nowhere, &summary);
     summary_write_csv(nowhere, &summary);
-    summary_write_html(nowhere, &summary, &exports.timeline, &exports.surroundings);
+    summary_write_html(nowhere, &summary, &exports.timeline, &exports.failure_context);
     dot_write(nowhere, &exports.graph, &summary);
     trace_finish(&exports.trace);
     trace_free(&exports.trace);
     call_graph_free(&exports.graph);
-    surroundings_free(&exports.surroundings);
+    failure_context_free(&exports.failure_context);
     summary_free(&summary);
     job_free(&job);
     return 0;

@@ -8,7 +8,7 @@
 #include <cmocka.h>
 
 #include "kernels/scan.h"
-#include "replay/hunt/check.h"
+#include "replay/checks/check.h"
 
 enum { SIDE = 5, BLOCK = 4096, A_AT = 256, B_AT = 1024, C_AT = 2048, WIDE_ROW = 8 };
 

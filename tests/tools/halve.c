@@ -3,8 +3,8 @@
 // Writes each distinct computing call of a log with all its free sizes halved, as --shapes would.
 #include <stdio.h>
 
-#include "model/job.h"
-#include "replay/reduce/reshape.h"
+#include "model/job/job.h"
+#include "replay/search/reshape.h"
 
 static bool write_halved(void *context, const Call *call) {
     static Map seen;

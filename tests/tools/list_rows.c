@@ -1,9 +1,9 @@
 // Prints the API tables, a row a line with tabs between its columns, for tests and for the docs.
 #include <stdio.h>
 
-#include "model/api/constants.h"
 #include "model/api/functions.h"
 #include "model/api/operations.h"
+#include "model/values/constants.h"
 #include "replay/plan/derive.h"
 
 static const char *passed_as(ArgumentKind kind) {
@@ -40,6 +40,6 @@ int main(void) {
     }
 #define ENUMERATION(type)
 #define CONSTANT(name, number) printf("constant\tCUDNN_%s\t%d\n", #name, number);
-#include "model/api/constants.def"
+#include "model/values/constants.def"
     return 0;
 }

@@ -4,7 +4,7 @@
 #include <unistd.h>
 
 #include "replay/cudnn/invoke.h"
-#include "report/reduce_report.h"
+#include "report/replay/reduce_report.h"
 
 static void worker(Plan *plan, const ReplayOptions *options, const Channel *channel) {
     Library library = {.log = {channel->own_log, options->relog, &channel->progress->own_log_read}};

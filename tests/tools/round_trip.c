@@ -10,10 +10,10 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "model/job.h"
+#include "model/job/job.h"
 #include "replay/cudnn/backend.h"
 #include "replay/cudnn/invoke.h"
-#include "replay/verify.h"
+#include "replay/verdict/verify.h"
 
 enum { PLACEHOLDER_BYTES = 1 << 20, EXIT_NO_LIBRARY = 3 };
 

@@ -1,7 +1,7 @@
 // A plan made from a log in the tree, with its results, for tests of what follows planning.
 #pragma once
 
-#include "replay/results.h"
+#include "replay/verdict/results.h"
 #include "tests/unit/unit.h"
 
 typedef struct {

@@ -1,5 +1,5 @@
 // The search for the fewest calls, with a worker whose last call fails only after certain others.
-#include "replay/reduce/reduction.h"
+#include "replay/search/reduction.h"
 #include "tests/unit/planned.h"
 
 enum { CALLS = 300, FAILING = 250 };

@@ -4,8 +4,8 @@
 
 #include "base/map.h"
 #include "base/text.h"
-#include "parser/pristine.h"
-#include "parser/relay.h"
+#include "parser/scan/fast_path.h"
+#include "parser/scan/scan_thread.h"
 #include "tests/unit/unit.h"
 
 static Text read_file(const char *path) {
@@ -33,11 +33,11 @@ TEST(every_search_stops_at_the_same_byte) {
         log.data[next_random(&random) % log.size] = odd[next_random(&random) % (sizeof odd - 1)];
     }
     size_t size = log.size;
-    text_append(&log, (Slice){(char[PRISTINE_OVERREAD]){0}, PRISTINE_OVERREAD});
-    PristineSearch *const searches[] = {pristine_search_portable, pristine_search_for_this_cpu()};
+    text_append(&log, (Slice){(char[FAST_PATH_OVERREAD]){0}, FAST_PATH_OVERREAD});
+    FastPathSearch *const searches[] = {fast_path_search_portable, fast_path_search_for_this_cpu()};
     for (size_t start = 2; start < size; start++) {
         uint64_t expected_lines = 0;
-        const char *expected = pristine_search_bytewise(log.data + start, &expected_lines);
+        const char *expected = fast_path_search_bytewise(log.data + start, &expected_lines);
         for (size_t i = 0; i < 2; i++) {
             uint64_t lines = 0;
             assert_ptr_equal(searches[i](log.data + start, &lines), expected);
@@ -90,7 +90,7 @@ static void scan_in_chunks(Slice bytes, uint64_t seed, Text *events) {
     assert_int_equal(pthread_create(&thread, NULL, write_in_chunks, &writer), 0);
     Error error;
     Source *source = source_open("-", &error);
-    (seed % 2 == 0 ? scanner_run : relay_run)(
+    (seed % 2 == 0 ? scanner_run : scan_thread_run)(
         source, &(ScanListener){events, note_record, .on_damage = note_damage});
     source_close(source);
     pthread_join(thread, NULL);

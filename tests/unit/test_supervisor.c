@@ -2,7 +2,7 @@
 #include <signal.h>
 #include <unistd.h>
 
-#include "replay/supervisor.h"
+#include "replay/supervisor/supervisor.h"
 #include "tests/unit/planned.h"
 
 enum { CALLS = 9, TROUBLED_CALL = 6 };

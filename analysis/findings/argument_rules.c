@@ -1,0 +1,264 @@
+// Rules about the arguments of the call that failed.
+#include <inttypes.h>
+
+#include "analysis/findings/rules.h"
+
+enum { VECTOR_ALIGNMENT = 16 };
+
+static bool is_refusal(const Inquiry *inquiry) {
+    return inquiry->subject->failure == NULL || status_has(inquiry, "BAD_PARAM|NOT_SUPPORTED");
+}
+
+static const char *shape_text(const Inquiry *inquiry, Integers dims) {
+    Text text = {0};
+    integers_format(&text, dims, "x");
+    const char *copy = arena_copy(inquiry->arena, text_slice(&text));
+    text_free(&text);
+    return copy;
+}
+
+// A setter has the fields of a descriptor as its own, or its dimensions one by one.
+static bool read_any_tensor(const Field *block, Arena *arena, Tensor *tensor) {
+    static const char *const names[] = {"n", "c", "h", "w"};
+    if (tensor_read(block, arena, tensor)) {
+        return true;
+    }
+    int64_t *dims = ARENA_NEW(arena, int64_t, COUNT_OF(names));
+    *tensor = (Tensor){.dims = {dims, COUNT_OF(names)}};
+    for (size_t i = 0; i < COUNT_OF(names); i++) {
+        if (!field_integer(field_child(block, names[i]), &dims[i])) {
+            return false;
+        }
+    }
+    return true;
+}
+
+static bool say_large_tensor(const Inquiry *inquiry, const Field *block) {
+    Tensor tensor;
+    uint64_t elements = 0;
+    uint64_t bytes = 0;
+    if (field_first(block) != NULL && read_any_tensor(block, inquiry->arena, &tensor) &&
+        tensor_elements(&tensor, &elements)) {
+        uint64_t reach = tensor_span(&tensor, &bytes) ? bytes * 8 / tensor.type->bits : 0;
+        if (elements > INT32_MAX || reach > INT32_MAX) {
+            return say(inquiry,
+                       "A tensor of %s %s %s elements. The legacy API and many engines take "
+                       "2,147,483,647 at most.",
+                       shape_text(inquiry, tensor.dims),
+                       elements > INT32_MAX ? "has" : "spans, with its strides,",
+                       figure_count(elements > INT32_MAX ? elements : reach).text);
+        }
+    }
+    FOR_EACH_FIELD (field, block) {
+        if (say_large_tensor(inquiry, field)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+bool check_tensor_too_large(const Inquiry *inquiry) {
+    inquiry->finding->shown = cite_reason(inquiry, "large_?tensor|INT_MAX|INT32_MAX", NULL);
+    return say_large_tensor(inquiry, inquiry->subject->arguments) ||
+           (inquiry->finding->shown &&
+            say(inquiry, "A tensor is too large for cuDNN's 32-bit indexes."));
+}
+
+static bool say_channel_mismatch(const Inquiry *inquiry, const Convolution *convolution) {
+    const int64_t *x = convolution->tensors[CONVOLUTION_INPUT].dims.items;
+    const int64_t *w = convolution->tensors[CONVOLUTION_FILTER].dims.items;
+    const int64_t *y = convolution->tensors[CONVOLUTION_OUTPUT].dims.items;
+    const char *const *names = convolution->names;
+    // Vectorised tensors count their channels in vectors, and the filter its outputs singly.
+    const DataType *type = convolution->tensors[CONVOLUTION_FILTER].type;
+    bool counts_singly = type != NULL && type->id == type->lane && type->id != API_DATA_INT8;
+    if (x[0] != y[0]) {
+        return say(inquiry, "%s has a batch of %" PRId64 ", and %s one of %" PRId64 ".", names[0],
+                   x[0], names[2], y[0]);
+    }
+    if (counts_singly && w[0] != y[1]) {
+        return say(inquiry, "%s has %" PRId64 " filters, and %s %" PRId64 " channels.", names[1],
+                   w[0], names[2], y[1]);
+    }
+    int64_t groups = convolution->groups;
+    if (counts_singly && w[1] > 0 && (x[1] % w[1] != 0 || (groups > 0 && x[1] / w[1] != groups))) {
+        return say(inquiry,
+                   "%s has %" PRId64 " channels, and %s takes %" PRId64 " in each%s group%s.",
+                   names[0], x[1], names[1], w[1],
+                   groups > 0 ? arena_printf(inquiry->arena, " of %" PRId64, groups) : "",
+                   groups > 1 ? "s" : "");
+    }
+    return false;
+}
+
+static bool say_convolution_mismatch(const Inquiry *inquiry, const Convolution *convolution) {
+    Integers output = convolution->tensors[CONVOLUTION_OUTPUT].dims;
+    size_t rank = convolution->stride.count + 2;
+    for (size_t i = 0; i < CONVOLUTION_TENSORS; i++) {
+        if (convolution->tensors[i].dims.count != rank) {
+            return say(inquiry, "%s has %zu dimensions, where a %zu-D convolution takes %zu.",
+                       convolution->names[i], convolution->tensors[i].dims.count, rank - 2, rank);
+        }
+    }
+    if (say_channel_mismatch(inquiry, convolution)) {
+        return true;
+    }
+    int64_t expected[TENSOR_RANK_LIMIT] = {output.items[0], output.items[1]};
+    for (size_t i = 2; i < rank; i++) {
+        if (!convolution_output_size(convolution, i - 2, &expected[i])) {
+            return false;
+        }
+    }
+    return !integers_same(output, (Integers){expected, rank}) &&
+           say(inquiry, "%s is %s, but this convolution gives %s.",
+               convolution->names[CONVOLUTION_OUTPUT], shape_text(inquiry, output),
+               shape_text(inquiry, (Integers){expected, rank}));
+}
+
+bool check_shape_mismatch(const Inquiry *inquiry) {
+    const Convolution *convolution = inquiry->subject->convolution;
+    bool named =
+        cite_reason(inquiry,
+                    "is_valid_spatial_dim|dim\\w* (?:mis)?match|dimA\\[\\w+\\] != |same_?dim",
+                    NULL) ||
+        status_has(inquiry, "SHAPE_MISMATCH");
+    bool computed = is_refusal(inquiry) && convolution != NULL &&
+                    say_convolution_mismatch(inquiry, convolution);
+    inquiry->finding->shown = named || (computed && status_has(inquiry, "BAD_PARAM"));
+    return computed ||
+           (named && say(inquiry, "The shapes of the call's tensors do not fit each other."));
+}
+
+bool check_misaligned_pointer(const Inquiry *inquiry) {
+    const Subject *subject = inquiry->subject;
+    bool named =
+        cite_reason(inquiry,
+                    "uintptr_t.*%|misalign|(?:ptr|pointer|addr).*align|align.*(?:ptr|pointer|addr)",
+                    NULL) ||
+        status_has(inquiry, "MISALIGNED");
+    bool found = false;
+    for (size_t i = 0; i < subject->buffers.count; i++) {
+        const CallBuffer *buffer = &subject->buffers.items[i];
+        uint64_t address = buffer_address(subject->addresses, buffer);
+        uint64_t alignment = address & (0 - address);
+        if (address != 0 && buffer->bytes > 0 &&
+            (alignment < buffer->alignment || (named && alignment < VECTOR_ALIGNMENT))) {
+            found = say(inquiry, "%s at 0x%" PRIx64 " is aligned to %" PRIu64 " byte%s%s.",
+                        buffer->name, address, alignment, plural(alignment),
+                        alignment < buffer->alignment
+                            ? arena_printf(inquiry->arena, ", and needs at least %" PRIu64,
+                                           buffer->alignment)
+                            : " only");
+        }
+    }
+    inquiry->finding->shown = named;
+    return found || (named && say(inquiry, "A pointer is less aligned than cuDNN requires."));
+}
+
+// Most other buffers may be left out.
+static bool is_required(const CallBuffer *buffer) {
+    Slice name = slice_without_suffix(slice_of(buffer->name), "Data");
+    return buffer->bytes > 0 &&
+           (buffer->role == ROLE_WORKSPACE || slice_starts_with(name, "tensor ") ||
+            slice_is_any(name,
+                         "x|y|w|dx|dy|dw|src|dest|srcDest|srcDiff|destDiff|weightSpace|bnScale"));
+}
+
+bool check_null_pointer(const Inquiry *inquiry) {
+    const Subject *subject = inquiry->subject;
+    Text names = {0};
+    size_t count = 0;
+    FOR_EACH_FIELD (field, subject->arguments) {
+        if (slice_is_any(field->name, "handle|xDesc|wDesc|convDesc|rnnDesc|srcDesc|alpha") &&
+            field_is_null(field)) {
+            text_printf(&names, "%s%.*s", count++ > 0 ? ", " : "", SLICE_ARGS(field->name));
+        }
+    }
+    for (size_t i = 0; i < subject->buffers.count; i++) {
+        if (subject->buffers.items[i].is_null && is_required(&subject->buffers.items[i])) {
+            text_printf(&names, "%s%s", count++ > 0 ? ", " : "", subject->buffers.items[i].name);
+        }
+    }
+    bool named = status_has(inquiry, "NULL_POINTER");
+    inquiry->finding->shown = named || status_has(inquiry, "BAD_PARAM");
+    if (count > 0) {
+        say(inquiry, "%s %s null.", text_string(&names), count == 1 ? "is" : "are");
+    }
+    text_free(&names);
+    return count > 0 || (named && say(inquiry, "A pointer that the call needs is null."));
+}
+
+static bool is_legacy_convolution(const Subject *subject) {
+    return subject->convolution != NULL && subject->choice != NULL &&
+           subject->choice->algorithm != NULL;
+}
+
+bool check_workspace_too_small(const Inquiry *inquiry) {
+    const Subject *subject = inquiry->subject;
+    const Choice *choice = subject->choice;
+    inquiry->finding->shown =
+        cite_reason(inquiry,
+                    "work_?space\\w* <|> \\w*work_?space|work_?space.*(?:small|insufficient)",
+                    NULL) ||
+        (status_has(inquiry, "SIZE_INSUFFICIENT") && choice != NULL);
+    if (inquiry->finding->shown) {
+        return choice != NULL && choice->has_workspace
+                   ? say(inquiry,
+                         "The workspace of %s bytes is smaller than cuDNN needs. The size that it "
+                         "needs is not logged.",
+                         figure_count(choice->workspace).text)
+                   : say(inquiry, "The workspace is smaller than cuDNN needs.");
+    }
+    return strcmp(subject->status, "BAD_PARAM") == 0 && subject->failure->reason == NULL &&
+           is_legacy_convolution(subject) && choice->has_workspace &&
+           !slice_ends_with(slice_of(choice->algorithm), "ALGO_IMPLICIT_GEMM") &&
+           say(inquiry,
+               "cuDNN gives no reason, and a workspace that is too small is a common one. It had "
+               "%s bytes.",
+               figure_count(choice->workspace).text);
+}
+
+static bool filter_is(const Convolution *convolution, int64_t size) {
+    Integers dims = convolution->tensors[CONVOLUTION_FILTER].dims;
+    return dims.count == 4 && dims.items[2] == size && dims.items[3] == size;
+}
+
+// The documented limits that have held in every version.
+static const char *broken_limit(const Convolution *convolution, Slice algorithm) {
+    bool winograd = slice_find(algorithm, "WINOGRAD") != NULL;
+    bool transforms = winograd || slice_find(algorithm, "FFT") != NULL;
+    if (slice_ends_with(algorithm, "DIRECT") ||
+        slice_ends_with(algorithm, "FILTER_ALGO_WINOGRAD")) {
+        return "is not implemented";
+    }
+    if (transforms && !integers_all_are(convolution->stride, 1)) {
+        return "takes only a stride of 1";
+    }
+    if (transforms && !integers_all_are(convolution->dilation, 1)) {
+        return "takes no dilation";
+    }
+    bool nonfused = slice_ends_with(algorithm, "NONFUSED");
+    if (winograd && !filter_is(convolution, 3) && !(nonfused && filter_is(convolution, 5))) {
+        return nonfused ? "takes only 3x3 and 5x5 filters" : "takes only 3x3 filters";
+    }
+    return NULL;
+}
+
+bool check_unsupported_algorithm(const Inquiry *inquiry) {
+    const Subject *subject = inquiry->subject;
+    Slice algorithm = slice_without_prefix(field_symbol(field_child(subject->arguments, "algo")),
+                                           "CUDNN_CONVOLUTION_");
+    bool refused = status_has(inquiry, "NOT_SUPPORTED");
+    if (subject->convolution == NULL || algorithm.size == 0 ||
+        (subject->failure != NULL && !refused)) {
+        return false;
+    }
+    const char *limit = broken_limit(subject->convolution, algorithm);
+    cite_reason(inquiry, "is\\w*Supported", NULL);
+    inquiry->finding->shown = limit != NULL;
+    return limit != NULL ? say(inquiry, "%.*s %s.", SLICE_ARGS(algorithm), limit)
+                         : refused && say(inquiry,
+                                          "%.*s does not take this combination of types, layouts "
+                                          "and sizes, at least on this GPU.",
+                                          SLICE_ARGS(algorithm));
+}

@@ -1,0 +1,308 @@
+#include "analysis/findings/findings.h"
+
+#include "analysis/findings/rules.h"
+#include "base/pattern.h"
+#include "model/job/not_a_log.h"
+
+// Later failures mostly follow from the first.
+enum { MOST_SUBJECTS = 16 };
+
+typedef struct {
+    const char *name;
+    Severity severity; // the gravest; without a failure, an error becomes a warning
+    ClueKind clue;     // console text that is enough by itself
+    Check *of_subject, *of_log;
+    const char *clue_message, *advice;
+} Rule;
+
+// A suspicion is left out once an earlier row has shown the cause of the same failure.
+static const Rule rules[] = {
+    {"tensor-too-large", SEVERITY_ERROR, NO_CLUE, check_tensor_too_large,
+     .advice = "Split the batch so that each tensor stays under 2^31 elements."},
+    {"shape-mismatch", SEVERITY_ERROR, NO_CLUE, check_shape_mismatch,
+     .advice = "Take the output's shape from cudnnGetConvolutionNdForwardOutputDim, and check the "
+               "group count."},
+    {"misaligned-pointer", SEVERITY_ERROR, NO_CLUE, check_misaligned_pointer,
+     .advice =
+         "Align every buffer to 16 bytes. A view into a larger tensor has to be copied first."},
+    {"null-pointer", SEVERITY_ERROR, NO_CLUE, check_null_pointer,
+     .advice =
+         "Check the status of every allocation and of cudnnCreate; one of them probably failed."},
+    {"library-load", SEVERITY_ERROR, CLUE_LOADER, check_library_load,
+     .clue_message = "A part of cuDNN, or a library that it needs, could not be loaded.",
+     .advice = "Keep all libcudnn_* files of one version in one folder, and put no other cuDNN on "
+               "LD_LIBRARY_PATH. LD_DEBUG=libs shows which are found."},
+    {"runtime-compiler", SEVERITY_ERROR, CLUE_COMPILER, check_runtime_compiler,
+     .clue_message = "NVRTC, which compiles cuDNN's fused kernels, is missing or failed.",
+     .advice = "Install the libnvrtc and libnvrtc-builtins of the CUDA version that cuDNN was "
+               "built for."},
+    {"unsupported-gpu", SEVERITY_ERROR, CLUE_GPU, check_unsupported_gpu,
+     .clue_message = "The GPU or its driver does not suit this build.",
+     .advice = "Look the GPU and driver up in this version's support matrix, and check that "
+               "nvidia-smi works there."},
+    {"earlier-cuda-error", SEVERITY_ERROR, CLUE_FAULT, check_earlier_cuda_error,
+     .clue_message = "A kernel fault broke the CUDA context, after which every call fails. The "
+                     "kernel is usually not cuDNN's.",
+     .advice = "Run with CUDA_LAUNCH_BLOCKING=1, or under compute-sanitizer, to see which kernel "
+               "faults."},
+    {"out-of-memory", SEVERITY_ERROR, CLUE_MEMORY, check_out_of_memory,
+     .clue_message = "The device ran out of memory.",
+     .advice = "Watch nvidia-smi at the failure; lower the batch size, or the share that the "
+               "framework's allocator keeps. replay --free-memory search tries a full device."},
+    {"workspace-too-small", SEVERITY_ERROR, NO_CLUE, check_workspace_too_small,
+     .advice = "Ask for the size with the same descriptors, algorithm and math type. A replay "
+               "tells how much its cuDNN needs."},
+    {"unsupported-algorithm", SEVERITY_ERROR, NO_CLUE, check_unsupported_algorithm,
+     .advice = "Take an algorithm that cudnnGet*Algorithm_v7 or cudnnFind* returns with success."},
+    {"no-engine", SEVERITY_ERROR, CLUE_NO_ENGINE, check_no_engine, check_last_search,
+     "The framework found no engine or algorithm that it could run.",
+     "Try channels-last layout, channels in multiples of 8, a smaller fusion or a newer cuDNN. A "
+     "full device has the same effect."},
+    {"overlapping-buffers", SEVERITY_ERROR, NO_CLUE, NULL, check_overlapping_buffers,
+     .advice = "Compare each allocation's size with its descriptor; compute-sanitizer shows the "
+               "stray access."},
+    {"worked-before", SEVERITY_ERROR, NO_CLUE, check_worked_before,
+     .advice = "Look at what ran in between: a fault in another kernel (CUDA_LAUNCH_BLOCKING=1), "
+               "free memory, the hardware (dmesg)."},
+    {"mixed-versions", SEVERITY_ERROR, CLUE_VERSIONS, check_version_mismatch, check_mixed_versions,
+     "The program was built for another cuDNN than the one that it loaded.",
+     "Leave one cuDNN on each library path, and the same on every machine."},
+    {"half-compute-type", SEVERITY_WARNING, NO_CLUE, NULL, check_half_compute_type,
+     .advice = "Set the compute type to CUDNN_DATA_FLOAT; the tensors can stay half."},
+    {"no-arguments-logged", SEVERITY_WARNING, NO_CLUE, NULL, check_no_arguments,
+     .advice = "To get them, " HOW_TO_LOG},
+    {"non-deterministic", SEVERITY_NOTE, NO_CLUE, NULL, check_nondeterministic,
+     .advice =
+         "For equal bits, ask for deterministic engines (torch.backends.cudnn.deterministic)."},
+    {"half-without-tensor-cores", SEVERITY_NOTE, NO_CLUE, NULL, check_half_without_tensor_cores,
+     .advice = "Use channels-last layout and channels in multiples of 8; before cuDNN 8, set "
+               "CUDNN_TENSOR_OP_MATH."},
+    {"changing-shapes", SEVERITY_NOTE, NO_CLUE, NULL, check_changing_shapes,
+     .advice = "Pad the inputs to a few sizes, and leave autotuning off."},
+    {"piling-up", SEVERITY_NOTE, NO_CLUE, NULL, check_piling_up,
+     .advice = "Destroy them, or make them once and keep them."},
+};
+
+bool say(const Inquiry *inquiry, const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    text_separate(&inquiry->finding->message, " ");
+    text_vprintf(&inquiry->finding->message, format, arguments);
+    va_end(arguments);
+    return true;
+}
+
+void cite(const Inquiry *inquiry, const char *file, uint64_t line, const char *message) {
+    Finding *finding = inquiry->finding;
+    if (finding->evidence_count < MOST_FINDING_EVIDENCE) {
+        finding->evidence[finding->evidence_count++] =
+            (FindingEvidence){file, line, arena_printf(inquiry->arena, "%.400s", message)};
+    }
+}
+
+bool status_has(const Inquiry *inquiry, const char *parts) {
+    Slice cursor = slice_of(parts);
+    Slice part;
+    while (slice_take_piece(&cursor, '|', &part)) {
+        if (slice_find_slice(slice_of(inquiry->subject->status), part) != NULL) {
+            return true;
+        }
+    }
+    return false;
+}
+
+bool cite_reason(const Inquiry *inquiry, const char *pattern, Slice *found) {
+    const Subject *subject = inquiry->subject;
+    const char *any_case = arena_printf(inquiry->arena, "(?i)%s", pattern);
+    for (size_t i = 0;
+         subject->failure != NULL && subject->call != NULL && i < subject->call->parts.count; i++) {
+        const CallPart *part = &subject->call->parts.items[i];
+        Slice body =
+            part->kind == PART_TRACEBACK ? call_part_body(subject->call, part) : (Slice){0};
+        TracebackMessage message = {0};
+        while (traceback_take_message(&body, &message)) {
+            if ((message.is_error || slice_is(message.status, subject->failure->status)) &&
+                pattern_capture(any_case, message.reason, found != NULL ? found : &(Slice){0})) {
+                Text reason = {0};
+                traceback_format_reason(&reason, &message);
+                cite(inquiry, subject->place.thread->process->file, part->line + message.line,
+                     text_string(&reason));
+                text_free(&reason);
+                return true;
+            }
+        }
+    }
+    return false;
+}
+
+// A graph's convolution, whether it is executed or only finalized.
+static bool read_graph_convolution(const Call *call, const Field *arguments, Arena *arena,
+                                   Convolution *convolution) {
+    Graph graph = {0};
+    Error ignored;
+    const Field *descriptor = field_first(arguments);
+    bool read = call_computes(call)
+                    ? graph_read(call, arena, &graph, &ignored)
+                    : descriptor != NULL &&
+                          (graph_read_piece(descriptor, arena, &graph, &ignored) ||
+                           graph_read_from(call, descriptor, NULL, arena, &graph, &ignored));
+    for (size_t n = 0; read && n < graph.node_count; n++) {
+        if (convolution_of_node(&graph, &graph.nodes[n], arena, convolution)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static void describe_call(Subject *subject, BufferCatalog *catalog, AddressList *addresses,
+                          Arena *arena) {
+    const Call *call = subject->call;
+    if (call == NULL || !call_has_arguments(call)) {
+        return;
+    }
+    subject->arguments = &call_parse_arguments(call, arena)->root;
+    subject->buffers = buffers_of_call(catalog, call, call_hash(call, addresses), addresses);
+    subject->addresses = catalog;
+    Convolution *convolution = ARENA_NEW(arena, Convolution, 1);
+    if (convolution_of_arguments(subject->arguments, arena, convolution) ||
+        (call->place.function->has_status_record &&
+         read_graph_convolution(call, subject->arguments, arena, convolution))) {
+        subject->convolution = convolution;
+    }
+    if (call_computes(call)) {
+        Choice *choice = ARENA_NEW(arena, Choice, 1);
+        *choice = operation_describe(call, arena).choice;
+        subject->choice = choice;
+    }
+}
+
+static bool try_check(Check *check, Inquiry inquiry, Finding *finding) {
+    *finding =
+        (Finding){.place = inquiry.subject != NULL ? inquiry.subject->place : (CallPlace){0}};
+    inquiry.finding = finding;
+    if (check != NULL && check(&inquiry)) {
+        return true;
+    }
+    text_free(&finding->message);
+    return false;
+}
+
+static void examine(Inquiry inquiry, Subject subject, Finding found[]) {
+    BufferCatalog catalog = {0};
+    Arena scratch = {0};
+    AddressList addresses = {0};
+    describe_call(&subject, &catalog, &addresses, &scratch);
+    inquiry.subject = &subject;
+    bool explained = false;
+    for (size_t i = 0; i < COUNT_OF(rules); i++) {
+        Finding finding;
+        if (!try_check(rules[i].of_subject, inquiry, &finding)) {
+            continue;
+        }
+        finding.shown &= subject.failure != NULL;
+        if (found[i].message.size == 0 && (finding.shown || !explained)) {
+            found[i] = finding;
+        } else {
+            text_free(&finding.message);
+        }
+        explained |= finding.shown;
+    }
+    buffer_catalog_free(&catalog);
+    VECTOR_FREE(&addresses);
+    arena_free(&scratch);
+}
+
+static void examine_subjects(Inquiry inquiry, Finding found[]) {
+    const Observations *observations = inquiry.observations;
+    const FailureList *failures = &observations->job->failures.failures;
+    for (size_t i = 0; i < failures->count && i < MOST_SUBJECTS; i++) {
+        const Failure *failure = &failures->items[i];
+        examine(inquiry,
+                (Subject){failure->place, failure,
+                          slice_without_prefix(slice_of(failure->status), "CUDNN_STATUS_").data,
+                          failure->call,
+                          .precedent = observations_precedent(observations, &failure->place)},
+                found);
+    }
+    for (size_t i = 0; !observations->job->environment.records_status && i < LAST_CALLS_KEPT &&
+                       i < observations->last_call_count;
+         i++) {
+        const Call *call = &observations->last_calls[i];
+        examine(inquiry, (Subject){call->place, .status = "", .call = call}, found);
+    }
+}
+
+// cuDNN's loader ends the process, so no status is ever logged, and nothing computes after it.
+static bool ends_in_the_loader(const Observations *observations) {
+    const Clue *clue = &observations->clues[CLUE_LOADER];
+
+    for (size_t i = 0; i < observations->processes.count; i++) {
+        const CallPlace *last = &observations->processes.items[i]->last_computed.place;
+        if (has_place(last) && last->thread->process->file == clue->file &&
+            last->line > clue->line) {
+            return false;
+        }
+    }
+    return clue->file != NULL;
+}
+
+// A line that comes after the failure may be its consequence, or a second trouble.
+static void add_clue(Inquiry inquiry, const Rule *rule, Finding *finding) {
+    const Clue *clue = &inquiry.observations->clues[rule->clue];
+    const FailureList *failures = &inquiry.observations->job->failures.failures;
+    const CallPlace *first = failures->count > 0 ? &failures->items[0].place : NULL;
+    bool precedes =
+        first != NULL && first->thread->process->file == clue->file && clue->line < first->line;
+    inquiry.finding = finding;
+    if (finding->message.size == 0) {
+        *finding = (Finding){.place = first != NULL ? *first : (CallPlace){0}};
+        say(&inquiry, "%s", rule->clue_message);
+    }
+    // Allocators report a shortage and then recover from it.
+    finding->shown |= (rule->clue == CLUE_LOADER && ends_in_the_loader(inquiry.observations)) ||
+                      (precedes && rule->clue == CLUE_FAULT);
+    cite(&inquiry, clue->file, clue->line, clue->text);
+}
+
+Findings findings_of(const Summary *summary) {
+    Findings findings = {0};
+    Finding found[COUNT_OF(rules)] = {0};
+    Inquiry inquiry = {summary, &summary->observations, .arena = &findings.arena};
+    examine_subjects(inquiry, found);
+    for (size_t i = 0; i < COUNT_OF(rules); i++) {
+        if (found[i].message.size == 0) {
+            try_check(rules[i].of_log, inquiry, &found[i]);
+        }
+        bool has_clue =
+            rules[i].clue != NO_CLUE && summary->observations.clues[rules[i].clue].file != NULL;
+        if (has_clue) {
+            add_clue(inquiry, &rules[i], &found[i]);
+        }
+        bool failed = summary->job->failures.failures.count > 0 ||
+                      (rules[i].clue == CLUE_LOADER && ends_in_the_loader(&summary->observations));
+        found[i].rule = rules[i].name;
+        found[i].advice = rules[i].advice;
+        found[i].severity =
+            rules[i].severity == SEVERITY_ERROR && !failed ? SEVERITY_WARNING : rules[i].severity;
+    }
+    for (size_t rank = 0; rank < 2 * (SEVERITY_NOTE + 1); rank++) {
+        for (size_t i = 0; i < COUNT_OF(rules); i++) {
+            if (found[i].message.size > 0 && 2 * found[i].severity + !found[i].shown == rank) {
+                VECTOR_PUSH(&findings.list, found[i]);
+            }
+        }
+    }
+    return findings;
+}
+
+void findings_free(Findings *findings) {
+    for (size_t i = 0; i < findings->list.count; i++) {
+        text_free(&findings->list.items[i].message);
+    }
+    VECTOR_FREE(&findings->list);
+    arena_free(&findings->arena);
+}
+
+const char *severity_name(Severity severity) {
+    return severity == SEVERITY_ERROR ? "error" : severity == SEVERITY_WARNING ? "warning" : "note";
+}

@@ -1,0 +1,182 @@
+// Rules about the machine, the libraries and the CUDA context in which a call failed.
+#include <inttypes.h>
+
+#include "analysis/findings/rules.h"
+
+static const char *seconds_before(const Inquiry *inquiry, const Moment *earlier) {
+    double then = 0;
+    double now = 0;
+    return time_in_seconds(earlier->time, &then) &&
+                   time_in_seconds(inquiry->subject->failure->time, &now) && now >= then
+               ? arena_printf(inquiry->arena, "%.3g s earlier", now - then)
+               : "earlier";
+}
+
+static void cite_moment(const Inquiry *inquiry, const Moment *moment, const char *what) {
+    const CallPlace *place = &moment->place;
+    cite(inquiry, place->thread->process->file, place->line,
+         arena_printf(inquiry->arena, "%s (call %" PRIu64 ") %s", place->function->name,
+                      place->number, what));
+}
+
+bool check_earlier_cuda_error(const Inquiry *inquiry) {
+    // The errors after which a context stays broken.
+    static const struct {
+        const char *number, *meaning;
+    } sticky[] = {
+        {"214", "an uncorrectable ECC error"},
+        {"700", "an illegal memory access"},
+        {"702", "a time-out"},
+        {"710", "a device-side assertion"},
+        {"714", "a stack error"},
+        {"715", "an illegal instruction"},
+        {"716", "a misaligned address"},
+        {"717", "an invalid address space"},
+        {"718", "an invalid program counter"},
+        {"719", "a launch failure"},
+    };
+    Slice number;
+    if (!cite_reason(inquiry, "\\berr(?:or)?(?: code)?\\W{1,3}(214|70[02]|71[04-9])\\b", &number)) {
+        return false;
+    }
+    size_t i = 0;
+    while (i + 1 < COUNT_OF(sticky) && !slice_is(number, sticky[i].number)) {
+        i++;
+    }
+    inquiry->finding->shown = true;
+    say(inquiry,
+        "A kernel broke the CUDA context with %s (CUDA error %s), after which every call fails.",
+        sticky[i].meaning, sticky[i].number);
+    const Precedent *precedent = inquiry->subject->precedent;
+    if (precedent != NULL && has_place(&precedent->last_computed.place)) {
+        cite_moment(inquiry, &precedent->last_computed,
+                    "is the last that computed; faults surface late");
+    }
+    return say(inquiry, "The kernel is usually not cuDNN's, and ran before this call.");
+}
+
+bool check_worked_before(const Inquiry *inquiry) {
+    const Precedent *precedent = inquiry->subject->precedent;
+    if (precedent == NULL || !has_place(&precedent->same_call.place) ||
+        status_has(inquiry, "BAD_PARAM")) {
+        return false;
+    }
+    cite_moment(inquiry, &precedent->same_call, "has the same descriptors and choice");
+    return say(
+        inquiry,
+        "The same call showed no failure %s, so the cause probably lies outside its arguments.",
+        seconds_before(inquiry, &precedent->same_call));
+}
+
+bool check_out_of_memory(const Inquiry *inquiry) {
+    const Subject *subject = inquiry->subject;
+    if (cite_reason(
+            inquiry,
+            "out of memory|cudaErrorMemoryAllocation|ALLOC_FAILED|\\berr(?:or)?\\W{1,3}2\\b",
+            NULL) ||
+        status_has(inquiry, "ALLOC_FAILED|ALLOCATION_FAILED")) {
+        inquiry->finding->shown = true;
+        return say(inquiry, "cuDNN could not allocate %smemory.",
+                   status_has(inquiry, "HOST_")     ? "host "
+                   : status_has(inquiry, "DEVICE_") ? "device "
+                                                    : "");
+    }
+    bool creates_handle = function_is(subject->place.function, "cudnnCreate");
+    bool disguised = strcmp(subject->status, "INTERNAL_ERROR") == 0 ||
+                     (creates_handle && status_has(inquiry, "NOT_INITIALIZED"));
+    if (!disguised ||
+        !(cite_reason(
+              inquiry,
+              "cudaMalloc|cudaHostAlloc|cuda(?:Stream|Event)Create|cublas\\w*Create|cuModuleLoad",
+              NULL) ||
+          subject->failure->reason == NULL)) {
+        return false;
+    }
+    say(inquiry, "The device was out of memory, which cuDNN often reports this way (free memory is "
+                 "not logged).");
+    const Moment *handle = subject->precedent != NULL ? &subject->precedent->last_handle : NULL;
+    if (creates_handle && handle != NULL && has_place(&handle->place) &&
+        handle->place.thread != subject->place.thread) {
+        say(inquiry,
+            "Thread %" PRIu64
+            " made a handle %s. PyTorch makes one a thread, typically in backward().",
+            handle->place.thread->id, seconds_before(inquiry, handle));
+    }
+    return true;
+}
+
+bool check_library_load(const Inquiry *inquiry) {
+    bool mismatched =
+        status_has(inquiry, "VERSION_MISMATCH") && !status_has(inquiry, "SERIALIZATION");
+    inquiry->finding->shown = true;
+    return (cite_reason(inquiry,
+                        "dlopen|dlsym|(?:could not|cannot|unable to) (?:load|open) (?!libnvrtc)",
+                        NULL) ||
+            mismatched || status_has(inquiry, "SUBLIBRARY")) &&
+           say(inquiry, "%s",
+               mismatched ? "The parts of cuDNN that were loaded are of different versions."
+                          : "A part of cuDNN, or a library that it needs, could not be loaded.");
+}
+
+bool check_runtime_compiler(const Inquiry *inquiry) {
+    inquiry->finding->shown =
+        cite_reason(inquiry, "nvrtc", NULL) || status_has(inquiry, "COMPILATION_FAILED");
+    if (inquiry->finding->shown) {
+        return say(inquiry, "NVRTC, which compiles cuDNN's fused kernels, is missing, of the wrong "
+                            "version, or failed.");
+    }
+    return status_has(inquiry, "RUNTIME_PREREQUISITE_MISSING") &&
+           say(inquiry,
+               "A library that cuDNN loads on demand is missing. Most often that is NVRTC.");
+}
+
+bool check_unsupported_gpu(const Inquiry *inquiry) {
+    enum { TURING = 750, FIRST_VERSION_FROM_TURING = 91100 };
+    const Subject *subject = inquiry->subject;
+    const Environment *environment = &inquiry->summary->job->environment;
+    const LogProcess *process = subject->place.thread->process;
+    const Device *device = process->device != NULL || environment->devices.count != 1
+                               ? process->device
+                               : environment->devices.items[0];
+    inquiry->finding->shown = true;
+    if (cite_reason(inquiry,
+                    "cudaGetDeviceCount|insufficient ?driver|driver version is insufficient",
+                    NULL) ||
+        status_has(inquiry, "INCOMPATIBLE_CUDA")) {
+        return say(
+            inquiry,
+            "CUDA found no usable GPU, or a driver or runtime that is too old for this cuDNN.");
+    }
+    inquiry->finding->shown =
+        cite_reason(inquiry, "no kernel image|\\berr(?:or)?\\W{1,3}209\\b", NULL) ||
+        status_has(inquiry, "ARCH_MISMATCH");
+    if (subject->failure != NULL && device != NULL && device->capability > 0 &&
+        device->capability < TURING && process->version >= FIRST_VERSION_FROM_TURING) {
+        return say(inquiry,
+                   "The GPU is sm_%" PRId64 ", and cuDNN dropped those before sm_75 in 9.11.",
+                   device->capability / 10);
+    }
+    return inquiry->finding->shown &&
+           say(inquiry, "cuDNN has no kernel for this call on this GPU's architecture.");
+}
+
+bool check_no_engine(const Inquiry *inquiry) {
+    const Subject *subject = inquiry->subject;
+    const Field *descriptor = field_first(subject->arguments);
+    bool about_engines = descriptor == NULL || slice_find(descriptor->type, "_ENGINE") != NULL ||
+                         slice_find(descriptor->type, "_EXECUTION_PLAN_") != NULL;
+    if (!subject->place.function->has_status_record ||
+        !function_may_probe(subject->place.function) || !about_engines ||
+        !status_has(inquiry, "NOT_SUPPORTED")) {
+        return false;
+    }
+    cite_reason(inquiry, ".", NULL);
+    return say(inquiry, "cuDNN refused an engine for the graph, and the thread found no other: "
+                        "none may support it.");
+}
+
+bool check_version_mismatch(const Inquiry *inquiry) {
+    inquiry->finding->shown = true;
+    return status_has(inquiry, "SERIALIZATION_VERSION_MISMATCH") &&
+           say(inquiry, "A saved plan was made by another version of cuDNN.");
+}

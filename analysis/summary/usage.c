@@ -1,0 +1,98 @@
+// Autotuning runs one problem with choice after choice. PyTorch then runs the winner at once, so it
+// ends the run; XLA runs it much later, by itself.
+#include "analysis/summary/usage.h"
+
+static OperationUse *use_of(Usage *usage, const Call *call, const Operation *operation) {
+    if (operation == &further_operations) {
+        usage->unlisted.operation = operation;
+        return &usage->unlisted;
+    }
+    OperationUse *use = map_get(&usage->by_operation, (uintptr_t)operation);
+    if (use == NULL) {
+        use = ARENA_NEW(&usage->arena, OperationUse, 1);
+        *use = (OperationUse){.operation = operation, .first = call->place};
+        map_put(&usage->by_operation, (uintptr_t)operation, use);
+        VECTOR_PUSH(&usage->operations, use);
+    }
+    return use;
+}
+
+static ThreadUsage *thread_of(Usage *usage, const Call *call) {
+    ThreadUsage *thread = map_get(&usage->by_thread, call->place.thread->index);
+    if (thread == NULL) {
+        thread = ARENA_NEW(&usage->arena, ThreadUsage, 1);
+        map_put(&usage->by_thread, call->place.thread->index, thread);
+        VECTOR_PUSH(&usage->threads, thread);
+    }
+    if (thread->last_call_count == LAST_CALLS_OF_THREAD) {
+        thread->last_call_count--;
+        memmove(thread->last_calls, thread->last_calls + 1,
+                thread->last_call_count * sizeof(CallPlace));
+    }
+    thread->last_calls[thread->last_call_count++] = call->place;
+    return thread;
+}
+
+static void end_run(const Usage *usage, ThreadUsage *thread) {
+    if (thread->latest != NULL) {
+        *(thread->tuning ? &thread->latest->ended_tuning : &thread->latest->ran_alone) =
+            usage->calls;
+    }
+    thread->tuning = false;
+}
+
+const Operation *usage_add(Usage *usage, const Call *call, OperationCatalog *catalog) {
+    ThreadUsage *thread = thread_of(usage, call);
+    OperationUse *use = use_of(usage, call, catalog_operation(catalog, call));
+    use->count++;
+    usage->calls++;
+    // Whether a call that failed was only a trial shows at the end.
+    if (call_failed(call)) {
+        return use->operation;
+    }
+    if (thread->latest != NULL &&
+        thread->latest->operation->problem.key != use->operation->problem.key) {
+        end_run(usage, thread);
+    } else if (thread->latest != NULL && thread->latest != use) {
+        thread->tuning = true;
+    }
+    thread->latest = use;
+    return use->operation;
+}
+
+void usage_finish(Usage *usage, const Failures *failures) {
+    usage->calls++;
+    for (size_t t = 0; t < usage->threads.count; t++) {
+        end_run(usage, usage->threads.items[t]);
+    }
+    usage->calls--;
+    Map last_alone = {0};
+    for (size_t i = 0; i < usage->operations.count; i++) {
+        OperationUse *use = usage->operations.items[i];
+        const OperationUse *other = map_get(&last_alone, use->operation->problem.key);
+        if (other == NULL || use->ran_alone > other->ran_alone) {
+            map_put(&last_alone, use->operation->problem.key, use);
+        }
+    }
+    for (size_t i = 0; i < usage->operations.count; i++) {
+        OperationUse *use = usage->operations.items[i];
+        const OperationUse *alone = map_get(&last_alone, use->operation->problem.key);
+        use->used = use->ran_alone > 0 || use->ended_tuning > alone->ran_alone;
+    }
+    map_free(&last_alone);
+    for (size_t i = 0; i < failures->failures.count; i++) {
+        OperationUse *use =
+            map_get(&usage->by_operation, (uintptr_t)failures->failures.items[i].operation);
+        if (use != NULL) {
+            use->used = true;
+        }
+    }
+}
+
+void usage_free(Usage *usage) {
+    VECTOR_FREE(&usage->operations);
+    VECTOR_FREE(&usage->threads);
+    map_free(&usage->by_operation);
+    map_free(&usage->by_thread);
+    arena_free(&usage->arena);
+}

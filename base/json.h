@@ -1,0 +1,24 @@
+// Builds JSON documents whose integers are exact and whose texts are printable.
+#pragma once
+
+#include <cjson/cJSON.h>
+#include <stdio.h>
+
+#include "base/slice.h"
+
+// An object with "schema": 1.
+cJSON *json_document(void);
+// Prints it, and frees it.
+void json_write(FILE *out, cJSON *document, bool on_one_line);
+
+// Each adds a member to an object, or with a NULL key an item to an array.
+cJSON *json_add_object(cJSON *parent, const char *key);
+cJSON *json_add_array(cJSON *parent, const char *key);
+void json_add_count(cJSON *parent, const char *key, uint64_t count);
+void json_add_count_if(cJSON *parent, const char *key, bool known, uint64_t count); // else null
+void json_add_integer(cJSON *parent, const char *key, int64_t value);
+void json_add_flag_if(cJSON *parent, const char *key, bool known, bool flag); // else null
+// Control characters and broken UTF-8 become \xNN.
+void json_add_slice(cJSON *parent, const char *key, Slice text);
+// NULL gives null.
+void json_add_text(cJSON *parent, const char *key, const char *text);

@@ -1,0 +1,107 @@
+# The layers of the program, from the bottom up. Each folder is one library. A layer can include only
+# its own headers and those of the layers that it uses, so a wrong dependency does not compile.
+
+# add_layer(FOLDER [USES LAYER_OR_LIBRARY...] [WITHOUT REGEX]) makes the target that is named after
+# the folder, with "_" for "/". Sources that match WITHOUT are left out.
+function(add_layer folder)
+  cmake_parse_arguments(LAYER "" WITHOUT USES ${ARGN})
+  string(REPLACE / _ target ${folder})
+  file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.c ${folder}/*.cu)
+  if(LAYER_WITHOUT)
+    list(FILTER sources EXCLUDE REGEX ${LAYER_WITHOUT})
+  endif()
+  if(sources)
+    add_library(${target} STATIC ${sources})
+    set_target_properties(${target} PROPERTIES ARCHIVE_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/layers)
+    set(scope PUBLIC)
+  else()
+    add_library(${target} INTERFACE)
+    set(scope INTERFACE)
+  endif()
+
+  # The layer's include path holds nothing but a link to its own folder.
+  set(include_path ${PROJECT_BINARY_DIR}/layers/${target})
+  get_filename_component(parent ${include_path}/${folder} DIRECTORY)
+  file(MAKE_DIRECTORY ${parent})
+  file(CREATE_LINK ${PROJECT_SOURCE_DIR}/${folder} ${include_path}/${folder} SYMBOLIC)
+  target_include_directories(${target} ${scope} ${include_path})
+
+  foreach(used ${LAYER_USES})
+    if(NOT TARGET ${used})
+      message(FATAL_ERROR "${folder} cannot use ${used}, which is not a layer below it.")
+    endif()
+    target_link_libraries(${target} ${scope} ${used})
+  endforeach()
+endfunction()
+
+add_layer(base USES PkgConfig::LIBRARIES Threads::Threads)
+target_link_libraries(base PUBLIC ${CMAKE_DL_LIBS} m)
+
+add_layer(parser/records USES base)
+add_layer(parser/input USES base)
+add_layer(parser/repair USES parser_records)
+add_layer(parser/scan USES parser_input parser_repair)
+
+add_layer(model/values USES parser_records)
+add_layer(model/api USES model_values)
+add_layer(model/calls USES model_api)
+add_layer(model/graph USES model_calls)
+add_layer(model/computation USES model_graph)
+add_layer(model/sources USES model_computation parser_repair)
+add_layer(model/job USES model_sources parser_scan)
+
+add_layer(analysis/summary USES model_job)
+add_layer(analysis/findings USES analysis_summary)
+add_layer(analysis/diff USES analysis_summary)
+add_layer(analysis/flow USES model_job)
+
+add_layer(record USES model_job)
+
+# Without a CUDA toolkit the planner still uses the kernels' headers.
+if(CUDNNLOG_HAS_CUDA)
+  add_layer(kernels USES CUDA::cudart_static)
+else()
+  add_layer(kernels WITHOUT "\\.cu$")
+endif()
+
+add_layer(replay/plan USES model_job kernels)
+add_layer(replay/protocol USES replay_plan)
+add_layer(replay/verdict USES replay_protocol analysis_summary)
+add_layer(replay/cudnn USES replay_protocol)
+add_layer(replay/supervisor USES replay_verdict)
+add_layer(replay/search USES replay_supervisor analysis_flow)
+add_layer(replay/export USES replay_verdict)
+set(support_source ${PROJECT_SOURCE_DIR}/replay/export/support.inc)
+set_source_files_properties(replay/export/support.c PROPERTIES OBJECT_DEPENDS ${support_source}
+                            COMPILE_DEFINITIONS SUPPORT_SOURCE="${support_source}")
+
+if(CUDNNLOG_HAS_CUDA)
+  add_layer(replay/device USES replay_protocol)
+  add_layer(replay/checks USES replay_device)
+  if(CUPTI_INCLUDE_DIR)
+    set(left_out "_missing\\.c$")
+  else()
+    set(left_out "(worker_missing|kernel_trace)\\.c$")
+  endif()
+  add_layer(replay/worker USES replay_checks replay_cudnn replay_supervisor WITHOUT ${left_out})
+  if(CUPTI_INCLUDE_DIR)
+    target_include_directories(replay_worker SYSTEM PRIVATE ${CUPTI_INCLUDE_DIR})
+    target_compile_definitions(replay_worker PRIVATE CUDA_TOOLKIT_MAJOR=${CUDAToolkit_VERSION_MAJOR}
+                                                     CUDA_TOOLKIT_FOLDER="${CUDA_TOOLKIT_FOLDER}")
+  endif()
+else()
+  add_layer(replay/worker USES replay_cudnn replay_supervisor WITHOUT "\\.c$")
+  add_library(worker_missing STATIC replay/worker/worker_missing.c)
+  target_link_libraries(worker_missing PUBLIC replay_supervisor)
+  target_link_libraries(replay_worker INTERFACE worker_missing)
+endif()
+
+add_layer(report/formats USES analysis_summary)
+add_layer(report/summary USES report_formats analysis_findings)
+add_layer(report/diff USES report_formats analysis_diff)
+add_layer(report/calls USES report_formats analysis_flow)
+add_layer(report/replay USES report_formats replay_search)
+
+add_layer(cli USES record replay_export replay_worker report_calls report_diff report_replay
+                   report_summary WITHOUT "/main\\.c$")
+target_compile_definitions(cli PUBLIC CUDNNLOG_VERSION="${PROJECT_VERSION}")

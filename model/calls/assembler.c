@@ -1,0 +1,490 @@
+// A call stays open until its thread starts another, since its status may still come. Finished
+// calls queue behind open ones so that they leave in order. A thread that has gone quiet would
+// hold the queue for ever, so its call is closed once the queue is full.
+#include "model/calls/assembler.h"
+
+#include "model/calls/indentation.h"
+#include "model/calls/nesting.h"
+
+enum {
+    QUEUE_BYTES = 24 * 1024 * 1024,
+    SPARE_BYTES = 2 * 1024 * 1024,
+    LARGEST_SPARE = 160 * 1024,
+    SMALL_BYTES = 2048,
+    MOST_PACKS = 128,
+
+};
+
+typedef struct {
+    const LogThread *thread;
+    Call *current;
+    // The call before a run of descriptor destructions. Destructors run between a failed call and
+    // the handler that asks for its error string.
+    Call *before_cleanup;
+    uint64_t last_number; // of its records
+    bool after_gap;
+    bool has_called; // since the start of the log, or the last gap
+    Call *last_pack; // or NULL
+} ThreadState;
+
+struct Assembler {
+    FunctionNames *names;
+    CallListener listener;
+    Map threads, latest_by_writer;
+    ThreadState *latest;        // of the last record that named its thread
+    ThreadState *latest_idle;   // the same, among those that were not awaiting a status record
+    ThreadState *guessed_owner; // of the last call whose record did not name its thread
+    Call *guessed_call;
+    Call *head, *tail;
+    Call *spare[2]; // with small buffers, and with large ones
+    size_t queued_bytes, spare_bytes, pack_count;
+    uint64_t last_number, last_before_loss; // of records
+    Text nested;                            // a flat record, indented again
+    bool has_status_records, stopped;
+};
+
+static ThreadState *state_of(Assembler *assembler, const Trailer *ids) {
+    ThreadState *state = assembler->latest;
+    if (state != NULL && state->thread->id == ids->thread &&
+        state->thread->process->id == ids->process &&
+        state->thread->process->writer == ids->writer) {
+        return state;
+    }
+    uint64_t key = hash_number(hash_number(ids->writer, ids->process), ids->thread);
+    state = map_get(&assembler->threads, key);
+    if (state == NULL) {
+        const LogThread *made = assembler->listener.thread_of(assembler->listener.context, ids);
+        if (made == NULL) {
+            return NULL;
+        }
+        state = memory_zeroed(1, sizeof *state);
+        state->thread = made;
+        map_put(&assembler->threads, key, state);
+    }
+    return state;
+}
+
+static bool awaits_status_record(const Assembler *assembler, const Call *call) {
+    return call != NULL && assembler->has_status_records &&
+           call->place.function->has_status_record && call_has_arguments(call) &&
+           call->status_source != STATUS_FROM_RECORD &&
+           call->parts.items[call->parts.count - 1].kind != PART_TRACEBACK;
+}
+
+static void close_call(Call **call) {
+    if (*call != NULL) {
+        (*call)->open = false;
+        *call = NULL;
+    }
+}
+
+static size_t memory_of(const Call *call) {
+    return sizeof *call + call->parts.capacity * sizeof(CallPart) + call->text.capacity +
+           call->raw.capacity;
+}
+
+static void add_part(Assembler *assembler, Call *call, PartKind kind, const Function *function,
+                     const Record *record) {
+    assembler->queued_bytes -= memory_of(call);
+    call_add_part(call, kind, function, record);
+    if (assembler->listener.keeps_raw && kind != PART_PACK) {
+        record_format(&call->raw, record);
+    }
+    assembler->queued_bytes += memory_of(call);
+}
+
+// Either text may be the call's own.
+static void set_raw(Assembler *assembler, Call *call, const Text *first, const Text *second) {
+    if (!assembler->listener.keeps_raw) {
+        return;
+    }
+    Text joined = {0};
+    text_append(&joined, text_slice(first));
+    text_append(&joined, text_slice(second));
+    assembler->queued_bytes += joined.capacity - call->raw.capacity;
+    text_free(&call->raw);
+    call->raw = joined;
+}
+
+static Call *queue_call(Assembler *assembler, ThreadState *state, PartKind kind,
+                        const Function *function, const Record *record) {
+    Call **spare = &assembler->spare[record->body.size > SMALL_BYTES / 2 || function->finalizes];
+    Call *call = *spare;
+    if (call != NULL) {
+        *spare = call->next;
+        assembler->spare_bytes -= memory_of(call);
+        call_clear(call);
+    } else {
+        call = memory_zeroed(1, sizeof *call);
+    }
+    call->place = (CallPlace){record->number, record->line, function, state->thread};
+    call->after_gap = state->after_gap;
+    state->after_gap = false;
+    call->version = record->version;
+    call->handle = record->trailer.handle;
+    call->stream = record->trailer.stream;
+    if (record->time.size > 0 && record->time.size < sizeof call->time) {
+        memcpy(call->time, record->time.data, record->time.size);
+    }
+    call->previous = assembler->tail;
+    *(assembler->tail != NULL ? &assembler->tail->next : &assembler->head) = call;
+    assembler->tail = call;
+    assembler->queued_bytes += memory_of(call);
+    add_part(assembler, call, kind, function, record);
+    return call;
+}
+
+static void release(Assembler *assembler, Call *call) {
+    *(call->previous != NULL ? &call->previous->next : &assembler->head) = call->next;
+    *(call->next != NULL ? &call->next->previous : &assembler->tail) = call->previous;
+    assembler->queued_bytes -= memory_of(call);
+    if (call == assembler->guessed_call) {
+        assembler->guessed_call = NULL;
+    }
+    if (call->open) {
+        const LogThread *thread = call->place.thread;
+        ThreadState *state =
+            state_of(assembler, &(Trailer){thread->process->writer, thread->process->id,
+                                           .thread = thread->id});
+        close_call(state->current == call ? &state->current : &state->before_cleanup);
+    }
+    if (!assembler->stopped) {
+        assembler->stopped = !assembler->listener.on_call(assembler->listener.context, call);
+    }
+    if (assembler->spare_bytes < SPARE_BYTES && call->text.capacity <= LARGEST_SPARE) {
+        Call **spare = &assembler->spare[call->text.capacity > SMALL_BYTES];
+        call->next = *spare;
+        *spare = call;
+        assembler->spare_bytes += memory_of(call);
+    } else {
+        call_free(call);
+        free(call);
+    }
+}
+
+static void finish_call(Assembler *assembler, Call **open) {
+    Call *call = *open;
+    close_call(open);
+    if (call != NULL && assembler->listener.assembly_in_any_order &&
+        call->place.function->only_assembles && !call_failed(call)) {
+        release(assembler, call);
+    }
+}
+
+static Call *open_call(Assembler *assembler, ThreadState *state, PartKind kind,
+                       const Function *function, const Record *record) {
+    if (!function->destroys_descriptor) {
+        finish_call(assembler, &state->before_cleanup);
+    } else if (state->current != NULL && !state->current->place.function->destroys_descriptor) {
+        state->before_cleanup = state->current;
+        state->current = NULL;
+    }
+    finish_call(assembler, &state->current);
+    state->current = queue_call(assembler, state, kind, function, record);
+    state->current->open = state->has_called = true;
+    return state->current;
+}
+
+// The name in a last line of "status: type=cudnnStatus_t; val=NAME (0);", or nothing.
+static Slice trailing_status(const Record *record) {
+    static const char usual[] = "status: type=cudnnStatus_t; val=" STATUS_SUCCESS " (0);\n";
+    if (slice_ends_with(record->body, usual)) {
+        return slice_of(STATUS_SUCCESS);
+    }
+    Slice body = slice_trim(record->body);
+    const char *line_end = body.size > 0 ? memrchr(body.data, '\n', body.size) : NULL;
+    Slice line = line_end != NULL ? slice_between(line_end + 1, slice_end(body)) : body;
+    Slice name = {0};
+    if (record_take_mark(&line)) {
+        line = slice_trim(line);
+        if (slice_take(&line, "status: type=cudnnStatus_t; val=")) {
+            slice_take_until(&line, " (", &name);
+        }
+    }
+    return slice_starts_with(name, "CUDNN_STATUS_") ? name : (Slice){0};
+}
+
+static bool has_part_of(const Call *call, const Function *function) {
+    for (size_t i = 0; i < call->parts.count; i++) {
+        if (strcmp(call->parts.items[i].function->logged_name, function->logged_name) == 0) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static void add_traceback(Assembler *assembler, ThreadState *state, const Function *function,
+                          const Record *record) {
+    Call *call = state->current;
+    // An error is never pinned on a call that it does not name: its own record may be lost.
+    bool belongs = call != NULL && call->parts.items[0].kind != PART_TRACEBACK &&
+                   (record->level == LEVEL_WARNING || function->class == CALL_INTERNAL ||
+                    has_part_of(call, function));
+    if (belongs) {
+        add_part(assembler, call, PART_TRACEBACK, function, record);
+    } else {
+        call = open_call(assembler, state, PART_TRACEBACK, function, record);
+    }
+    if (record->level == LEVEL_ERROR && !record->cut) {
+        call_offer_status(call, STATUS_FROM_TRACEBACK, traceback_status(record->body),
+                          record->line);
+    } else if (record->level == LEVEL_ERROR) {
+        // What is left may be only the harmless opening, so warnings do not count here.
+        Slice body = record->body;
+        TracebackMessage message = {0};
+        while (traceback_take_message(&body, &message) && !message.is_error) {
+        }
+        call_offer_status(call, STATUS_FROM_TRACEBACK,
+                          message.is_error ? message.status : (Slice){0}, record->line);
+    }
+}
+
+static void add_status(Assembler *assembler, ThreadState *state, const Function *function,
+                       const Record *record, Slice status) {
+    assembler->has_status_records = true;
+    Call *call = state->current;
+    if (call != NULL && call->place.function == function && call_has_arguments(call) &&
+        call->status_source != STATUS_FROM_RECORD) {
+        add_part(assembler, call, PART_STATUS, function, record);
+    } else {
+        call = open_call(assembler, state, PART_STATUS, function, record);
+    }
+    call_offer_status(call, STATUS_FROM_RECORD, status, record->line);
+}
+
+static void add_error_string(Assembler *assembler, ThreadState *state, Call *own,
+                             const Record *record) {
+    Slice status = trailing_status(record);
+    Call *call = state->current;
+    if (state->before_cleanup != NULL && !slice_is(status, STATUS_SUCCESS) &&
+        (call == NULL || call_last_part(call, PART_TRACEBACK, "") == NULL)) {
+        call = state->before_cleanup;
+    }
+    // Where the call that it is about is not in the log, it stands in for that call.
+    call = call == NULL && !state->has_called && !slice_is(status, STATUS_SUCCESS) ? own : call;
+    if (call != NULL) {
+        call_offer_status(call, STATUS_FROM_ERROR_STRING, status, record->line);
+    }
+    if (call != NULL && call != own) {
+        set_raw(assembler, call, &call->raw, &own->raw);
+        text_clear(&own->raw);
+    }
+    state->has_called = true;
+    close_call(&state->current);
+    close_call(&state->before_cleanup);
+}
+
+// A graph's record can be cut before its variant pack, which the pack's own record still has.
+static void track_variant_pack(Assembler *assembler, ThreadState *state, const Function *function,
+                               const Record *record) {
+    Call *pack = state->last_pack;
+    if (function->class == CALL_COMPUTE && record->cut && pack != NULL && pack->parts.count > 0) {
+        const CallPart *part = &pack->parts.items[0];
+        Record earlier = {.number = part->number, .line = part->line, .cut = part->cut};
+        earlier.body = call_part_body(pack, part);
+        add_part(assembler, state->current, PART_PACK, part->function, &earlier);
+        set_raw(assembler, state->current, &pack->raw, &state->current->raw);
+        state->current->borrowed_size = pack->raw.size;
+    } else if (function->finalizes &&
+               record_opens_with(record->body, "CUDNN_BACKEND_VARIANT_PACK_DESCRIPTOR")) {
+        if (pack == NULL && assembler->pack_count < MOST_PACKS) {
+            pack = state->last_pack = memory_zeroed(1, sizeof *pack);
+            assembler->pack_count++;
+        }
+        if (pack != NULL) {
+            call_clear(pack);
+            call_add_part(pack, PART_PACK, function, record);
+        }
+        if (pack != NULL && assembler->listener.keeps_raw) {
+            record_format(&pack->raw, record);
+        }
+    }
+}
+
+static void add_call_record(Assembler *assembler, ThreadState *state, const Function *function,
+                            const Record *record) {
+    Call *outer = state->current;
+    bool inside = outer != NULL && outer->parts.items[0].kind == PART_ARGUMENTS;
+    if (function->class == CALL_BYSTANDER) {
+        bool is_error_string = function_is(function, "cudnnGetErrorString");
+        if (awaits_status_record(assembler, outer) && !is_error_string) {
+            add_part(assembler, outer, PART_NESTED, function, record);
+            return;
+        }
+        Call *own = queue_call(assembler, state, PART_ARGUMENTS, function, record);
+        if (is_error_string) {
+            add_error_string(assembler, state, own, record);
+        }
+    } else if (inside &&
+               (function->class == CALL_INTERNAL || nesting_claims(outer, function, record))) {
+        add_part(assembler, outer, PART_NESTED, function, record);
+        if (function->class == CALL_COMPUTE) {
+            outer->unpaired_trial = record->trailer.stream != outer->stream;
+        }
+    } else if (function->class == CALL_INTERNAL) {
+        queue_call(assembler, state, PART_ARGUMENTS, function, record);
+    } else {
+        open_call(assembler, state, PART_ARGUMENTS, function, record);
+        if (function->has_status_record) {
+            track_variant_pack(assembler, state, function, record);
+        }
+        if (!record->has_trailer) {
+            assembler->guessed_call = state->current;
+            assembler->guessed_owner = state;
+        }
+    }
+}
+
+// A cut record has lost its thread. It goes to the likeliest one, and moves if a record that can
+// only be its continuation turns up on another.
+static ThreadState *guess_thread(Assembler *assembler, uint64_t writer, bool continues_a_call) {
+    ThreadState *of_writer = map_get(&assembler->latest_by_writer, writer);
+    if (assembler->latest == NULL ||
+        (writer != 0 && assembler->latest->thread->process->writer != writer)) {
+        return of_writer != NULL ? of_writer : state_of(assembler, &(Trailer){.writer = writer});
+    }
+    ThreadState *idle = assembler->latest_idle;
+    bool busy = awaits_status_record(assembler, assembler->latest->current);
+    return busy && !continues_a_call && idle != NULL &&
+                   (writer == 0 || idle->thread->process->writer == writer)
+               ? idle
+               : assembler->latest;
+}
+
+static void reclaim_guessed_call(Assembler *assembler, ThreadState *state, const Record *record) {
+    Call *call = assembler->guessed_call;
+    bool has_own_call = state->current != NULL && state->current != call &&
+                        state->current->status_source != STATUS_FROM_RECORD;
+    if (call == NULL || has_own_call || assembler->guessed_owner->current != call ||
+        call->place.thread->process->writer != record->trailer.writer) {
+        return;
+    }
+    if (state != assembler->guessed_owner) {
+        assembler->guessed_owner->current = NULL;
+        close_call(&state->before_cleanup);
+        close_call(&state->current);
+        state->current = call;
+        call->place.thread = state->thread;
+    }
+    if (call->handle == 0) {
+        call->handle = record->trailer.handle;
+        call->stream = record->trailer.stream;
+    }
+    assembler->guessed_call = NULL;
+}
+
+static void forget_calls(ThreadState *state) {
+    state->has_called = false;
+    state->after_gap = true;
+    close_call(&state->current);
+    close_call(&state->before_cleanup);
+    if (state->last_pack != NULL) {
+        call_clear(state->last_pack);
+    }
+}
+
+void assembler_add_loss(Assembler *assembler, const Trailer *thread) {
+    ThreadState *state = thread != NULL ? state_of(assembler, thread) : NULL;
+    if (state != NULL) {
+        forget_calls(state);
+    }
+    // Each thread finds this out when it is next heard from.
+    if (thread == NULL) {
+        assembler->last_before_loss = assembler->last_number;
+    }
+    assembler->guessed_call = NULL;
+}
+
+static bool add_record(Assembler *assembler, const Record *record) {
+    const Function *function = function_of_record(assembler->names, record->function, record->body);
+    bool is_info = record->level == LEVEL_INFO;
+    Slice status = is_info && function->has_status_record ? trailing_status(record) : (Slice){0};
+    bool continues_a_call = status.size > 0 || function->class == CALL_INTERNAL;
+
+    ThreadState *state = NULL;
+    if (record->has_trailer) {
+        state = state_of(assembler, &record->trailer);
+        if (state == NULL) {
+            return true;
+        }
+        if (state != assembler->latest && assembler->latest != NULL &&
+            !awaits_status_record(assembler, assembler->latest->current)) {
+            assembler->latest_idle = assembler->latest;
+        }
+        if (state != assembler->latest) {
+            map_put(&assembler->latest_by_writer, record->trailer.writer, state);
+        }
+        assembler->latest = state;
+        if (continues_a_call) {
+            reclaim_guessed_call(assembler, state, record);
+        }
+    } else {
+        state = guess_thread(assembler, record->trailer.writer, continues_a_call || !is_info);
+    }
+
+    if (state == NULL) {
+        return true;
+    }
+    if (assembler->last_before_loss > 0 && state->last_number <= assembler->last_before_loss) {
+        forget_calls(state);
+    }
+    state->last_number = record->number;
+    if (!is_info) {
+        add_traceback(assembler, state, function, record);
+    } else if (status.size > 0) {
+        add_status(assembler, state, function, record, status);
+    } else {
+        add_call_record(assembler, state, function, record);
+    }
+    while (assembler->head != NULL &&
+           (!assembler->head->open || assembler->queued_bytes > QUEUE_BYTES)) {
+        release(assembler, assembler->head);
+    }
+    return !assembler->stopped;
+}
+
+bool assembler_add(Assembler *assembler, const Record *record) {
+    assembler->last_number = record->number;
+    if (!record->flat) {
+        return add_record(assembler, record);
+    }
+    Record nested = *record;
+    nested.body = indentation_restore(record->body, &assembler->nested);
+    return add_record(assembler, &nested);
+}
+
+Assembler *assembler_new(FunctionNames *names, CallListener listener) {
+    Assembler *assembler = memory_zeroed(1, sizeof *assembler);
+    assembler->names = names;
+    assembler->listener = listener;
+    return assembler;
+}
+
+void assembler_finish(Assembler *assembler) {
+    for (Call *call = assembler->head, *next = NULL; call != NULL; call = next) {
+        next = call->next;
+        release(assembler, call);
+    }
+    for (size_t i = 0; i < COUNT_OF(assembler->spare); i++) {
+        while (assembler->spare[i] != NULL) {
+            Call *call = assembler->spare[i];
+            assembler->spare[i] = call->next;
+            call_free(call);
+            free(call);
+        }
+    }
+    for (size_t i = 0; i < assembler->threads.capacity; i++) {
+        ThreadState *state = assembler->threads.slots[i].value;
+        if (state != NULL) {
+            if (state->last_pack != NULL) {
+                call_free(state->last_pack);
+            }
+            free(state->last_pack);
+            free(state);
+        }
+    }
+    map_free(&assembler->threads);
+    map_free(&assembler->latest_by_writer);
+    text_free(&assembler->nested);
+    free(assembler);
+}

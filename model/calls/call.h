@@ -1,0 +1,151 @@
+// One call of the application, with every record that belongs to it.
+#pragma once
+
+#include "base/memory.h"
+#include "base/text.h"
+#include "model/calls/function.h"
+#include "parser/records/addresses.h"
+#include "parser/records/fields.h"
+#include "parser/records/record.h"
+#include "parser/records/traceback.h"
+
+enum { STATUS_NAME_SIZE = 80, TIME_SIZE = 32 };
+
+#define STATUS_SUCCESS "CUDNN_STATUS_SUCCESS"
+
+// One per file, label and process id. Processes and threads last as long as their job.
+typedef struct {
+    const char *file;
+    uint64_t id, writer;
+    size_t index;                    // among the processes of the job
+    uint32_t version, other_version; // of cuDNN; the second is 0 unless it logged two
+    const struct Device *device;     // the first GPU that its records describe, or NULL
+} LogProcess;
+
+typedef struct {
+    LogProcess *process;
+    uint64_t id;
+    size_t index; // among the threads of the job, for tables kept beside it
+} LogThread;
+
+// What is needed to name a call after it is gone.
+typedef struct {
+    uint64_t number, line;
+    const Function *function;
+    const LogThread *thread;
+} CallPlace;
+
+static inline uint64_t place_key(const CallPlace *place) {
+    return hash_number(place->thread->index, place->number);
+}
+
+typedef enum {
+    PART_ARGUMENTS,
+    PART_STATUS,
+    PART_TRACEBACK,
+    PART_NESTED, // a call that the library made itself
+    PART_PACK,   // the variant pack that the thread finalized last, for a call that is cut
+} PartKind;
+
+typedef struct {
+    PartKind kind;
+    const Function *function;
+    RecordLevel level;
+    uint64_t number, line;
+    bool cut;
+    size_t offset, size; // of its body in the call's text
+} CallPart;
+
+// In rising order of authority.
+typedef enum {
+    STATUS_NOT_LOGGED,
+    STATUS_FROM_MESSAGE,
+    STATUS_FROM_TRACEBACK,
+    STATUS_FROM_ERROR_STRING,
+    STATUS_FROM_RECORD,
+} StatusSource;
+
+typedef enum {
+    ORIGIN_LOG,
+    ORIGIN_MESSAGE,                   // PyTorch's, about this call
+    ORIGIN_MESSAGE_WITHOUT_DIRECTION, // about this call or one of its two siblings
+} CallOrigin;
+
+typedef struct Call {
+    CallPlace place;
+    CallOrigin origin;
+
+    uint32_t version;                          // 0 if it is not known
+    char time[TIME_SIZE], end_time[TIME_SIZE]; // of its first and last record; empty if lost
+    uint64_t handle, stream;
+    StatusSource status_source;
+    char status[STATUS_NAME_SIZE];
+    uint64_t status_line;
+    VECTOR(CallPart) parts; // in log order; the first is the record that opened the call
+    Text text;
+    // Only if it was asked for: its records as cuDNN wrote them, with the cudnnGetErrorString that
+    // gave its status and any variant pack that it borrowed.
+    Text raw;
+    size_t borrowed_size; // of that pack, at the start
+
+    bool after_gap; // records of its thread may be missing before it
+
+    // For the assembler.
+
+    bool open;
+    bool unpaired_trial; // a search whose last trial ran on a private stream
+    struct Call *next, *previous;
+} Call;
+
+void call_add_part(Call *call, PartKind kind, const Function *function, const Record *record);
+// Keeps the status unless one of the same or higher authority is there already.
+void call_offer_status(Call *call, StatusSource source, Slice status, uint64_t line);
+void call_copy(Call *to, const Call *from);
+// Empties the call and keeps its memory.
+void call_clear(Call *call);
+void call_free(Call *call);
+
+static inline Slice call_part_body(const Call *call, const CallPart *part) {
+    return (Slice){text_string(&call->text) + part->offset, part->size};
+}
+
+// False where only a traceback or a status record is left of the call.
+static inline bool call_has_arguments(const Call *call) {
+    return call->parts.items[0].kind == PART_ARGUMENTS;
+}
+
+// Whether it counts among the application's calls.
+static inline bool call_is_counted(const Call *call) {
+    return call_has_arguments(call) && call->place.function->class != CALL_INTERNAL;
+}
+
+static inline bool call_computes(const Call *call) {
+    return call_has_arguments(call) && call->place.function->class == CALL_COMPUTE;
+}
+
+static inline bool call_failed(const Call *call) {
+    return call->status_source != STATUS_NOT_LOGGED &&
+           memcmp(call->status, STATUS_SUCCESS, sizeof STATUS_SUCCESS) != 0;
+}
+
+// Whether it is a cudnnBackendFinalize of this type of descriptor, and did not fail.
+bool call_finalized(const Call *call, const char *type);
+// Whether the log shows it to have made an execution plan.
+bool call_made_plan(const Call *call);
+
+// The last part of a kind whose function's name ends in `suffix`, or NULL.
+const CallPart *call_last_part(const Call *call, PartKind kind, const char *suffix);
+
+// Equal for calls that differ only in addresses, streams and outcome. `addresses` is refilled with
+// those of the arguments, and then those of a borrowed variant pack.
+uint64_t call_hash(const Call *call, AddressList *addresses);
+
+// Both point into the call. Without arguments the tree is empty.
+const FieldTree *call_parse_part(const Call *call, const CallPart *part, Arena *arena);
+const FieldTree *call_parse_arguments(const Call *call, Arena *arena);
+
+// The text of the last JSON record of its graph; empty if there is none or it is cut.
+Slice call_graph_json(const Call *call, Arena *arena);
+
+// cuDNN's own reason for returning `status`, with `line` counted in the file.
+bool call_find_reason(const Call *call, const char *status, TracebackMessage *message);

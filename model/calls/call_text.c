@@ -1,0 +1,80 @@
+#include "model/calls/call_text.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+static void format_fields(Text *text, const Field *parent) {
+    bool first = true;
+    FOR_EACH_FIELD (field, parent) {
+        // Nearly every call repeats the device's properties; `summary` shows them once.
+        if (slice_is(field->name, "deviceProp")) {
+            continue;
+        }
+        text_add(text, first ? "" : ", ");
+        first = false;
+        text_append(text, field->name);
+        if (field->kind == FIELD_BLOCK) {
+            if (slice_starts_with(field->type, "CUDNN_BACKEND_")) {
+                Slice type = slice_without_prefix(field->type, "CUDNN_BACKEND_");
+                text_add(text, "=");
+                text_append(text, slice_without_suffix(type, "_DESCRIPTOR"));
+            }
+            text_add(text, "{");
+            format_fields(text, field);
+            text_add(text, "}");
+        } else {
+            text_add(text, "=");
+            char room[POINTER_TEXT_SIZE];
+            Field shown = {.value = field_text(field, room)};
+            text_append(text, field_is_null(field) ? slice_of("NULL") : field_symbol(&shown));
+        }
+    }
+}
+
+void call_format_arguments(Text *text, const Call *call, Arena *scratch) {
+    text_add(text, call->place.function->name);
+    if (!call_has_arguments(call)) {
+        text_add(text, "(arguments not logged)");
+        return;
+    }
+    arena_reset(scratch);
+    text_add(text, "(");
+    format_fields(text, &call_parse_arguments(call, scratch)->root);
+    text_add(text, call->parts.items[0].cut ? " [cut])" : ")");
+}
+
+void call_format_line(Text *text, const Call *call, bool with_file, Arena *scratch) {
+    const CallPlace *place = &call->place;
+    Text raw = {0};
+    text_printf(&raw, "#%" PRIu64 " %s%s%" PRIu64 " %" PRIu64 "/%" PRIu64 " ", place->number,
+                with_file ? place->thread->process->file : "line", with_file ? ":" : " ",
+                place->line, place->thread->process->id, place->thread->id);
+    call_format_arguments(&raw, call, scratch);
+    if (call->status_source != STATUS_NOT_LOGGED) {
+        text_printf(&raw, " -> %s", call->status);
+    }
+    uint64_t nested = 0;
+    uint64_t tracebacks = 0;
+    for (size_t i = 0; i < call->parts.count; i++) {
+        nested += call->parts.items[i].kind == PART_NESTED;
+        tracebacks += call->parts.items[i].kind == PART_TRACEBACK;
+    }
+    if (nested > 0) {
+        text_printf(&raw, " [%" PRIu64 " nested]", nested);
+    }
+    if (tracebacks > 0) {
+        text_add(&raw, " [traceback]");
+    }
+    text_add_printable(text, text_slice(&raw));
+    text_free(&raw);
+}
+
+Figure figure_version(uint64_t version) {
+    // 9.0 made room for two-digit minor versions.
+    uint64_t major_unit = version >= 90000 ? 10000 : 1000;
+    Figure figure;
+    snprintf(figure.text, sizeof figure.text, "%" PRIu32 ".%" PRIu32 ".%" PRIu32,
+             (uint32_t)(version / major_unit), (uint32_t)(version % major_unit / 100),
+             (uint32_t)(version % 100));
+    return figure;
+}

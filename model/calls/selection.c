@@ -1,0 +1,168 @@
+#include "model/calls/selection.h"
+
+#define PCRE2_CODE_UNIT_WIDTH 8
+#include <pcre2.h>
+
+#include "model/calls/call_text.h"
+
+typedef struct {
+    uint64_t first, last;
+} Range;
+
+struct Selection {
+    VECTOR(Range) ranges;
+    bool by_process, by_thread;
+    uint64_t process, thread;
+    pcre2_code *pattern;
+    pcre2_match_data *match;
+    Text line;
+    Arena scratch;
+    uint64_t last;     // 0 for no limit
+    VECTOR(Call) kept; // a ring
+    uint64_t offered, taken;
+};
+
+Selection *selection_new(void) {
+    return memory_zeroed(1, sizeof(Selection));
+}
+
+void selection_free(Selection *selection) {
+    for (size_t i = 0; i < selection->kept.count; i++) {
+        call_free(&selection->kept.items[i]);
+    }
+    VECTOR_FREE(&selection->kept);
+    VECTOR_FREE(&selection->ranges);
+    pcre2_match_data_free(selection->match);
+    pcre2_code_free(selection->pattern);
+    text_free(&selection->line);
+    arena_free(&selection->scratch);
+    free(selection);
+}
+
+static bool parse_range(Slice text, Range *range) {
+    *range = (Range){1, UINT64_MAX};
+    bool has_first = slice_take_unsigned(&text, &range->first);
+    bool has_last = false;
+    if (slice_take(&text, "-")) {
+        has_last = slice_take_unsigned(&text, &range->last);
+    } else {
+        range->last = range->first;
+    }
+    return (has_first || has_last) && text.size == 0 && range->first > 0 &&
+           range->first <= range->last;
+}
+
+bool selection_set_calls(Selection *selection, const char *ranges, Error *error) {
+    Slice cursor = slice_of(ranges);
+    Slice piece = cursor;
+    do {
+        Range range;
+        slice_take_piece(&cursor, ',', &piece);
+        if (!parse_range(slice_trim(piece), &range)) {
+            return FAIL(error, "\"%.*s\" is no call number or range; write them as in 120-180,200",
+                        SLICE_ARGS(piece));
+        }
+        VECTOR_PUSH(&selection->ranges, range);
+    } while (cursor.size > 0);
+    return true;
+}
+
+bool selection_set_match(Selection *selection, const char *pattern, Error *error) {
+    pcre2_match_data_free(selection->match);
+    pcre2_code_free(selection->pattern);
+    selection->match = NULL;
+    int code = 0;
+    PCRE2_SIZE offset = 0;
+    selection->pattern =
+        pcre2_compile((PCRE2_SPTR)pattern, PCRE2_ZERO_TERMINATED, 0, &code, &offset, NULL);
+    if (selection->pattern == NULL) {
+        PCRE2_UCHAR reason[200];
+        pcre2_get_error_message(code, reason, sizeof reason);
+        return FAIL(error, "%s at character %zu of \"%s\"", (char *)reason, offset + 1, pattern);
+    }
+    selection->match = pcre2_match_data_create(1, NULL);
+    return true;
+}
+
+void selection_set_last(Selection *selection, uint64_t computing_calls) {
+    selection->last = computing_calls;
+}
+
+void selection_set_process(Selection *selection, uint64_t process) {
+    selection->by_process = true;
+    selection->process = process;
+}
+
+void selection_set_thread(Selection *selection, uint64_t thread) {
+    selection->by_thread = true;
+    selection->thread = thread;
+}
+
+bool selection_is_everything(const Selection *selection) {
+    return selection->ranges.count == 0 && !selection->by_process && !selection->by_thread &&
+           selection->pattern == NULL && selection->last == 0;
+}
+
+static bool is_in_ranges(const Selection *selection, uint64_t number) {
+    for (size_t i = 0; i < selection->ranges.count; i++) {
+        const Range *range = &selection->ranges.items[i];
+        if (number >= range->first && number <= range->last) {
+            return true;
+        }
+    }
+    return selection->ranges.count == 0;
+}
+
+static bool matches_pattern(Selection *selection, const Call *call, bool with_file) {
+    if (selection->pattern == NULL) {
+        return true;
+    }
+    text_clear(&selection->line);
+    call_format_line(&selection->line, call, with_file, &selection->scratch);
+    return pcre2_match(selection->pattern, (PCRE2_SPTR)text_string(&selection->line),
+                       selection->line.size, 0, 0, selection->match, NULL) >= 0;
+}
+
+uint64_t selection_last(const Selection *selection) {
+    return selection->last;
+}
+
+bool selection_admits(Selection *selection, const Call *call, bool with_file) {
+    const LogThread *thread = call->place.thread;
+    return (selection->last == 0 || call_computes(call)) &&
+           (!selection->by_process || thread->process->id == selection->process) &&
+           (!selection->by_thread || thread->id == selection->thread) &&
+           is_in_ranges(selection, call->place.number) &&
+           matches_pattern(selection, call, with_file);
+}
+
+bool selection_offer(Selection *selection, const Call *call, bool with_file) {
+    if (!selection_admits(selection, call, with_file)) {
+        return false;
+    }
+    if (selection->last == 0) {
+        return true;
+    }
+    if (selection->kept.count < selection->last) {
+        VECTOR_PUSH(&selection->kept, (Call){0});
+    }
+    call_copy(&selection->kept.items[selection->offered++ % selection->last], call);
+    return false;
+}
+
+const Call *selection_take_kept(Selection *selection) {
+    size_t count = selection->kept.count;
+    if (selection->taken == count) {
+        return NULL;
+    }
+    return &selection->kept.items[(selection->offered + selection->taken++) % count];
+}
+
+void selection_rewind(Selection *selection) {
+    for (size_t i = 0; i < selection->kept.count; i++) {
+        call_free(&selection->kept.items[i]);
+    }
+    selection->kept.count = 0;
+    selection->offered = 0;
+    selection->taken = 0;
+}

@@ -1,0 +1,32 @@
+// Which calls a command works on: --calls, --last, --match, --process and --thread.
+#pragma once
+
+#include "base/error.h"
+#include "model/calls/call.h"
+
+typedef struct Selection Selection;
+
+// Selects everything until it is narrowed. A call has to meet every condition.
+Selection *selection_new(void);
+void selection_free(Selection *selection);
+
+// "120-180,200"; a range may leave out either end.
+bool selection_set_calls(Selection *selection, const char *ranges, Error *error);
+bool selection_set_match(Selection *selection, const char *pattern, Error *error);
+void selection_set_last(Selection *selection, uint64_t computing_calls);
+void selection_set_process(Selection *selection, uint64_t process);
+void selection_set_thread(Selection *selection, uint64_t thread);
+bool selection_is_everything(const Selection *selection);
+
+// The N of --last, or 0.
+uint64_t selection_last(const Selection *selection);
+// Whether the call meets every condition, though with --last later ones may push it out.
+bool selection_admits(Selection *selection, const Call *call, bool with_file);
+
+// Whether the call is to be used now. With --last that is never so: the last ones are kept, and
+// come out of selection_take_kept once the log has ended.
+bool selection_offer(Selection *selection, const Call *call, bool with_file);
+// The next kept call, valid until the selection is freed; NULL after the last.
+const Call *selection_take_kept(Selection *selection);
+// Forgets the kept calls, to select from another job.
+void selection_rewind(Selection *selection);

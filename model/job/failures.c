@@ -1,0 +1,235 @@
+#include "model/job/failures.h"
+
+#include "model/calls/call_text.h"
+
+enum {
+    LONGEST_CALL_TEXT = 600,
+    LONGEST_TEXT = 2000,
+    MOST_UNDECIDED = 4000,
+    MOST_TRIALS = 200000,
+    MOST_COPIED_BYTES = 4 * 1024 * 1024
+};
+
+static char *take_text(Text *text) {
+    if (text->size > LONGEST_TEXT) {
+        text->size = LONGEST_TEXT;
+        text_add(text, "...");
+    }
+    char *taken = memcpy(memory_zeroed(text->size + 1, 1), text_string(text), text->size);
+    text_free(text);
+    return taken;
+}
+
+static void add_evidence(Failure *failure, uint64_t line, const char *opening, const char *detail) {
+    Text text = {0};
+    text_printf(&text, "%s%s", opening, detail);
+    failure->evidence[failure->evidence_count++] = (Evidence){line, take_text(&text)};
+}
+
+static Failure describe(Failures *failures, const Call *call, const Operation *operation) {
+    Failure failure = {
+        .place = call->place,
+        .order = failures->seen,
+        .certain = !function_may_probe(call->place.function) &&
+                   call->origin != ORIGIN_MESSAGE_WITHOUT_DIRECTION &&
+                   call->place.function->class != CALL_BYSTANDER,
+        .has_arguments = call_has_arguments(call),
+        .operation = operation,
+    };
+    memcpy(failure.status, call->status, sizeof failure.status);
+    memcpy(failure.time, call->time, sizeof failure.time);
+    size_t *copied = &failures->copied_bytes[function_may_probe(call->place.function)];
+    if (*copied < MOST_COPIED_BYTES) {
+        failure.call = memory_zeroed(1, sizeof(Call));
+        call_copy(failure.call, call);
+        *copied += sizeof(Call) + failure.call->text.capacity;
+    }
+    static const char *const sources[] = {
+        [STATUS_FROM_MESSAGE] = "PyTorch's message gives ",
+        [STATUS_FROM_TRACEBACK] = "its error traceback ends on ",
+        [STATUS_FROM_ERROR_STRING] = "the program then asked cudnnGetErrorString about ",
+        [STATUS_FROM_RECORD] = "its status record gives ",
+    };
+    add_evidence(&failure, call->status_line, sources[call->status_source], call->status);
+    TracebackMessage message;
+    Text text = {0};
+    if (call_find_reason(call, call->status, &message)) {
+        traceback_format_reason(&text, &message);
+        failure.reason = take_text(&text);
+        add_evidence(&failure, message.line, "cuDNN's reason: ", failure.reason);
+    }
+    if (operation != NULL && operation != &further_operations) {
+        operation_format(&text, operation, false);
+    } else {
+        call_format_arguments(&text, call, &failures->scratch);
+        if (text.size > LONGEST_CALL_TEXT) {
+            text.size = LONGEST_CALL_TEXT;
+            text_add(&text, "...");
+        }
+    }
+    failure.call_text = take_text(&text);
+    return failure;
+}
+
+static void failure_free(Failures *failures, Failure *failure) {
+    if (failure->call != NULL) {
+        failures->copied_bytes[function_may_probe(failure->place.function)] -=
+            sizeof(Call) + failure->call->text.capacity;
+        call_free(failure->call);
+        free(failure->call);
+    }
+    for (size_t i = 0; i < failure->evidence_count; i++) {
+        free(failure->evidence[i].message);
+    }
+    free(failure->reason);
+    free(failure->call_text);
+}
+
+static int compare_order(const void *a, const void *b) {
+    uint64_t first = ((const Failure *)a)->order;
+    uint64_t second = ((const Failure *)b)->order;
+    return (first > second) - (first < second);
+}
+
+// Failures are confirmed out of order, and the earliest are the ones to keep.
+static void keep_earliest(Failures *failures) {
+    FailureList *list = &failures->failures;
+    if (list->count > 1) {
+        qsort(list->items, list->count, sizeof *list->items, compare_order);
+    }
+    while (list->count > MOST_FAILURES) {
+        failure_free(failures, &list->items[--list->count]);
+        failures->unkept++;
+    }
+}
+
+static void confirm(Failures *failures, Failure failure) {
+    VECTOR_PUSH(&failures->failures, failure);
+    if (failures->failures.count >= (size_t)2 * MOST_FAILURES) {
+        keep_earliest(failures);
+    }
+}
+
+static bool has_failed_computation(const ThreadFailures *thread) {
+    for (size_t i = 0; i < thread->undecided.count; i++) {
+        if (thread->undecided.items[i].operation != NULL) {
+            return true;
+        }
+    }
+    return false;
+}
+
+// A computation has succeeded. That clears the queries before it, and failed tries of other
+// choices for the same problem.
+static void settle(Failures *failures, ThreadFailures *thread, const Operation *success) {
+    for (size_t i = 0; i < thread->undecided.count; i++) {
+        Failure *failure = &thread->undecided.items[i];
+        const Operation *failed = failure->operation;
+        if (failed != NULL && (success == NULL || !operation_is_other_try(failed, success) ||
+                               failures->failed_trials.count >= MOST_TRIALS)) {
+            confirm(failures, *failure);
+            continue;
+        }
+        if (failed != NULL) {
+            map_put(&failures->failed_trials, place_key(&failure->place), failures);
+        }
+        failures->probes++;
+        failure_free(failures, failure);
+    }
+    failures->probes += thread->unkept;
+    failures->undecided -= thread->undecided.count;
+    thread->unkept = 0;
+    VECTOR_FREE(&thread->undecided);
+}
+
+void failures_add(Failures *failures, const Call *call, OperationCatalog *catalog) {
+    bool failed = call_failed(call);
+    bool computes = call_computes(call);
+    // A program that has found a plan has got past the engines that were refused.
+    bool found_plan = failures->undecided > 0 && call_made_plan(call);
+    if (!failed && !computes && !found_plan) {
+        return;
+    }
+    while (failures->threads.count <= call->place.thread->index) {
+        VECTOR_PUSH(&failures->threads, (ThreadFailures){0});
+    }
+    ThreadFailures *thread = &failures->threads.items[call->place.thread->index];
+    if (found_plan && has_failed_computation(thread)) {
+        return;
+    }
+    if (!failed) {
+        thread->last_computed = call->place.number;
+        settle(failures, thread,
+               has_failed_computation(thread) ? catalog_operation(catalog, call) : NULL);
+        return;
+    }
+    failures->seen++;
+    bool has_room = thread->undecided.count < MOST_FAILURES && failures->undecided < MOST_UNDECIDED;
+    bool may_probe = function_may_probe(call->place.function);
+    if (may_probe && !has_room) {
+        thread->unkept++;
+        return;
+    }
+    Failure failure = describe(failures, call, computes ? catalog_operation(catalog, call) : NULL);
+    if (has_room && (may_probe || computes)) {
+        VECTOR_PUSH(&thread->undecided, failure);
+        failures->undecided++;
+    } else {
+        confirm(failures, failure);
+    }
+}
+
+void failures_note_cut_end(Failures *failures, const char *file) {
+    for (size_t t = 0; t < failures->threads.count; t++) {
+        ThreadFailures *thread = &failures->threads.items[t];
+        if (thread->undecided.count > 0 &&
+            thread->undecided.items[0].place.thread->process->file == file) {
+            thread->last_computed = UINT64_MAX;
+        }
+    }
+}
+
+void failures_finish(Failures *failures) {
+    for (size_t t = 0; t < failures->threads.count; t++) {
+        ThreadFailures *thread = &failures->threads.items[t];
+        for (size_t i = 0; i < thread->undecided.count; i++) {
+            confirm(failures, thread->undecided.items[i]);
+        }
+        failures->unkept += thread->unkept;
+        thread->unkept = 0;
+        VECTOR_FREE(&thread->undecided);
+    }
+    keep_earliest(failures);
+}
+
+bool failures_computes_later(const Failures *failures, const CallPlace *place) {
+    return place->thread->index < failures->threads.count &&
+           failures->threads.items[place->thread->index].last_computed > place->number;
+}
+
+bool failures_is_probe(const Failures *failures, const CallPlace *place) {
+    return function_may_probe(place->function)
+               ? failures_computes_later(failures, place)
+               : map_get(&failures->failed_trials, place_key(place)) != NULL;
+}
+
+void failures_free(Failures *failures) {
+    failures_finish(failures);
+    for (size_t i = 0; i < failures->failures.count; i++) {
+        failure_free(failures, &failures->failures.items[i]);
+    }
+    VECTOR_FREE(&failures->failures);
+    VECTOR_FREE(&failures->threads);
+    map_free(&failures->failed_trials);
+    arena_free(&failures->scratch);
+}
+
+const char *failure_doubt(const Failure *failure) {
+    if (failure->operation != NULL) {
+        return "The message does not say which of the three directions failed.";
+    }
+    return function_may_probe(failure->place.function)
+               ? "Programs make this call to probe, but the log shows no computation after it."
+               : "The call that returned this status is not in the log; ask for the lines before "
+                 "it.";
+}

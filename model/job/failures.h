@@ -1,0 +1,61 @@
+// Tells the failures that a log shows from the probes that healthy programs make all the time.
+#pragma once
+
+#include "model/computation/operation.h"
+
+// More failures than this are counted but not kept.
+enum { MOST_FAILURES = 1000, MOST_EVIDENCE = 3 };
+
+typedef struct {
+    uint64_t line;
+    char *message;
+} Evidence;
+
+typedef struct {
+    CallPlace place;
+    uint64_t order; // among all failures of the job
+    char status[STATUS_NAME_SIZE];
+    // A query that failed with no computation after it may still have been only a probe.
+    bool certain;
+    bool has_arguments;
+    char *reason;    // cuDNN's own, or NULL
+    char *call_text; // the call in one line
+    Evidence evidence[MOST_EVIDENCE];
+    size_t evidence_count;
+    const Operation *operation; // of a computing call
+    char time[TIME_SIZE];
+    Call *call; // a copy, while there is room for it; or NULL
+} Failure;
+
+typedef VECTOR(Failure) FailureList;
+
+typedef struct {
+    FailureList undecided;
+    uint64_t unkept;
+    uint64_t last_computed; // the number of its last call that computed, or made a plan
+} ThreadFailures;
+
+// Zeroed, it is empty.
+typedef struct {
+    FailureList failures; // complete and in log order after failures_finish
+    uint64_t unkept, probes, seen, undecided;
+    VECTOR(ThreadFailures) threads;
+    size_t copied_bytes[2]; // of calls that cannot be probes, and of those that may
+    Map failed_trials;
+    Arena scratch;
+} Failures;
+
+void failures_add(Failures *failures, const Call *call, OperationCatalog *catalog);
+// The file lacks its end, so that no computation follows a refused query says nothing.
+void failures_note_cut_end(Failures *failures, const char *file);
+void failures_finish(Failures *failures);
+void failures_free(Failures *failures);
+
+// Why a failure is not certain.
+const char *failure_doubt(const Failure *failure);
+
+// After failures_finish: whether the call's thread computes, or makes a plan, after it.
+bool failures_computes_later(const Failures *failures, const CallPlace *place);
+// After failures_finish: whether the application got past a failure of this call, because it is a
+// query that a computation follows, or an autotuning trial.
+bool failures_is_probe(const Failures *failures, const CallPlace *place);

@@ -1,0 +1,81 @@
+#include "model/job/job.h"
+
+#include "model/job/not_a_log.h"
+#include "model/job/reading.h"
+
+void job_add_damage(Job *job, const char *file, uint64_t line, const char *message) {
+    if (job->damage.count == MOST_DAMAGE) {
+        job->unkept_damage++;
+        return;
+    }
+    Damage damage = {file, line, arena_copy(&job->arena, slice_of(message))};
+    VECTOR_PUSH(&job->damage, damage);
+    // A torn record is known to be so only after the damage that tore it.
+    Damage *at = &job->damage.items[job->damage.count - 1];
+    for (; at > job->damage.items && at[-1].file == file && at[-1].line > line; at--) {
+        at[0] = at[-1];
+    }
+    *at = damage;
+}
+
+static bool explain_no_calls(const Job *job, const char *path, const char *what_else,
+                             Error *error) {
+    const char *name = strcmp(path, "-") == 0 ? "the standard input" : path;
+    const Damage *damage = job->damage.count > 0 ? &job->damage.items[job->damage.count - 1] : NULL;
+    if (job->files.count == 1 && damage != NULL) {
+        error_format(error, "%s holds no whole cuDNN record; line %llu: %s", name,
+                     (unsigned long long)damage->line, damage->message);
+    } else if (job->files.count == 1 && what_else != NULL) {
+        error_format(error, "%s %s", name, what_else);
+    } else {
+        error_format(error, "%s holds no cuDNN record (\"I! CuDNN (v...) function ... called:\")",
+                     job->files.count == 1 ? name : "what was given");
+    }
+    return FAIL(error, "%s\nTo get a log, %s", error->message, HOW_TO_LOG);
+}
+
+bool job_read(Job *job, const char *const *paths, size_t path_count, Selection *selection,
+              JobVisitor visitor, Error *error) {
+    if (!job_list_files(job, paths, path_count, error)) {
+        return false;
+    }
+    Reading reading = {.job = job, .selection = selection, .visitor = visitor};
+    bool has_calls = false;
+    for (size_t i = 0; i < job->files.count && !reading.stopped; i++) {
+        const char *file = job->files.items[i];
+        Source *source = source_open(file, error);
+        if (source == NULL) {
+            return false;
+        }
+        if (reading_run(&reading, file, source)) {
+            has_calls = true;
+        } else if (job->files.count > 1) {
+            error_format(error, "this file %s",
+                         reading.what_else != NULL ? reading.what_else : "holds no cuDNN record");
+            job_add_damage(job, file, 1, error->message);
+        }
+    }
+    failures_finish(&job->failures);
+    const Call *kept = NULL;
+    while (!reading.stopped && (kept = selection_take_kept(selection)) != NULL) {
+        reading.stopped = !visitor.on_call(visitor.context, kept);
+    }
+    return has_calls || explain_no_calls(job, paths[0], reading.what_else, error);
+}
+
+void job_read_bytes(Job *job, const char *file, Slice bytes, JobVisitor visitor) {
+    reading_run(&(Reading){.job = job, .visitor = visitor, .is_small = true}, file,
+                source_of_bytes(bytes));
+    failures_finish(&job->failures);
+}
+
+void job_free(Job *job) {
+    VECTOR_FREE(&job->files);
+    VECTOR_FREE(&job->recordings);
+    VECTOR_FREE(&job->damage);
+    environment_free(&job->environment);
+    failures_free(&job->failures);
+    function_names_free(&job->names);
+    catalog_free(&job->catalog);
+    arena_free(&job->arena);
+}

@@ -1,0 +1,17 @@
+// Reads one file of a job: its records into calls, and what else it holds.
+#pragma once
+
+#include "model/job/job.h"
+#include "parser/input/source.h"
+
+typedef struct {
+    Job *job;
+    Selection *selection; // NULL for everything
+    JobVisitor visitor;
+    bool is_small; // too small to be worth a second thread
+    bool stopped;
+    const char *what_else; // what the last file is if it held no call; or NULL
+} Reading;
+
+// Closes the source. False if the file held no call.
+bool reading_run(Reading *reading, const char *file, Source *source);

@@ -1,0 +1,87 @@
+#include "parser/input/encoding.h"
+
+#include <errno.h>
+#include <iconv.h>
+
+#include "base/memory.h"
+
+struct Decoder {
+    bool converts; // or else only changes CR into LF
+    iconv_t converter;
+    size_t unit;
+};
+
+// Without a byte order mark, UTF-16 shows in the NUL beside each ASCII character.
+static bool has_alternate_nuls(Slice start, size_t parity) {
+    size_t count = 0;
+    size_t size = start.size < 256 ? start.size : 256;
+    for (size_t i = parity; i < size && (i ^ 1) < size; i += 2) {
+        count += start.data[i] == '\0' && start.data[i ^ 1] != '\0';
+    }
+    return size >= 16 && count * 3 > size;
+}
+
+static const char *encoding_of(Slice start) {
+    if (start.size >= 4 && memcmp(start.data, "\xff\xfe\0\0", 4) == 0) {
+        return "UTF-32LE";
+    }
+    if (slice_starts_with(start, "\xff\xfe") || has_alternate_nuls(start, 1)) {
+        return "UTF-16LE";
+    }
+    return slice_starts_with(start, "\xfe\xff") || has_alternate_nuls(start, 0) ? "UTF-16BE" : NULL;
+}
+
+Decoder *decoder_for(Slice start, Error *error) {
+    const char *encoding = encoding_of(start);
+    bool ends_lines_in_cr = slice_find(start, "\n") == NULL &&
+                            slice_find(start, "called:\r") != NULL &&
+                            !slice_ends_with(start, "called:\r");
+    if (encoding == NULL && !ends_lines_in_cr) {
+        return NULL;
+    }
+    Decoder decoder = {.converts = encoding != NULL};
+    if (encoding != NULL) {
+        decoder.converter = iconv_open("UTF-8", encoding);
+        decoder.unit = strstr(encoding, "32") != NULL ? 4 : 2;
+        if ((intptr_t)decoder.converter == -1) {
+            error_format(error, "the text is %s, which this system's iconv cannot read", encoding);
+            return NULL;
+        }
+    }
+    return memcpy(memory_zeroed(1, sizeof decoder), &decoder, sizeof decoder);
+}
+
+static size_t change_line_ends(Slice *input, char *output, size_t capacity) {
+    size_t size = input->size < capacity ? input->size : capacity;
+    for (size_t i = 0; i < size; i++) {
+        output[i] = (char)(input->data[i] == '\r' ? '\n' : input->data[i]);
+    }
+    *input = slice_skip(*input, size);
+    return size;
+}
+
+size_t decoder_run(Decoder *decoder, Slice *input, char *output, size_t capacity) {
+    if (!decoder->converts) {
+        return change_line_ends(input, output, capacity);
+    }
+    char *from = (char *)input->data;
+    size_t room = capacity;
+    while (input->size > 0 &&
+           iconv(decoder->converter, &from, &input->size, &output, &room) == (size_t)-1 &&
+           errno == EILSEQ && room > 0) {
+        // A control character, so that the line shows as damaged.
+        *output++ = '\x1a';
+        room--;
+        from += decoder->unit;
+        input->size -= decoder->unit;
+    }
+    input->data = from;
+    return capacity - room;
+}
+
+void decoder_free(Decoder *decoder) {
+    if (decoder != NULL && decoder->converts) {
+        iconv_close(decoder->converter);
+    }
+    free(decoder);
+}

@@ -1,0 +1,208 @@
+#include "parser/records/record.h"
+
+enum { LONGEST_FUNCTION_NAME = 200, LONGEST_TIME_LINE = 100 };
+
+static bool is_name_character(char c) {
+    return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || (c >= '0' && c <= '9') || c == '_';
+}
+
+static bool take_name(Slice *cursor, Slice *name) {
+    size_t size = 0;
+    while (size < cursor->size && size <= LONGEST_FUNCTION_NAME &&
+           is_name_character(cursor->data[size])) {
+        size++;
+    }
+    *name = (Slice){cursor->data, size};
+    *cursor = slice_skip(*cursor, size);
+    return size > 0 && size <= LONGEST_FUNCTION_NAME;
+}
+
+bool record_take_level(Slice *cursor, RecordLevel *level) {
+    if (slice_take(cursor, "I!")) {
+        *level = LEVEL_INFO;
+    } else if (slice_take(cursor, "W!")) {
+        *level = LEVEL_WARNING;
+    } else if (slice_take(cursor, "E!")) {
+        *level = LEVEL_ERROR;
+    } else {
+        return false;
+    }
+    return true;
+}
+
+bool record_take_title(Slice *cursor, Record *record) {
+    Slice rest = *cursor;
+    uint64_t version = 0;
+    uint64_t build = UINT32_MAX;
+    if (!slice_take(&rest, "CuDNN (v") || !slice_take_unsigned(&rest, &version) || version == 0 ||
+        version > UINT32_MAX || (slice_take(&rest, " ") && !slice_take_unsigned(&rest, &build)) ||
+        !slice_take(&rest, ") function ") || !take_name(&rest, &record->function) ||
+        !slice_take(&rest, "() called:")) {
+        return false;
+    }
+    record->version = (uint32_t)version;
+    record->build = (uint32_t)(build + 1);
+    *cursor = rest;
+    return true;
+}
+
+bool record_take_mark(Slice *line) {
+    return slice_take(line, "i!") || slice_take(line, "w!") || slice_take(line, "e!");
+}
+
+bool record_take_pointer(Slice *cursor, uint64_t *address) {
+    if (slice_take(cursor, "(nil)") || slice_take(cursor, "NULL_PTR") ||
+        slice_take(cursor, "NULL")) {
+        *address = 0;
+        return true;
+    }
+    slice_take(cursor, "0x"); // Windows leaves it out.
+    return slice_take_hex(cursor, address);
+}
+
+static bool parse_trailer(Slice line, Trailer *trailer) {
+    Slice gpu;
+    return slice_take(&line, " Process=") && slice_take_unsigned(&line, &trailer->process) &&
+           slice_take(&line, "; Thread=") && slice_take_unsigned(&line, &trailer->thread) &&
+           slice_take(&line, "; GPU=") && slice_take_piece(&line, ';', &gpu) &&
+           slice_take(&line, " Handle=") && record_take_pointer(&line, &trailer->handle) &&
+           slice_take(&line, "; StreamId=") && record_take_pointer(&line, &trailer->stream) &&
+           slice_ends_with(slice_trim(line), ".");
+}
+
+// The start of the "Time: " that opens the trailer. It need not start a line: cuDNN forgets the
+// line end after a null array.
+static const char *find_time(Slice text) {
+    const char *end = slice_find(text, " since start)");
+    if (end == NULL) {
+        return NULL;
+    }
+    Slice before = slice_between(text.data, end);
+    for (size_t back = 1; back <= before.size && back <= LONGEST_TIME_LINE; back++) {
+        if (slice_starts_with(slice_skip(before, before.size - back), "Time: ")) {
+            return end - back;
+        }
+    }
+    return NULL;
+}
+
+static Slice without_last_mark(Slice body) {
+    Slice end = slice_skip(body, body.size >= 3 ? body.size - 3 : body.size);
+    if (record_take_mark(&end)) {
+        body.size -= 3;
+    }
+    return body;
+}
+
+void record_split_body(Slice lines, Record *record) {
+    const char *end = slice_end(lines);
+    Slice whole = slice_without_suffix(lines, "\n");
+    const char *line_end = whole.size > 0 ? memrchr(whole.data, '\n', whole.size) : NULL;
+    Slice last = line_end != NULL ? slice_between(line_end + 1, slice_end(whole)) : whole;
+    if (slice_starts_with(last, "i! Process=")) {
+        lines.size = whole.size - last.size;
+        record->has_trailer = parse_trailer(slice_skip(last, strlen("i!")), &record->trailer);
+    }
+    const char *time = find_time(lines);
+    record->cut = time == NULL;
+    record->body = lines;
+    if (time != NULL) {
+        record->body = without_last_mark(slice_between(lines.data, time));
+        Slice rest = slice_between(time + strlen("Time: "), slice_end(lines));
+        slice_take_piece(&rest, ' ', &record->time);
+    }
+    record->ending = slice_between(slice_end(record->body), end);
+}
+
+static bool read_unaltered_header(Slice line, RecordCache *cache, Record *record) {
+    typeof(cache->headers[0]) *cached = &cache->headers[line.size % CACHED_LINE_SIZE];
+    if (line.size < CACHED_LINE_SIZE && cached->version != 0 &&
+        memcmp(cached->line, line.data, line.size) == 0) {
+        record->function = (Slice){line.data + cached->name_offset, cached->name_size};
+        record->version = cached->version;
+        record->build = cached->build;
+        return true;
+    }
+    Slice rest = slice_skip(line, strlen("I! "));
+    if (!record_take_title(&rest, record) || rest.size > 0) {
+        return false;
+    }
+    if (line.size < CACHED_LINE_SIZE) {
+        memcpy(cached->line, line.data, line.size);
+        cached->name_offset = (size_t)(record->function.data - line.data);
+        cached->name_size = record->function.size;
+        cached->version = record->version;
+        cached->build = record->build;
+    }
+    return true;
+}
+
+static bool read_unaltered_trailer(Slice line, RecordCache *cache, Trailer *trailer) {
+    if (line.size >= CACHED_LINE_SIZE || !slice_starts_with(line, "i! ")) {
+        return false;
+    }
+    typeof(cache->trailers[0]) *cached = &cache->trailers[line.size];
+    if (memcmp(cached->line, line.data, line.size) != 0) {
+        // Another '!' would be a header in mid-line.
+        Slice text = slice_skip(line, strlen("i!"));
+        if (memchr(text.data, '!', text.size) != NULL || !parse_trailer(text, trailer)) {
+            return false;
+        }
+        memcpy(cached->line, line.data, line.size);
+        cached->trailer = *trailer;
+    }
+    *trailer = cached->trailer;
+    return true;
+}
+
+bool record_take_unaltered(Slice *cursor, const char *time_end, RecordCache *cache,
+                           Record *record) {
+    Slice head = slice_between(cursor->data, time_end);
+    Slice rest = slice_between(time_end, slice_end(*cursor));
+    if (!slice_take(&rest, "\n") || !slice_ends_with(head, " since start)")) {
+        return false;
+    }
+    const char *header_end = memchr(head.data, '\n', head.size);
+    const char *trailer_end =
+        memchr(rest.data, '\n', rest.size < CACHED_LINE_SIZE ? rest.size : CACHED_LINE_SIZE);
+    if (header_end == NULL || trailer_end == NULL) {
+        return false;
+    }
+    const char *time_start = (const char *)memrchr(head.data, '\n', head.size) + 1;
+    Slice time = slice_between(time_start, time_end);
+    *record = (Record){.body = slice_between(header_end + 1, time_start), .has_trailer = true};
+    if (!slice_take(&time, "i! Time: ") || !slice_take_piece(&time, ' ', &record->time) ||
+        (record->body.size > 0 && !slice_starts_with(record->body, "i!     ")) ||
+        !read_unaltered_header(slice_between(head.data, header_end), cache, record) ||
+        !read_unaltered_trailer(slice_between(rest.data, trailer_end), cache, &record->trailer)) {
+        return false;
+    }
+    record->ending = slice_between(time_start, trailer_end + 1);
+    *cursor = slice_between(trailer_end + 1, slice_end(*cursor));
+    return true;
+}
+
+void record_format(Text *text, const Record *record) {
+    text_printf(text, "\n%c! CuDNN (v%u", "IWE"[record->level], record -> version);
+    if (record->build > 0) {
+        text_printf(text, " %u", record->build - 1);
+    }
+    text_printf(text, ") function %.*s() called:\n", SLICE_ARGS(record->function));
+    size_t start = text->size;
+    Slice ending = record->ending;
+    text_append(text, record->body);
+    // With its time, a damaged record would be taken for a whole one.
+    const char *trailer = record->cut ? slice_find(ending, "i! Process=") : ending.data;
+    text_append(text, trailer != NULL ? slice_between(trailer, slice_end(ending)) : (Slice){0});
+    for (size_t i = start; record->level != LEVEL_INFO && i < text->size; i++) {
+        if (text->data[i - 1] == '\n' && slice_starts_with(slice_skip(text_slice(text), i), "i!")) {
+            text->data[i] = "iwe"[record->level];
+        }
+    }
+    text_add(text, "\n");
+}
+
+bool record_opens_with(Slice body, const char *text) {
+    Slice line;
+    return slice_take_line(&body, &line) && slice_find(line, text) != NULL;
+}

@@ -1,8 +1,0 @@
-// Reads, unpacks and scans on a second core, while this one deals with the records.
-#pragma once
-
-#include "parser/scanner.h"
-
-// As scanner_run: the listener is called on this thread, and in the same order. It may ask the
-// source for its position meanwhile.
-void relay_run(Source *source, const ScanListener *listener);

@@ -1,0 +1,22 @@
+// Puts records together from lines that are prefixed, interleaved, mixed with other output or
+// damaged, and hands them on in the order of their headers.
+#pragma once
+
+#include "parser/records/listener.h"
+
+typedef struct Gatherer Gatherer;
+
+Gatherer *gatherer_new(const ScanListener *listener);
+void gatherer_add_line(Gatherer *gatherer, uint64_t number, Slice line);
+void gatherer_add_nul_bytes(Gatherer *gatherer, uint64_t line, uint64_t count);
+// Something is missing here: it ends every open record, and is reported as damage.
+void gatherer_add_hole(Gatherer *gatherer, uint64_t line, const char *message);
+
+// Whether it holds no record, so that one which is read elsewhere may be handed on.
+bool gatherer_is_idle(const Gatherer *gatherer);
+// Gives such a record its number.
+uint64_t gatherer_count_header(Gatherer *gatherer);
+// Whether the listener has asked to stop.
+bool gatherer_is_stopped(const Gatherer *gatherer);
+// Hands on what is left, and frees the gatherer.
+void gatherer_finish(Gatherer *gatherer);

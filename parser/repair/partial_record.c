@@ -1,0 +1,212 @@
+#include "parser/repair/partial_record.h"
+
+#include "parser/records/traceback.h"
+#include "parser/repair/tidy.h"
+
+#define NAME_ARGS(partial) (int)(partial)->name_size, text_string(&(partial)->text)
+
+void listener_report(const ScanListener *listener, uint64_t line, const char *format, ...) {
+    if (listener->on_damage == NULL) {
+        return;
+    }
+    Text message = {0};
+    va_list arguments;
+    va_start(arguments, format);
+    text_vprintf(&message, format, arguments);
+    va_end(arguments);
+    listener->on_damage(listener->context, line, text_string(&message));
+    text_free(&message);
+}
+
+void partial_begin(PartialRecord *partial, PartialKind kind, const Line *header, uint64_t line) {
+    memset(partial, 0, offsetof(PartialRecord, text));
+    memset(&partial->name_size, 0,
+           offsetof(PartialRecord, header_label) - offsetof(PartialRecord, name_size));
+    text_clear(&partial->text);
+    partial->kind = kind;
+    if (kind == PARTIAL_RECORD) {
+        partial->record = header->header;
+        partial->marked = header->marked;
+        partial->name_size = header->header.function.size;
+        text_append(&partial->text, header->header.function);
+        partial->suffix_size =
+            header->text.size < sizeof partial->suffix ? header->text.size : sizeof partial->suffix;
+        memcpy(partial->suffix, header->text.data, partial->suffix_size);
+    }
+    partial->record.line = partial->last_line = line;
+}
+
+void partial_spoil(PartialRecord *partial, bool from_start, uint64_t line, const char *cause,
+                   const ScanListener *listener) {
+    if (partial->kind == PARTIAL_RECORD && !partial->spoiled) {
+        listener_report(listener, line, "the record of %.*s %s", NAME_ARGS(partial), cause);
+    }
+    partial->spoiled = true;
+    if (from_start) {
+        partial->text.size = partial->name_size;
+    }
+}
+
+static size_t indent_of(Slice text) {
+    size_t indent = 0;
+    while (indent < text.size && text.data[indent] == ' ') {
+        indent++;
+    }
+    return indent;
+}
+
+static bool is_traceback_line(Slice text) {
+    return slice_starts_with(text, "Info: Traceback") || slice_starts_with(text, "Error: CUDNN_") ||
+           slice_starts_with(text, "Warning: CUDNN_");
+}
+
+// cuDNN forgets the semicolon after null scalars and arrays, and in lists of knobs and notes.
+static bool is_finished(Slice field) {
+    return strchr(";:[]", field.data[field.size - 1]) != NULL ||
+           slice_ends_with(field, "val=NULL") || slice_ends_with(field, " since start)") ||
+           slice_starts_with(field, "CUDNN_");
+}
+
+static void note_field(PartialRecord *partial, const Line *line, uint64_t number,
+                       const ScanListener *listener) {
+    size_t indent = indent_of(line->text);
+    Slice field = slice_skip(line->text, indent);
+    if (partial->line_count == 0) {
+        partial->lines_marked = line->marked;
+        partial->first_indent = indent;
+        partial->is_traceback =
+            partial->marked ? partial->record.level != LEVEL_INFO : is_traceback_line(field);
+    }
+    if (partial->is_traceback || is_traceback_line(field) || field.size == 0) {
+        return;
+    }
+    partial->has_nesting |= indent != partial->first_indent;
+    partial->has_block |= slice_ends_with(field, ":");
+    partial->unfinished_line = !is_finished(field);
+    if (partial->lines_marked && !line->marked) {
+        partial_spoil(partial, false, number, "has a line that has lost its start", listener);
+    } else if (tidy_has_binary(field)) {
+        partial_spoil(partial, false, number, "has binary bytes in it", listener);
+    } else if (slice_find(field, "...") != NULL) {
+        partial_spoil(partial, false, number, "was shortened by hand (\"...\")", listener);
+    }
+}
+
+// What follows the header may follow every line: a closing quote, the rest of a JSON object. From
+// its first digit on it may vary.
+static Slice without_suffix(const PartialRecord *partial, Slice text) {
+    Slice stem = {partial->suffix, partial->suffix_size > 0};
+    while (stem.size < partial->suffix_size &&
+           (stem.data[stem.size] < '0' || stem.data[stem.size] > '9')) {
+        stem.size++;
+    }
+    if (stem.size == 0 || text.size == 0 || strchr(";:.", text.data[text.size - 1]) != NULL) {
+        return text;
+    }
+    for (size_t end = text.size; end >= stem.size; end--) {
+        if (slice_same((Slice){text.data + end - stem.size, stem.size}, stem)) {
+            for (text.size = end - stem.size; slice_ends_with(text, " "); text.size--) {
+            }
+            break;
+        }
+    }
+    return text;
+}
+
+void partial_add(PartialRecord *partial, const Line *whole, uint64_t number,
+                 const ScanListener *listener) {
+    Line bare = *whole;
+    bare.text = without_suffix(partial, whole->text);
+    const Line *line = &bare;
+    bool is_trailer = line->kind == LINE_TIME || line->kind == LINE_PROCESS;
+    if (partial->unfinished_line) {
+        partial_spoil(partial, false, partial->last_line, "has a line that stops short", listener);
+    }
+    if (line->kind == LINE_BODY && partial->kind == PARTIAL_RECORD) {
+        note_field(partial, line, number, listener);
+    }
+    if (partial->text.size + line->text.size > RECORD_LIMIT) {
+        partial_spoil(partial, false, number, "is larger than the limit of 1 MiB", listener);
+    }
+    // The lines of a traceback's messages are counted from its header.
+    for (uint64_t skipped = partial->last_line + 1;
+         partial->is_traceback && skipped < number && !is_trailer &&
+         partial->text.size < RECORD_LIMIT;
+         skipped++) {
+        text_add(&partial->text, "\n");
+    }
+    if (is_trailer ? line->text.size < RECORD_LIMIT / 1024 &&
+                         (!partial->has_time || line->kind == LINE_PROCESS)
+                   : !partial->spoiled && partial->kind == PARTIAL_RECORD) {
+        bool continues = line->kind == LINE_CONTINUATION;
+        text_add(&partial->text, continues ? " " : is_trailer ? "i! " : "i!");
+        text_append(&partial->text, continues || is_trailer ? slice_trim(line->text) : line->text);
+        text_add(&partial->text, "\n");
+    }
+    partial->has_time |= line->kind == LINE_TIME;
+    partial->line_count++;
+    partial->last_line = number;
+}
+
+// Without marks, only the messages tell an error from a warning.
+static RecordLevel level_of_traceback(Slice body) {
+    TracebackMessage message = {0};
+    bool ends_on_error = false;
+    while (traceback_take_message(&body, &message)) {
+        ends_on_error = message.is_error;
+    }
+    return ends_on_error ? LEVEL_ERROR : LEVEL_WARNING;
+}
+
+// cuDNN's limit in KiB if the record has about that size, or else 0. Marks do not count.
+static unsigned size_cap_reached(const PartialRecord *partial) {
+    uint64_t size = partial->text.size - strlen("i! ") * partial->line_count;
+    for (unsigned cap = 8; cap <= 64; cap *= 2) {
+        if (size + 256 > cap * 1024ULL && size < cap * 1024ULL + 256) {
+            return cap;
+        }
+    }
+    return 0;
+}
+
+static void report_early_end(const PartialRecord *partial, const ScanListener *listener) {
+    uint64_t line = partial->record.line;
+    unsigned cap = partial->record.cut ? size_cap_reached(partial) : 0;
+    if (cap != 0) {
+        listener_report(listener, line, "cuDNN cut the record of %.*s at its size limit of %u KiB",
+                        NAME_ARGS(partial), cap);
+    } else if (partial->end == END_OF_LOG) {
+        listener_report(listener, line, "the log ends inside the record of %.*s",
+                        NAME_ARGS(partial));
+    } else if (partial->end == END_NEXT_RECORD) {
+        listener_report(
+            listener, line,
+            "the record of %.*s is torn: another starts before its end; " OVERWRITING_ADVICE,
+            NAME_ARGS(partial));
+    } else {
+        listener_report(listener, line, "the record of %.*s %s", NAME_ARGS(partial),
+                        partial->record.cut ? "is cut short" : "has lost its process and thread");
+    }
+}
+
+bool partial_deliver(PartialRecord *partial, const ScanListener *listener) {
+    Record *record = &partial->record;
+    record->function = (Slice){text_string(&partial->text), partial->name_size};
+    record_split_body(slice_skip(text_slice(&partial->text), partial->name_size), record);
+    record->trailer.writer = partial->steady ? partial->label.key : 0;
+    if (partial->kind != PARTIAL_RECORD) {
+        if (partial->kind != PARTIAL_FOREIGN && listener->on_loss != NULL) {
+            listener->on_loss(listener->context, record->has_trailer ? &record->trailer : NULL);
+        }
+        return true;
+    }
+    if (!record->has_trailer && !partial->spoiled) {
+        report_early_end(partial, listener);
+    }
+    record->cut |= partial->spoiled;
+    record->flat = partial->has_block && !partial->has_nesting;
+    if (!partial->marked && partial->is_traceback) {
+        record->level = level_of_traceback(record->body);
+    }
+    return listener->on_record(listener->context, record);
+}

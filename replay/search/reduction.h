@@ -1,0 +1,62 @@
+// Finds the smallest log that fails here as a given one does. Every candidate is written out as a
+// log, read back and replayed, so what is kept has been seen to fail.
+#pragma once
+
+#include "analysis/flow/excerpt.h"
+#include "replay/supervisor/supervisor.h"
+
+// What became of a candidate.
+typedef enum {
+    TRY_FAILS_ALIKE,
+    TRY_FAILS_OTHERWISE,
+    TRY_PASSES,
+    TRY_IMPOSSIBLE, // it could not be written, or not be reissued
+} TryOutcome;
+
+typedef struct {
+    const char *name;
+    Integers logged, shrunk;
+} ShrunkTensor;
+
+// A size that cannot be one less.
+typedef struct {
+    const char *tensor;
+    size_t dimension;
+    int64_t size;
+    TryOutcome below;
+} Boundary;
+
+typedef struct Reduction Reduction;
+
+// Zeroed but for the members down to `context`, it is ready.
+struct Reduction {
+    Excerpt *excerpt;
+    const Results *whole; // of replaying all of the excerpt's calls
+    const Result *failure;
+    WorkerMain *worker;
+    // Gets each log that is better than the last, as a file to read from its start.
+    bool (*keep)(Reduction *reduction, FILE *log);
+    void (*on_try)(const Reduction *reduction); // may be NULL
+    void *context;
+
+    uint64_t tries;
+    // Of the best log so far; `calls` is 0 while there is none.
+    uint64_t calls, computing_calls, limit_from_call;
+    bool needs_earlier_calls;
+
+    bool shrunk;
+    const char *shapes_problem; // why the shapes were left, or NULL
+    VECTOR(ShrunkTensor) tensors;
+    VECTOR(Boundary) boundaries;
+
+    ReplayEnd end; // anything but REPLAY_RAN stops the search, and sets `error`
+    Error error;
+    Arena arena;
+};
+
+// The log's failure if it was reproduced, else the first call that failed here, else NULL.
+const Result *reduction_choose_failure(const Results *whole);
+
+// Finds the fewest calls, and then, if asked, the smallest shapes.
+void reduction_run(Reduction *reduction, bool with_shapes);
+void reduction_free(Reduction *reduction);

@@ -1,0 +1,62 @@
+// The dimensions of a call's tensors, and how they have to change together.
+#pragma once
+
+#include "model/graph/graph.h"
+
+// One dimension of one tensor, or a convolution's number of groups.
+typedef struct {
+    size_t tensor, dimension; // which it is; for groups, the input's channels
+    int64_t unit;             // what that dimension holds for each step of `size`
+    int64_t logged;
+    size_t same_as;  // itself, or an earlier axis that stands for it
+    int64_t size;    // of a free axis, as it is now
+    bool fixed;      // what it goes with is not known
+    size_t relation; // 1 + the index of the relation that gives its size, or 0
+} Axis;
+
+// to = (from * times + plus) / over + offset
+typedef struct {
+    size_t from, to;
+    int64_t times, plus, over, offset;
+} Relation;
+
+typedef struct {
+    const char *name;
+    const Field *descriptor; // in a legacy call
+    int64_t uid;             // in a graph
+    bool is_virtual;
+    Tensor logged;
+    size_t first_axis;
+} ShapedTensor;
+
+// Zeroed, it is empty.
+typedef struct {
+    const Field *arguments;
+    bool of_graph;
+    VECTOR(ShapedTensor) tensors;
+    VECTOR(Axis) axes;
+    VECTOR(Relation) relations;
+    VECTOR(size_t) free; // the axes that can be chosen, outermost first
+    size_t groups;       // 1 + the axis that a legacy call's groupCount follows, or 0
+    Arena arena;
+} Shapes;
+
+// Points into the call. False if it has no size that can be changed.
+bool shapes_read(const Call *call, Shapes *shapes, Error *error);
+void shapes_free(Shapes *shapes);
+
+// NULL if the graph has no such tensor.
+const ShapedTensor *shapes_find_uid(const Shapes *shapes, int64_t uid);
+// Below 1 if the free axes are too small for it.
+int64_t shapes_size(const Shapes *shapes, size_t axis);
+bool shapes_are_consistent(const Shapes *shapes);
+// With the present sizes, and strides that keep its order in memory and its padding.
+Tensor shapes_resize(const Shapes *shapes, const ShapedTensor *tensor, Arena *arena);
+
+// For the reader.
+size_t shapes_add_axis(Shapes *shapes, size_t tensor, size_t dimension, int64_t logged);
+void shapes_add_tensor(Shapes *shapes, ShapedTensor tensor);
+// Equal sizes stay equal; unequal ones above 1 stay as they are.
+void shapes_tie(Shapes *shapes, size_t one, size_t other);
+// Finds the free axes, once all ties and relations are there.
+void shapes_settle(Shapes *shapes);

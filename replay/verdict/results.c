@@ -1,0 +1,190 @@
+#include "replay/verdict/results.h"
+
+#include <stdio.h>
+
+void results_remark(Results *results, Remarks *remarks, const Step *step, const char *message) {
+    uint64_t key = hash_slice((uintptr_t)step->place.function, slice_of(message));
+    Remark *remark = map_get(&remarks->by_text, key);
+    if (remark == NULL && remarks->remarks.count < MOST_RESULTS) {
+        remark = ARENA_NEW(&results->arena, Remark, 1);
+        *remark = (Remark){step->place, 0, arena_copy(&results->arena, slice_of(message))};
+        map_put(&remarks->by_text, key, remark);
+        VECTOR_PUSH(&remarks->remarks, remark);
+    }
+    if (remark != NULL) {
+        remark->count++;
+    }
+    remarks->total++;
+}
+
+static void count_reissued(Results *results, const Step *step) {
+    tally_add(&results->functions, step->place.function);
+    results->without_status +=
+        step->place.function->class == CALL_COMPUTE && step->logged->status == NULL;
+    for (size_t i = 0; i < step->recipe->assumptions.count; i++) {
+        results_remark(results, &results->assumed, step, step->recipe->assumptions.items[i]);
+    }
+}
+
+static void keep_result(Results *results, const Step *step, const Attempt *attempt, Outcome outcome,
+                        const Text *message) {
+    // A message without a direction is about three calls, and any of them may be the one.
+    bool is_sibling = results->met_logged_failure && step->recipe->from_message &&
+                      results->logged_failure.outcome == OUTCOME_NOT_REPRODUCED &&
+                      outcome != OUTCOME_NOT_REPRODUCED &&
+                      step->place.thread == results->logged_failure.place.thread &&
+                      step->place.line == results->logged_failure.place.line;
+    bool decides =
+        (!results->met_logged_failure || is_sibling) && step_failed_in_log(results->plan, step);
+    // Each outcome has room of its own, so that a flood of skips cannot hide a failure.
+    if (!decides && results->outcomes[outcome] > MOST_RESULTS) {
+        return;
+    }
+    Result result = {step->place, outcome, NULL, arena_copy(&results->arena, text_slice(message)),
+                     memcpy(ARENA_NEW(&results->arena, Attempt, 1), attempt, sizeof *attempt)};
+    if (attempt->status[0] != '\0') {
+        result.status = arena_copy(&results->arena, slice_of(attempt->status));
+    } else if (attempt->kind == ATTEMPT_SUCCEEDED) {
+        result.status = STATUS_SUCCESS;
+    }
+    VECTOR_PUSH(&results->results, result);
+    if (decides) {
+        results->met_logged_failure = true;
+        results->failed_before_it = results->outcomes[OUTCOME_FAILED] > (outcome == OUTCOME_FAILED);
+        results->logged_failure = result;
+    }
+}
+
+static void add_judged(Results *results, const Step *step, const Attempt *attempt) {
+    Text message = {0};
+    Outcome outcome = judge(results->plan, step, attempt, &results->machine, &message);
+    results->outcomes[outcome]++;
+    if (outcome == OUTCOME_SKIPPED) {
+        Text named = {0};
+        text_printf(&named, "%s: %s", step->place.function->name, text_string(&message));
+        results_remark(results, &results->skipped, step, text_string(&named));
+        text_free(&named);
+    } else {
+        count_reissued(results, step);
+    }
+    if (outcome != OUTCOME_OK && outcome != OUTCOME_PROBE) {
+        keep_result(results, step, attempt, outcome, &message);
+    }
+    text_free(&message);
+}
+
+void results_add(Results *results, const Step *step, const Attempt *attempt) {
+    if (step_is_folded(results->plan, step)) {
+        results->folded++;
+    } else if (step->recipe->skip_reason != NULL) {
+        Attempt skipped = {.kind = ATTEMPT_NOT_MADE};
+        snprintf(skipped.detail, sizeof skipped.detail, "%s", step->recipe->skip_reason);
+        add_judged(results, step, &skipped);
+    } else if (results->dry_run) {
+        count_reissued(results, step);
+    } else {
+        add_judged(results, step, attempt);
+    }
+}
+
+void results_measure(Results *results, MeasuredList *list, const Step *step,
+                     const Measurement *measurement) {
+    const PlannedOperation *planned =
+        map_get(&results->plan->operation_by_identity, (uintptr_t)step->recipe->operation);
+    // A call that failed in the log is replayed even if it repeats an operation, and is not counted
+    // twice.
+    if (planned != NULL &&
+        (list == &results->trials || place_key(&planned->first) == place_key(&step->place))) {
+        VECTOR_PUSH(list, ((Measured){step->place, step->recipe, planned->count, *measurement}));
+    }
+}
+
+bool results_next_sweep(const Results *results, Sweep *sweep) {
+    const MeasuredList *all = &results->trials;
+    size_t start = sweep->trials != NULL ? (size_t)(sweep->trials - all->items) + sweep->count : 0;
+    if (start == all->count) {
+        return false;
+    }
+    *sweep = (Sweep){&all->items[start], 1};
+    while (start + sweep->count < all->count &&
+           sweep->trials[sweep->count].recipe == sweep->trials[0].recipe &&
+           place_key(&sweep->trials[sweep->count].place) == place_key(&sweep->trials[0].place)) {
+        sweep->count++;
+    }
+    return true;
+}
+
+const Measurement *sweep_fastest(const Sweep *sweep, uint64_t workspace) {
+    const Measurement *fastest = NULL;
+    for (size_t i = 0; i < sweep->count; i++) {
+        const Measurement *trial = &sweep->trials[i].measurement;
+        if (trial->outcome == ATTEMPT_SUCCEEDED && trial->workspace <= workspace &&
+            (fastest == NULL || trial->seconds < fastest->seconds)) {
+            fastest = trial;
+        }
+    }
+    return fastest;
+}
+
+double results_total_seconds(const Results *results) {
+    double total = 0;
+    for (size_t i = 0; i < results->timings.count; i++) {
+        total += measured_total_seconds(&results->timings.items[i]);
+    }
+    return total;
+}
+
+Verdict results_verdict(const Results *results) {
+    if (results->met_logged_failure && !results->failed_before_it) {
+        if (results->logged_failure.outcome == OUTCOME_REPRODUCED) {
+            return VERDICT_REPRODUCED;
+        }
+        if (results->logged_failure.outcome == OUTCOME_NOT_REPRODUCED) {
+            return VERDICT_NOT_REPRODUCED;
+        }
+    }
+    if (results->outcomes[OUTCOME_FAILED] > 0) {
+        return VERDICT_FAILED;
+    }
+    if (results->outcomes[OUTCOME_SKIPPED] > 0 || results->functions.total == 0) {
+        return VERDICT_INCOMPLETE;
+    }
+    return results->dry_run ? VERDICT_PLANNED : VERDICT_OK;
+}
+
+bool results_verdict_is_certain(const Results *results) {
+    Verdict verdict = results_verdict(results);
+    if (verdict == VERDICT_REPRODUCED && results->options.limits_memory) {
+        return false;
+    }
+    return (verdict != VERDICT_REPRODUCED && verdict != VERDICT_NOT_REPRODUCED) ||
+           !function_may_probe(results->logged_failure.place.function);
+}
+
+const char *verdict_name(Verdict verdict) {
+    static const char *const names[] = {
+        [VERDICT_OK] = "ok",
+        [VERDICT_PLANNED] = "planned",
+        [VERDICT_REPRODUCED] = "reproduced",
+        [VERDICT_FAILED] = "failed",
+        [VERDICT_NOT_REPRODUCED] = "not_reproduced",
+        [VERDICT_INCOMPLETE] = "incomplete",
+    };
+    return names[verdict];
+}
+
+static void remarks_free(Remarks *remarks) {
+    VECTOR_FREE(&remarks->remarks);
+    map_free(&remarks->by_text);
+}
+
+void results_free(Results *results) {
+    tally_free(&results->functions);
+    VECTOR_FREE(&results->results);
+    VECTOR_FREE(&results->timings);
+    VECTOR_FREE(&results->trials);
+    remarks_free(&results->adapted);
+    remarks_free(&results->skipped);
+    remarks_free(&results->assumed);
+    arena_free(&results->arena);
+}

@@ -1,0 +1,126 @@
+// The child process of a replay: opens cuDNN and the GPU, and makes the steps.
+#include <cuda_runtime_api.h>
+#include <inttypes.h>
+#include <nvtx3/nvToolsExt.h>
+
+#include "replay/supervisor/supervisor.h"
+#include "replay/worker/executor.h"
+#include "replay/worker/kernel_trace.h"
+
+static bool find_gpu(int index, Error *error) {
+    int driver = 0;
+    int count = 0;
+    cudaDriverGetVersion(&driver);
+    cudaError_t result = cudaGetDeviceCount(&count);
+    if (driver == 0) {
+        return FAIL(error, "there is no GPU to replay on: no NVIDIA driver is installed");
+    }
+    if (result == cudaErrorInsufficientDriver) {
+        return FAIL(
+            error,
+            "the NVIDIA driver is too old: it runs CUDA up to %d.%d, and this cudnnlog was built "
+            "with CUDA %d\nUpdate the driver, or build cudnnlog with a CUDA %d toolkit",
+            driver / 1000, driver % 1000 / 10, CUDART_VERSION / 1000, driver / 1000);
+    }
+    if (result != cudaSuccess) {
+        return FAIL(error, "there is no GPU to replay on: %s", cudaGetErrorString(result));
+    }
+    return index < count || FAIL(error,
+                                 "there is no GPU %d to replay on: this machine has %d, "
+                                 "numbered from 0",
+                                 index, count);
+}
+
+static bool open_gpu(int index, Device *device, Error *error) {
+    struct cudaDeviceProp properties;
+    cudaError_t result = cudaSetDevice(index);
+    result = result == cudaSuccess ? cudaFree(NULL) : result;
+    result = result == cudaSuccess ? cudaGetDeviceProperties(&properties, index) : result;
+    if (result != cudaSuccess) {
+        return FAIL(error, "GPU %d cannot be opened: %s", index, cudaGetErrorString(result));
+    }
+    int driver = 0;
+    cudaDriverGetVersion(&driver);
+    *device = (Device){
+        .capability = properties.major * 100 + properties.minor * 10,
+        .multiprocessors = properties.multiProcessorCount,
+        .driver = driver,
+        .memory = properties.totalGlobalMem,
+    };
+    snprintf(device->name, sizeof device->name, "%.127s", properties.name);
+    return true;
+}
+
+static bool start(Executor *executor, Error *error) {
+    const ReplayOptions *options = executor->options;
+    Library *library = &executor->library;
+    own_log_connect(&library->log, options->verify || options->relog >= 0);
+    Error no_gpu;
+    bool has_library = library_open(library, options->cudnn, error);
+    if (!find_gpu(options->device, &no_gpu)) {
+        return FAIL(error, "%s%s%s", no_gpu.message, has_library ? "" : "\nAlso, ",
+                    has_library ? "" : error->message);
+    }
+    if (!has_library ||
+        (options->list_kernels && !kernel_trace_start(text_string(&library->path), error))) {
+        return false;
+    }
+    Machine *machine = &executor->machine;
+    machine->version = library->version;
+    snprintf(machine->library, sizeof machine->library, "%s", text_string(&library->path));
+    return open_gpu(options->device, &machine->device, error);
+}
+
+static void make_step(Executor *executor, const PlanCursor *cursor) {
+    const Channel *channel = executor->batch.channel;
+    const CallPlace *place = &cursor->step.place;
+    char range[128];
+    snprintf(range, sizeof range, "call %" PRIu64 " %s", place->number, place->function->name);
+    nvtxRangePushA(range);
+    batch_begin_step(&executor->batch, cursor->offset);
+    if (channel->trials_done == 0 || cursor->offset != channel->start) {
+        Attempt attempt = {0};
+        executor_make_step(executor, cursor, &attempt);
+        batch_end_step(&executor->batch, &attempt, cursor->next);
+    }
+    if (executor->options->sweep) {
+        pressure_lift(&executor->memory.pressure);
+        executor_sweep_step(executor, cursor);
+    }
+    nvtxRangePop();
+}
+
+void worker_main(Plan *plan, const ReplayOptions *options, const Channel *channel) {
+    Executor executor = {
+        .options = options,
+        .library.log = {channel->own_log, options->relog, &channel->progress->own_log_read},
+        .batch = {channel, .always_careful = options->list_kernels || options->verify ||
+                                             options->check || options->bench || options->sweep ||
+                                             options->repeat > 1 || options->limits_memory},
+        .memory = {options->values, .guarded = options->check || options->sweep},
+    };
+    executor.handles.library = &executor.library;
+    Error error;
+    if (!start(&executor, &error)) {
+        channel_send_text(channel, MESSAGE_UNAVAILABLE, error.message);
+        return;
+    }
+    channel_send(channel, MESSAGE_READY, &executor.machine, sizeof executor.machine);
+
+    PlanCursor cursor = {.next = channel->start};
+    while (plan_next(plan, &cursor)) {
+        if (cursor.step.recipe->skip_reason != NULL || step_is_folded(plan, &cursor.step)) {
+            continue;
+        }
+        make_step(&executor, &cursor);
+    }
+    if (plan->failed) {
+        channel_send_text(channel, MESSAGE_BROKEN, plan->error.message);
+    } else {
+        batch_finish(&executor.batch);
+    }
+}
+
+int worker_cuda_version(void) {
+    return CUDART_VERSION;
+}

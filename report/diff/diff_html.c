@@ -1,0 +1,60 @@
+#include "report/diff/diff_report.h"
+#include "report/formats/html.h"
+
+enum { MOST_COLUMNS = 8 };
+
+static void write_row(FILE *out, const Comparison *comparison, const Problem *problem,
+                      const char *how, Aspects aspects) {
+    Text text = {0};
+    fputs(aspects & ASPECT_OUTCOME ? "<tr class=\"bad\">" : "<tr>", out);
+    problem_format(&text, problem);
+    html_cell(out, &text);
+    text_add(&text, how);
+    diff_add_aspects(&text, aspects);
+    html_cell(out, &text);
+    for (size_t g = 0; g < comparison->groups.count && g < MOST_COLUMNS; g++) {
+        const SideProblem *entry = side_problem(comparison->groups.items[g].side, problem);
+        if (entry != NULL) {
+            diff_add_use(&text, entry);
+        } else {
+            text_add(&text, "absent");
+        }
+        html_cell(out, &text);
+    }
+    fputs("</tr>\n", out);
+    text_free(&text);
+}
+
+static void write_table(FILE *out, const Comparison *comparison) {
+    Text columns = {0};
+    text_add(&columns, "Problem|Differs in");
+    for (size_t g = 0; g < comparison->groups.count && g < MOST_COLUMNS; g++) {
+        text_printf(&columns, "|%s", diff_letter(g).text);
+    }
+    html_begin_table(out, "Problems that differ", text_string(&columns), true);
+    text_free(&columns);
+    size_t rows = comparison->changed.count + comparison->only_in.count;
+    for (size_t i = 0; i < rows && i < MOST_HTML_ROWS; i++) {
+        if (i < comparison->changed.count) {
+            const Change *change = &comparison->changed.items[i];
+            write_row(out, comparison, change->problem, "", change->aspects);
+        } else {
+            const Exclusive *exclusive = &comparison->only_in.items[i - comparison->changed.count];
+            write_row(out, comparison, exclusive->entry->problem,
+                      exclusive->nearest != NULL ? "from the nearest: " : "no match",
+                      exclusive->aspects);
+        }
+    }
+    html_end_table(out, rows);
+}
+
+void diff_write_html(FILE *out, const Comparison *comparison) {
+    html_begin(out, "cuDNN logs compared");
+    Page page = page_open_html(out, comparison->sides->jobs.items[0]);
+    diff_write_page(&page, comparison, false);
+    page_close(&page);
+    if (comparison->changed.count + comparison->only_in.count > 0) {
+        write_table(out, comparison);
+    }
+    html_end(out);
+}

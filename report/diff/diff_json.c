@@ -1,0 +1,141 @@
+#include "report/diff/diff_report.h"
+#include "report/formats/json.h"
+
+static void add_aspects(cJSON *object, Aspects aspects) {
+    cJSON *list = json_add_array(object, "differences");
+    for (Aspects aspect = 1; aspect <= ASPECT_LAST; aspect <<= 1) {
+        if (aspects & aspect) {
+            json_add_text(list, NULL, aspect_name(aspect));
+        }
+    }
+}
+
+static void add_groups(cJSON *document, const Comparison *comparison) {
+    cJSON *names = json_add_array(document, "logs");
+    for (size_t s = 0; s < comparison->sides->list.count; s++) {
+        json_add_text(names, NULL, comparison->sides->list.items[s]->name);
+    }
+    cJSON *groups = json_add_array(document, "groups");
+    for (size_t g = 0; g < comparison->groups.count; g++) {
+        const Group *group = &comparison->groups.items[g];
+        cJSON *members = json_add_array(groups, NULL);
+        for (size_t i = 0; i < group->members.count; i++) {
+            json_add_text(members, NULL,
+                          comparison->sides->list.items[group->members.items[i]]->name);
+        }
+    }
+    json_add_text(document, "odd_one_out",
+                  comparison->odd_one_out != NULL ? comparison->odd_one_out->name : NULL);
+}
+
+static void add_environment(cJSON *document, const Comparison *comparison) {
+    cJSON *list = json_add_array(document, "environment");
+    for (MachineFact fact = 0; fact < FACT_COUNT; fact++) {
+        if (comparison->fact_differs[fact]) {
+            cJSON *entry = json_add_object(list, NULL);
+            json_add_text(entry, "field", fact_key(fact));
+            cJSON *values = json_add_array(entry, "values");
+            for (size_t s = 0; s < comparison->sides->list.count; s++) {
+                json_add_text(values, NULL, comparison->machines[s].facts[fact]);
+            }
+        }
+    }
+}
+
+static void add_use(cJSON *list, const Side *side, const SideProblem *entry,
+                    const Failure *failure) {
+    cJSON *object = json_add_object(list, NULL);
+    json_add_text(object, "log", side->name);
+    json_add_place(object, failure != NULL ? &failure->place
+                           : entry != NULL ? &entry->first
+                                           : &(CallPlace){0});
+    json_add_text(object, "status", failure != NULL ? failure->status : NULL);
+    cJSON_AddBoolToObject(object, "autotuned", entry != NULL && entry->tuned);
+    cJSON *choices = json_add_array(object, "choices");
+    for (size_t i = 0; entry != NULL && i < entry->used.count; i++) {
+        json_add_choice(json_add_object(choices, NULL), &entry->used.items[i]->choice);
+    }
+}
+
+// Only each group's first side is listed, so that the size does not follow the number of ranks.
+static void add_uses(cJSON *object, const Comparison *comparison, const Problem *problem) {
+    cJSON *list = json_add_array(object, "logs");
+    for (size_t g = 0; g < comparison->groups.count; g++) {
+        const Side *side = comparison->groups.items[g].side;
+        const SideProblem *entry = problem != NULL ? side_problem(side, problem) : NULL;
+        if (problem == NULL || entry != NULL) {
+            add_use(list, side, entry, entry != NULL ? entry->failure : side->other_failure);
+        }
+    }
+}
+
+static void add_changed(cJSON *document, const Comparison *comparison) {
+    cJSON *list = json_add_array(document, "changed");
+    if (comparison->other_failures_differ) {
+        cJSON *object = json_add_object(list, NULL);
+        json_add_problem(object, &(Problem){"other_call", .parameters = ""});
+        add_aspects(object, ASPECT_OUTCOME);
+        add_uses(object, comparison, NULL);
+    }
+    for (size_t i = 0; i < comparison->changed.count; i++) {
+        const Change *change = &comparison->changed.items[i];
+        cJSON *object = json_add_object(list, NULL);
+        json_add_problem(object, change->problem);
+        add_aspects(object, change->aspects);
+        add_uses(object, comparison, change->problem);
+    }
+}
+
+static void add_only_in(cJSON *document, const Comparison *comparison) {
+    cJSON *list = json_add_array(document, "only_in");
+    for (size_t i = 0; i < comparison->only_in.count; i++) {
+        const Exclusive *exclusive = &comparison->only_in.items[i];
+        cJSON *object = json_add_object(list, NULL);
+        json_add_problem(object, exclusive->entry->problem);
+        add_uses(object, comparison, exclusive->entry->problem);
+        if (exclusive->nearest == NULL) {
+            cJSON_AddNullToObject(object, "nearest");
+            continue;
+        }
+        cJSON *nearest = json_add_object(object, "nearest");
+        json_add_text(nearest, "log", exclusive->lacking->name);
+        json_add_place(nearest, &exclusive->nearest->first);
+        json_add_problem(nearest, exclusive->nearest->problem);
+        add_aspects(nearest, exclusive->aspects);
+    }
+}
+
+static void add_divergences(cJSON *document, const Comparison *comparison) {
+    cJSON *list = json_add_array(document, "partings");
+    for (size_t g = 1; g < comparison->groups.count; g++) {
+        const Divergence *divergence = &comparison->groups.items[g].divergence;
+        if (!divergence->found) {
+            continue;
+        }
+        cJSON *object = json_add_object(list, NULL);
+        cJSON_AddBoolToObject(object, "reordered", divergence->reordered);
+        cJSON *logs = json_add_array(object, "logs");
+        for (size_t i = 0; i < 2; i++) {
+            cJSON *entry = json_add_object(logs, NULL);
+            json_add_text(entry, "log", divergence->sides[i]->name);
+            json_add_place(entry, divergence->next[i] != NULL ? &divergence->next[i]->place
+                                                              : &(CallPlace){0});
+        }
+    }
+}
+
+void diff_write_json(FILE *out, const Comparison *comparison) {
+    cJSON *document = json_document();
+    cJSON_AddBoolToObject(document, "equal", !comparison_differs(comparison));
+    add_groups(document, comparison);
+    add_environment(document, comparison);
+    json_add_count(document, "shared_problems", comparison->shared_problems);
+    add_changed(document, comparison);
+    add_only_in(document, comparison);
+    add_divergences(document, comparison);
+    cJSON *notes = json_add_array(document, "notes");
+    for (size_t i = 0; i < comparison->notes.count; i++) {
+        json_add_text(notes, NULL, comparison->notes.items[i]);
+    }
+    json_write(out, document, false);
+}

@@ -1,0 +1,114 @@
+#include "report/formats/json.h"
+
+#include "model/calls/call_text.h"
+
+void json_add_device(cJSON *parent, const char *key, const Device *device) {
+    cJSON *object = json_add_object(parent, key);
+    bool named = device->name[0] != '\0';
+    json_add_text(object, "name", named ? device->name : NULL);
+    json_add_integer(object, "sm", device->capability / 10);
+    if (named) {
+        json_add_integer(object, "multiprocessors", device->multiprocessors);
+        json_add_count(object, "memory", device->memory);
+        json_add_integer(object, "driver", device->driver);
+    }
+}
+
+void json_add_place(cJSON *object, const CallPlace *place) {
+    static const char *const keys[] = {"call", "file", "line", "process", "thread", "function"};
+    if (place->thread == NULL) {
+        for (size_t i = 0; i < COUNT_OF(keys); i++) {
+            cJSON_AddNullToObject(object, keys[i]);
+        }
+        return;
+    }
+    json_add_count(object, "call", place->number);
+    json_add_text(object, "file", place->thread->process->file);
+    json_add_count(object, "line", place->line);
+    json_add_count(object, "process", place->thread->process->id);
+    json_add_count(object, "thread", place->thread->id);
+    json_add_text(object, "function", place->function->name);
+}
+
+void json_add_functions(cJSON *object, const Tally *functions) {
+    cJSON *counts = json_add_object(object, "functions");
+    for (size_t i = 0; i < functions->counts.count; i++) {
+        const FunctionCount *entry = functions->counts.items[i];
+        json_add_count(counts, entry->function->name, entry->count);
+    }
+}
+
+void json_add_logged_machine(cJSON *object, const Environment *environment) {
+    static const char *const remade[REMADE_KINDS] = {NULL, "reproduced", "failed"};
+    json_add_text(object, "remade", remade[environment->remade]);
+    cJSON *versions = json_add_array(object, "cudnn_versions");
+    for (size_t i = 0; i < environment->versions.count; i++) {
+        json_add_text(versions, NULL, figure_version(environment->versions.items[i]).text);
+    }
+    cJSON *devices = json_add_array(object, "devices");
+    for (size_t i = 0; i < environment->devices.count; i++) {
+        json_add_device(devices, NULL, environment->devices.items[i]);
+    }
+}
+
+void json_add_damage(cJSON *object, const Job *job) {
+    cJSON *list = json_add_array(object, "damage");
+    for (size_t i = 0; i < job->damage.count; i++) {
+        cJSON *entry = json_add_object(list, NULL);
+        json_add_text(entry, "file", job->damage.items[i].file);
+        json_add_count(entry, "line", job->damage.items[i].line);
+        json_add_text(entry, "message", job->damage.items[i].message);
+    }
+    json_add_count(object, "damage_not_listed", job->unkept_damage);
+}
+
+void json_add_integers(cJSON *parent, const char *key, Integers integers) {
+    cJSON *array = json_add_array(parent, key);
+    for (size_t i = 0; i < integers.count; i++) {
+        json_add_integer(array, NULL, integers.items[i]);
+    }
+}
+
+void json_add_choice(cJSON *object, const Choice *choice) {
+    json_add_text(object, "algorithm", choice->algorithm);
+    json_add_text(object, "math_type", choice->math_type);
+    if (choice->has_engine) {
+        json_add_integer(object, "engine", choice->engine);
+    } else {
+        cJSON_AddNullToObject(object, "engine");
+    }
+    json_add_text(object, "knobs", choice->knobs);
+    if (choice->has_workspace) {
+        json_add_count(object, "workspace", choice->workspace);
+    } else {
+        cJSON_AddNullToObject(object, "workspace");
+    }
+    json_add_flag_if(object, "tensor_cores", choice->tensor_cores != TENSOR_CORES_UNKNOWN,
+                     choice->tensor_cores == TENSOR_CORES_YES);
+}
+
+void json_add_problem(cJSON *object, const Problem *problem) {
+    json_add_text(object, "kind", problem->kind);
+    cJSON *tensors = json_add_array(object, "tensors");
+    for (size_t i = 0; i < problem->operand_count; i++) {
+        const Tensor *shape = &problem->operands[i].shape;
+        const char *layout = tensor_layout(shape);
+        cJSON *tensor = json_add_object(tensors, NULL);
+        json_add_text(tensor, "name", problem->operands[i].name);
+        json_add_text(tensor, "type", shape->type != NULL ? shape->type->name : NULL);
+        json_add_integers(tensor, "dims", shape->dims);
+        json_add_integers(tensor, "strides", shape->strides);
+        json_add_text(tensor, "layout", layout != NULL ? layout : "packed");
+    }
+    json_add_text(object, "parameters", problem->parameters);
+}
+
+cJSON *json_add_operation(cJSON *array, const Operation *operation, const CallPlace *first,
+                          uint64_t count) {
+    cJSON *object = json_add_object(array, NULL);
+    json_add_problem(object, &operation->problem);
+    json_add_count(object, "count", count);
+    json_add_place(object, first);
+    json_add_choice(object, &operation->choice);
+    return object;
+}

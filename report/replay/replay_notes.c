@@ -1,0 +1,126 @@
+#include <inttypes.h>
+
+#include "model/calls/call_text.h"
+#include "report/replay/replay_report.h"
+
+static Text *new_note(Notes *notes) {
+    VECTOR_PUSH(notes, (Text){0});
+    return &notes->items[notes->count - 1];
+}
+
+static void note_machine(Notes *notes, const Results *results) {
+    const Environment *logged = &results->plan->job->environment;
+    const Machine *here = &results->machine;
+    bool same_version = logged->versions.count == 1 && logged->versions.items[0] == here->version;
+    bool gpu_logged = logged->devices.count > 0 && logged->devices.items[0]->name[0] != '\0';
+    bool same_gpu = gpu_logged && logged->devices.count == 1 &&
+                    strcmp(logged->devices.items[0]->name, here->device.name) == 0;
+    bool same_driver = same_gpu && logged->devices.items[0]->driver == here->device.driver;
+    if (logged->versions.count == 0) {
+        return;
+    }
+    Text *note = new_note(notes);
+    text_printf(note, "This is %s cuDNN version", same_version ? "the logged" : "another");
+    if (gpu_logged) {
+        text_printf(note, " on %s model of GPU%s.", same_gpu ? "the logged" : "another",
+                    same_gpu && !same_driver ? ", with another driver" : "");
+    } else {
+        text_add(note, ", and the log does not name its GPU.");
+    }
+    if (!same_version || !same_gpu) {
+        text_add(note, " An algorithm or engine number may stand for other kernels here.");
+    }
+}
+
+static void note_statuses(Notes *notes, const Results *results) {
+    const Environment *logged = &results->plan->job->environment;
+    if (!logged->records_status) {
+        uint32_t version = logged->versions.count > 0 ? logged->versions.items[0] : 0;
+        text_printf(new_note(notes),
+                    "%s log records no status, so it cannot show whether these calls failed for "
+                    "the sender.",
+                    version >= 7000 && version < 8000 ? "A cuDNN 7.x" : "This");
+    } else if (results->without_status > 0 && !results->met_logged_failure) {
+        text_printf(new_note(notes), "The log gives no status for %s of the computing calls.",
+                    figure_count(results->without_status).text);
+    }
+}
+
+static void note_first_failure(Notes *notes, const Results *results) {
+    const FailureList *failures = &results->plan->job->failures.failures;
+    if (failures->count == 0) {
+        return;
+    }
+    const Failure *first = &failures->items[0];
+    const CallPlace *met = &results->logged_failure.place;
+    bool selected = results->met_logged_failure && met->thread == first->place.thread &&
+                    met->number == first->place.number;
+    if (!selected) {
+        text_printf(new_note(notes), "The log's first failure is %s%s -> %s at call %" PRIu64 "%s.",
+                    first->certain ? "" : "perhaps ", first->place.function->name, first->status,
+                    first->place.number, results->dry_run ? "" : ", which was not selected");
+    }
+}
+
+static void note_memory(Notes *notes, const Results *results) {
+    const Threshold *threshold = &results->threshold;
+    const FailureList *failures = &results->plan->job->failures.failures;
+    if (threshold->kind == THRESHOLD_FOUND) {
+        text_printf(new_note(notes),
+                    "A call fails with %s of device memory free, and none with %s.",
+                    figure_bytes(threshold->fails).text, figure_bytes(threshold->passes).text);
+    } else if (threshold->kind != THRESHOLD_NOT_SOUGHT) {
+        text_add(
+            new_note(notes),
+            threshold->kind == THRESHOLD_FAILS_ANYWAY
+                ? "A call fails even with all the memory free, so there is no threshold to find."
+                : "Nothing fails even with no memory free, so there is no threshold.");
+    }
+    if (results->options.limits_memory) {
+        text_printf(new_note(notes),
+                    "cuDNN was left %s of device memory. A log does not say how much was free, so "
+                    "a failure under this limit shows a possible cause, not the cause.",
+                    figure_bytes(results->options.free_memory).text);
+    } else if (results_verdict(results) == VERDICT_NOT_REPRODUCED && failures->count > 0 &&
+               strstr(failures->items[0].status, "BAD_PARAM") == NULL &&
+               strstr(failures->items[0].status, "NOT_SUPPORTED") == NULL) {
+        text_printf(new_note(notes),
+                    "A full device can cause this status. Try --free-memory search, or "
+                    "--free-memory 0 --free-memory-from %" PRIu64 ".",
+                    results->logged_failure.place.number);
+    }
+}
+
+static void note_selection(Notes *notes, const Results *results) {
+    if (results->plan->unique) {
+        text_add(new_note(notes),
+                 "Each distinct operation stands once, beside the calls that failed in the log.");
+    }
+    if (results->options.sweep && results->trials.count == 0) {
+        text_add(new_note(notes), "There was nothing to sweep: only convolutions and graph "
+                                  "executions have choices to try.");
+    }
+}
+
+Notes replay_notes(const Results *results) {
+    Notes notes = {0};
+    note_first_failure(&notes, results);
+    note_memory(&notes, results);
+    note_selection(&notes, results);
+    if (results->functions.total == 0) {
+        return notes;
+    }
+    if (!results->dry_run) {
+        note_machine(&notes, results);
+    }
+    note_statuses(&notes, results);
+    text_add(new_note(&notes), "A log holds no tensor values, so the buffers get synthetic ones.");
+    return notes;
+}
+
+void notes_free(Notes *notes) {
+    for (size_t i = 0; i < notes->count; i++) {
+        text_free(&notes->items[i]);
+    }
+    VECTOR_FREE(notes);
+}

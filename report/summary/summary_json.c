@@ -1,0 +1,80 @@
+#include "analysis/findings/findings.h"
+#include "report/formats/json.h"
+#include "report/summary/recording_report.h"
+#include "report/summary/summary_report.h"
+
+static void add_environment(cJSON *document, const Environment *environment) {
+    json_add_logged_machine(document, environment);
+    json_add_count(document, "processes", environment->processes.count);
+    json_add_count(document, "threads", environment->threads.count);
+    bool timed = environment->first_time[0] != '\0';
+    json_add_text(document, "first_time", timed ? environment->first_time : NULL);
+    json_add_text(document, "last_time", timed ? environment->last_time : NULL);
+    cJSON_AddBoolToObject(document, "records_status", environment->records_status);
+}
+
+static void add_failures(cJSON *document, const Failures *failures) {
+    cJSON *list = json_add_array(document, "failures");
+    for (size_t i = 0; i < failures->failures.count; i++) {
+        const Failure *failure = &failures->failures.items[i];
+        cJSON *object = json_add_object(list, NULL);
+        json_add_place(object, &failure->place);
+        json_add_text(object, "status", failure->status);
+        json_add_text(object, "certainty", failure->certain ? "shown" : "suspected");
+        json_add_text(object, "reason", failure->reason);
+        cJSON *evidence = json_add_array(object, "evidence");
+        for (size_t e = 0; e < failure->evidence_count; e++) {
+            cJSON *entry = json_add_object(evidence, NULL);
+            json_add_count(entry, "line", failure->evidence[e].line);
+            json_add_text(entry, "message", failure->evidence[e].message);
+        }
+    }
+    json_add_count(document, "failures_not_listed", failures->unkept);
+    json_add_count(document, "probes", failures->probes);
+}
+
+static void add_findings(cJSON *document, const Summary *summary) {
+    Findings findings = findings_of(summary);
+    cJSON *list = json_add_array(document, "findings");
+    for (size_t i = 0; i < findings.list.count; i++) {
+        const Finding *finding = &findings.list.items[i];
+        cJSON *object = json_add_object(list, NULL);
+        json_add_text(object, "rule", finding->rule);
+        json_add_text(object, "severity", severity_name(finding->severity));
+        json_add_text(object, "certainty", finding->shown ? "shown" : "suspected");
+        json_add_place(object, &finding->place);
+        json_add_slice(object, "message", text_slice(&finding->message));
+        json_add_text(object, "advice", finding->advice);
+        cJSON *evidence = json_add_array(object, "evidence");
+        for (size_t e = 0; e < finding->evidence_count; e++) {
+            cJSON *entry = json_add_object(evidence, NULL);
+            json_add_text(entry, "file", finding->evidence[e].file);
+            json_add_count(entry, "line", finding->evidence[e].line);
+            json_add_text(entry, "message", finding->evidence[e].message);
+        }
+    }
+    findings_free(&findings);
+}
+
+void summary_write_json(FILE *out, const Summary *summary) {
+    cJSON *document = json_document();
+    add_environment(document, &summary->job->environment);
+    json_add_recordings(document, summary->job);
+    json_add_functions(document, &summary->functions);
+    add_failures(document, &summary->job->failures);
+    cJSON *suspects = json_add_array(document, "suspects");
+    for (size_t i = 0; i < summary->suspects.count; i++) {
+        json_add_place(json_add_object(suspects, NULL), &summary->suspects.items[i]);
+    }
+    add_findings(document, summary);
+    json_add_damage(document, summary->job);
+    cJSON *operations = json_add_array(document, "operations");
+    for (size_t i = 0; i < summary->usage.operations.count; i++) {
+        const OperationUse *use = summary->usage.operations.items[i];
+        cJSON_AddBoolToObject(
+            json_add_operation(operations, use->operation, &use->first, use->count), "trial",
+            !use->used);
+    }
+    json_add_count(document, "calls_not_in_operations", summary->usage.unlisted.count);
+    json_write(out, document, false);
+}

@@ -1,0 +1,192 @@
+#include <inttypes.h>
+
+#include "analysis/findings/findings.h"
+#include "report/formats/page.h"
+#include "report/summary/recording_report.h"
+#include "report/summary/summary_report.h"
+
+enum { SHOWN_FAILURES = 3, SHOWN_OPERATIONS = 25, SHOWN_DAMAGE = 3, SHOWN_SUSPECTS = 12 };
+
+static void write_failure(Page *page, const Failure *failure, bool first) {
+    page_line(page, failure->certain ? TONE_BAD : TONE_DOUBT,
+              !first             ? "THEN"
+              : failure->certain ? "FAILED"
+                                 : "PERHAPS",
+              "%s -> %s (%s, thread %" PRIu64 ")", failure->place.function->name, failure->status,
+              page_place(page, &failure->place), failure->place.thread->id);
+    page_line(page, TONE_PLAIN, "", "%s", failure->call_text);
+    for (size_t i = 0; i < failure->evidence_count; i++) {
+        page_line(page, TONE_PLAIN, "", "line %" PRIu64 ": %s", failure->evidence[i].line,
+                  failure->evidence[i].message);
+    }
+    if (!failure->certain) {
+        page_line(page, TONE_PLAIN, "", "%s", failure_doubt(failure));
+    }
+}
+
+// cuDNN's reason is printed with its failure already.
+static bool is_printed_above(const Summary *summary, const FindingEvidence *evidence) {
+    const FailureList *failures = &summary->job->failures.failures;
+    for (size_t i = 0; i < failures->count && i < SHOWN_FAILURES; i++) {
+        const Failure *failure = &failures->items[i];
+        if (failure->place.thread->process->file == evidence->file &&
+            failure->evidence[failure->evidence_count - 1].line == evidence->line) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static void write_finding(Page *page, const Summary *summary, const Finding *finding, bool all) {
+    bool is_error = finding->severity == SEVERITY_ERROR;
+    bool is_note = finding->severity == SEVERITY_NOTE;
+    const char *label = is_error  ? (finding->shown ? "CAUSE" : "SUSPECTED")
+                        : is_note ? "NOTE"
+                                  : "WARNING";
+    bool placed = finding->place.thread != NULL;
+    page_line(page,
+              is_error && finding->shown ? TONE_BAD
+              : is_note                  ? TONE_PLAIN
+                                         : TONE_DOUBT,
+              label, "%s [%s%s%s]", text_string(&finding->message), finding->rule,
+              placed ? ", " : "", placed ? page_place(page, &finding->place) : "");
+    for (size_t i = 0; i < finding->evidence_count; i++) {
+        const FindingEvidence *evidence = &finding->evidence[i];
+        if (!is_printed_above(summary, evidence)) {
+            page_line(page, TONE_PLAIN, "", "line %" PRIu64 "%s%s: %s", evidence->line,
+                      page->names_files ? " of " : "", page->names_files ? evidence->file : "",
+                      evidence->message);
+        }
+    }
+    if (all || !is_note) {
+        page_line(page, TONE_GOOD, "TRY", "%s", finding->advice);
+    }
+}
+
+static void write_suspects(Page *page, const Summary *summary, bool all) {
+    size_t shown = page_limit(summary->suspects.count, SHOWN_SUSPECTS, all);
+    page_line(page, TONE_DOUBT, "NO STATUS",
+              "This log records no status, so it cannot show a failure.%s",
+              shown > 0 ? " The last computing calls of each thread are the suspects:" : "");
+    for (size_t i = 0; i < shown; i++) {
+        const CallPlace *place = &summary->suspects.items[i];
+        page_line(page, TONE_PLAIN, "", "%s (%s, thread %" PRIu64 ")", place->function->name,
+                  page_place(page, place), place->thread->id);
+    }
+    page_more(page, summary->suspects.count - shown);
+}
+
+static void write_outcome(Page *page, const Summary *summary, bool all) {
+    const Failures *failures = &summary->job->failures;
+    size_t shown = page_limit(failures->failures.count, SHOWN_FAILURES, all);
+    for (size_t i = 0; i < shown; i++) {
+        write_failure(page, &failures->failures.items[i], i == 0);
+    }
+    uint64_t more = failures->failures.count - shown + failures->unkept;
+    if (more > 0) {
+        page_line(page, TONE_BAD, "THEN", "%s more failure%s%s", figure_count(more).text,
+                  plural(more), all || page->html ? "" : " (--all)");
+    }
+    if (shown == 0 && !summary->job->environment.records_status) {
+        write_suspects(page, summary, all);
+    } else if (shown == 0) {
+        page_line(page, TONE_GOOD, "NO FAILURE", "The log shows none%s.",
+                  summary->job->damage.count > 0 ? " in what could be read" : "");
+        if (summary->without_status > 0) {
+            page_line(
+                page, TONE_PLAIN, "",
+                "It gives no status for %s computing call%s, so one could have failed unseen.",
+                figure_count(summary->without_status).text, plural(summary->without_status));
+        }
+    }
+    Findings findings = findings_of(summary);
+    for (size_t i = 0; i < findings.list.count; i++) {
+        write_finding(page, summary, &findings.list.items[i], all);
+    }
+    findings_free(&findings);
+    uint64_t warned = summary->job->environment.warned_calls;
+    Text folded = {0};
+    if (failures->probes > 0) {
+        text_printf(&folded, "%s refused quer%s or trial%s that the program got past",
+                    figure_count(failures->probes).text, failures->probes == 1 ? "y" : "ies",
+                    plural(failures->probes));
+    }
+    if (warned > 0) {
+        text_separate(&folded, ", and ");
+        text_printf(&folded, "%s call%s with a warning and no failure", figure_count(warned).text,
+                    plural(warned));
+    }
+    if (folded.size > 0) {
+        page_line(page, TONE_PLAIN, "PROBES", "%s", text_string(&folded));
+    }
+    text_free(&folded);
+}
+
+static void write_environment(Page *page, const Summary *summary) {
+    const Environment *environment = &summary->job->environment;
+    Text text = {0};
+    environment_format(&text, environment);
+    page_line(page, TONE_PLAIN, "LOGGED BY", "%s", text_string(&text));
+    text_clear(&text);
+    size_t processes = environment->processes.count;
+    text_printf(&text, "%zu process%s, %zu thread%s, %s call%s (%s computing)", processes,
+                processes == 1 ? "" : "es", environment->threads.count,
+                plural(environment->threads.count), figure_count(summary->functions.total).text,
+                plural(summary->functions.total), figure_count(summary->functions.computing).text);
+    double seconds = 0;
+    if (environment_seconds(environment, &seconds)) {
+        text_printf(&text, ", %.3f s from %.19s", seconds, environment->first_time);
+    }
+    page_line(page, TONE_PLAIN, "", "%s", text_string(&text));
+    text_free(&text);
+}
+
+static void write_operations(Page *page, const Summary *summary, bool used, bool all) {
+    size_t count = 0;
+    for (size_t i = 0; i < summary->usage.operations.count; i++) {
+        const OperationUse *use = summary->usage.operations.items[i];
+        if (use->used != used) {
+            continue;
+        }
+        if (all || (used && count < SHOWN_OPERATIONS)) {
+            char tail[40];
+            snprintf(tail, sizeof tail, " (call %" PRIu64 ")", use->first.number);
+            page_operation(page,
+                           count > 0 ? ""
+                           : used    ? "RAN"
+                                     : "TRIED",
+                           use->count, use->operation, all, tail);
+        }
+        count++;
+    }
+    if (!all && used && count > SHOWN_OPERATIONS) {
+        page_line(page, TONE_PLAIN, "", "and %zu more operations (--all)",
+                  count - SHOWN_OPERATIONS);
+    } else if (!all && !used && count > 0) {
+        page_line(page, TONE_PLAIN, "TRIED",
+                  "%zu other choice%s for the same problems, as autotuning does (--all)", count,
+                  plural(count));
+    }
+}
+
+void summary_write_opening(Page *page, const Summary *summary, bool all) {
+    write_outcome(page, summary, all);
+    write_environment(page, summary);
+    recordings_write_text(page, summary->job, all);
+    page_damage(page, summary->job, all ? MOST_DAMAGE : SHOWN_DAMAGE);
+}
+
+void summary_write_text(FILE *out, const Summary *summary, bool all) {
+    Page page = page_open(out, summary->job);
+    summary_write_opening(&page, summary, all);
+    write_operations(&page, summary, true, all);
+    write_operations(&page, summary, false, all);
+    if (summary->usage.unlisted.count > 0) {
+        page_line(&page, TONE_DOUBT, "LEFT OUT",
+                  "the operations of %s computing calls, past the first %s distinct ones; --calls "
+                  "shows any part of the log",
+                  figure_count(summary->usage.unlisted.count).text,
+                  figure_count(summary->job->catalog.by_meaning.count).text);
+    }
+    page_close(&page);
+}

@@ -60,6 +60,18 @@ bool record_take_pointer(Slice *cursor, uint64_t *address) {
     return slice_take_hex(cursor, address);
 }
 
+// `rest` is what follows the stream's address.
+static bool parse_end_of_trailer(Slice rest, Trailer *trailer) {
+    Slice before;
+    rest = slice_trim(rest);
+    trailer->tf32_override = !slice_take_until(&rest, "; NVIDIA_TF32_OVERRIDE=", &before)
+                                 ? TF32_NOT_OVERRIDDEN
+                             : slice_is(rest, "0.") ? TF32_FORCED_OFF
+                             : slice_is(rest, "1.") ? TF32_FORCED_ON
+                                                    : TF32_OTHER_VALUE;
+    return slice_ends_with(rest, ".");
+}
+
 static bool parse_trailer(Slice line, Trailer *trailer) {
     Slice gpu;
     return slice_take(&line, " Process=") && slice_take_unsigned(&line, &trailer->process) &&
@@ -67,7 +79,7 @@ static bool parse_trailer(Slice line, Trailer *trailer) {
            slice_take(&line, "; GPU=") && slice_take_piece(&line, ';', &gpu) &&
            slice_take(&line, " Handle=") && record_take_pointer(&line, &trailer->handle) &&
            slice_take(&line, "; StreamId=") && record_take_pointer(&line, &trailer->stream) &&
-           slice_ends_with(slice_trim(line), ".");
+           parse_end_of_trailer(line, trailer);
 }
 
 // The start of the "Time: " that opens the trailer. It need not start a line: cuDNN forgets the

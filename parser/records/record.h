@@ -5,10 +5,19 @@
 
 typedef enum { LEVEL_INFO, LEVEL_WARNING, LEVEL_ERROR } RecordLevel;
 
+// From version 8, cuDNN copies the value of NVIDIA_TF32_OVERRIDE into the trailer, whatever it is.
+typedef enum {
+    TF32_NOT_OVERRIDDEN = 0, // the variable is unset or empty
+    TF32_FORCED_OFF,         // "0"
+    TF32_FORCED_ON,          // "1"
+    TF32_OTHER_VALUE,        // any other text, whose effect is not known
+} Tf32Override;
+
 typedef struct {
     uint64_t writer; // stands for the label of its lines, since containers share process ids; or 0
     uint64_t process, thread;
     uint64_t handle, stream; // 0 for none, and for the default stream
+    Tf32Override tf32_override;
 } Trailer;
 
 typedef struct {

@@ -125,3 +125,33 @@ TEST(any_split_into_chunks_gives_the_same_records) {
     text_free(&wide);
     text_free(&log);
 }
+
+static bool note_tf32_override(void *found, const Record *record) {
+    assert_true(record->has_trailer);
+    text_printf(found, "%d", record->trailer.tf32_override);
+    return true;
+}
+
+TEST(the_tf32_override_is_read_with_and_without_labels) {
+    static const char *const endings[] = {"; NVIDIA_TF32_OVERRIDE=0.", ".",
+                                          "; NVIDIA_TF32_OVERRIDE=1.",
+                                          "; NVIDIA_TF32_OVERRIDE=0x."};
+    for (int labelled = 0; labelled < 2; labelled++) {
+        const char *label = labelled ? "[rank0]:" : "";
+        Text log = {0};
+        for (size_t i = 0; i < 4; i++) {
+            text_printf(&log,
+                        "%sI! CuDNN (v8907) function cudnnCreate() called:\n"
+                        "%si! Time: 2026-01-02T03:04:05.000006 (0d+0h+0m+0s since start)\n"
+                        "%si! Process=7; Thread=7; GPU=NULL; Handle=NULL; StreamId=NULL%s\n",
+                        label, label, label, endings[i]);
+        }
+        Text found = {0};
+        Source *source = source_of_bytes(text_slice(&log));
+        scan_thread_run(source, &(ScanListener){&found, .on_record = note_tf32_override});
+        source_close(source);
+        assert_string_equal(text_string(&found), "1023");
+        text_free(&found);
+        text_free(&log);
+    }
+}

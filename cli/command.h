@@ -49,12 +49,6 @@ typedef struct {
 
 extern const Command command_summary, command_dump, command_diff, command_replay, command_reduce,
     command_export, command_record;
-// The last is NULL.
-extern const Command *const commands[];
-
-#define FOR_EACH_COMMAND(command)                                                                  \
-    for (const Command *const *command##_at = commands, *command = NULL;                           \
-         (command = *command##_at) != NULL; command##_at++)
 
 // Writes "cudnnlog: MESSAGE" to stderr, with the message made printable.
 void complain(const char *format, ...) __attribute__((format(printf, 1, 2)));

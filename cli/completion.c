@@ -1,4 +1,6 @@
-#include "cli/help.h"
+#include "cli/completion.h"
+
+#include "cli/command_table.h"
 #include "cli/option_table.h"
 
 static bool takes_path(const Option *option) {
@@ -112,7 +114,7 @@ static void write_zsh(FILE *out) {
     fputs("esac\n", out);
 }
 
-bool help_write_completion(FILE *out, const char *shell) {
+bool completion_write(FILE *out, const char *shell) {
     bool known = slice_is_any(slice_of(shell), "bash|zsh");
     if (known) {
         (shell[0] == 'b' ? write_bash : write_zsh)(out);

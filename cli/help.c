@@ -1,5 +1,6 @@
 #include "cli/help.h"
 
+#include "cli/command_table.h"
 #include "cli/option_table.h"
 
 #define PURPOSE "Reads cuDNN API logs and reissues their calls on this GPU."

@@ -1,15 +1,14 @@
 #include <errno.h>
 #include <unistd.h>
 
+#include "cli/command_table.h"
+#include "cli/completion.h"
 #include "cli/help.h"
 #include "cli/option_table.h"
 #include "cli/options.h"
 #include "cli/suggestion.h"
+#include "cli/version.h"
 #include "record/program.h"
-
-const Command *const commands[] = {
-    &command_summary, &command_dump,   &command_diff,   &command_replay,
-    &command_reduce,  &command_export, &command_record, NULL};
 
 static const Command *command_named(const char *name) {
     FOR_EACH_COMMAND (command) {
@@ -76,14 +75,14 @@ static ExitCode run(int count, char **words) {
             help_write_overview(stdout);
         }
     } else if (strcmp(words[1], "--version") == 0) {
-        help_write_version(stdout);
+        version_write(stdout);
     } else if (strcmp(words[1], "--manual") == 0) {
         help_write_manual(stdout);
     } else if (strcmp(words[1], "--completion") != 0 &&
                !slice_starts_with(slice_of(words[1]), "--completion=")) {
         return refuse(words[1]);
-    } else if (!help_write_completion(
-                   stdout, strchr(words[1], '=') != NULL ? strchr(words[1], '=') + 1 : next)) {
+    } else if (!completion_write(stdout, strchr(words[1], '=') != NULL ? strchr(words[1], '=') + 1
+                                                                       : next)) {
         complain("--completion needs bash or zsh");
         return EXIT_BAD_INPUT;
     }

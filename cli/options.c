@@ -5,6 +5,7 @@
 #include <limits.h>
 #include <math.h>
 
+#include "cli/command_table.h"
 #include "cli/option_table.h"
 #include "cli/suggestion.h"
 

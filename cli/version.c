@@ -1,7 +1,8 @@
+#include "cli/version.h"
+
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "cli/help.h"
 #include "model/calls/call_text.h"
 #include "record/driver.h"
 #include "replay/cudnn/library.h"
@@ -53,7 +54,7 @@ static void write_driver(FILE *out, DriverProbe *probe) {
     }
 }
 
-void help_write_version(FILE *out) {
+void version_write(FILE *out) {
     int cuda = worker_cuda_version();
     fputs("cudnnlog " CUDNNLOG_VERSION "\n", out);
     if (cuda > 0) {

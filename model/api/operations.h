@@ -15,6 +15,24 @@ typedef enum {
     ATTRIBUTE_INTEGERS, // also fractions, as pairs
 } AttributeKind;
 
+// A size that another attribute of the operation gives: one dimension of a tensor, counted from the
+// end if `axis` is negative, or the value of an integer. An attribute that is absent counts as 1.
+typedef struct {
+    int attribute, axis;
+} ApiSize;
+
+// What an index tensor has to hold to stay in range, with n = size * times / divided_by.
+typedef struct {
+    enum {
+        INDEX_ZEROS,
+        INDEX_LENGTHS, // n, n, n...
+        INDEX_OFFSETS, // 0, n, 2n...
+        INDEX_CYCLE,   // 0, 1 ... n - 1, 0, 1...
+        INDEX_COPY,    // the value of the integer attribute that `size` names, which may be 0
+    } kind;
+    ApiSize size, times, divided_by;
+} IndexRule;
+
 typedef struct {
     AttributeKind kind;
     int id;   // cudnnBackendAttributeName_t
@@ -26,16 +44,31 @@ typedef struct {
     int count_id; // an attribute that is first set to the number of items, or 0
     Role role;    // of a tensor
     Content content;
+    IndexRule index; // for CONTENT_INDEX
 } ApiAttribute;
 
 static inline bool attribute_holds_tensors(const ApiAttribute *attribute) {
     return attribute->kind == ATTRIBUTE_TENSOR || attribute->kind == ATTRIBUTE_TENSORS;
 }
 
+enum {
+    OPERATION_CONVOLUTION = 1 << 0,
+    OPERATION_MATMUL = 1 << 1,
+    OPERATION_PRODUCT = OPERATION_CONVOLUTION | OPERATION_MATMUL,
+    OPERATION_ATTENTION = 1 << 2,    // all of attention in one operation
+    OPERATION_ATOMIC = 1 << 3,       // it sums with atomics
+    OPERATION_ATOMIC_FUSED = 1 << 4, // it does so when it is fused into a product
+    OPERATION_MOVES_DATA = 1 << 5,   // it rearranges its input and computes nothing
+};
+
 typedef struct {
     const char *logged; // CUDNN_BACKEND_OPERATION_..._DESCRIPTOR
     int type;
     const char *kind;
+    unsigned flags;
+    // The attribute that makes it read its output too, or 0. That is a factor such as beta, unless
+    // it is 0; or the index of an input that lies in the output already, unless it is negative.
+    int accumulates_by;
     // The descriptor that holds its parameters (a convolution's pads, say), if it has one.
     const char *inner_tree;
     int inner_type, inner_attribute;

@@ -33,6 +33,30 @@ const GraphTensor *graph_node_tensor(const Graph *graph, const GraphNode *node, 
                : NULL;
 }
 
+bool graph_node_accumulates(const GraphNode *node) {
+    for (size_t i = 0; node->row != NULL && i < node->row->attribute_count; i++) {
+        const ApiAttribute *attribute = &node->row->attributes[i];
+        const GraphValue *value = &node->values[i];
+        if (attribute->id == node->row->accumulates_by && value->present) {
+            return attribute->kind == ATTRIBUTE_REAL ? value->real != 0 : value->integer >= 0;
+        }
+    }
+    return false;
+}
+
+bool graph_sums_atomically(const Graph *graph) {
+    size_t products = 0;
+    unsigned flags = 0;
+    for (size_t n = 0; n < graph->node_count; n++) {
+        unsigned own = graph->nodes[n].row != NULL ? graph->nodes[n].row->flags : 0;
+        products += (own & OPERATION_PRODUCT) != 0;
+        flags |= own;
+    }
+    // More than two products are attention's backward pass, which adds up dQ with atomics.
+    return (flags & OPERATION_ATOMIC) || products > 2 ||
+           (products == 1 && (flags & OPERATION_ATOMIC_FUSED));
+}
+
 GraphNode *graph_add_node(Graph *graph, Arena *arena, Slice logged_type, Error *error) {
     if (graph->node_count == GRAPH_NODE_LIMIT) {
         error_format(error, "its graph has more than %d operations", GRAPH_NODE_LIMIT);

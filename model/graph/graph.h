@@ -77,6 +77,10 @@ const GraphValue *graph_value(const GraphNode *node, int attribute_id);
 GraphValue graph_value_or_zero(const GraphNode *node, int attribute_id);
 // The tensor in the node's attribute, or NULL.
 const GraphTensor *graph_node_tensor(const Graph *graph, const GraphNode *node, int attribute_id);
+// Whether the node also reads its output, as a convolution with a non-zero beta does.
+bool graph_node_accumulates(const GraphNode *node);
+// Whether the order of the graph's sums can change between runs, though its engine may not say so.
+bool graph_sums_atomically(const Graph *graph);
 
 // For the two readers.
 bool graph_read_tree(const Field *operation_graph, Arena *arena, Graph *graph, Error *error);

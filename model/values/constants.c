@@ -1,38 +1,57 @@
 #include "model/values/constants.h"
 
+#include <pthread.h>
+
+#include "base/map.h"
 #include "base/memory.h"
 
-// The name of each type stands before its constants.
-enum { TYPE_NAME = -1 };
-
-static const struct {
+typedef struct {
     const char *name;
     int number;
-} constants[] = {
-#define ENUMERATION(type) {#type, TYPE_NAME},
-#define CONSTANT(name, number) {"CUDNN_" #name, (number)},
+    bool is_type;
+} Constant;
+
+// The name of each type stands before its constants.
+static const Constant constants[] = {
+#define ENUMERATION(type) {#type, 0, true},
+#define CONSTANT(name, number) {"CUDNN_" #name, (number), false},
 #include "model/values/constants.def"
 #undef ENUMERATION
 #undef CONSTANT
 };
 
-bool api_constant(Slice name, int64_t *number) {
+static Map by_name;
+
+static void index_names(void) {
     for (size_t i = 0; i < COUNT_OF(constants); i++) {
-        if (slice_is(name, constants[i].name) && constants[i].number != TYPE_NAME) {
-            *number = constants[i].number;
-            return true;
-        }
+        map_put(&by_name, hash_slice(0, slice_of(constants[i].name)), (void *)&constants[i]);
     }
-    return false;
+}
+
+static const Constant *find(Slice name, bool is_type) {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, index_names);
+    const Constant *found = map_get(&by_name, hash_slice(0, name));
+    return found != NULL && found->is_type == is_type && slice_is(name, found->name) ? found : NULL;
+}
+
+bool api_constant(Slice name, int64_t *number) {
+    const Constant *found = find(name, false);
+    if (found != NULL) {
+        *number = found->number;
+    }
+    return found != NULL;
 }
 
 const char *api_enumerator(Slice type, int64_t number) {
-    bool in_type = false;
-    for (size_t i = 0; i < COUNT_OF(constants) && slice_ends_with(type, "_t"); i++) {
-        if (constants[i].number == TYPE_NAME) {
-            in_type = slice_is(type, constants[i].name);
-        } else if (in_type && constants[i].number == number) {
-            return constants[i].name;
+    const Constant *heading = find(type, true);
+    if (heading == NULL) {
+        return NULL;
+    }
+    for (const Constant *at = heading + 1; at < constants + COUNT_OF(constants) && !at->is_type;
+         at++) {
+        if (at->number == number) {
+            return at->name;
         }
     }
     return NULL;
@@ -63,6 +82,7 @@ const char *api_attribute_item_type(int attribute_type) {
         [API_TYPE_NORM_FWD_PHASE] = "cudnnBackendNormFwdPhase_t",
         [API_TYPE_RNG_DISTRIBUTION] = "cudnnRngDistribution_t",
         [API_TYPE_MOE_GROUPED_MATMUL_MODE] = "cudnnMoeGroupedMatmulMode_t",
+        [API_TYPE_RESHAPE_MODE] = "cudnnBackendReshapeMode_t",
     };
     return (size_t)attribute_type < COUNT_OF(types) && types[attribute_type] != NULL
                ? types[attribute_type]
@@ -93,6 +113,8 @@ static const DataType data_types[] = {
     {API_DATA_UINT32, "uint32", 32, API_DATA_UINT32},
     {API_DATA_COMPLEX_FP32, "complex64", 64, API_DATA_FLOAT},
     {API_DATA_COMPLEX_FP64, "complex128", 128, API_DATA_DOUBLE},
+    {API_DATA_BYTE_BOOLEAN, "byte_boolean", 8, API_DATA_BOOLEAN},
+    {API_DATA_FP8_E5M3, "fp8_e5m3", 8, API_DATA_FP8_E5M3},
 };
 
 const DataType *api_data_type(int64_t id) {

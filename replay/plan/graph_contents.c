@@ -5,79 +5,36 @@ typedef struct {
     const GraphNode *node;
 } Place;
 
-// A dimension of one of the node's tensors, counted from the end if negative; at least 1.
-static uint64_t dimension(Place place, int attribute_id, int index) {
-    const GraphTensor *tensor = graph_node_tensor(place.graph, place.node, attribute_id);
-    Integers dims = tensor != NULL ? tensor->shape.dims : (Integers){0};
-    size_t at = index >= 0 ? (size_t)index : dims.count - (size_t)-index;
-    return at < dims.count && dims.items[at] > 0 && dims.items[at] <= INT32_MAX
-               ? (uint64_t)dims.items[at]
-               : 1;
-}
-
-static uint64_t integer(Place place, int attribute_id) {
-    const GraphValue *value = graph_value(place.node, attribute_id);
-    return value != NULL ? (uint64_t)value->integer : 0;
-}
-
-static uint64_t at_least_one(uint64_t value) {
-    return value > 0 ? value : 1;
+// At least 1.
+static uint64_t size_of(Place place, ApiSize size) {
+    const GraphTensor *tensor = graph_node_tensor(place.graph, place.node, size.attribute);
+    int64_t value = graph_value_or_zero(place.node, size.attribute).integer;
+    if (tensor != NULL) {
+        Integers dims = tensor->shape.dims;
+        size_t at = size.axis >= 0 ? (size_t)size.axis : dims.count - (size_t)-size.axis;
+        value = at < dims.count ? dims.items[at] : 1;
+    }
+    return value > 0 && value <= INT32_MAX ? (uint64_t)value : 1;
 }
 
 // Lengths are the full ones, and page tables go through all pages in turn.
-static Fill fill_for_index(Place place, int id, const GraphTensor *tensor) {
-    const DataType *type = tensor->shape.type;
-    uint64_t top_k = at_least_one(integer(place, API_ATTR_OPERATION_MOE_GROUPED_MATMUL_TOP_K));
-    uint64_t tokens = dimension(place, API_ATTR_OPERATION_MOE_GROUPED_MATMUL_TOKEN_DESC, 1);
-    uint64_t constant = 0;
-    switch (id) {
-    case API_ATTR_OPERATION_MATMUL_GEMM_M_OVERRIDE_DESC:
-        constant = dimension(place, API_ATTR_OPERATION_MATMUL_CDESC, -2);
-        break;
-    case API_ATTR_OPERATION_MATMUL_GEMM_N_OVERRIDE_DESC:
-        constant = dimension(place, API_ATTR_OPERATION_MATMUL_CDESC, -1);
-        break;
-    case API_ATTR_OPERATION_MATMUL_GEMM_K_OVERRIDE_DESC:
-        constant = dimension(place, API_ATTR_OPERATION_MATMUL_ADESC, -1);
-        break;
-    case API_ATTR_OPERATION_PAGED_CACHE_LOAD_SEQUENCE_DESC:
-        constant = dimension(place, API_ATTR_OPERATION_PAGED_CACHE_LOAD_PAGE_TABLE_DESC, 2) *
-                   dimension(place, API_ATTR_OPERATION_PAGED_CACHE_LOAD_CONTAINER_DESC, 2);
-        break;
-    case API_ATTR_OPERATION_SDPA_FWD_SEQ_LEN_QDESC:
-        constant = dimension(place, API_ATTR_OPERATION_SDPA_FWD_QDESC, 2);
-        break;
-    case API_ATTR_OPERATION_SDPA_FWD_SEQ_LEN_KVDESC:
-        constant = dimension(place, API_ATTR_OPERATION_SDPA_FWD_VDESC, 2) *
-                   dimension(place, API_ATTR_OPERATION_SDPA_FWD_PAGE_TABLE_VDESC, 2);
-        break;
-    case API_ATTR_OPERATION_SDPA_BWD_SEQ_LEN_QDESC:
-        constant = dimension(place, API_ATTR_OPERATION_SDPA_BWD_QDESC, 2);
-        break;
-    case API_ATTR_OPERATION_SDPA_BWD_SEQ_LEN_KVDESC:
-        constant = dimension(place, API_ATTR_OPERATION_SDPA_BWD_VDESC, 2);
-        break;
-    case API_ATTR_OPERATION_SIGNAL_FLAGDESC:
-        // Nothing else will ever set the flag that a wait is for.
-        constant = integer(place, API_ATTR_OPERATION_SIGNAL_VALUE);
-        break;
-    case API_ATTR_OPERATION_PAGED_CACHE_LOAD_PAGE_TABLE_DESC:
+static Fill fill_for_index(Place place, const IndexRule *rule, const DataType *type) {
+    uint64_t n =
+        size_of(place, rule->size) * size_of(place, rule->times) / size_of(place, rule->divided_by);
+    switch (rule->kind) {
+    case INDEX_LENGTHS:
+        return fill_with_ramp(type, n, 0, 0);
+    case INDEX_OFFSETS:
+        return fill_with_ramp(type, 0, n, 0);
+    case INDEX_CYCLE:
+        return fill_with_ramp(type, 0, 1, n > 0 ? n : 1);
+    case INDEX_COPY:
         return fill_with_ramp(
-            type, 0, 1, dimension(place, API_ATTR_OPERATION_PAGED_CACHE_LOAD_CONTAINER_DESC, 0));
-    case API_ATTR_OPERATION_SDPA_FWD_PAGE_TABLE_KDESC:
-        return fill_with_ramp(type, 0, 1, dimension(place, API_ATTR_OPERATION_SDPA_FWD_KDESC, 0));
-    case API_ATTR_OPERATION_SDPA_FWD_PAGE_TABLE_VDESC:
-        return fill_with_ramp(type, 0, 1, dimension(place, API_ATTR_OPERATION_SDPA_FWD_VDESC, 0));
-    case API_ATTR_OPERATION_MOE_GROUPED_MATMUL_FIRST_TOKEN_OFFSET_DESC:
-        return fill_with_ramp(type, 0, tokens / dimension(place, id, 0), 0);
-    case API_ATTR_OPERATION_MOE_GROUPED_MATMUL_TOKEN_INDEX_DESC:
-        return fill_with_ramp(type, 0, 1, at_least_one(tokens / top_k));
-    case API_ATTR_OPERATION_MOE_GROUPED_MATMUL_TOKEN_KS_DESC:
-        return fill_with_ramp(type, 0, 1, top_k);
-    default:
+            type, (uint64_t)graph_value_or_zero(place.node, rule->size.attribute).integer, 0, 0);
+    case INDEX_ZEROS:
         break;
     }
-    return fill_with_ramp(type, constant, 0, 0);
+    return fill_with_ramp(type, 0, 0, 0);
 }
 
 static bool names_tensor(const ApiAttribute *attribute, const GraphValue *value, int64_t uid) {
@@ -89,26 +46,14 @@ static bool names_tensor(const ApiAttribute *attribute, const GraphValue *value,
     return false;
 }
 
-static bool accumulates(const GraphNode *node) {
-    for (size_t i = 0; i < node->row->attribute_count; i++) {
-        const ApiAttribute *attribute = &node->row->attributes[i];
-        if (!attribute->inner && attribute->json != NULL && strcmp(attribute->json, "beta") == 0) {
-            return node->values[i].real != 0;
-        }
-    }
-    // An input that is concatenated in place lies in the output already.
-    const GraphValue *in_place = graph_value(node, API_ATTR_OPERATION_CONCAT_INPLACE_INDEX);
-    return in_place != NULL && in_place->integer >= 0;
-}
-
 static void apply_use(Place place, const ApiAttribute *attribute, const GraphTensor *tensor,
                       Buffer *buffer) {
     if (attribute->role != ROLE_INPUT) {
-        buffer->role = accumulates(place.node) ? ROLE_UPDATE : attribute->role;
+        buffer->role = graph_node_accumulates(place.node) ? ROLE_UPDATE : attribute->role;
     }
     if (attribute->content == CONTENT_INDEX) {
         // A length that serves several operations has to fit the shortest.
-        Fill fill = fill_for_index(place, attribute->id, tensor);
+        Fill fill = fill_for_index(place, &attribute->index, tensor->shape.type);
         if (buffer->fill.kind != FILL_RAMP || fill.first < buffer->fill.first ||
             fill.modulus < buffer->fill.modulus) {
             buffer->fill = fill;

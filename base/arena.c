@@ -1,7 +1,5 @@
 #include "base/arena.h"
 
-#include <stdalign.h>
-
 #include "base/memory.h"
 #include "base/text.h"
 
@@ -13,23 +11,12 @@ typedef struct ArenaBlock {
     alignas(max_align_t) char bytes[];
 } ArenaBlock;
 
-void *arena_alloc(Arena *arena, size_t count, size_t item_size) {
-    size_t size = 0;
-    if (__builtin_mul_overflow(count, item_size, &size) || size > SIZE_MAX / 2) {
-        size = SIZE_MAX / 2; // No allocator grants this, so it ends as "out of memory".
-    }
-    size = (size + alignof(max_align_t) - 1) & ~(alignof(max_align_t) - 1);
-    if (arena->newest == NULL || size > arena->newest->size - arena->used) {
-        size_t block_size = size > BLOCK_SIZE ? size : BLOCK_SIZE;
-        ArenaBlock *block = memory_resize(NULL, 1, sizeof(ArenaBlock) + block_size);
-        block->older = arena->newest;
-        block->size = block_size;
-        *arena = (Arena){.newest = block, .total = arena->total};
-    }
-    void *piece = memset(arena->newest->bytes + arena->used, 0, size);
-    arena->used += size;
-    arena->total += size;
-    return piece;
+void arena_add_block(Arena *arena, size_t size) {
+    size_t block_size = size > BLOCK_SIZE ? size : BLOCK_SIZE;
+    ArenaBlock *block = memory_resize(NULL, 1, sizeof(ArenaBlock) + block_size);
+    block->older = arena->newest;
+    block->size = block_size;
+    *arena = (Arena){block, block->bytes, block_size, arena->total};
 }
 
 const char *arena_copy(Arena *arena, Slice text) {
@@ -54,11 +41,13 @@ void arena_reset(Arena *arena) {
         free(arena->newest);
         arena->newest = older;
     }
-    arena->used = arena->total = 0;
+    if (arena->newest != NULL) {
+        *arena = (Arena){arena->newest, arena->newest->bytes, arena->newest->size, .total = 0};
+    }
 }
 
 void arena_free(Arena *arena) {
     arena_reset(arena);
     free(arena->newest);
-    arena->newest = NULL;
+    *arena = (Arena){0};
 }

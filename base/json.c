@@ -2,8 +2,8 @@
 
 #include <inttypes.h>
 
+#include "base/bytes.h"
 #include "base/memory.h"
-#include "base/text.h"
 
 static void *allocate(size_t size) {
     return memory_resize(NULL, size, 1);
@@ -80,4 +80,34 @@ void json_add_text(cJSON *parent, const char *key, const char *text) {
 
 void json_add_flag_if(cJSON *parent, const char *key, bool known, bool flag) {
     add(parent, key, known ? cJSON_CreateBool(flag) : cJSON_CreateNull());
+}
+
+#define MAY_NEED_ESCAPE(byte) (((byte) < ' ') | ((byte) > '~') | ((byte) == '"') | ((byte) == '\\'))
+
+// Consumes the character that starts `text`, which may need an escape.
+static void take_special_character(Text *out, Slice *text) {
+    size_t length = printable_length(*text);
+    if (length == 0) {
+        text_printf(out, "\\\\x%02x", (unsigned char)text->data[0]);
+    } else if (length == 1) {
+        text_append(out, (Slice){(char[]){'\\', text->data[0]}, 2});
+    } else {
+        text_append(out, (Slice){text->data, length});
+    }
+    *text = slice_skip(*text, length > 0 ? length : 1);
+}
+
+void json_format_string(Text *out, Slice text) {
+    text_add(out, "\"");
+    while (text.size > 0) {
+        const char *at = text.data;
+        const char *end = text.data + text.size;
+        BYTES_ADVANCE_UNTIL(at, end, MAY_NEED_ESCAPE)
+        text_append(out, slice_between(text.data, at));
+        text = slice_between(at, end);
+        if (text.size > 0) {
+            take_special_character(out, &text);
+        }
+    }
+    text_add(out, "\"");
 }

@@ -4,7 +4,7 @@
 #include <cjson/cJSON.h>
 #include <stdio.h>
 
-#include "base/slice.h"
+#include "base/text.h"
 
 // An object with "schema": 1.
 cJSON *json_document(void);
@@ -22,3 +22,7 @@ void json_add_flag_if(cJSON *parent, const char *key, bool known, bool flag); //
 void json_add_slice(cJSON *parent, const char *key, Slice text);
 // NULL gives null.
 void json_add_text(cJSON *parent, const char *key, const char *text);
+
+// For output that is too large to build as a document first. Adds the quoted string that
+// json_add_slice would print.
+void json_format_string(Text *out, Slice text);

@@ -18,10 +18,7 @@ void *memory_resize(void *block, size_t count, size_t item_size) {
     return or_exit(reallocarray(block, count > 0 ? count : 1, item_size));
 }
 
-void *vector_grow(void *items, size_t count, size_t *capacity, size_t item_size) {
-    if (count < *capacity) {
-        return items;
-    }
+void *vector_grow(void *items, size_t *capacity, size_t item_size) {
     *capacity = *capacity > 0 ? *capacity * 2 : 8;
     return memory_resize(items, *capacity, item_size);
 }

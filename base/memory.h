@@ -18,12 +18,16 @@ void *memory_resize(void *block, size_t count, size_t item_size) __attribute__((
     }
 
 #define VECTOR_PUSH(vector, item)                                                                  \
-    ((vector)->items = vector_grow((vector)->items, (vector)->count, &(vector)->capacity,          \
-                                   sizeof(*(vector)->items)),                                      \
+    ((vector)->items = vector_reserve((vector)->items, (vector)->count, &(vector)->capacity,       \
+                                      sizeof(*(vector)->items)),                                   \
      (vector)->items[(vector)->count++] = (item))
 
 #define VECTOR_FREE(vector)                                                                        \
     (free((vector)->items), (vector)->items = NULL, (vector)->count = (vector)->capacity = 0)
 
-void *vector_grow(void *items, size_t count, size_t *capacity, size_t item_size)
-    __attribute__((returns_nonnull));
+// For VECTOR_PUSH. Both give the items, which may have moved.
+void *vector_grow(void *items, size_t *capacity, size_t item_size) __attribute__((returns_nonnull));
+__attribute__((returns_nonnull)) static inline void *
+vector_reserve(void *items, size_t count, size_t *capacity, size_t item_size) {
+    return items != NULL && count < *capacity ? items : vector_grow(items, capacity, item_size);
+}

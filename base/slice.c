@@ -2,37 +2,42 @@
 
 #include <stdlib.h>
 
-// memmem builds a table on every call, which costs more than the search of a short line.
+#include "base/bytes.h"
+
+// Looks for the needle's first and last byte together. memmem builds a table on every call, which
+// costs more than the search of a short line.
 const char *slice_find_slice(Slice slice, Slice needle) {
-    typedef char Bytes __attribute__((vector_size(16)));
-    typedef uint64_t Words __attribute__((vector_size(16)));
     if (needle.size == 0 || needle.size > slice.size) {
         return needle.size == 0 ? slice.data : NULL;
     }
     size_t last = needle.size - 1;
     size_t places = slice.size - last;
-    for (size_t at = 0; at < places;) {
-        if (places >= sizeof(Bytes)) {
-            // The last block overlaps the one before it; what it finds there is passed over.
-            size_t block = at + sizeof(Bytes) <= places ? at : places - sizeof(Bytes);
-            Bytes firsts;
-            Bytes lasts;
-            memcpy(&firsts, slice.data + block, sizeof firsts);
-            memcpy(&lasts, slice.data + block + last, sizeof lasts);
-            Words hits = (Words)((firsts == needle.data[0]) & (lasts == needle.data[last]));
-            if ((hits[0] | hits[1]) == 0) {
-                at += sizeof(Bytes);
-                continue;
+    signed char first_byte = (signed char)needle.data[0];
+    signed char last_byte = (signed char)needle.data[last];
+    if (places < sizeof(Bytes)) {
+        if (bytes_mask(bytes_load_few(slice.data, places) == first_byte) == 0) {
+            return NULL;
+        }
+        for (const char *at = slice.data; at < slice.data + places; at++) {
+            if (at[0] == needle.data[0] && at[last] == needle.data[last] &&
+                (last < 2 || memcmp(at, needle.data, last) == 0)) {
+                return at;
             }
-            size_t hit = block + (hits[0] != 0 ? (size_t)__builtin_ctzll(hits[0]) / 8
-                                               : 8 + (size_t)__builtin_ctzll(hits[1]) / 8);
-            at = hit > at ? hit : at;
         }
-        if (slice.data[at] == needle.data[0] && slice.data[at + last] == needle.data[last] &&
-            memcmp(slice.data + at, needle.data, last) == 0) {
-            return slice.data + at;
+        return NULL;
+    }
+    for (size_t done = 0; done < places; done += sizeof(Bytes)) {
+        // The last block overlaps the one before it.
+        const char *block =
+            slice.data + (done + sizeof(Bytes) <= places ? done : places - sizeof(Bytes));
+        unsigned hits =
+            bytes_mask((bytes_load(block) == first_byte) & (bytes_load(block + last) == last_byte));
+        for (; hits != 0; hits &= hits - 1) {
+            const char *at = block + __builtin_ctz(hits);
+            if (last < 2 || memcmp(at, needle.data, last) == 0) {
+                return at;
+            }
         }
-        at++;
     }
     return NULL;
 }
@@ -47,18 +52,6 @@ Slice slice_trim(Slice slice) {
     }
     while (slice.size > 0 && is_blank(slice.data[slice.size - 1])) {
         slice.size--;
-    }
-    return slice;
-}
-
-Slice slice_without_prefix(Slice slice, const char *prefix) {
-    slice_take(&slice, prefix);
-    return slice;
-}
-
-Slice slice_without_suffix(Slice slice, const char *suffix) {
-    if (slice_ends_with(slice, suffix)) {
-        slice.size -= strlen(suffix);
     }
     return slice;
 }
@@ -82,17 +75,12 @@ uint64_t slice_count_lines(Slice slice) {
 }
 
 bool slice_is_any(Slice slice, const char *alternatives) {
-    for (const char *at = alternatives; *at != '\0'; at += *at == '|') {
-        size_t size = 0;
-        while (size < slice.size && at[size] == slice.data[size] && at[size] != '|' &&
-               at[size] != '\0') {
-            size++;
-        }
-        if (size == slice.size && (at[size] == '|' || at[size] == '\0')) {
+    for (const char *at = alternatives; *at != '\0';) {
+        const char *end = strchrnul(at, '|');
+        if (slice_same(slice, slice_between(at, end))) {
             return true;
         }
-        for (at += size; *at != '|' && *at != '\0'; at++) {
-        }
+        at = end + (*end == '|');
     }
     return false;
 }
@@ -123,12 +111,15 @@ static unsigned digit_value(char c) {
     return lower >= 'a' && lower <= 'f' ? (unsigned)(lower - 'a') + 10 : 99;
 }
 
-static bool take_digits(Slice *cursor, unsigned base, uint64_t *value) {
+static inline bool take_digits(Slice *cursor, unsigned base, uint64_t *value) {
+    enum { DIGITS_THAT_ALWAYS_FIT = 16 };
     uint64_t total = 0;
     size_t count = 0;
     for (; count < cursor->size && digit_value(cursor->data[count]) < base; count++) {
-        if (__builtin_mul_overflow(total, base, &total) ||
-            __builtin_add_overflow(total, digit_value(cursor->data[count]), &total)) {
+        if (count < DIGITS_THAT_ALWAYS_FIT) {
+            total = total * base + digit_value(cursor->data[count]);
+        } else if (__builtin_mul_overflow(total, base, &total) ||
+                   __builtin_add_overflow(total, digit_value(cursor->data[count]), &total)) {
             return false;
         }
     }

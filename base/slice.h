@@ -63,8 +63,19 @@ static inline const char *slice_find(Slice slice, const char *needle) {
     return slice_find_slice(slice, slice_of(needle));
 }
 Slice slice_trim(Slice slice);
-Slice slice_without_prefix(Slice slice, const char *prefix);
-Slice slice_without_suffix(Slice slice, const char *suffix);
+
+static inline Slice slice_without_prefix(Slice slice, const char *prefix) {
+    slice_take(&slice, prefix);
+    return slice;
+}
+
+static inline Slice slice_without_suffix(Slice slice, const char *suffix) {
+    if (slice_ends_with(slice, suffix)) {
+        slice.size -= strlen(suffix);
+    }
+    return slice;
+}
+
 uint64_t slice_count_lines(Slice slice);
 
 // Whether the slice is one of the alternatives in "first|second".

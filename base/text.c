@@ -3,36 +3,34 @@
 #include <inttypes.h>
 #include <stdio.h>
 
+#include "base/bytes.h"
 #include "base/memory.h"
 
-static char *reserve(Text *text, size_t more) {
-    if (text->data == NULL || text->size + more >= text->capacity) {
-        text->capacity = (text->size + more) * 2 + 64;
-        text->data = memory_resize(text->data, text->capacity, 1);
-    }
-    return text->data + text->size;
+void text_grow(Text *text, size_t more) {
+    text->capacity = (text->size + more) * 2 + 64;
+    text->data = memory_resize(text->data, text->capacity, 1);
 }
 
-void text_append(Text *text, Slice more) {
-    char *end = reserve(text, more.size);
-    if (more.size > 0) {
-        memcpy(end, more.data, more.size);
-    }
-    end[more.size] = '\0';
-    text->size += more.size;
-}
-
-void text_add(Text *text, const char *more) {
-    text_append(text, slice_of(more));
+void text_add_count(Text *text, uint64_t count) {
+    char digits[20];
+    char *start = digits + sizeof digits;
+    do {
+        *--start = (char)('0' + count % 10);
+        count /= 10;
+    } while (count > 0);
+    text_append(text, slice_between(start, digits + sizeof digits));
 }
 
 void text_vprintf(Text *text, const char *format, va_list arguments) {
+    char small[256]; // Most results fit, and are then formatted only once.
     va_list again;
     va_copy(again, arguments);
-    int size = vsnprintf(NULL, 0, format, arguments);
-    if (size > 0) {
-        vsnprintf(reserve(text, (size_t)size), (size_t)size + 1, format, again);
+    int size = vsnprintf(small, sizeof small, format, arguments);
+    if (size >= (int)sizeof small) {
+        vsnprintf(text_reserve(text, (size_t)size), (size_t)size + 1, format, again);
         text->size += (size_t)size;
+    } else if (size > 0) {
+        text_append(text, (Slice){small, (size_t)size});
     }
     va_end(again);
 }
@@ -73,29 +71,26 @@ size_t printable_length(Slice text) {
     return code < smallest[length] || code > 0x10ffff || surrogate || reorders_text ? 0 : length;
 }
 
-void text_add_printable(Text *text, Slice untrusted) {
-    while (untrusted.size > 0) {
-        const unsigned char *bytes = (const unsigned char *)untrusted.data;
-        size_t clean = 0;
-        while (clean < untrusted.size) {
-            size_t length = printable_length(slice_skip(untrusted, clean));
-            if (length == 0) {
-                break;
-            }
-            clean += length;
-        }
-        text_append(text, (Slice){untrusted.data, clean});
-        if (clean < untrusted.size) {
-            text_printf(text, "\\x%02x", bytes[clean++]);
-        }
-        untrusted = slice_skip(untrusted, clean);
+#define IS_NOT_PRINTABLE_ASCII(byte) (((byte) < ' ') | ((byte) > '~'))
+
+size_t printable_start(Slice text) {
+    const char *at = text.data;
+    const char *end = slice_end(text);
+    for (size_t length = 1; at != end && length > 0; at += length) {
+        BYTES_ADVANCE_UNTIL(at, end, IS_NOT_PRINTABLE_ASCII)
+        length = at < end ? printable_length(slice_between(at, end)) : 0;
     }
+    return (size_t)(at - text.data);
 }
 
-void text_clear(Text *text) {
-    text->size = 0;
-    if (text->data != NULL) {
-        text->data[0] = '\0';
+void text_add_printable(Text *text, Slice untrusted) {
+    while (untrusted.size > 0) {
+        size_t clean = printable_start(untrusted);
+        text_append(text, (Slice){untrusted.data, clean});
+        if (clean < untrusted.size) {
+            text_printf(text, "\\x%02x", (unsigned char)untrusted.data[clean++]);
+        }
+        untrusted = slice_skip(untrusted, clean);
     }
 }
 

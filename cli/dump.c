@@ -61,6 +61,11 @@ static ExitCode run(const Arguments *arguments) {
         complain("--json and --raw cannot be given together");
         return EXIT_BAD_INPUT;
     }
+    // The default buffer of 4 KiB costs a system call for nearly every line.
+    static char buffer[256 * 1024];
+    if (!isatty(STDOUT_FILENO)) {
+        setvbuf(stdout, buffer, _IOFBF, sizeof buffer);
+    }
     // On a terminal, the calls themselves show the progress.
     Job job = {.on_progress = isatty(STDOUT_FILENO) ? NULL : progress_on_terminal()};
     Dump dump = {.job = &job, .json = arguments->json, .writer.out = stdout};
@@ -81,6 +86,7 @@ static ExitCode run(const Arguments *arguments) {
     if (read && arguments->raw) {
         log_writer_finish(&dump.writer, &job.environment);
     }
+    fflush(stdout); // The messages come last, even where both streams go to one file.
     if (!read) {
         complain("%s", error.message);
     } else {

@@ -10,7 +10,9 @@ static void format_fields(Text *text, const Field *parent) {
         if (slice_is(field->name, "deviceProp")) {
             continue;
         }
-        text_add(text, first ? "" : ", ");
+        if (!first) {
+            text_add(text, ", ");
+        }
         first = false;
         text_append(text, field->name);
         if (field->kind == FIELD_BLOCK) {
@@ -45,13 +47,22 @@ void call_format_arguments(Text *text, const Call *call, Arena *scratch) {
 
 void call_format_line(Text *text, const Call *call, bool with_file, Arena *scratch) {
     const CallPlace *place = &call->place;
-    Text raw = {0};
-    text_printf(&raw, "#%" PRIu64 " %s%s%" PRIu64 " %" PRIu64 "/%" PRIu64 " ", place->number,
-                with_file ? place->thread->process->file : "line", with_file ? ":" : " ",
-                place->line, place->thread->process->id, place->thread->id);
-    call_format_arguments(&raw, call, scratch);
+    size_t start = text->size;
+    text_add(text, "#");
+    text_add_count(text, place->number);
+    text_add(text, " ");
+    text_add(text, with_file ? place->thread->process->file : "line");
+    text_add(text, with_file ? ":" : " ");
+    text_add_count(text, place->line);
+    text_add(text, " ");
+    text_add_count(text, place->thread->process->id);
+    text_add(text, "/");
+    text_add_count(text, place->thread->id);
+    text_add(text, " ");
+    call_format_arguments(text, call, scratch);
     if (call->status_source != STATUS_NOT_LOGGED) {
-        text_printf(&raw, " -> %s", call->status);
+        text_add(text, " -> ");
+        text_add(text, call->status);
     }
     uint64_t nested = 0;
     uint64_t tracebacks = 0;
@@ -60,13 +71,19 @@ void call_format_line(Text *text, const Call *call, bool with_file, Arena *scrat
         tracebacks += call->parts.items[i].kind == PART_TRACEBACK;
     }
     if (nested > 0) {
-        text_printf(&raw, " [%" PRIu64 " nested]", nested);
+        text_printf(text, " [%" PRIu64 " nested]", nested);
     }
     if (tracebacks > 0) {
-        text_add(&raw, " [traceback]");
+        text_add(text, " [traceback]");
     }
-    text_add_printable(text, text_slice(&raw));
-    text_free(&raw);
+    start += printable_start(slice_skip(text_slice(text), start));
+    if (start < text->size) {
+        Text rest = {0};
+        text_append(&rest, slice_skip(text_slice(text), start));
+        text->size = start;
+        text_add_printable(text, text_slice(&rest));
+        text_free(&rest);
+    }
 }
 
 Figure figure_version(uint64_t version) {

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 
+#include "base/bytes.h"
 #include "parser/records/record.h"
 
 typedef struct {
@@ -63,7 +64,7 @@ bool field_parse_line(Slice line, Field *field) {
     return take_field(&line, field);
 }
 
-static void add_field(TreeBuilder *builder, size_t indent, Field parsed) {
+static inline void add_field(TreeBuilder *builder, size_t indent, Field parsed) {
     while (builder->depth > 0 && builder->open[builder->depth].indent >= indent) {
         builder->depth--;
     }
@@ -93,23 +94,73 @@ static bool add_line(TreeBuilder *builder, size_t indent, Slice line) {
     return readable;
 }
 
+// Nearly every line is "i!  name: type=T; val=V;" or "i!  name: type=T:". This consumes such a line
+// and adds the field that take_field would find in it. It leaves any other line alone.
+static inline bool take_common_line(TreeBuilder *builder, Slice *body) {
+    const char *end = slice_end(*body);
+    const char *line_end = bytes_find(body->data, end, '\n');
+    if (line_end == end || !slice_starts_with(*body, "i!")) {
+        return false;
+    }
+    const char *name = bytes_skip_spaces(body->data + strlen("i!"), end);
+    const char *colon = bytes_find(name, end, ':');
+    if (colon >= line_end || *name == '\t' || *name == '\r') {
+        return false;
+    }
+    Slice rest = slice_between(colon, line_end);
+    if (!slice_take(&rest, ": type=")) {
+        return false;
+    }
+    Field field = {.name = slice_between(name, colon)};
+#define ENDS_TYPE(byte) (((byte) == ';') | ((byte) == '\n'))
+    const char *type_end = rest.data;
+    BYTES_ADVANCE_UNTIL(type_end, end, ENDS_TYPE)
+    Slice value = slice_between(type_end, line_end);
+    if (value.size == 0 && line_end[-1] == ':') {
+        field.kind = FIELD_BLOCK;
+        field.type = slice_between(rest.data, line_end - 1);
+    } else if (line_end[-1] == ';' && slice_take(&value, "; val=") &&
+               !slice_starts_with(value, "NULL_PTR ")) {
+        field.kind = FIELD_VALUE;
+        field.type = slice_between(rest.data, type_end);
+        field.value = slice_between(value.data, line_end - 1);
+    } else {
+        return false;
+    }
+    add_field(builder, (size_t)(name - body->data) - strlen("i!"), field);
+    *body = slice_between(line_end + 1, end);
+    return true;
+}
+
+static void take_any_line(TreeBuilder *builder, Slice *body, bool cut, FieldTree *tree) {
+    Slice line;
+    if (!slice_take_line(body, &line) || !record_take_mark(&line)) {
+        return;
+    }
+    size_t indent = take_indent(&line);
+    line = slice_trim(line);
+    bool torn =
+        cut && body->size == 0 && (!slice_ends_with(line, ";") || slice_find(line, "; ") == NULL);
+    if (!torn && !add_line(builder, indent, line) && tree->unreadable.size == 0) {
+        tree->unreadable = line;
+    }
+}
+
 const FieldTree *fields_parse(Arena *arena, Slice body, bool cut) {
     FieldTree *tree = ARENA_NEW(arena, FieldTree, 1);
-    TreeBuilder builder = {.arena = arena, .open = {{.block = &tree->root}}};
-    Slice line;
-    while (slice_take_line(&body, &line)) {
-        if (!record_take_mark(&line)) {
-            continue;
+    TreeBuilder builder; // The open blocks are set as they are reached.
+    builder.arena = arena;
+    builder.open[0] = (OpenBlock){.block = &tree->root};
+    builder.depth = 0;
+    builder.too_deep = false;
+    // The last line of a cut body may be torn. Without its line end, it is never a common line.
+    Slice whole_lines = cut ? slice_without_suffix(body, "\n") : body;
+    while (body.size > 0) {
+        Slice rest = slice_between(body.data, slice_end(whole_lines));
+        while (rest.size > 0 && take_common_line(&builder, &rest)) {
         }
-        size_t indent = take_indent(&line);
-        line = slice_trim(line);
-        bool torn = cut && body.size == 0 && !slice_ends_with(line, ";");
-        if (torn || (cut && body.size == 0 && slice_find(line, "; ") == NULL)) {
-            break;
-        }
-        if (!add_line(&builder, indent, line) && tree->unreadable.size == 0) {
-            tree->unreadable = line;
-        }
+        body = slice_between(rest.data, slice_end(body));
+        take_any_line(&builder, &body, cut, tree);
     }
     tree->too_deep = builder.too_deep;
     return tree;
@@ -127,8 +178,11 @@ bool fields_check(const FieldTree *tree, Error *error) {
 }
 
 const Field *field_child(const Field *parent, const char *names) {
+    const char *end = strchrnul(names, '|');
+    Slice first_name = slice_between(names, end);
     FOR_EACH_FIELD (child, parent) {
-        if (slice_is_any(child->name, names) || (names[0] == '\0' && child->name.size == 0)) {
+        if (slice_same(child->name, first_name) ||
+            (*end == '|' && slice_is_any(child->name, end + 1))) {
             return child;
         }
     }
@@ -151,7 +205,8 @@ const Field *field_at(const Field *parent, const char *path) {
 bool field_is_null(const Field *field) {
     uint64_t address = 0;
     if (field != NULL && field->kind == FIELD_VALUE) {
-        return slice_is_any(field->value, "NULL_PTR|(nil)|NULL");
+        return slice_is(field->value, "NULL_PTR") || slice_is(field->value, "(nil)") ||
+               slice_is(field->value, "NULL");
     }
     // Up to 9.2 a handle prints as its stream, and the default stream is no null handle.
     if (field != NULL && field->kind == FIELD_STREAM && slice_is(field->type, "cudnnHandle_t")) {

@@ -1,4 +1,7 @@
+#include "base/bytes.h"
+#include "base/json.h"
 #include "base/map.h"
+#include "base/memory.h"
 #include "base/spool.h"
 #include "tests/unit/unit.h"
 
@@ -62,4 +65,47 @@ TEST(a_spool_reads_back_what_has_spilled) {
         assert_int_equal(value, i == 1 ? 77 : i);
     }
     spool_free(&spool);
+}
+
+// Short texts over few characters, in blocks of their exact size, so that ASan sees any overread.
+static Slice random_text(uint64_t *random, size_t longest, const char *alphabet) {
+    size_t size = (*random = hash_number(1, *random)) % (longest + 1);
+    char *text = memory_resize(NULL, size, 1);
+    for (size_t i = 0; i < size; i++) {
+        *random = hash_number(1, *random);
+        text[i] = *random % 4 != 0 ? alphabet[0] : alphabet[*random / 4 % strlen(alphabet)];
+    }
+    return (Slice){text, size};
+}
+
+TEST(the_searches_agree_with_the_c_library) {
+    uint64_t random = 0;
+    for (int round = 0; round < 100000; round++) {
+        Slice text = random_text(&random, 70, " b\xe9");
+        Slice needle = random_text(&random, 5, "b \xe9");
+        assert_ptr_equal(slice_find_slice(text, needle),
+                         memmem(text.data, text.size, needle.data, needle.size));
+        const char *found = memchr(text.data, '\xe9', text.size);
+        assert_ptr_equal(bytes_find(text.data, slice_end(text), '\xe9'),
+                         found != NULL ? found : slice_end(text));
+        free((void *)text.data);
+        free((void *)needle.data);
+    }
+}
+
+TEST(a_formatted_json_string_is_the_one_that_a_document_prints) {
+    uint64_t random = 0;
+    for (int round = 0; round < 20000; round++) {
+        Slice text = random_text(&random, 50, "a\"\\/\n\x7f\xc3\xa9\xc2\x9b");
+        cJSON *array = cJSON_CreateArray();
+        json_add_slice(array, NULL, text);
+        char *expected = cJSON_PrintUnformatted(array->child);
+        Text formatted = {0};
+        json_format_string(&formatted, text);
+        assert_string_equal(text_string(&formatted), expected);
+        text_free(&formatted);
+        cJSON_free(expected);
+        cJSON_Delete(array);
+        free((void *)text.data);
+    }
 }

@@ -43,7 +43,8 @@ foreach(library ${LIBRARIES_LINK_LIBRARIES})
             COMPONENT bundle EXCLUDE_FROM_ALL)
   endif()
 endforeach()
-foreach(package libcjson-dev libpcre2-dev zlib1g-dev libzstd-dev libffi-dev libxxhash-dev)
+foreach(package libcjson-dev libpcre2-dev zlib1g-dev libzstd-dev libffi-dev libjsmn-dev
+        libxxhash-dev)
   get_filename_component(notice /usr/share/doc/${package}/copyright REALPATH)
   install(FILES ${notice} DESTINATION ${documents}/licences RENAME ${package}
           COMPONENT bundle EXCLUDE_FROM_ALL OPTIONAL)

@@ -11,7 +11,8 @@ from pathlib import Path
 INTRODUCTION = """\
 // The numbers of cuDNN's enums, by name. scripts/constants.py writes this file from the headers of
 // cuDNN {versions}.
-// Define ENUMERATION(type) and CONSTANT(name, number) before including it.
+// Define ENUMERATION(type) and CONSTANT(name, number, since) before including it.
+// `since` is the version that added the constant, or 0 if 9.19 had it.
 """
 
 # Statuses were renumbered in 9.0, so the program goes by their names.
@@ -20,21 +21,41 @@ LEFT_OUT_TYPES = {"cudnnStatus_t"}
 COUNTS = re.compile(r"(ALGO|TYPE|MODES)_COUNT$|_COUNTS$")
 # The first name of a number is the one that is shown, and these say less than their synonyms.
 SHOWN_LAST = {"RESAMPLE_AVGPOOL"}
+# The headers date some older constants too late, so only the dates after this version are used.
+BASELINE = 91900
 
 Enumerations = dict[str, dict[str, int]]
 
 
 def read_headers(folder: Path) -> str:
-    """The declarations in a folder's headers, without comments."""
     files = [path for path in sorted(folder.glob("cudnn*.h")) if not re.search(r"_v\d", path.name)]
     if not files:
         sys.exit(f"There is no cudnn.h in {folder}.")
-    text = "".join(path.read_text() for path in files)
+    return "".join(path.read_text() for path in files)
+
+
+def without_comments(text: str) -> str:
     return re.sub(r"/\*.*?\*/|//[^\n]*", "", text, flags=re.S)
 
 
 def version(headers: str) -> str:
     return ".".join(re.findall(r"#define CUDNN_(?:MAJOR|MINOR|PATCHLEVEL) (\d+)", headers))
+
+
+def first_versions(headers: str) -> dict[str, int]:
+    """What the comment after each constant says, as cudnnGetVersion would give it."""
+    comments = re.findall(r"CUDNN_(\w+)[\w\s]*=\s*[\w-]+,?\s*/\*\*<(.*?)\*/", headers, re.S)
+    found = {name: re.search(r"@since cuDNN (\d+)\.(\d+)", text) for name, text in comments}
+    since = {name: int(at[1]) * 10000 + int(at[2]) * 100 for name, at in found.items() if at}
+    return {name: version for name, version in since.items() if version > BASELINE}
+
+
+def rows(constants: dict[str, int], since: dict[str, int]) -> str:
+    # A constant that was renamed is as old as its oldest name.
+    oldest: dict[int, int] = {}
+    for name, number in constants.items():
+        oldest[number] = min(oldest.get(number, sys.maxsize), since.get(name, 0))
+    return "".join(f"CONSTANT({name}, {n}, {oldest[n]})\n" for name, n in constants.items())
 
 
 def enumerations(headers: str) -> Enumerations:
@@ -61,13 +82,13 @@ def definitions(folders: list[Path]) -> str:
     merged: Enumerations = {}
     seen: set[str] = set()
     for text in headers:
-        for type_name, constants in enumerations(text).items():
+        for type_name, constants in enumerations(without_comments(text)).items():
             for name in [name for name in constants if name not in seen]:
                 merged.setdefault(type_name, {})[name] = constants[name]
                 seen.add(name)
+    since = first_versions(headers[0])
     return INTRODUCTION.format(versions=", ".join(map(version, headers))) + "".join(
-        f"\nENUMERATION({type_name})\n"
-        + "".join(f"CONSTANT({name}, {number})\n" for name, number in constants.items())
+        f"\nENUMERATION({type_name})\n" + rows(constants, since)
         for type_name, constants in merged.items()
     )
 

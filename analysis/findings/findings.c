@@ -2,6 +2,7 @@
 
 #include "analysis/findings/rules.h"
 #include "base/pattern.h"
+#include "model/graph/graph_reader.h"
 #include "model/job/not_a_log.h"
 
 // Later failures mostly follow from the first.

@@ -1,5 +1,10 @@
 #include "model/api/operations.h"
 
+#include <assert.h>
+#include <pthread.h>
+
+#include "base/arena.h"
+#include "base/map.h"
 #include "base/memory.h"
 #include "model/values/constants.h"
 
@@ -33,6 +38,12 @@
     ROW(INTEGER, OPERATION_##name, type, tree, json, .inner = false)
 #define REAL(name, tree, json) ROW(REAL, OPERATION_##name, DOUBLE, tree, json, .inner = false)
 #define FACTOR(name, tree, json) ROW(REAL, OPERATION_##name, FLOAT, tree, json, .inner = false)
+#define INTEGERS(name, type, tree, json) \
+    ROW(INTEGERS, OPERATION_##name, type, tree, json, .inner = false)
+#define OPTIONAL(kind, name, type, tree, json, value) \
+    ROW(kind, OPERATION_##name, type, tree, json, .has_default = true, .default_value = (value))
+#define NESTED(what, name, tree, json) \
+    ROW(INTEGER, OPERATION_##name, BACKEND_DESCRIPTOR, tree, json, .nests = NESTS_##what)
 #define INNER_INTEGER(name, type, tree, json) ROW(INTEGER, name, type, tree, json, .inner = true)
 #define INNER_REAL(name, tree, json) ROW(REAL, name, DOUBLE, tree, json, .inner = true)
 #define INNER_INTEGERS(name, type, tree, json) ROW(INTEGERS, name, type, tree, json, .inner = true)
@@ -69,24 +80,40 @@
     INTEGER(name##_AXIS, INT64, axis, "axis"), \
     FACTOR(name##_PAD_VALUE, pad, "pad_value")
 
+#define ATTENTION_EXTRAS(name) \
+    NESTED(GRAPH, name##_SUBGRAPH, "subgraph", "subgraph"), \
+    OPTIONAL(INTEGER, name##_SUBGRAPH_INPUT_UID, INT64, "subgraphInputUid", "subgraphInputUid", \
+             -1), \
+    OPTIONAL(INTEGER, name##_SUBGRAPH_OUTPUT_UID, INT64, "subgraphOutputUid", \
+             "subgraphOutputUid", -1), \
+    IN(name##_DROPOUT_SEED_DESC, "dropoutSeedDesc", "dropoutSeed"), \
+    IN(name##_DROPOUT_OFFSET_DESC, "dropoutOffsetDesc", "dropoutOffset"), \
+    OPTIONAL(REAL, name##_DROPOUT_PROBABILITY, FLOAT, "dropoutProbability", \
+             "dropoutProbability", 0)
+
+#define ROPE(name) \
+    IN(name##_FREQSDESC, "#2", "freqs"), \
+    OPTIONAL(REAL, name##_OUTPUT_SCALE, FLOAT, NULL, "output_scale", 1), \
+    INTEGER(name##_ROPE_DIM, INT64, NULL, "rope_dim")
+
 static const ApiOperation rows[] = {
     {OPERATION(CONVOLUTION_FORWARD, "convolution_forward"),
      .flags = OPERATION_CONVOLUTION, ACCUMULATES_BY(CONVOLUTION_FORWARD_BETA),
-     INNER(CONVOLUTION, CONVOLUTION_FORWARD_CONV_DESC, "convDesc"),
+     INNER(CONVOLUTION, CONVOLUTION_FORWARD_CONV_DESC, "convDesc"), .derived = "nbDims|arrayLength",
      ATTRIBUTES(IN(CONVOLUTION_FORWARD_X, "xDesc", "X"),
                 IN(CONVOLUTION_FORWARD_W, "wDesc", "W"),
                 OUT(CONVOLUTION_FORWARD_Y, "yDesc", "Y"),
                 CONVOLUTION(FORWARD))},
     {OPERATION(CONVOLUTION_BACKWARD_DATA, "convolution_backward_data"),
      .flags = OPERATION_CONVOLUTION, ACCUMULATES_BY(CONVOLUTION_BWD_DATA_BETA),
-     INNER(CONVOLUTION, CONVOLUTION_BWD_DATA_CONV_DESC, "convDesc"),
+     INNER(CONVOLUTION, CONVOLUTION_BWD_DATA_CONV_DESC, "convDesc"), .derived = "nbDims|arrayLength",
      ATTRIBUTES(OUT(CONVOLUTION_BWD_DATA_DX, "dxDesc", "dX"),
                 IN(CONVOLUTION_BWD_DATA_W, "wDesc", "W"),
                 IN(CONVOLUTION_BWD_DATA_DY, "dyDesc", "dY"),
                 CONVOLUTION(BWD_DATA))},
     {OPERATION(CONVOLUTION_BACKWARD_FILTER, "convolution_backward_filter"),
      .flags = OPERATION_CONVOLUTION, ACCUMULATES_BY(CONVOLUTION_BWD_FILTER_BETA),
-     INNER(CONVOLUTION, CONVOLUTION_BWD_FILTER_CONV_DESC, "convDesc"),
+     INNER(CONVOLUTION, CONVOLUTION_BWD_FILTER_CONV_DESC, "convDesc"), .derived = "nbDims|arrayLength",
      ATTRIBUTES(IN(CONVOLUTION_BWD_FILTER_X, "xDesc", "X"),
                 OUT(CONVOLUTION_BWD_FILTER_DW, "dwDesc", "dW"),
                 IN(CONVOLUTION_BWD_FILTER_DY, "dyDesc", "dY"),
@@ -132,10 +159,37 @@ static const ApiOperation rows[] = {
                 INNER_INTEGER(REDUCTION_OPERATOR, REDUCTION_OPERATOR_TYPE, "reduceOp",
                     "reductionOp"),
                 INNER_INTEGER(REDUCTION_COMP_TYPE, DATA_TYPE, "mathPrec", "mathPrec"),
-                INNER_INTEGER(REDUCTION_IS_DETERMINISTIC, BOOLEAN, NULL, "isDeterministic"))},
+                INNER_INTEGER(REDUCTION_IS_DETERMINISTIC, BOOLEAN, NULL, "isDeterministic"),
+                INDEX(REDUCTION_GROUP_OFFSET_DESC, NULL, "groupOffset", OFFSETS,
+                      SIZE(REDUCTION_XDESC, 1), .divided_by = SIZE(REDUCTION_GROUP_OFFSET_DESC, 0)),
+                // With a subgraph as its operator it can have several inputs and outputs.
+                ROW(TENSORS, OPERATION_REDUCTION_XDESC, BACKEND_DESCRIPTOR, NULL, "xStreams",
+                    .role = ROLE_INPUT),
+                ROW(TENSORS, OPERATION_REDUCTION_YDESC, BACKEND_DESCRIPTOR, NULL, "yStreams",
+                    .role = ROLE_OUTPUT),
+                INTEGERS(REDUCTION_DIMS, INT64, NULL, "reductionDims"),
+                NESTED(GRAPH, REDUCTION_SUBGRAPH, NULL, "subgraph"),
+                INTEGERS(REDUCTION_SUBGRAPH_LHS_UIDS, INT64, NULL, "subgraphLhsUids"),
+                INTEGERS(REDUCTION_SUBGRAPH_RHS_UIDS, INT64, NULL, "subgraphRhsUids"),
+                INTEGERS(REDUCTION_SUBGRAPH_OUTPUT_UIDS, INT64, NULL, "subgraphOutputUids"),
+                INTEGERS(REDUCTION_SUBGRAPH_COMPUTE_TYPES, DATA_TYPE, NULL, "subgraphComputeTypes"),
+                INTEGERS(REDUCTION_IDENTITY_VALUE_TYPES, DATA_TYPE, NULL, "identityValueTypes"),
+                INTEGERS(REDUCTION_IDENTITY_VALUES, VOID_PTR, NULL, "identityValues"))},
     {OPERATION(RESHAPE, "reshape"), .flags = OPERATION_MOVES_DATA,
      ATTRIBUTES(IN(RESHAPE_XDESC, "inputDesc", "X"),
-                OUT(RESHAPE_YDESC, "outputDesc", "Y"))},
+                OUT(RESHAPE_YDESC, "outputDesc", "Y"),
+                OPTIONAL(INTEGER, RESHAPE_MODE, RESHAPE_MODE, NULL, "mode",
+                         API_RESHAPE_VIEW_ONLY))},
+    {OPERATION(TRANSPOSE, "transpose"), .flags = OPERATION_MOVES_DATA,
+     ATTRIBUTES(IN(TRANSPOSE_XDESC, "inputDesc", "X"),
+                OUT(TRANSPOSE_YDESC, "outputDesc", "Y"),
+                INTEGERS(TRANSPOSE_PERMUTATION, INT64, "permutation", "permutation"))},
+    {OPERATION(SLICE, "slice"), .flags = OPERATION_MOVES_DATA,
+     ATTRIBUTES(IN(SLICE_XDESC, "inputDesc", "X"),
+                OUT(SLICE_YDESC, "outputDesc", "Y"),
+                INTEGERS(SLICE_START_INDICES, INT64, "startIndices", "startIndices"),
+                INTEGERS(SLICE_LIMIT_INDICES, INT64, "limitIndices", "limitIndices"),
+                INTEGERS(SLICE_STRIDES, INT64, "strides", "strides"))},
     {OPERATION(CONCAT, "concat"), .flags = OPERATION_MOVES_DATA,
      ACCUMULATES_BY(CONCAT_INPLACE_INDEX),
      ATTRIBUTES(ROW(TENSORS, OPERATION_CONCAT_INPUT_DESCS, BACKEND_DESCRIPTOR, "desc_ptr",
@@ -206,7 +260,7 @@ static const ApiOperation rows[] = {
                 IN(GENSTATS_XDESC, "xDesc", "X"),
                 OUT(GENSTATS_SUMDESC, "sumDesc", "Sum"),
                 OUT(GENSTATS_SQSUMDESC, "sqSumDesc", "SqSum"))},
-    {OPERATION(BN_FINALIZE_STATISTICS, "batch_norm_finalize"),
+    {OPERATION(BN_FINALIZE_STATISTICS, "batch_norm_finalize"), .derived = "isTrain",
      ATTRIBUTES(INTEGER(BN_FINALIZE_STATS_MODE, BN_FINALIZE_STATS_MODE, NULL, "mode"),
                 INTEGER(BN_FINALIZE_MATH_PREC, DATA_TYPE, NULL, "mathPrec"),
                 IN(BN_FINALIZE_Y_SUM_DESC, "ySumDesc", "ySum"),
@@ -265,21 +319,86 @@ static const ApiOperation rows[] = {
                       SIZE(SDPA_FWD_QDESC, 2)),
                 INDEX(SDPA_FWD_SEQ_LEN_KVDESC, "seqLenKVDesc", "seqLenKV", LENGTHS,
                       SIZE(SDPA_FWD_VDESC, 2),
-                      SIZE(SDPA_FWD_PAGE_TABLE_VDESC, 2)))},
+                      SIZE(SDPA_FWD_PAGE_TABLE_VDESC, 2)),
+                INDEX(SDPA_FWD_CU_SEQ_LEN_QDESC, "cuSeqLenQDesc", "cuSeqLenQ", OFFSETS,
+                      SIZE(SDPA_FWD_QDESC, 2)),
+                INDEX(SDPA_FWD_CU_SEQ_LEN_KVDESC, "cuSeqLenKVDesc", "cuSeqLenKV", OFFSETS,
+                      SIZE(SDPA_FWD_VDESC, 2), SIZE(SDPA_FWD_PAGE_TABLE_VDESC, 2)),
+                NESTED(OPERATION, SDPA_FWD_SOFTMAX_DESC, "softmaxDesc", "softmax"),
+                ATTENTION_EXTRAS(SDPA_FWD),
+                OUT(SDPA_FWD_DROPOUT_RNG_DUMP_DESC, "dropoutRngDumpDesc", "dropoutRngDump"),
+                INTEGER(SDPA_FWD_UNFUSE_FMA, BOOLEAN, "unfuseFma", "unfuseFma"),
+                OPTIONAL(INTEGER, SDPA_FWD_COMP_TYPE, DATA_TYPE, "computeType", "computeType",
+                         API_DATA_FLOAT),
+                POSITIVE(SDPA_FWD_DESCALE_QDESC, "descaleQDesc", "descaleQ"),
+                POSITIVE(SDPA_FWD_DESCALE_KDESC, "descaleKDesc", "descaleK"),
+                POSITIVE(SDPA_FWD_DESCALE_VDESC, "descaleVDesc", "descaleV"),
+                POSITIVE(SDPA_FWD_DESCALE_SDESC, "descaleSDesc", "descaleS"),
+                POSITIVE(SDPA_FWD_SCALE_SDESC, "scaleSDesc", "scaleS"),
+                POSITIVE(SDPA_FWD_SCALE_ODESC, "scaleODesc", "scaleO"),
+                OUT(SDPA_FWD_AMAX_SDESC, "amaxSDesc", "amaxS"),
+                OUT(SDPA_FWD_AMAX_ODESC, "amaxODesc", "amaxO"))},
     {OPERATION(SDPA_BWD, "attention_backward"), .flags = OPERATION_ATTENTION | OPERATION_ATOMIC,
-     ATTRIBUTES(IN(SDPA_BWD_QDESC, NULL, "Q"),
-                IN(SDPA_BWD_KDESC, NULL, "K"),
-                IN(SDPA_BWD_VDESC, NULL, "V"),
-                IN(SDPA_BWD_ODESC, NULL, "O"),
-                IN(SDPA_BWD_DODDESC, NULL, "dODesc"),
-                IN(SDPA_BWD_STATSDESC, NULL, "stats"),
-                POSITIVE(SDPA_BWD_SCALEDESC, NULL, "scale"),
-                INDEX(SDPA_BWD_SEQ_LEN_QDESC, NULL, "seqLenQ", LENGTHS, SIZE(SDPA_BWD_QDESC, 2)),
-                INDEX(SDPA_BWD_SEQ_LEN_KVDESC, NULL, "seqLenKV", LENGTHS,
+     ATTRIBUTES(IN(SDPA_BWD_QDESC, "qDesc", "Q|qDesc"),
+                IN(SDPA_BWD_KDESC, "kDesc", "K|kDesc"),
+                IN(SDPA_BWD_VDESC, "vDesc", "V|vDesc"),
+                IN(SDPA_BWD_ODESC, "oDesc", "O|oDesc"),
+                IN(SDPA_BWD_DODDESC, "dODesc", "dODesc"),
+                IN(SDPA_BWD_STATSDESC, "statsDesc", "stats|statsDesc"),
+                POSITIVE(SDPA_BWD_SCALEDESC, "scaleDesc", "scale|scaleDesc"),
+                INDEX(SDPA_BWD_SEQ_LEN_QDESC, "seqLenQDesc", "seqLenQ|seqLenQDesc", LENGTHS,
+                      SIZE(SDPA_BWD_QDESC, 2)),
+                INDEX(SDPA_BWD_SEQ_LEN_KVDESC, "seqLenKVDesc", "seqLenKV|seqLenKVDesc", LENGTHS,
                       SIZE(SDPA_BWD_VDESC, 2)),
-                OUT(SDPA_BWD_DQDESC, NULL, "dQDesc"),
-                OUT(SDPA_BWD_DKDESC, NULL, "dKDesc"),
-                OUT(SDPA_BWD_DVDESC, NULL, "dVDesc"))},
+                INDEX(SDPA_BWD_CU_SEQ_LEN_QDESC, "cuSeqLenQDesc", "cuSeqLenQDesc", OFFSETS,
+                      SIZE(SDPA_BWD_QDESC, 2)),
+                INDEX(SDPA_BWD_CU_SEQ_LEN_KVDESC, "cuSeqLenKVDesc", "cuSeqLenKVDesc", OFFSETS,
+                      SIZE(SDPA_BWD_VDESC, 2)),
+                OUT(SDPA_BWD_DQDESC, "dQDesc", "dQDesc"),
+                OUT(SDPA_BWD_DKDESC, "dKDesc", "dKDesc"),
+                OUT(SDPA_BWD_DVDESC, "dVDesc", "dVDesc"),
+                IN(SDPA_BWD_SINK_DESC, "sinkDesc", "sinkDesc"),
+                OUT(SDPA_BWD_DSINK_DESC, "dSinkDesc", "dSinkDesc"),
+                OUT(SDPA_BWD_DBIAS_DESC, "dBiasDesc", "dBiasDesc"),
+                OPTIONAL(INTEGER, SDPA_BWD_MAX_TOTAL_SEQ_LEN_Q, INT64, "maxTotalSeqLenQ",
+                         "maxTotalSeqLenQ", -1),
+                OPTIONAL(INTEGER, SDPA_BWD_MAX_TOTAL_SEQ_LEN_KV, INT64, "maxTotalSeqLenKV",
+                         "maxTotalSeqLenKV", -1),
+                ATTENTION_EXTRAS(SDPA_BWD))},
+    {OPERATION(SOFTMAX, "softmax"),
+     ATTRIBUTES(IN(SOFTMAX_XDESC, "xDesc", "X"),
+                OUT(SOFTMAX_YDESC, "yDesc", "Y"),
+                OUT(SOFTMAX_STATS_DESC, "statsDesc", "statsDesc"),
+                OUT(SOFTMAX_MAX_DESC, "maxDesc", "maxDesc"),
+                OUT(SOFTMAX_SUM_EXP_DESC, "sumExpDesc", "sumExpDesc"),
+                IN(SOFTMAX_SINK_DESC, "sinkDesc", "sinkDesc"),
+                INTEGER(SOFTMAX_STATS_LOG2, BOOLEAN, "statsLog2", "statsLog2"))},
+    {OPERATION(DIAGONAL_BAND_MASK, "diagonal_band_mask"),
+     ATTRIBUTES(IN(DIAGONAL_BAND_MASK_XDESC, "xDesc", "X"),
+                IN(DIAGONAL_BAND_MASK_BDESC, "bDesc", "B"),
+                OUT(DIAGONAL_BAND_MASK_YDESC, "yDesc", "Y"),
+                INTEGER(DIAGONAL_BAND_MASK_COMPARISON_MODE, POINTWISE_MODE, "comparison_mode",
+                        "comparisonMode"),
+                INDEX(DIAGONAL_BAND_MASK_SEQ_LEN_QDESC, "seqLenQDesc", "seqLenQDesc", LENGTHS,
+                      SIZE(DIAGONAL_BAND_MASK_XDESC, -2)),
+                INDEX(DIAGONAL_BAND_MASK_SEQ_LEN_KVDESC, "seqLenKVDesc", "seqLenKVDesc", LENGTHS,
+                      SIZE(DIAGONAL_BAND_MASK_XDESC, -1)),
+                INDEX(DIAGONAL_BAND_MASK_CU_SEQ_LEN_QDESC, "cuSeqLenQDesc", "cuSeqLenQDesc",
+                      OFFSETS, SIZE(DIAGONAL_BAND_MASK_XDESC, -2)),
+                INDEX(DIAGONAL_BAND_MASK_CU_SEQ_LEN_KVDESC, "cuSeqLenKVDesc", "cuSeqLenKVDesc",
+                      OFFSETS, SIZE(DIAGONAL_BAND_MASK_XDESC, -1)),
+                INDEX(DIAGONAL_BAND_MASK_LEFT_BOUND_DESC, "leftBoundDesc", "leftBoundDesc", LENGTHS,
+                      SIZE(DIAGONAL_BAND_MASK_XDESC, -1)),
+                INDEX(DIAGONAL_BAND_MASK_SHIFT_RIGHT_BOUND_DESC, "shiftRightBoundDesc",
+                      "shiftRightBoundDesc", ZEROS))},
+    {OPERATION(ROPE_FWD, "rope_forward"),
+     ATTRIBUTES(IN(ROPE_FWD_XDESC, "#0", "X"),
+                OUT(ROPE_FWD_YDESC, "#1", "Y"),
+                ROPE(ROPE_FWD))},
+    {OPERATION(ROPE_BWD, "rope_backward"),
+     ATTRIBUTES(IN(ROPE_BWD_DYDESC, "#0", "DY"),
+                OUT(ROPE_BWD_DXDESC, "#1", "DX"),
+                ROPE(ROPE_BWD))},
     {OPERATION(BLOCK_SCALE_QUANTIZE, "block_scale_quantize"),
      ATTRIBUTES(IN(BLOCK_SCALE_QUANTIZE_XDESC, "xDesc", "X"),
                 OUT(BLOCK_SCALE_QUANTIZE_YDESC, "yDesc", "Y"),
@@ -292,8 +411,7 @@ static const ApiOperation rows[] = {
                 OUT(BLOCK_SCALE_DEQUANTIZE_YDESC, "yDesc", "Y"),
                 INTEGER(BLOCK_SCALE_DEQUANTIZE_MATH_PREC, DATA_TYPE, "prec", "mathPrec"),
                 INTEGER(BLOCK_SCALE_DEQUANTIZE_NEG_SCALE, BOOLEAN, NULL, "is_neg_scale"),
-                ROW(INTEGERS, OPERATION_BLOCK_SCALE_DEQUANTIZE_BLOCK_SIZE, INT32, "block_size",
-                    "block_size", .inner = false))},
+                INTEGERS(BLOCK_SCALE_DEQUANTIZE_BLOCK_SIZE, INT32, "block_size", "block_size"))},
     {OPERATION(MOE_GROUPED_MATMUL, "grouped_matmul"), .flags = OPERATION_MATMUL,
      ATTRIBUTES(INTEGER(MOE_GROUPED_MATMUL_MODE, MOE_GROUPED_MATMUL_MODE, "#0", "mode"),
                 INTEGER(MOE_GROUPED_MATMUL_MATH_PREC, DATA_TYPE, "#1", "mathPrec"),
@@ -309,13 +427,21 @@ static const ApiOperation rows[] = {
                 INDEX(MOE_GROUPED_MATMUL_TOKEN_KS_DESC, "#7", "tokenKs", CYCLE,
                       SIZE(MOE_GROUPED_MATMUL_TOP_K, 0)),
                 INTEGER(MOE_GROUPED_MATMUL_TOP_K, INT32, "#8", "topK"))},
+    {OPERATION(MOE_GROUPED_MATMUL_BWD, "grouped_matmul_backward"), .flags = OPERATION_MATMUL,
+     ATTRIBUTES(INTEGER(MOE_GROUPED_MATMUL_BWD_MATH_PREC, DATA_TYPE, "#0", "mathPrec"),
+                IN(MOE_GROUPED_MATMUL_BWD_DOUTPUT_DESC, "#1", "dOutput"),
+                IN(MOE_GROUPED_MATMUL_BWD_TOKEN_DESC, "#2", "token"),
+                INDEX(MOE_GROUPED_MATMUL_BWD_FIRST_TOKEN_OFFSET_DESC, "#3", "firstTokenOffset",
+                      OFFSETS, SIZE(MOE_GROUPED_MATMUL_BWD_TOKEN_DESC, 1),
+                      .divided_by = SIZE(MOE_GROUPED_MATMUL_BWD_FIRST_TOKEN_OFFSET_DESC, 0)),
+                OUT(MOE_GROUPED_MATMUL_BWD_DWEIGHT_DESC, "#4", "dWeight"))},
     {OPERATION(SIGNAL, "signal"),
      ATTRIBUTES(INTEGER(SIGNAL_MODE, SIGNAL_MODE, "mode", "mode"),
                 INTEGER(SIGNAL_VALUE, INT64, "signalValue", "value"),
                 // Nothing else will ever set the flag that a wait is for.
                 INDEX(SIGNAL_FLAGDESC, "flagDesc", "flagDesc", COPY, SIZE(SIGNAL_VALUE, 0)),
-                IN(SIGNAL_XDESC, "xDesc", "X"),
-                OUT(SIGNAL_YDESC, "yDesc", "Y"))},
+                IN(SIGNAL_XDESC, "xDesc", "X|xDesc"),
+                OUT(SIGNAL_YDESC, "yDesc", "Y|yDesc"))},
     {OPERATION(EXPAND_BAND_MATRIX, "expand_band_matrix"),
      ATTRIBUTES(BAND(EXPAND_BAND_MATRIX, "#5", "#6", "#7"),
                 INDEX(EXPAND_BAND_MATRIX_KV_TOKEN_OFFSET_DESC, "#3", "kvOffset", ZEROS),
@@ -330,11 +456,49 @@ const ApiOperation *api_operation_at(size_t index) {
     return index < COUNT_OF(rows) ? &rows[index] : NULL;
 }
 
-const ApiOperation *api_operation(Slice logged) {
-    for (size_t i = 0; i < COUNT_OF(rows); i++) {
-        if (slice_is(logged, rows[i].logged)) {
-            return &rows[i];
+// Reading a graph asks for hundreds of names, so they are indexed once.
+static Map rows_by_name, attributes_by_name;
+
+static uint64_t attribute_key(const ApiOperation *row, LoggedForm form, Slice name) {
+    return hash_slice((uint64_t)(row - rows) * (FORM_INNER_TREE + 1) + form, name);
+}
+
+static void index_attribute(const ApiOperation *row, size_t index, LoggedForm form,
+                            const char *names) {
+    static Arena sets;
+    Slice rest = slice_of(names != NULL ? names : "");
+    for (Slice name; slice_take_piece(&rest, '|', &name);) {
+        uint64_t key = attribute_key(row, form, name);
+        AttributeSet *set = map_get(&attributes_by_name, key);
+        set = set != NULL ? set : ARENA_NEW(&sets, AttributeSet, 1);
+        *set |= (AttributeSet)1 << index;
+        map_put(&attributes_by_name, key, set);
+    }
+}
+
+static void index_names(void) {
+    for (const ApiOperation *row = rows; row < rows + COUNT_OF(rows); row++) {
+        assert(row->attribute_count <= 8 * sizeof(AttributeSet));
+        map_put(&rows_by_name, hash_slice(0, slice_of(row->logged)), (void *)row);
+        for (size_t i = 0; i < row->attribute_count; i++) {
+            const ApiAttribute *attribute = &row->attributes[i];
+            index_attribute(row, i, FORM_JSON, attribute->json);
+            index_attribute(row, i, attribute->inner ? FORM_INNER_TREE : FORM_TREE,
+                            attribute->tree);
         }
     }
-    return NULL;
+}
+
+static pthread_once_t indexed = PTHREAD_ONCE_INIT;
+
+const ApiOperation *api_operation(Slice logged) {
+    pthread_once(&indexed, index_names);
+    return map_get(&rows_by_name, hash_slice(0, logged));
+}
+
+AttributeSet api_attributes_named(const ApiOperation *row, LoggedForm form, Slice name) {
+    pthread_once(&indexed, index_names);
+    const AttributeSet *set =
+        row != NULL ? map_get(&attributes_by_name, attribute_key(row, form, name)) : NULL;
+    return set != NULL ? *set : 0;
 }

@@ -45,6 +45,12 @@ typedef struct {
     Role role;    // of a tensor
     Content content;
     IndexRule index; // for CONTENT_INDEX
+    // A number is not set if it has this value, since older libraries lack the attribute.
+    bool has_default;
+    int default_value;
+    // An attribute that holds operations is an integer that counts them. They are nodes of the
+    // graph.
+    enum { NESTS_NOTHING, NESTS_OPERATION, NESTS_GRAPH } nests;
 } ApiAttribute;
 
 static inline bool attribute_holds_tensors(const ApiAttribute *attribute) {
@@ -74,9 +80,22 @@ typedef struct {
     int inner_type, inner_attribute;
     const ApiAttribute *attributes;
     size_t attribute_count;
+    const char *derived; // fields of the tree that follow from its attributes: "first|second"
 } ApiOperation;
 
 // NULL for an operation without a row.
 const ApiOperation *api_operation(Slice logged);
+
+typedef enum { FORM_JSON, FORM_TREE, FORM_INNER_TREE } LoggedForm;
+// Bit i stands for the row's attribute i.
+typedef uint64_t AttributeSet;
+
+// The attributes that a JSON key or a field of the tree gives. The row may be NULL.
+AttributeSet api_attributes_named(const ApiOperation *row, LoggedForm form, Slice name);
+
+static inline size_t attribute_set_first(AttributeSet set) {
+    return (size_t)__builtin_ctzll(set);
+}
+
 // All rows, for index 0 until NULL.
 const ApiOperation *api_operation_at(size_t index);

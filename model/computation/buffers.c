@@ -1,5 +1,7 @@
 #include "model/computation/buffers.h"
 
+#include "model/graph/graph_reader.h"
+
 #include <inttypes.h>
 
 enum { MOST_BYTES = 8 * 1024 * 1024, MOST_BUFFERS = 256 };

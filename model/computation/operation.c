@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "model/computation/problem.h"
+#include "model/graph/graph_reader.h"
 
 // Past this many spellings the catalog forgets them, and keeps only the operations.
 enum { MOST_REMEMBERED_TEXTS = 200000 };

@@ -8,6 +8,17 @@
 
 enum { GRAPH_NODE_LIMIT = 512, GRAPH_TENSOR_LIMIT = 2048, GRAPH_KNOB_LIMIT = 64 };
 
+enum { UNKNOWN_ATTRIBUTE_LIMIT = 64 }; // of one owner; the last then stands for all the rest
+
+// Something that the log says of a tensor, an operation, a graph or an engine, and the tables lack.
+typedef struct UnknownAttribute {
+    const char *name, *value;
+    // The JSON mostly leaves out an attribute that has its default value, and the text tree does
+    // not.
+    bool from_json;
+    const struct UnknownAttribute *next;
+} UnknownAttribute;
+
 typedef struct GraphTensor {
     int64_t uid;
     Tensor shape;
@@ -15,7 +26,15 @@ typedef struct GraphTensor {
     bool is_virtual, by_value, has_value;
     double value;
     const struct GraphTensor *ragged_offsets;
+    int64_t ragged_multiplier; // the elements that one unit of those offsets stands for
+    // Its value is part of the graph, so the variant pack need not have it.
+    bool is_constant;
+    int64_t constant_integer; // that value with all its digits, if it is a whole number
+    const UnknownAttribute *unknown;
 } GraphTensor;
+
+#define GRAPH_TENSOR_DEFAULTS                                                                      \
+    { .alignment = 16, .vector_count = 1, .vector_dimension = -1, .ragged_multiplier = 1 }
 
 typedef struct {
     bool present;
@@ -24,11 +43,20 @@ typedef struct {
     Integers integers; // for tensors, their uids
 } GraphValue;
 
+// Where an operation stands inside another, as a softmax or a masking subgraph does in attention.
+typedef struct {
+    int parent;    // that node's `number`, or 0 for an operation of the graph itself
+    int attribute; // the id of the parent's attribute that holds it
+} Nesting;
+
 typedef struct {
     const char *logged_type;
     const ApiOperation *row;       // NULL if the tables do not know it
     GraphValue *values;            // one for each attribute of the row
-    const char *unknown_attribute; // a JSON key that the row lacks, or NULL
+    const char *unknown_attribute; // the first JSON key that the row lacks, or NULL
+    const UnknownAttribute *unknown;
+    int number; // from 1; it identifies the node and need not be its place
+    Nesting nesting;
 } GraphNode;
 
 typedef struct {
@@ -46,30 +74,21 @@ typedef struct {
     size_t knob_count;
     TensorCores tensor_cores;
     bool nondeterministic;
+    int64_t shared_memory_limit; // in bytes; 0 for none
+    const UnknownAttribute *unknown;
 } Engine;
 
 typedef struct {
-    GraphNode *nodes;
+    GraphNode *nodes; // nested operations too, and `tensors` has theirs
     size_t node_count;
     GraphTensor **tensors;
     size_t tensor_count;
     Engine engine;
     bool dynamic_shapes;
+    bool override_shapes; // a variant pack may replace its shapes, which is never logged
     bool from_json, json_values_wrong;
+    const UnknownAttribute *unknown;
 } Graph;
-
-// Reads the graph of a call: from its JSON record if it has a whole one, else from its text tree.
-// Everything is allocated in the arena. On failure `graph->engine` may still be known.
-bool graph_read(const Call *call, Arena *arena, Graph *graph, Error *error);
-
-// The same for a call that has the graph's tree elsewhere. `engine` is the block round it, or NULL.
-bool graph_read_from(const Call *call, const Field *tree, const Field *engine, Arena *arena,
-                     Graph *graph, Error *error);
-// Makes a graph of one tensor or one operation.
-bool graph_read_piece(const Field *descriptor, Arena *arena, Graph *graph, Error *error);
-
-// Reads engine_id, knobs and notes from the children of `parent`.
-void engine_read(const Field *parent, Arena *arena, Engine *engine);
 
 GraphTensor *graph_tensor(const Graph *graph, int64_t uid);
 // The node's value for an attribute id, or NULL if it has none.
@@ -82,9 +101,7 @@ bool graph_node_accumulates(const GraphNode *node);
 // Whether the order of the graph's sums can change between runs, though its engine may not say so.
 bool graph_sums_atomically(const Graph *graph);
 
-// For the two readers.
-bool graph_read_tree(const Field *operation_graph, Arena *arena, Graph *graph, Error *error);
-bool graph_read_json(Slice json, Arena *arena, Graph *graph, Error *error);
-GraphNode *graph_add_node(Graph *graph, Arena *arena, Slice logged_type, Error *error);
-// Returns the tensor that has the uid, which is an earlier one if there is one.
-GraphTensor *graph_add_tensor(Graph *graph, Arena *arena, GraphTensor tensor, Error *error);
+// `owner` is a text such as "tensor 3" or "the engine", and lasts only for the call.
+typedef bool (*UnknownVisitor)(void *context, const char *owner, const UnknownAttribute *attribute);
+// Visits the graph's unknown attributes until `visit` returns false. True if it never did.
+bool graph_visit_unknown(const Graph *graph, UnknownVisitor visit, void *context);

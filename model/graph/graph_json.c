@@ -1,210 +1,303 @@
-// Reads an operation graph and its engine from the JSON of a *Visualize record.
-#include <cjson/cJSON.h>
-#include <math.h>
+#include "model/graph/graph_json.h"
 
-#include "model/graph/graph.h"
+#include <inttypes.h>
 
-typedef struct {
-    Arena *arena;
-    Graph *graph;
-    Error *error;
-} JsonReader;
+#include "model/graph/graph_builder.h"
+#include "model/graph/logged_json.h"
 
-static const cJSON *member(const cJSON *object, const char *names) {
-    const cJSON *item = NULL;
-    cJSON_ArrayForEach (item, object) {
-        if (item->string != NULL && slice_is_any(slice_of(item->string), names)) {
-            break;
-        }
-    }
-    return item;
+static void add_unknown(GraphBuilder *builder, const UnknownAttribute **list,
+                        const LoggedJson *item) {
+    unknown_attribute_add(list, builder->arena, item->name, item->text, true);
 }
 
-// Uids are strings of digits, and enums their names.
-static bool read_integer(const cJSON *item, int64_t *value) {
-    if (cJSON_IsString(item)) {
-        Slice text = slice_of(item->valuestring);
-        return api_constant(text, value) || (slice_take_signed(&text, value) && text.size == 0);
-    }
-    if (cJSON_IsBool(item)) {
-        *value = cJSON_IsTrue(item);
-        return true;
-    }
-    if (!cJSON_IsNumber(item) || !(fabs(item->valuedouble) < 0x1p63) ||
-        item->valuedouble != floor(item->valuedouble)) {
+static bool read_flag(const LoggedJson *item, bool *flag) {
+    *flag = slice_is(item->text, "true");
+    return *flag || slice_is(item->text, "false");
+}
+
+// The bytes of a value of up to 64 bits, as a little-endian number.
+static bool read_base64(const LoggedJson *item, int64_t *value) {
+    static const char digits[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
+    Slice text = slice_without_suffix(slice_without_suffix(item->text, "="), "=");
+    unsigned char bytes[sizeof *value + 1] = {0};
+    if (text.size * 6 / 8 > sizeof *value) {
         return false;
     }
-    *value = (int64_t)item->valuedouble;
-    return true;
-}
-
-static bool read_real(const cJSON *item, double *value) {
-    if (cJSON_IsString(item)) {
-        return slice_to_double(slice_of(item->valuestring), value);
+    for (size_t i = 0; i < text.size; i++) {
+        const char *digit = memchr(digits, text.data[i], sizeof digits - 1);
+        if (digit == NULL) {
+            return false;
+        }
+        unsigned two_bytes = (unsigned)(digit - digits) << (10 - i * 6 % 8);
+        bytes[i * 6 / 8] |= (unsigned char)(two_bytes >> 8);
+        bytes[i * 6 / 8 + 1] |= (unsigned char)two_bytes;
     }
-    *value = cJSON_IsNumber(item) ? item->valuedouble : cJSON_IsTrue(item);
-    return cJSON_IsNumber(item) || cJSON_IsBool(item);
+    memcpy(value, bytes, sizeof *value);
+    return true;
 }
 
 // One number, an array of them, or an array of pairs.
-static bool read_integers(const cJSON *item, Arena *arena, Integers *integers) {
-    size_t most = cJSON_IsArray(item) ? 2 * (size_t)cJSON_GetArraySize(item) : 1;
-    int64_t *items = ARENA_NEW(arena, int64_t, most);
+static bool read_integers(const LoggedJson *item, bool read(const LoggedJson *, int64_t *),
+                          Arena *arena, Integers *integers) {
+    bool is_array = item->kind == LOGGED_ARRAY;
+    bool pairs = is_array && item->first != NULL && item->first->kind == LOGGED_ARRAY;
+    int64_t *items = ARENA_NEW(arena, int64_t, is_array ? (size_t)item->count * (1 + pairs) : 1);
     *integers = (Integers){items, 0};
-    if (!cJSON_IsArray(item)) {
-        return read_integer(item, &items[integers->count++]);
+    if (!is_array) {
+        return read(item, &items[integers->count++]);
     }
-    const cJSON *element = NULL;
-    cJSON_ArrayForEach (element, item) {
-        bool is_pair = cJSON_IsArray(element) && cJSON_GetArraySize(element) == 2;
-        if (!read_integer(is_pair ? element->child : element, &items[integers->count++]) ||
-            (is_pair && !read_integer(element->child->next, &items[integers->count++]))) {
+    FOR_EACH_JSON (element, item) {
+        if ((pairs && element->count != 2) ||
+            !read(pairs ? element->first : element, &items[integers->count++]) ||
+            (pairs && !read(element->first->next, &items[integers->count++]))) {
             return false;
         }
     }
     return true;
 }
 
-static bool read_optional(const cJSON *object, const char *name, int64_t *value) {
-    const cJSON *item = member(object, name);
-    return item == NULL || read_integer(item, value);
+typedef struct {
+    GraphTensor tensor;
+    bool has_uid, has_dims, has_strides, claims_constant;
+    const LoggedJson *ragged_offsets;
+} PartialTensor;
+
+// False if the member is known and cannot be read.
+static bool read_tensor_member(GraphBuilder *builder, const LoggedJson *item,
+                               PartialTensor *partial) {
+    GraphTensor *tensor = &partial->tensor;
+    Slice name = item->name;
+    int64_t type = 0;
+    if (slice_is(name, "name") || slice_is(name, "uid")) {
+        return partial->has_uid = logged_json_integer(item, &tensor->uid);
+    }
+    if (slice_is(name, "dim")) {
+        return partial->has_dims =
+                   read_integers(item, logged_json_integer, builder->arena, &tensor->shape.dims);
+    }
+    if (slice_is(name, "stride")) {
+        return partial->has_strides =
+                   read_integers(item, logged_json_integer, builder->arena, &tensor->shape.strides);
+    }
+    int64_t *integer = slice_is(name, "ptrAlignment")             ? &tensor->alignment
+                       : slice_is(name, "vectCount")              ? &tensor->vector_count
+                       : slice_is(name, "vectDim")                ? &tensor->vector_dimension
+                       : slice_is(name, "reordering")             ? &tensor->reordering
+                       : slice_is(name, "raggedOffsetMultiplier") ? &tensor->ragged_multiplier
+                                                                  : NULL;
+    bool *flag = slice_is(name, "isVirtual")       ? &tensor->is_virtual
+                 : slice_is(name, "isByValue")     ? &tensor->by_value
+                 : slice_is(name, "hasConstValue") ? &partial->claims_constant
+                                                   : NULL;
+    if (integer != NULL || flag != NULL) {
+        return integer != NULL ? logged_json_integer(item, integer) : read_flag(item, flag);
+    }
+    if (slice_is(name, "dataType") && logged_json_integer(item, &type)) {
+        tensor->shape.type = api_data_type(type);
+    } else if (slice_is(name, "value")) {
+        tensor->has_value = tensor->is_constant || logged_json_real(item, &tensor->value);
+    } else if (slice_is(name, "constValue") && logged_json_real(item, &tensor->value)) {
+        tensor->has_value = tensor->is_constant = true;
+        logged_json_integer(item, &tensor->constant_integer);
+    } else if (slice_is(name, "isRagged") && item->kind == LOGGED_ARRAY && item->count <= 1) {
+        partial->ragged_offsets = item->first;
+    } else if (!slice_is(name, "isRagged") || !slice_is(item->text, "false")) {
+        add_unknown(builder, &tensor->unknown, item);
+    }
+    return true;
 }
 
-static GraphTensor *read_tensor(JsonReader *reader, const cJSON *item) {
-    GraphTensor tensor = {
-        .alignment = 16,
-        .vector_count = 1,
-        .vector_dimension = -1,
-        .is_virtual = cJSON_IsTrue(member(item, "isVirtual")),
-        .by_value = cJSON_IsTrue(member(item, "isByValue")),
-    };
-    Tensor *shape = &tensor.shape;
-    int64_t type = -1;
-    read_integer(member(item, "dataType"), &type);
-    shape->type = api_data_type(type);
-    if (!read_integer(member(item, "name|uid"), &tensor.uid) ||
-        !read_integers(member(item, "dim"), reader->arena, &shape->dims) ||
-        !read_integers(member(item, "stride"), reader->arena, &shape->strides) ||
-        shape->dims.count != shape->strides.count || shape->dims.count > TENSOR_RANK_LIMIT ||
-        !read_optional(item, "ptrAlignment", &tensor.alignment) ||
-        !read_optional(item, "vectCount", &tensor.vector_count) ||
-        !read_optional(item, "vectDim", &tensor.vector_dimension) ||
-        !read_optional(item, "reordering", &tensor.reordering)) {
-        error_format(reader->error, "tensor %zu of its JSON graph cannot be read",
-                     reader->graph->tensor_count + 1);
+static GraphTensor *read_tensor(GraphBuilder *builder, const LoggedJson *object, bool is_nested) {
+    PartialTensor partial = {.tensor = GRAPH_TENSOR_DEFAULTS};
+    const GraphTensor *read = &partial.tensor;
+    bool readable = true;
+    FOR_EACH_JSON (item, object) {
+        readable = readable && read_tensor_member(builder, item, &partial);
+    }
+    if (!readable || !partial.has_uid || !partial.has_dims || !partial.has_strides ||
+        read->shape.dims.count != read->shape.strides.count ||
+        read->shape.dims.count > TENSOR_RANK_LIMIT ||
+        (partial.claims_constant && !read->is_constant)) {
+        error_format(builder->error, "tensor %zu of its JSON graph cannot be read",
+                     builder->graph->tensor_count + 1);
         return NULL;
     }
-    tensor.has_value = read_real(member(item, "value"), &tensor.value);
-    return graph_add_tensor(reader->graph, reader->arena, tensor, reader->error);
+    GraphTensor *tensor = graph_tensor(builder->graph, read->uid);
+    if (tensor != NULL && is_nested &&
+        (tensor_hash(0, &tensor->shape) != tensor_hash(0, &read->shape) ||
+         tensor->is_virtual != read->is_virtual || tensor->by_value != read->by_value ||
+         tensor->is_constant != read->is_constant ||
+         (read->is_constant && tensor->value != read->value))) {
+        error_format(builder->error,
+                     "its graph and a subgraph give uid %" PRId64 " to different tensors",
+                     read->uid);
+        return NULL;
+    }
+    tensor = tensor != NULL ? tensor : graph_add_tensor(builder, read);
+    if (tensor == NULL || partial.ragged_offsets == NULL) {
+        return tensor;
+    }
+    tensor->ragged_offsets = read_tensor(builder, partial.ragged_offsets, is_nested);
+    return tensor->ragged_offsets != NULL ? tensor : NULL;
 }
 
-static bool read_tensors(JsonReader *reader, const cJSON *tensors) {
-    const cJSON *item = NULL;
-    cJSON_ArrayForEach (item, tensors) {
-        GraphTensor *tensor = read_tensor(reader, item);
-        const cJSON *ragged = member(item, "isRagged");
-        if (tensor == NULL) {
+static bool read_value(GraphBuilder *builder, const LoggedJson *item, const ApiAttribute *attribute,
+                       GraphValue *value) {
+    if (attribute->kind == ATTRIBUTE_INTEGER) {
+        return logged_json_integer(item, &value->integer);
+    }
+    if (attribute->kind == ATTRIBUTE_REAL) {
+        return logged_json_real(item, &value->real);
+    }
+    if (!read_integers(item,
+                       attribute->type == API_TYPE_VOID_PTR ? read_base64 : logged_json_integer,
+                       builder->arena, &value->integers)) {
+        return false;
+    }
+    for (size_t i = 0; attribute_holds_tensors(attribute) && i < value->integers.count; i++) {
+        if (graph_tensor(builder->graph, value->integers.items[i]) == NULL) {
             return false;
         }
-        if (cJSON_IsArray(ragged) && ragged->child != NULL) {
-            tensor->ragged_offsets = read_tensor(reader, ragged->child);
-            if (tensor->ragged_offsets == NULL) {
+    }
+    return attribute->kind != ATTRIBUTE_TENSOR || value->integers.count == 1;
+}
+
+static bool read_graph(GraphBuilder *builder, const LoggedJson *object, Nesting nesting);
+static bool read_node(GraphBuilder *builder, const LoggedJson *object, Nesting nesting);
+
+static bool read_attribute(GraphBuilder *builder, const LoggedJson *item, const GraphNode *node,
+                           size_t index) {
+    enum { LONGEST_QUOTE = 60 };
+    const ApiAttribute *attribute = &node->row->attributes[index];
+    GraphValue *value = &node->values[index];
+    value->present = true;
+    if (attribute->nests != NESTS_NOTHING) {
+        size_t before = builder->graph->node_count;
+        bool read = (attribute->nests == NESTS_GRAPH ? read_graph : read_node)(
+            builder, item, (Nesting){node->number, attribute->id});
+        value->integer = (int64_t)(builder->graph->node_count - before);
+        return read;
+    }
+    Slice quote = {item->text.data,
+                   item->text.size < LONGEST_QUOTE ? item->text.size : LONGEST_QUOTE};
+    return read_value(builder, item, attribute, value) ||
+           FAIL(builder->error, "\"%.*s\" of the %s in its JSON graph cannot be read: %.*s",
+                SLICE_ARGS(item->name), node->row->kind, SLICE_ARGS(quote));
+}
+
+static bool read_node(GraphBuilder *builder, const LoggedJson *object, Nesting nesting) {
+    const LoggedJson *type = logged_json_member(object, slice_of("operation"));
+    size_t place = builder->graph->node_count;
+    const GraphNode *added =
+        graph_add_node(builder, type != NULL ? type->text : slice_of("(unnamed)"), nesting);
+    if (added == NULL) {
+        return false;
+    }
+    GraphNode node = *added; // a copy, since nested nodes move the array
+    FOR_EACH_JSON (item, object) {
+        AttributeSet named =
+            item != type ? api_attributes_named(node.row, FORM_JSON, item->name) : 0;
+        if (named == 0 && item != type) {
+            add_unknown(builder, &node.unknown, item);
+        }
+        for (; named != 0; named &= named - 1) {
+            if (!read_attribute(builder, item, &node, attribute_set_first(named))) {
                 return false;
             }
         }
     }
+    node.unknown_attribute = node.unknown != NULL ? node.unknown->name : NULL;
+    builder->graph->nodes[place] = node;
     return true;
 }
 
-static bool read_attribute(JsonReader *reader, const cJSON *item, AttributeKind kind,
-                           GraphValue *value) {
-    if (kind == ATTRIBUTE_INTEGER) {
-        return read_integer(item, &value->integer);
+static void read_graph_flags(GraphBuilder *builder, const LoggedJson *object, bool is_nested) {
+    Graph *graph = builder->graph;
+    FOR_EACH_JSON (item, object) {
+        bool *flag = is_nested                                        ? NULL
+                     : slice_is(item->name, "isDynamicShapeEnabled")  ? &graph->dynamic_shapes
+                     : slice_is(item->name, "isOverrideShapeEnabled") ? &graph->override_shapes
+                                                                      : NULL;
+        // The library works out finalizeMode from the operations.
+        if (flag != NULL ? !read_flag(item, flag)
+                         : !slice_is_any(item->name, "tensors|nodes|finalizeMode")) {
+            add_unknown(builder, &graph->unknown, item);
+        }
     }
-    if (kind == ATTRIBUTE_REAL) {
-        return read_real(item, &value->real);
+}
+
+static bool read_graph(GraphBuilder *builder, const LoggedJson *object, Nesting nesting) {
+    const LoggedJson *tensors = logged_json_member(object, slice_of("tensors"));
+    const LoggedJson *nodes = logged_json_member(object, slice_of("nodes"));
+    if (tensors == NULL || logged_json_first(nodes) == NULL) {
+        return FAIL(builder->error, "its JSON record holds no operation graph");
     }
-    if (!read_integers(item, reader->arena, &value->integers)) {
-        return false;
-    }
-    for (size_t i = 0; kind != ATTRIBUTE_INTEGERS && i < value->integers.count; i++) {
-        if (graph_tensor(reader->graph, value->integers.items[i]) == NULL) {
+    graph_reserve(builder, builder->graph->node_count + nodes->count,
+                  builder->graph->tensor_count + tensors->count);
+    read_graph_flags(builder, object, nesting.parent != 0);
+    FOR_EACH_JSON (tensor, tensors) {
+        if (read_tensor(builder, tensor, nesting.parent != 0) == NULL) {
             return false;
         }
     }
-    return kind != ATTRIBUTE_TENSOR || value->integers.count == 1;
-}
-
-static bool read_node(JsonReader *reader, const cJSON *object) {
-    const char *type = cJSON_GetStringValue(member(object, "operation"));
-    GraphNode *node = graph_add_node(reader->graph, reader->arena,
-                                     slice_of(type != NULL ? type : "(unnamed)"), reader->error);
-    if (node == NULL || node->row == NULL) {
-        return node != NULL;
-    }
-    const cJSON *item = NULL;
-    cJSON_ArrayForEach (item, object) {
-        bool known = strcmp(item->string, "operation") == 0;
-        for (size_t i = 0; i < node->row->attribute_count; i++) {
-            const ApiAttribute *attribute = &node->row->attributes[i];
-            if (attribute->json == NULL || !slice_is_any(slice_of(item->string), attribute->json)) {
-                continue;
-            }
-            known = node->values[i].present = true;
-            if (!read_attribute(reader, item, attribute->kind, &node->values[i])) {
-                return FAIL(reader->error, "\"%s\" of the %s in its JSON graph cannot be read",
-                            item->string, node->row->kind);
-            }
-        }
-        if (!known) {
-            node->unknown_attribute = arena_copy(reader->arena, slice_of(item->string));
+    FOR_EACH_JSON (node, nodes) {
+        if (!read_node(builder, node, nesting)) {
+            return false;
         }
     }
     return true;
 }
 
-static void read_engine(JsonReader *reader, const cJSON *object) {
-    Engine *engine = &reader->graph->engine;
-    if (!read_integer(member(object, "engineId"), &engine->index)) {
-        return;
-    }
-    engine->known = engine->index >= 0;
-    read_optional(object, "targetSMcount", &engine->sm_count);
-    engine->knob_count = 0;
-    const cJSON *item = NULL;
-    cJSON_ArrayForEach (item, member(object, "knobChoices")) {
-        Knob knob = {0};
-        if (item->string != NULL && read_integer(item, &knob.value) &&
-            engine->knob_count < GRAPH_KNOB_LIMIT) {
-            knob.name = arena_copy(reader->arena, slice_of(item->string));
-            engine->knobs[engine->knob_count++] = knob;
+static void read_knobs(GraphBuilder *builder, const LoggedJson *choices, Engine *engine) {
+    FOR_EACH_JSON (item, choices) {
+        int64_t value = 0;
+        if (logged_json_integer(item, &value) && engine->knob_count < GRAPH_KNOB_LIMIT) {
+            engine->knobs[engine->knob_count++] =
+                (Knob){arena_copy(builder->arena, item->name), value};
+        } else {
+            add_unknown(builder, &engine->unknown, item);
         }
     }
 }
 
-static bool read_document(JsonReader *reader, const cJSON *document) {
-    const cJSON *graph = member(document, "operationGraph");
-    reader->graph->from_json = true;
-    reader->graph->dynamic_shapes = cJSON_IsTrue(member(graph, "isDynamicShapeEnabled"));
-    read_engine(reader, member(document, "engine"));
-    if (!read_tensors(reader, member(graph, "tensors"))) {
-        return false;
+static void read_engine(GraphBuilder *builder, const LoggedJson *object) {
+    Engine *engine = &builder->graph->engine;
+    if (logged_json_integer(logged_json_member(object, slice_of("engineId")), &engine->index)) {
+        engine->known = engine->index >= 0;
+        engine->knob_count = 0;
     }
-    const cJSON *node = NULL;
-    cJSON_ArrayForEach (node, member(graph, "nodes")) {
-        if (!read_node(reader, node)) {
-            return false;
+    FOR_EACH_JSON (item, object) {
+        int64_t *number = slice_is(item->name, "targetSMcount")       ? &engine->sm_count
+                          : slice_is(item->name, "sharedMemoryLimit") ? &engine->shared_memory_limit
+                                                                      : NULL;
+        if (slice_is(item->name, "knobChoices")) {
+            read_knobs(builder, item, engine);
+        } else if (number != NULL ? !logged_json_integer(item, number)
+                                  : !slice_is_any(item->name, "engineId|smVersion")) {
+            add_unknown(builder, &engine->unknown, item);
         }
     }
-    return reader->graph->node_count > 0 ||
-           FAIL(reader->error, "its JSON record holds no operation graph");
+}
+
+static bool read_document(GraphBuilder *builder, const LoggedJson *document) {
+    builder->graph->from_json = true;
+    FOR_EACH_JSON (item, document) {
+        if (!slice_is_any(item->name,
+                          "cudnnVersion|schemaVersion|operationGraph|engine|GPUProfile")) {
+            add_unknown(builder, &builder->graph->unknown, item);
+        }
+    }
+    read_engine(builder, logged_json_member(document, slice_of("engine")));
+    return read_graph(builder, logged_json_member(document, slice_of("operationGraph")),
+                      (Nesting){0});
 }
 
 bool graph_read_json(Slice json, Arena *arena, Graph *graph, Error *error) {
-    JsonReader reader = {arena, graph, error};
-    cJSON *document = cJSON_ParseWithLength(json.data, json.size);
-    bool read = document != NULL ? read_document(&reader, document)
+    GraphBuilder builder = {.graph = graph, .arena = arena, .error = error};
+    Arena scratch = {0};
+    const LoggedJson *document = logged_json_parse(json, &scratch);
+    bool read = document != NULL ? read_document(&builder, document)
                                  : FAIL(error, "its JSON record is not valid JSON");
-    cJSON_Delete(document);
+    arena_free(&scratch);
     return read;
 }

@@ -1,139 +1,359 @@
-// Reads an operation graph from the text tree of a record.
-#include "model/graph/graph.h"
+#include "model/graph/graph_tree.h"
+
+#include <stdio.h>
+
+#include "model/graph/graph_builder.h"
 
 typedef struct {
-    Arena *arena;
-    Graph *graph;
-    Error *error;
+    GraphBuilder builder;
+    TreeDetail detail;
 } TreeReader;
 
-static bool read_flag(const Field *tensor, const char *name) {
+static void format_value(Text *text, const Field *field) {
+    if (field->kind == FIELD_ADDRESS || field->kind == FIELD_STREAM) {
+        text_add(text, field_is_null(field) ? "null" : "an address"); // which differs between runs
+    } else if (field->kind != FIELD_BLOCK) {
+        text_append(text, field->value);
+    } else {
+        text_add(text, "{");
+        FOR_EACH_FIELD (child, field) {
+            text_printf(text, "%s%.*s: ", child != field->first ? ", " : "",
+                        SLICE_ARGS(child->name));
+            format_value(text, child);
+        }
+        text_add(text, "}");
+    }
+}
+
+// A line without a name is an item of a list, or damage, which is reported elsewhere.
+static bool is_loose_text(const Field *field) {
+    return field != NULL && field->kind == FIELD_TEXT && field->name.size == 0;
+}
+
+static void add_unknown(Arena *arena, const UnknownAttribute **list, const Field *field) {
+    if (is_loose_text(field)) {
+        return;
+    }
+    Text value = {0};
+    format_value(&value, field);
+    for (const Field *item = field->next; is_loose_text(item); item = item->next) {
+        text_append(&value, item->value);
+    }
+    unknown_attribute_add(list, arena, field->name.size > 0 ? field->name : field->type,
+                          text_slice(&value), false);
+    text_free(&value);
+}
+
+static bool is_true(const Field *field) {
     int64_t flag = 0;
-    return field_integer(field_child(tensor, name), &flag) && flag != 0;
+    return !slice_is(field->value, "false") && field_integer(field, &flag) && flag != 0;
+}
+
+// The fields of a tensor, found in one pass.
+typedef struct {
+    const Field *rank, *uid, *alignment, *is_virtual, *by_value, *value;
+    const Field *vector_count, *vector_dimension, *ragged_offsets, *ragged_multiplier;
+    const Field *elsewhere; // those that tensor_read reads, or that repeat another
+    bool has_unknown;
+} TensorFields;
+
+static const Field **place_of(TensorFields *fields, Slice name) {
+    if (slice_is(name, "type") || slice_is(name, "dimA") || slice_is(name, "strideA") ||
+        slice_is(name, "isRagged") || slice_is(name, "dataType")) {
+        return &fields->elsewhere;
+    }
+    return slice_is(name, "nbDims")                   ? &fields->rank
+           : slice_is(name, "uid")                    ? &fields->uid
+           : slice_is(name, "alignmentInBytes")       ? &fields->alignment
+           : slice_is(name, "isVirtual")              ? &fields->is_virtual
+           : slice_is(name, "isByVal")                ? &fields->by_value
+           : slice_is(name, "value")                  ? &fields->value
+           : slice_is(name, "vectCount")              ? &fields->vector_count
+           : slice_is(name, "vectDim")                ? &fields->vector_dimension
+           : slice_is(name, "raggedOffsetDesc")       ? &fields->ragged_offsets
+           : slice_is(name, "raggedOffsetMultiplier") ? &fields->ragged_multiplier
+                                                      : NULL;
+}
+
+static TensorFields find_tensor_fields(const Field *block) {
+    TensorFields fields = {0};
+    FOR_EACH_FIELD (field, block) {
+        const Field **place = place_of(&fields, field->name);
+        fields.has_unknown |= place == NULL;
+        if (place != NULL && *place == NULL) {
+            *place = field;
+        }
+    }
+    return fields;
 }
 
 // An optional tensor that was not given prints as null, or as a tensor without dimensions.
-static bool is_unset_tensor(const Field *field) {
-    int64_t rank = 0;
-    return field_is_null(field) ||
-           (field_integer(field_child(field, "nbDims"), &rank) && rank <= 0);
-}
-
-static bool read_tensor(TreeReader *reader, const Field *field, int64_t *uid) {
-    GraphTensor tensor = {
-        .vector_count = 1,
-        .vector_dimension = -1,
-        .is_virtual = read_flag(field, "isVirtual"),
-        .by_value = read_flag(field, "isByVal"),
-    };
-    if (!tensor_read(field, reader->arena, &tensor.shape) ||
-        !field_integer(field_child(field, "uid"), &tensor.uid) ||
-        !field_integer(field_child(field, "alignmentInBytes"), &tensor.alignment)) {
-        return FAIL(reader->error, "the tensor %.*s of its graph cannot be read",
-                    SLICE_ARGS(field->name));
+static bool is_unset_tensor(const Field *block, const TensorFields *fields) {
+    if (block->kind != FIELD_BLOCK) {
+        return field_is_null(block);
     }
-    field_integer(field_child(field, "vectCount"), &tensor.vector_count);
-    field_integer(field_child(field, "vectDim"), &tensor.vector_dimension);
-    tensor.has_value = field_real(field_child(field, "value"), &tensor.value);
-    *uid = tensor.uid;
-    return graph_add_tensor(reader->graph, reader->arena, tensor, reader->error) != NULL;
+    return fields->rank != NULL &&
+           (slice_is(fields->rank->value, "0") || slice_starts_with(fields->rank->value, "-"));
 }
 
-// `first` and, for a list, its later namesakes.
+static bool read_optional_tensor(TreeReader *reader, const Field *block, GraphTensor **tensor);
+
+static bool read_layout(TreeReader *reader, const Field *block, const TensorFields *fields,
+                        GraphTensor *tensor) {
+    tensor->is_virtual = fields->is_virtual != NULL && is_true(fields->is_virtual);
+    tensor->by_value = fields->by_value != NULL && is_true(fields->by_value);
+    field_integer(fields->vector_count, &tensor->vector_count);
+    field_integer(fields->vector_dimension, &tensor->vector_dimension);
+    field_integer(fields->ragged_multiplier, &tensor->ragged_multiplier);
+    return tensor_read(block, reader->builder.arena, &tensor->shape) &&
+           field_integer(fields->alignment, &tensor->alignment);
+}
+
+// The tree repeats a tensor wherever it is used. Returns the graph's tensor with that uid, or NULL.
+static GraphTensor *read_tensor(TreeReader *reader, const Field *block, TensorFields *fields) {
+    GraphBuilder *builder = &reader->builder;
+    GraphTensor read = GRAPH_TENSOR_DEFAULTS;
+    bool has_uid = field_integer(fields->uid, &read.uid);
+    GraphTensor *tensor = has_uid ? graph_tensor(builder->graph, read.uid) : NULL;
+    if (tensor == NULL) {
+        GraphTensor *offsets = NULL;
+        if (!has_uid ||
+            (reader->detail == TREE_WHOLE && !read_layout(reader, block, fields, &read))) {
+            error_format(builder->error, "the tensor %.*s of its graph cannot be read",
+                         SLICE_ARGS(block->name));
+            return NULL;
+        }
+        read.has_value = field_real(fields->value, &read.value);
+        tensor = graph_add_tensor(builder, &read);
+        if (tensor == NULL || !read_optional_tensor(reader, fields->ragged_offsets, &offsets)) {
+            return NULL;
+        }
+        tensor->ragged_offsets = offsets;
+    }
+    FOR_EACH_FIELD (field, fields->has_unknown ? block : NULL) {
+        if (place_of(fields, field->name) == NULL) {
+            add_unknown(builder->arena, &tensor->unknown, field);
+        }
+    }
+    return tensor;
+}
+
+// Leaves `tensor` alone if the block is absent or unset.
+static bool read_optional_tensor(TreeReader *reader, const Field *block, GraphTensor **tensor) {
+    TensorFields fields = find_tensor_fields(block);
+    if (block == NULL || is_unset_tensor(block, &fields)) {
+        return true;
+    }
+    *tensor = read_tensor(reader, block, &fields);
+    return *tensor != NULL;
+}
+
+// Reads `first` and, for a list, the later fields with the same name.
 static bool read_tensors(TreeReader *reader, const Field *first, bool is_list, GraphValue *value) {
     size_t most = 0;
-    for (const Field *field = first; field != NULL; field = field->next) {
+    for (const Field *field = first; field != NULL; field = is_list ? field->next : NULL) {
         most++;
     }
-    int64_t *uids = ARENA_NEW(reader->arena, int64_t, most);
+    int64_t *uids = ARENA_NEW(reader->builder.arena, int64_t, most);
     size_t count = 0;
     for (const Field *field = first; field != NULL; field = is_list ? field->next : NULL) {
-        if (slice_same(field->name, first->name) && !is_unset_tensor(field) &&
-            !read_tensor(reader, field, &uids[count++])) {
+        GraphTensor *tensor = NULL;
+        if (slice_same(field->name, first->name) && !read_optional_tensor(reader, field, &tensor)) {
             return false;
+        }
+        if (tensor != NULL) {
+            uids[count++] = tensor->uid;
         }
     }
     *value = (GraphValue){.present = count > 0, .integers = {uids, count}};
     return true;
 }
 
-static const Field *find_field(const Field *owner, const char *names) {
-    Slice place = slice_of(names);
-    uint64_t index = 0;
-    if (!slice_take(&place, "#") || !slice_take_unsigned(&place, &index)) {
-        return field_child(owner, names);
+// Transposes and slices print "name: [", and then each item and the "]" on lines of their own.
+static bool read_integers(const Field *field, Arena *arena, Integers *integers) {
+    if (!slice_is(field->value, "[")) {
+        return field_integers(field, arena, integers);
     }
-    const Field *field = field_first(owner);
-    for (; field != NULL && index > 0; index--) {
-        field = field->next;
+    Text list = {0};
+    text_add(&list, "[");
+    for (const Field *item = field->next; is_loose_text(item); item = item->next) {
+        text_append(&list, item->value);
     }
-    return field;
+    bool read = field_integers(&(Field){.value = text_slice(&list)}, arena, integers);
+    text_free(&list);
+    return read;
 }
 
-static bool read_attribute(TreeReader *reader, const Field *owner, const ApiAttribute *attribute,
-                           GraphValue *value) {
-    const Field *field = attribute->tree != NULL ? find_field(owner, attribute->tree) : NULL;
-    if (field == NULL) {
-        return true;
-    }
-    switch (attribute->kind) {
-    case ATTRIBUTE_TENSOR:
-    case ATTRIBUTE_TENSORS:
-        return read_tensors(reader, field, attribute->kind == ATTRIBUTE_TENSORS, value);
-    case ATTRIBUTE_INTEGER:
-        value->present = field_integer(field, &value->integer);
-        break;
-    case ATTRIBUTE_REAL:
-        value->present = field_real(field, &value->real);
-        break;
-    case ATTRIBUTE_INTEGERS:
-        value->present = field_integers(field, reader->arena, &value->integers);
-        break;
-    }
-    return value->present ||
-           FAIL(reader->error, "%.*s in its graph cannot be read", SLICE_ARGS(field->name));
-}
+static bool read_operations(TreeReader *reader, const Field *operation_graph, Nesting nesting);
+static bool read_node(TreeReader *reader, const Field *block, Nesting nesting);
 
-static bool read_node(TreeReader *reader, const Field *field) {
-    GraphNode *node = graph_add_node(reader->graph, reader->arena, field->type, reader->error);
-    if (node == NULL) {
-        return false;
-    }
-    const ApiOperation *row = node->row;
-    for (size_t i = 0; row != NULL && i < row->attribute_count; i++) {
-        const ApiAttribute *attribute = &row->attributes[i];
-        const Field *owner = attribute->inner ? field_child(field, row->inner_tree) : field;
-        if (!read_attribute(reader, owner, attribute, &node->values[i])) {
+// An operation that was not given prints in full, with every tensor unset.
+static bool is_unset_operation(const Field *block) {
+    FOR_EACH_FIELD (field, block) {
+        TensorFields fields = find_tensor_fields(field);
+        if (field->kind == FIELD_BLOCK && !is_unset_tensor(field, &fields)) {
             return false;
         }
     }
     return true;
 }
 
-bool graph_read_tree(const Field *operation_graph, Arena *arena, Graph *graph, Error *error) {
-    TreeReader reader = {arena, graph, error};
-    FOR_EACH_FIELD (field, operation_graph) {
-        bool is_operation = slice_starts_with(field->type, "CUDNN_BACKEND_OPERATION_") ||
-                            slice_is(field->name, "operation");
-        if (is_operation && field->kind != FIELD_BLOCK) {
-            return FAIL(error, "this cuDNN does not log the contents of its %.*s",
-                        SLICE_ARGS(field->type));
+static bool read_nested(TreeReader *reader, const Field *field, const ApiAttribute *attribute,
+                        int parent, GraphValue *value) {
+    size_t before = reader->builder.graph->node_count;
+    Nesting nesting = {parent, attribute->id};
+    bool read = attribute->nests == NESTS_GRAPH
+                    ? read_operations(reader, field, nesting)
+                    : is_unset_operation(field) || read_node(reader, field, nesting);
+    value->integer = (int64_t)(reader->builder.graph->node_count - before);
+    value->present = value->integer > 0;
+    return read;
+}
+
+static bool read_attribute(TreeReader *reader, const Field *field, const GraphNode *node,
+                           size_t index) {
+    const ApiAttribute *attribute = &node->row->attributes[index];
+    GraphValue *value = &node->values[index];
+    if (attribute_holds_tensors(attribute)) {
+        return read_tensors(reader, field, attribute->kind == ATTRIBUTE_TENSORS, value);
+    }
+    if (attribute->nests != NESTS_NOTHING) {
+        return read_nested(reader, field, attribute, node->number, value);
+    }
+    if (reader->detail == TREE_OUTLINE && attribute->json != NULL) {
+        return true;
+    }
+    value->present = attribute->kind == ATTRIBUTE_INTEGER ? field_integer(field, &value->integer)
+                     : attribute->kind == ATTRIBUTE_REAL
+                         ? field_real(field, &value->real)
+                         : read_integers(field, reader->builder.arena, &value->integers);
+    return value->present ||
+           FAIL(reader->builder.error, "%.*s in its graph cannot be read", SLICE_ARGS(field->name));
+}
+
+static AttributeSet attributes_of(const ApiOperation *row, LoggedForm form, const Field *field,
+                                  size_t position) {
+    AttributeSet named = api_attributes_named(row, form, field->name);
+    if (named != 0) {
+        return named;
+    }
+    char name[24];
+    snprintf(name, sizeof name, "#%zu", position);
+    return api_attributes_named(row, form, slice_of(name));
+}
+
+// Reads the fields of an operation's block, or of its inner descriptor's.
+static bool read_attributes(TreeReader *reader, const Field *block, LoggedForm form,
+                            GraphNode *node) {
+    const ApiOperation *row = node->row;
+    AttributeSet seen = 0;
+    size_t position = 0;
+    FOR_EACH_FIELD (field, block) {
+        bool is_inner = form == FORM_TREE && row != NULL && row->inner_tree != NULL &&
+                        slice_is(field->name, row->inner_tree);
+        AttributeSet named = is_inner ? 0 : attributes_of(row, form, field, position);
+        position++;
+        if (is_inner && !read_attributes(reader, field, FORM_INNER_TREE, node)) {
+            return false;
         }
-        if (is_operation && !read_node(&reader, field)) {
+        if (!is_inner && named == 0 &&
+            (row == NULL || row->derived == NULL || !slice_is_any(field->name, row->derived))) {
+            add_unknown(reader->builder.arena, &node->unknown, field);
+        }
+        for (AttributeSet left = named & ~seen; left != 0; left &= left - 1) {
+            if (!read_attribute(reader, field, node, attribute_set_first(left))) {
+                return false;
+            }
+        }
+        seen |= named;
+    }
+    return true;
+}
+
+static bool read_node(TreeReader *reader, const Field *block, Nesting nesting) {
+    size_t place = reader->builder.graph->node_count;
+    const GraphNode *added = graph_add_node(&reader->builder, block->type, nesting);
+    if (added == NULL) {
+        return false;
+    }
+    GraphNode node = *added; // a copy, since nested nodes move the array
+    bool read = read_attributes(reader, block, FORM_TREE, &node);
+    reader->builder.graph->nodes[place] = node;
+    return read;
+}
+
+static bool read_operations(TreeReader *reader, const Field *operation_graph, Nesting nesting) {
+    FOR_EACH_FIELD (field, operation_graph) {
+        if (!slice_starts_with(field->type, "CUDNN_BACKEND_OPERATION_") &&
+            !slice_is(field->name, "operation")) {
+            add_unknown(reader->builder.arena, &reader->builder.graph->unknown, field);
+        } else if (field->kind != FIELD_BLOCK) {
+            return FAIL(reader->builder.error, "this cuDNN does not log the contents of its %.*s",
+                        SLICE_ARGS(field->type));
+        } else if (!read_node(reader, field, nesting)) {
             return false;
         }
     }
-    return graph->node_count > 0 || FAIL(error, "its record does not hold the operation graph");
+    return true;
+}
+
+bool graph_read_tree(const Field *operation_graph, TreeDetail detail, Arena *arena, Graph *graph,
+                     Error *error) {
+    TreeReader reader = {{.graph = graph, .arena = arena, .error = error}, detail};
+    size_t operations = 0;
+    FOR_EACH_FIELD (field, operation_graph) {
+        operations++;
+    }
+    graph_reserve(&reader.builder, operations, 3 * operations);
+    return read_operations(&reader, operation_graph, (Nesting){0}) &&
+           (graph->node_count > 0 || FAIL(error, "its record does not hold the operation graph"));
 }
 
 bool graph_read_piece(const Field *descriptor, Arena *arena, Graph *graph, Error *error) {
-    TreeReader reader = {arena, graph, error};
-    int64_t uid = 0;
+    TreeReader reader = {{.graph = graph, .arena = arena, .error = error}, TREE_WHOLE};
     if (slice_is(descriptor->type, "CUDNN_BACKEND_TENSOR_DESCRIPTOR")) {
-        return read_tensor(&reader, descriptor, &uid);
+        TensorFields fields = find_tensor_fields(descriptor);
+        return read_tensor(&reader, descriptor, &fields) != NULL;
     }
     if (slice_starts_with(descriptor->type, "CUDNN_BACKEND_OPERATION_")) {
-        return read_node(&reader, descriptor);
+        return read_node(&reader, descriptor, (Nesting){0});
     }
     return FAIL(error, "a %.*s is not rebuilt on its own", SLICE_ARGS(descriptor->type));
+}
+
+static void read_knobs(const Field *block, Arena *arena, Engine *engine) {
+    engine->knob_count = 0;
+    FOR_EACH_FIELD (field, block) {
+        int64_t value = 0;
+        if (field_integer(field, &value) && engine->knob_count < GRAPH_KNOB_LIMIT) {
+            engine->knobs[engine->knob_count++] = (Knob){arena_copy(arena, field->name), value};
+        } else {
+            add_unknown(arena, &engine->unknown, field);
+        }
+    }
+}
+
+void engine_read(const Field *parent, Arena *arena, Engine *engine) {
+    // cudnnBackendExecuteInternal has the engine's fields too, among the arguments of the call.
+    bool is_engine = parent != NULL && slice_is(parent->type, "CUDNN_BACKEND_ENGINE_DESCRIPTOR");
+    FOR_EACH_FIELD (field, is_engine ? parent : NULL) {
+        if (!slice_is_any(field->name, "opGraph|engine_id|knobDesc|numericalNotes|behaviorNotes|"
+                                       "deviceProp|target_sm_count")) {
+            add_unknown(arena, &engine->unknown, field);
+        }
+    }
+    if (!field_integer(field_child(parent, "engine_id"), &engine->index) || engine->index < 0) {
+        return;
+    }
+    engine->known = true;
+    field_integer(field_child(parent, "target_sm_count"), &engine->sm_count);
+    read_knobs(field_child(parent, "knobDesc"), arena, engine);
+    const Field *notes = field_child(parent, "numericalNotes");
+    if (notes != NULL) {
+        int64_t noted = 0;
+        field_integer(field_child(notes, "CUDNN_NUMERICAL_NOTE_TENSOR_CORE"), &noted);
+        engine->tensor_cores = noted ? TENSOR_CORES_YES : TENSOR_CORES_NO;
+        engine->nondeterministic =
+            field_child(notes, "CUDNN_NUMERICAL_NOTE_NONDETERMINISTIC") != NULL;
+    }
 }

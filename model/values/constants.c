@@ -8,13 +8,14 @@
 typedef struct {
     const char *name;
     int number;
+    uint32_t since;
     bool is_type;
 } Constant;
 
 // The name of each type stands before its constants.
 static const Constant constants[] = {
-#define ENUMERATION(type) {#type, 0, true},
-#define CONSTANT(name, number) {"CUDNN_" #name, (number), false},
+#define ENUMERATION(type) {#type, 0, 0, true},
+#define CONSTANT(name, number, since) {"CUDNN_" #name, (number), (since), false},
 #include "model/values/constants.def"
 #undef ENUMERATION
 #undef CONSTANT
@@ -43,6 +44,11 @@ bool api_constant(Slice name, int64_t *number) {
     return found != NULL;
 }
 
+uint32_t api_constant_since(const char *name) {
+    const Constant *found = name != NULL ? find(slice_of(name), false) : NULL;
+    return found != NULL ? found->since : 0;
+}
+
 const char *api_enumerator(Slice type, int64_t number) {
     const Constant *heading = find(type, true);
     if (heading == NULL) {
@@ -65,6 +71,7 @@ const char *api_attribute_item_type(int attribute_type) {
         [API_TYPE_INT64] = "int64_t",
         [API_TYPE_FLOAT] = "float",
         [API_TYPE_DOUBLE] = "double",
+        [API_TYPE_VOID_PTR] = "void *",
         [API_TYPE_CONVOLUTION_MODE] = "cudnnConvolutionMode_t",
         [API_TYPE_HEUR_MODE] = "cudnnBackendHeurMode_t",
         [API_TYPE_KNOB_TYPE] = "cudnnBackendKnobType_t",

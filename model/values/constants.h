@@ -6,7 +6,7 @@
 // API_DATA_HALF is CUDNN_DATA_HALF, and so on.
 enum {
 #define ENUMERATION(type)
-#define CONSTANT(name, number) API_##name = (number),
+#define CONSTANT(name, number, since) API_##name = (number),
 #include "model/values/constants.def"
 #undef ENUMERATION
 #undef CONSTANT
@@ -16,6 +16,9 @@ enum {
 bool api_constant(Slice name, int64_t *number);
 // The full name of `number` in an enum type, such as "cudnnDataType_t"; or NULL.
 const char *api_enumerator(Slice type, int64_t number);
+// The version of cuDNN that added a constant, as cudnnGetVersion gives it. It is 0 for one
+// that 9.19 had, and for a NULL or unknown name.
+uint32_t api_constant_since(const char *name);
 // The C type of the items of a cudnnBackendAttributeType_t.
 const char *api_attribute_item_type(int attribute_type);
 

@@ -11,9 +11,25 @@ typedef struct {
     bool ok;
 } Making;
 
+static const char *descriptor_name(int type) {
+    return api_enumerator(slice_of("cudnnBackendDescriptorType_t"), type);
+}
+
+// Ends the attempt if the constant is newer than the library, which has no clear status for that.
+static bool refuse_if_newer(Making *making, const char *constant) {
+    uint32_t since = api_constant_since(constant);
+    if (making->backend->library->version >= since) {
+        return false;
+    }
+    making->ok = attempt_end(making->attempt, ATTEMPT_NOT_MADE,
+                             "this cuDNN is too old for %s, which came with %u.%u", constant,
+                             since / 10000, since / 100 % 100);
+    return true;
+}
+
 static void check(Making *making, int status, const char *function) {
     if (status != 0) {
-        const char *name = api_enumerator(slice_of("cudnnBackendDescriptorType_t"), making->type);
+        const char *name = descriptor_name(making->type);
         making->ok = library_check(making->backend->library, status, function,
                                    name != NULL ? name : "a descriptor", making->attempt);
     }
@@ -26,8 +42,10 @@ static Making begin(Backend *backend, int type, Attempt *attempt) {
         making.ok = attempt_end(attempt, ATTEMPT_NOT_MADE, "this cuDNN has no graph API");
         return making;
     }
-    check(&making, ((int (*)(int, void **))create)(type, &making.descriptor),
-          "cudnnBackendCreateDescriptor");
+    int status = ((int (*)(int, void **))create)(type, &making.descriptor);
+    if (status != 0 && !refuse_if_newer(&making, descriptor_name(type))) {
+        check(&making, status, "cudnnBackendCreateDescriptor");
+    }
     if (making.ok) {
         VECTOR_PUSH(&backend->descriptors, making.descriptor);
     }
@@ -42,10 +60,11 @@ static void set(Making *making, int id, int type, int64_t count, const void *dat
     AnyFunction function = library_function(library, "cudnnBackendSetAttribute");
     int status = ((int (*)(void *, int, int, int64_t, const void *))function)(
         making->descriptor, id, type, count, data);
-    if (status != 0) {
-        making->ok = library_check(library, status, "cudnnBackendSetAttribute",
-                                   api_enumerator(slice_of("cudnnBackendAttributeName_t"), id),
-                                   making->attempt);
+    const char *name =
+        status != 0 ? api_enumerator(slice_of("cudnnBackendAttributeName_t"), id) : NULL;
+    if (status != 0 && !refuse_if_newer(making, name)) {
+        making->ok =
+            library_check(library, status, "cudnnBackendSetAttribute", name, making->attempt);
     }
 }
 
@@ -63,8 +82,28 @@ static int get(Backend *backend, void *descriptor, int id, int type, int64_t *co
                                                                              *count, count, data);
 }
 
+// A library without constant tensors gets the same value with each execution, in the variant pack.
+static bool is_passed_in_pack(const Backend *backend, const BackendAttribute *attribute) {
+    return attribute->id == API_ATTR_TENSOR_CONSTANT_VALUE &&
+           backend->library->version < api_constant_since("CUDNN_ATTR_TENSOR_CONSTANT_VALUE");
+}
+
+// An older library may take a newer enum's number without complaint, and fail later or never.
+static bool refuse_newer_value(Making *making, const BackendAttribute *attribute) {
+    bool is_extended = attribute->type == API_TYPE_DATA_TYPE ||
+                       attribute->type == API_TYPE_POINTWISE_MODE ||
+                       attribute->type == API_TYPE_KNOB_TYPE;
+    return is_extended && attribute->count > 0 &&
+           refuse_if_newer(making,
+                           api_enumerator(slice_of(api_attribute_item_type(attribute->type)),
+                                          *(const int32_t *)attribute->data));
+}
+
 static void set_planned(Making *making, const BackendAttribute *attribute) {
     Backend *backend = making->backend;
+    if (is_passed_in_pack(backend, attribute) || refuse_newer_value(making, attribute)) {
+        return;
+    }
     if (attribute->type == API_TYPE_HANDLE) {
         // Without a GPU there is no handle, and 9.x finalizes a graph all the same.
         if (backend->handle != NULL) {
@@ -77,6 +116,14 @@ static void set_planned(Making *making, const BackendAttribute *attribute) {
         }
         set(making, attribute->id, attribute->type, attribute->count, children);
         free(children);
+    } else if (attribute->type == API_TYPE_VOID_PTR) {
+        // The plan has the values, of 8 bytes each, and cuDNN wants their addresses.
+        const int64_t **addresses = memory_zeroed((size_t)attribute->count, sizeof *addresses);
+        for (int64_t i = 0; i < attribute->count; i++) {
+            addresses[i] = (const int64_t *)attribute->data + i;
+        }
+        set(making, attribute->id, attribute->type, attribute->count, addresses);
+        free(addresses);
     } else {
         set(making, attribute->id, attribute->type, attribute->count, attribute->data);
     }
@@ -191,19 +238,56 @@ bool backend_workspace_size(Backend *backend, void *execution_plan, uint64_t *by
                          "the workspace size of its plan", attempt);
 }
 
+typedef struct {
+    int64_t uids[2 * GRAPH_TENSOR_LIMIT]; // of the logged pack, and of the graph's constants
+    const void *data[2 * GRAPH_TENSOR_LIMIT];
+    int64_t count;
+} PackContents;
+
+static void add_to_pack(PackContents *contents, int64_t uid, const void *data) {
+    contents->uids[contents->count] = uid;
+    contents->data[contents->count++] = data;
+}
+
+static void add_constant(const Backend *backend, const BackendDescriptor *tensor,
+                         PackContents *contents) {
+    const void *value = NULL;
+    int64_t uid = 0;
+    for (size_t i = 0; i < tensor->attribute_count; i++) {
+        const BackendAttribute *attribute = &tensor->attributes[i];
+        if (attribute->id == API_ATTR_TENSOR_UNIQUE_ID) {
+            uid = *(const int64_t *)attribute->data;
+        } else if (is_passed_in_pack(backend, attribute)) {
+            value = attribute->data;
+        }
+    }
+    for (int64_t i = 0; value != NULL && i < contents->count; i++) {
+        if (contents->uids[i] == uid) {
+            contents->data[i] = value;
+            return;
+        }
+    }
+    if (value != NULL) {
+        add_to_pack(contents, uid, value);
+    }
+}
+
 void *backend_variant_pack(Backend *backend, const Recipe *recipe, void *const *pointers,
                            Attempt *attempt) {
-    int64_t uids[GRAPH_TENSOR_LIMIT];
-    const void *data[GRAPH_TENSOR_LIMIT];
+    PackContents contents;
+    contents.count = 0;
     for (size_t i = 0; i < recipe->pack_count; i++) {
         const PackEntry *entry = &recipe->pack[i];
-        uids[i] = entry->uid;
-        data[i] = entry->buffer != NO_INDEX ? pointers[entry->buffer] : entry->host_value;
+        add_to_pack(&contents, entry->uid,
+                    entry->buffer != NO_INDEX ? pointers[entry->buffer] : entry->host_value);
     }
-    int64_t count = (int64_t)recipe->pack_count;
+    for (size_t i = 0; i < recipe->backend.graph_index; i++) {
+        add_constant(backend, &recipe->backend.descriptors[i], &contents);
+    }
     Making pack = begin(backend, API_BACKEND_VARIANT_PACK_DESCRIPTOR, attempt);
-    set(&pack, API_ATTR_VARIANT_PACK_UNIQUE_IDS, API_TYPE_INT64, count, uids);
-    set(&pack, API_ATTR_VARIANT_PACK_DATA_POINTERS, API_TYPE_VOID_PTR, count, data);
+    set(&pack, API_ATTR_VARIANT_PACK_UNIQUE_IDS, API_TYPE_INT64, contents.count, contents.uids);
+    set(&pack, API_ATTR_VARIANT_PACK_DATA_POINTERS, API_TYPE_VOID_PTR, contents.count,
+        contents.data);
     set(&pack, API_ATTR_VARIANT_PACK_WORKSPACE, API_TYPE_VOID_PTR, 1,
         &pointers[recipe->buffer_count - 1]);
     return finalize(&pack);

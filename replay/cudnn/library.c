@@ -10,30 +10,38 @@
 static void preload(Slice folder, const char *pattern) {
     Text path = {0};
     if (locate_file(folder, pattern, &path)) {
-        // One that does not load is reported by cuDNN, if it turns out to be needed.
+        // cuDNN itself reports a library that does not load, if it turns out to need it.
         dlopen(text_string(&path), RTLD_LAZY);
     }
     text_free(&path);
 }
 
-// cuDNN loads its parts by name, so LD_LIBRARY_PATH could give it those of another version. A
-// library that is loaded already wins, and each is listed here before those that need it.
+// `suffix` is ".so.9" or the like, since a folder can hold several major versions.
+static void preload_sublibraries(Slice folder, const char *suffix) {
+    // Other sub-libraries link to these, so these go first. The last pattern is for all the rest.
+    static const char *const parts[] = {"graph",     "ops",       "ops_infer", "ops_train",
+                                        "cnn_infer", "adv_infer", "*"};
+    for (size_t i = 0; i < COUNT_OF(parts); i++) {
+        char pattern[64];
+        snprintf(pattern, sizeof pattern, "libcudnn_%s%.5s*", parts[i], suffix);
+        glob_t matches;
+        locate_files(folder, pattern, &matches);
+        const char *loaded = NULL;
+        for (size_t m = 0; m < matches.gl_pathc; m++) {
+            // The names of one sub-library sort together, and the first is enough.
+            const char *path = matches.gl_pathv[m];
+            if (loaded == NULL || !slice_starts_with(slice_of(path), loaded)) {
+                dlopen(path, RTLD_LAZY);
+                loaded = path;
+            }
+        }
+        globfree(&matches);
+    }
+}
+
+// cuDNN loads its sub-libraries by name, so LD_LIBRARY_PATH could give it those of another version.
+// A library that is loaded already wins over that path.
 static void preload_companions(const char *path) {
-    static const char *const parts[] = {
-        "graph",
-        "ops",
-        "ops_infer",
-        "ops_train",
-        "cnn",
-        "cnn_infer",
-        "cnn_train",
-        "adv",
-        "adv_infer",
-        "adv_train",
-        "heuristic",
-        "engines_precompiled",
-        "engines_runtime_compiled",
-    };
     static const char *const in_python_environment[] = {
         "../../*/lib/libcublasLt.so.*",
         "../../*/lib/libnvrtc-builtins.so.*",
@@ -46,12 +54,7 @@ static void preload_companions(const char *path) {
     }
     char *real = realpath(path, NULL);
     const char *suffix = real != NULL ? strstr(real + path_folder(real).size, ".so.") : NULL;
-    for (size_t i = 0; i < COUNT_OF(parts); i++) {
-        char pattern[64];
-        snprintf(pattern, sizeof pattern, "libcudnn_%s%.5s*", parts[i],
-                 suffix != NULL ? suffix : ".so");
-        preload(folder, pattern);
-    }
+    preload_sublibraries(folder, suffix != NULL ? suffix : ".so");
     free(real);
 }
 

@@ -1,7 +1,6 @@
 #include "replay/cudnn/locate.h"
 
 #include <errno.h>
-#include <glob.h>
 #include <sys/stat.h>
 
 #include "base/files.h"
@@ -12,18 +11,24 @@ Slice path_folder(const char *path) {
     return slash != NULL ? slice_between(path, slash) : slice_of(".");
 }
 
-bool locate_file(Slice folder, const char *pattern, Text *path) {
+bool locate_files(Slice folder, const char *pattern, glob_t *matches) {
     Text whole = {0};
     file_add_literal_pattern(&whole, folder);
     text_printf(&whole, "/%s", pattern);
-    glob_t matches = {0};
-    bool found = glob(text_string(&whole), 0, NULL, &matches) == 0;
+    *matches = (glob_t){0};
+    bool found = glob(text_string(&whole), 0, NULL, matches) == 0;
+    text_free(&whole);
+    return found;
+}
+
+bool locate_file(Slice folder, const char *pattern, Text *path) {
+    glob_t matches;
+    bool found = locate_files(folder, pattern, &matches);
     if (found) {
         text_clear(path);
         text_add(path, matches.gl_pathv[0]);
     }
     globfree(&matches);
-    text_free(&whole);
     return found;
 }
 
@@ -95,11 +100,12 @@ bool locate_cudnn_beside_program(Text *path) {
     return found;
 }
 
+// A relative folder is passed over: the current folder may be one that a stranger sent.
 bool locate_cudnn_in_environment(Text *path) {
     static const char *const variables[] = {"VIRTUAL_ENV", "CONDA_PREFIX"};
     for (size_t i = 0; i < COUNT_OF(variables); i++) {
         const char *folder = getenv(variables[i]);
-        if (folder != NULL && folder[0] != '\0' && search_folder(slice_of(folder), path)) {
+        if (folder != NULL && folder[0] == '/' && search_folder(slice_of(folder), path)) {
             return true;
         }
     }
@@ -107,7 +113,7 @@ bool locate_cudnn_in_environment(Text *path) {
     Slice cursor = slice_of(search_path != NULL ? search_path : "");
     Slice folder;
     while (slice_take_piece(&cursor, ':', &folder)) {
-        if (folder.size > 0 && locate_file(folder, "python3", path)) {
+        if (slice_starts_with(folder, "/") && locate_file(folder, "python3", path)) {
             text_clear(path);
             return search_above(folder, path);
         }

@@ -1,6 +1,8 @@
 // Finds cuDNN and the libraries that belong with it on disk.
 #pragma once
 
+#include <glob.h>
+
 #include "base/error.h"
 #include "base/text.h"
 
@@ -15,5 +17,7 @@ bool locate_cudnn_in_environment(Text *path);
 
 // The first file that matches a shell pattern under `folder`, whose own name is taken literally.
 bool locate_file(Slice folder, const char *pattern, Text *path);
+// All such files, sorted. Release them with globfree, even if there are none.
+bool locate_files(Slice folder, const char *pattern, glob_t *matches);
 
 Slice path_folder(const char *path);

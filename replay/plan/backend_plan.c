@@ -23,7 +23,7 @@ static void add_attribute(Builder *builder, BackendAttribute attribute) {
 }
 
 static void add_integers(Builder *builder, int id, int type, Integers values) {
-    bool wide = type == API_TYPE_INT64 || type == API_TYPE_FRACTION;
+    bool wide = type == API_TYPE_INT64 || type == API_TYPE_FRACTION || type == API_TYPE_VOID_PTR;
     size_t width = wide ? sizeof(int64_t) : type == API_TYPE_BOOLEAN ? 1 : sizeof(int32_t);
     Text bytes = {0};
     for (size_t i = 0; i < values.count; i++) {
@@ -39,12 +39,7 @@ static void add_integer(Builder *builder, int id, int type, int64_t value) {
     add_integers(builder, id, type, (Integers){&value, 1});
 }
 
-// Factors are given as floats, but for a graph of doubles.
 static void add_real(Builder *builder, int id, int type, double value) {
-    const Graph *graph = builder->graph;
-    if (graph->tensor_count > 0 && graph->tensors[0]->shape.type->id == API_DATA_DOUBLE) {
-        type = API_TYPE_DOUBLE;
-    }
     Scalar scalar;
     scalar_encode(api_data_type(type == API_TYPE_FLOAT ? API_DATA_FLOAT : API_DATA_DOUBLE), value,
                   &scalar);
@@ -81,6 +76,19 @@ static const size_t *index_of_tensor(const Builder *builder, int64_t uid) {
     return map_get(&builder->tensor_indexes, (uint64_t)uid);
 }
 
+// The bytes of a constant in its tensor's type. False for a type that cuDNN has no constants of.
+static bool encode_constant(const GraphTensor *tensor, int64_t *bytes) {
+    Scalar scalar;
+    if (!scalar_encode(tensor->shape.type, tensor->value, &scalar)) {
+        return false;
+    }
+    memcpy(bytes, scalar.bytes, sizeof *bytes);
+    if (tensor->shape.type->id == API_DATA_INT64) {
+        *bytes = tensor->constant_integer;
+    }
+    return true;
+}
+
 static void describe_tensor(Builder *builder, const GraphTensor *tensor) {
     add_integer(builder, API_ATTR_TENSOR_DATA_TYPE, API_TYPE_DATA_TYPE, tensor->shape.type->id);
     if (tensor->shape.dims.count > 0) {
@@ -95,6 +103,10 @@ static void describe_tensor(Builder *builder, const GraphTensor *tensor) {
     if (tensor->by_value) {
         add_integer(builder, API_ATTR_TENSOR_IS_BY_VALUE, API_TYPE_BOOLEAN, true);
     }
+    int64_t constant = 0;
+    if (tensor->is_constant && encode_constant(tensor, &constant)) {
+        add_integer(builder, API_ATTR_TENSOR_CONSTANT_VALUE, API_TYPE_VOID_PTR, constant);
+    }
     if (tensor->vector_count > 1) {
         add_integer(builder, API_ATTR_TENSOR_VECTOR_COUNT, API_TYPE_INT64, tensor->vector_count);
         add_integer(builder, API_ATTR_TENSOR_VECTORIZED_DIMENSION, API_TYPE_INT64,
@@ -107,6 +119,10 @@ static void describe_tensor(Builder *builder, const GraphTensor *tensor) {
     if (tensor->ragged_offsets != NULL) {
         add_children(builder, API_ATTR_TENSOR_RAGGED_OFFSET_DESC,
                      index_of_tensor(builder, tensor->ragged_offsets->uid), 1);
+    }
+    if (tensor->ragged_multiplier != 1) {
+        add_integer(builder, API_ATTR_TENSOR_RAGGED_OFFSET_MULTIPLIER, API_TYPE_INT64,
+                    tensor->ragged_multiplier);
     }
     size_t *index = ARENA_NEW(builder->arena, size_t, 1);
     *index = finish_descriptor(builder, API_BACKEND_TENSOR_DESCRIPTOR);
@@ -133,59 +149,98 @@ static void add_tensors(Builder *builder, int id, Integers uids) {
     free(indexes);
 }
 
-static void add_node_values(Builder *builder, const GraphNode *node, bool inner) {
+// A default is not set, so that a library which lacks the attribute still takes the graph.
+static bool has_default_value(const ApiAttribute *attribute, const GraphValue *value) {
+    if (!attribute->has_default && attribute->type != API_TYPE_BOOLEAN) {
+        return false;
+    }
+    return attribute->kind == ATTRIBUTE_REAL ? value->real == attribute->default_value
+                                             : value->integer == attribute->default_value;
+}
+
+// Factors such as alpha are given as floats, but for a graph of doubles.
+static int type_of_real(const Graph *graph, const ApiAttribute *attribute) {
+    bool doubles = graph->tensor_count > 0 && graph->tensors[0]->shape.type->id == API_DATA_DOUBLE;
+    return doubles && !attribute->has_default ? API_TYPE_DOUBLE : attribute->type;
+}
+
+// `nested` gives the descriptor of each attribute that holds operations.
+static void add_node_values(Builder *builder, const GraphNode *node, bool inner,
+                            const size_t *nested) {
     for (size_t i = 0; i < node->row->attribute_count; i++) {
         const ApiAttribute *attribute = &node->row->attributes[i];
         const GraphValue *value = &node->values[i];
-        if (!value->present || attribute->inner != inner || attribute->id == NOT_SETTABLE) {
+        if (!value->present || attribute->inner != inner || attribute->id == NOT_SETTABLE ||
+            has_default_value(attribute, value)) {
             continue;
         }
-        switch (attribute->kind) {
-        case ATTRIBUTE_TENSOR:
-        case ATTRIBUTE_TENSORS:
+        if (attribute->nests != NESTS_NOTHING) {
+            add_children(builder, attribute->id, &nested[i], 1);
+        } else if (attribute_holds_tensors(attribute)) {
             add_tensors(builder, attribute->id, value->integers);
-            break;
-        case ATTRIBUTE_INTEGER:
-            // Flags are off unless they are set, and older libraries do not know them all.
-            if (attribute->type != API_TYPE_BOOLEAN || value->integer != 0) {
-                add_integer(builder, attribute->id, attribute->type, value->integer);
-            }
-            break;
-        case ATTRIBUTE_REAL:
-            add_real(builder, attribute->id, attribute->type, value->real);
-            break;
-        case ATTRIBUTE_INTEGERS:
+        } else if (attribute->kind == ATTRIBUTE_INTEGER) {
+            add_integer(builder, attribute->id, attribute->type, value->integer);
+        } else if (attribute->kind == ATTRIBUTE_REAL) {
+            add_real(builder, attribute->id, type_of_real(builder->graph, attribute), value->real);
+        } else {
             if (attribute->count_id != 0) {
-
                 add_integer(builder, attribute->count_id, API_TYPE_INT64,
                             (int64_t)value->integers.count);
             }
             add_integers(builder, attribute->id, attribute->type, value->integers);
-            break;
         }
     }
 }
 
+static size_t describe_graph(Builder *builder, Nesting nesting);
+static size_t describe_nodes(Builder *builder, Nesting nesting, size_t *indexes);
+
 static size_t describe_node(Builder *builder, const GraphNode *node) {
+    size_t nested[8 * sizeof(AttributeSet)] = {0};
+    for (size_t i = 0; i < node->row->attribute_count; i++) {
+        const ApiAttribute *attribute = &node->row->attributes[i];
+        Nesting nesting = {node->number, attribute->id};
+        if (attribute->nests == NESTS_GRAPH && node->values[i].present) {
+            nested[i] = describe_graph(builder, nesting);
+        } else if (attribute->nests == NESTS_OPERATION && node->values[i].present) {
+            size_t operations[GRAPH_NODE_LIMIT];
+            nested[i] = describe_nodes(builder, nesting, operations) > 0 ? operations[0] : 0;
+        }
+    }
     if (node->row->inner_tree != NULL) {
-        add_node_values(builder, node, true);
+        add_node_values(builder, node, true, nested);
         size_t inner = finish_descriptor(builder, node->row->inner_type);
         add_children(builder, node->row->inner_attribute, &inner, 1);
     }
-    add_node_values(builder, node, false);
+    add_node_values(builder, node, false, nested);
     return finish_descriptor(builder, node->row->type);
 }
 
-static size_t describe_graph(Builder *builder) {
+// Describes the operations that stand at one place, and returns how many there are.
+static size_t describe_nodes(Builder *builder, Nesting nesting, size_t *indexes) {
+    size_t count = 0;
+    for (size_t n = 0; n < builder->graph->node_count; n++) {
+        const GraphNode *node = &builder->graph->nodes[n];
+        if (node->nesting.parent == nesting.parent &&
+            node->nesting.attribute == nesting.attribute) {
+            indexes[count++] = describe_node(builder, node);
+        }
+    }
+    return count;
+}
+
+static size_t describe_graph(Builder *builder, Nesting nesting) {
     const Graph *graph = builder->graph;
     size_t operations[GRAPH_NODE_LIMIT];
-    for (size_t n = 0; n < graph->node_count; n++) {
-        operations[n] = describe_node(builder, &graph->nodes[n]);
-    }
-    add_children(builder, API_ATTR_OPERATIONGRAPH_OPS, operations, graph->node_count);
+    size_t count = describe_nodes(builder, nesting, operations);
+    add_children(builder, API_ATTR_OPERATIONGRAPH_OPS, operations, count);
     add_handle(builder, API_ATTR_OPERATIONGRAPH_HANDLE);
-    if (graph->dynamic_shapes) {
+    if (graph->dynamic_shapes && nesting.parent == 0) {
         add_integer(builder, API_ATTR_OPERATIONGRAPH_IS_DYNAMIC_SHAPE_ENABLED, API_TYPE_BOOLEAN,
+                    true);
+    }
+    if (graph->override_shapes && nesting.parent == 0) {
+        add_integer(builder, API_ATTR_OPERATIONGRAPH_IS_OVERRIDE_SHAPE_ENABLED, API_TYPE_BOOLEAN,
                     true);
     }
     return finish_descriptor(builder, API_BACKEND_OPERATIONGRAPH_DESCRIPTOR);
@@ -215,6 +270,10 @@ static const char *describe_engine(Builder *builder, size_t graph_index) {
     }
     add_children(builder, API_ATTR_ENGINE_OPERATION_GRAPH, &graph_index, 1);
     add_integer(builder, API_ATTR_ENGINE_GLOBAL_INDEX, API_TYPE_INT64, engine->index);
+    if (engine->shared_memory_limit > 0) {
+        add_integer(builder, API_ATTR_ENGINE_SHARED_MEMORY_LIMIT, API_TYPE_INT32,
+                    engine->shared_memory_limit);
+    }
     if (engine->sm_count > 0) {
         add_integer(builder, API_ATTR_ENGINE_SM_COUNT_TARGET, API_TYPE_INT32, engine->sm_count);
     }
@@ -232,15 +291,18 @@ static const char *describe_engine(Builder *builder, size_t graph_index) {
     return NULL;
 }
 
+// The JSON leaves out defaults, so an attribute in it matters. See graph_recipe.c for the tree's.
+static bool refuse_if_from_json(void *error, const char *owner, const UnknownAttribute *attribute) {
+    return !attribute->from_json ||
+           FAIL(error, "cudnnlog does not know the attribute \"%.60s\" of %s, which is %.60s",
+                attribute->name, owner, attribute->value);
+}
+
 static bool check_known(const Graph *graph, Error *error) {
     for (size_t n = 0; n < graph->node_count; n++) {
         const GraphNode *node = &graph->nodes[n];
         if (node->row == NULL) {
             return FAIL(error, "cudnnlog does not know the graph operation %s", node->logged_type);
-        }
-        if (node->unknown_attribute != NULL) {
-            return FAIL(error, "cudnnlog does not know the attribute \"%s\" of %s",
-                        node->unknown_attribute, node->logged_type);
         }
     }
     for (size_t i = 0; i < graph->tensor_count; i++) {
@@ -252,8 +314,12 @@ static bool check_known(const Graph *graph, Error *error) {
         if (tensor->ragged_offsets != NULL && tensor->ragged_offsets->ragged_offsets != NULL) {
             return FAIL(error, "the offsets of tensor %" PRId64 " are ragged too", tensor->uid);
         }
+        if (tensor->is_constant && !encode_constant(tensor, &(int64_t){0})) {
+            return FAIL(error, "cudnnlog cannot make tensor %" PRId64 ", a constant of type %s",
+                        tensor->uid, tensor->shape.type->name);
+        }
     }
-    return true;
+    return graph_visit_unknown(graph, refuse_if_from_json, error);
 }
 
 bool backend_plan_build(const Graph *graph, bool heuristics, Arena *arena, BackendPlan *plan,
@@ -263,7 +329,7 @@ bool backend_plan_build(const Graph *graph, bool heuristics, Arena *arena, Backe
     }
     Builder builder = {.graph = graph, .arena = arena};
     describe_tensors(&builder);
-    plan->graph_index = describe_graph(&builder);
+    plan->graph_index = describe_graph(&builder, (Nesting){0});
     plan->engine = graph->engine.index;
     if (heuristics) {
         add_children(&builder, API_ATTR_ENGINEHEUR_OPERATION_GRAPH, &plan->graph_index, 1);

@@ -1,4 +1,5 @@
 // The recipe of a cudnnBackendFinalize that failed in the log.
+#include "model/graph/graph_reader.h"
 #include "replay/plan/backend_plan.h"
 
 // The graph that the thread finalized last has JSON, which says more than a tree. It counts only if

@@ -63,19 +63,22 @@ static void apply_use(Place place, const ApiAttribute *attribute, const GraphTen
     }
 }
 
-// The elements that one batch entry takes at full length, in the largest tensor with these offsets.
-// 0 if none has them, and UINT64_MAX if it is too many to count.
+// The distance between two ragged offsets at full length, in the offsets' own units, for the tensor
+// that needs the most. It is 0 if no tensor has these offsets, and UINT64_MAX if it overflows.
 static uint64_t ragged_step(const Graph *graph, const GraphTensor *offsets) {
     uint64_t step = 0;
     for (size_t t = 0; t < graph->tensor_count; t++) {
-        const Tensor *shape = &graph->tensors[t]->shape;
-        for (size_t i = 1; graph->tensors[t]->ragged_offsets == offsets && i < shape->dims.count;
-             i++) {
+        const GraphTensor *tensor = graph->tensors[t];
+        const Tensor *shape = &tensor->shape;
+        for (size_t i = 1; tensor->ragged_offsets == offsets && i < shape->dims.count; i++) {
             uint64_t reach = 0;
-            if (__builtin_mul_overflow(shape->dims.items[i], shape->strides.items[i], &reach)) {
+            if (__builtin_mul_overflow(shape->dims.items[i], shape->strides.items[i], &reach) ||
+                tensor->ragged_multiplier < 1) {
                 return UINT64_MAX;
             }
-            step = shape->dims.items[i] > 1 && reach > step ? reach : step;
+            uint64_t unit = (uint64_t)tensor->ragged_multiplier;
+            uint64_t units = reach / unit + (reach % unit != 0);
+            step = shape->dims.items[i] > 1 && units > step ? units : step;
             step = step > 0 ? step : 1;
         }
     }
@@ -85,13 +88,15 @@ static uint64_t ragged_step(const Graph *graph, const GraphTensor *offsets) {
 // The real offsets are not logged, so a ragged tensor gets room for full sequences.
 static bool size_ragged(const Graph *graph, const GraphTensor *tensor, Buffer *buffer) {
     const GraphTensor *offsets = tensor->ragged_offsets;
+    int64_t last_offset = 0;
     int64_t elements = 0;
     int64_t most = offsets->shape.type->bits < 64 ? INT32_MAX : INT64_MAX;
     buffer->size_exact = false;
     return tensor->shape.dims.count > 0 &&
            !__builtin_mul_overflow(ragged_step(graph, offsets), tensor->shape.dims.items[0],
-                                   &elements) &&
-           elements <= most &&
+                                   &last_offset) &&
+           last_offset <= most &&
+           !__builtin_mul_overflow(last_offset, tensor->ragged_multiplier, &elements) &&
            tensor_span(&(Tensor){tensor->shape.type, {&elements, 1}, {&(int64_t){1}, 1}},
                        &buffer->bytes);
 }

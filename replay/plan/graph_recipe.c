@@ -1,6 +1,7 @@
 // The recipe of a call that runs an execution plan on a variant pack.
 #include <inttypes.h>
 
+#include "model/graph/graph_reader.h"
 #include "replay/plan/backend_plan.h"
 #include "replay/plan/graph_contents.h"
 

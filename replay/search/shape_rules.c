@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "model/computation/convolution.h"
+#include "model/graph/graph_reader.h"
 #include "replay/search/reshape.h"
 
 static size_t rank_of(const ShapedTensor *tensor) {

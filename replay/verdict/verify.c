@@ -1,7 +1,9 @@
 #include "replay/verdict/verify.h"
 
-#include <cjson/cJSON.h>
+#include <math.h>
 
+#include "model/graph/graph_reader.h"
+#include "model/graph/logged_json.h"
 #include "model/job/job.h"
 
 typedef struct {
@@ -110,13 +112,15 @@ static bool compare_blocks(Comparison *comparison, const Field *logged, const Fi
     return true;
 }
 
-static bool compare_json(Comparison *comparison, const cJSON *logged, const cJSON *relogged);
+static bool compare_json(Comparison *comparison, const LoggedJson *logged,
+                         const LoggedJson *relogged);
 
-static bool compare_json_member(Comparison *comparison, const char *name, int index,
-                                const cJSON *logged, const cJSON *relogged) {
+// `name` is empty for an item of an array.
+static bool compare_json_member(Comparison *comparison, Slice name, int index,
+                                const LoggedJson *logged, const LoggedJson *relogged) {
     size_t before = comparison->path.size;
-    if (name != NULL) {
-        text_printf(&comparison->path, ".%s", name);
+    if (name.size > 0) {
+        text_printf(&comparison->path, ".%.*s", SLICE_ARGS(name));
     } else {
         text_printf(&comparison->path, "[%d]", index);
     }
@@ -125,86 +129,104 @@ static bool compare_json_member(Comparison *comparison, const char *name, int in
     return same;
 }
 
-static bool differ_json(Comparison *comparison, const cJSON *logged, const cJSON *relogged) {
-    char *first = logged != NULL ? cJSON_PrintUnformatted(logged) : NULL;
-    char *second = relogged != NULL ? cJSON_PrintUnformatted(relogged) : NULL;
-    differ(comparison, "differs", slice_of(first != NULL ? first : "nothing"),
-           slice_of(second != NULL ? second : "nothing"));
-    cJSON_free(first);
-    cJSON_free(second);
+static bool compare_json_objects(Comparison *comparison, const LoggedJson *logged,
+                                 const LoggedJson *relogged) {
+    FOR_EACH_JSON (item, logged) {
+        const LoggedJson *other = logged_json_member(relogged, item->name);
+        // The library derives these two, and has not done so yet when a graph is finalized.
+        bool derived = slice_is_any(item->name, "finalizeMode|smVersion");
+        bool ignored = comparison->ignores_values && slice_is(item->name, "value") &&
+                       logged_json_member(logged, slice_of("isByValue")) != NULL;
+        if (!derived && !ignored && (other != NULL || comparison->same_version) &&
+            !compare_json_member(comparison, item->name, 0, item, other)) {
+            return false;
+        }
+    }
+    FOR_EACH_JSON (item, relogged) {
+        if (comparison->same_version && logged_json_member(logged, item->name) == NULL) {
+            return compare_json_member(comparison, item->name, 0, NULL, item);
+        }
+    }
+    return true;
+}
+
+static bool has_equal_item(Comparison *comparison, const LoggedJson *wanted,
+                           const LoggedJson *array) {
+    FOR_EACH_JSON (item, array) {
+        if (compare_json(comparison, wanted, item)) {
+            return true;
+        }
+    }
     return false;
 }
 
-// The order of a graph's nodes and tensors follows from the order of its operations, and a cut
-// tree does not give all of that.
-static const cJSON *find_equal(Comparison *comparison, const cJSON *wanted, const cJSON *list) {
-    const cJSON *item = NULL;
-    cJSON_ArrayForEach (item, list) {
-        if (compare_json(comparison, wanted, item)) {
-            break;
+// The arrays have the same length. The order of a graph's nodes and tensors follows from the order
+// of its operations, and a cut tree does not give all of that, so objects may have moved.
+static bool compare_json_arrays(Comparison *comparison, const LoggedJson *logged,
+                                const LoggedJson *relogged) {
+    const LoggedJson *other = relogged->first;
+    int index = 0;
+    FOR_EACH_JSON (item, logged) {
+        bool moved = item->kind == LOGGED_OBJECT && !compare_json(comparison, item, other) &&
+                     has_equal_item(comparison, item, relogged);
+        if (!moved && !compare_json_member(comparison, (Slice){0}, index, item, other)) {
+            return false;
         }
+        other = other->next;
+        index++;
     }
-    return item;
+    return true;
 }
 
-static bool compare_json(Comparison *comparison, const cJSON *logged, const cJSON *relogged) {
-    const cJSON *item = NULL;
-    if (cJSON_IsObject(logged) && cJSON_IsObject(relogged)) {
-        cJSON_ArrayForEach (item, logged) {
-            const cJSON *other = cJSON_GetObjectItemCaseSensitive(relogged, item->string);
-            // The library derives these two, and has not yet when a graph is finalized.
-            bool derived = slice_is_any(slice_of(item->string), "finalizeMode|smVersion");
-            bool ignored = comparison->ignores_values && strcmp(item->string, "value") == 0 &&
-                           cJSON_HasObjectItem(logged, "isByValue");
-            if (!derived && !ignored && (other != NULL || comparison->same_version) &&
-                !compare_json_member(comparison, item->string, 0, item, other)) {
-                return false;
-            }
-        }
-        cJSON_ArrayForEach (item, relogged) {
-            if (comparison->same_version && !cJSON_HasObjectItem(logged, item->string)) {
-                return compare_json_member(comparison, item->string, 0, NULL, item);
-            }
-        }
-        return true;
+// Versions spell a number differently: 1 or 1.0, and with 16 digits or 17.
+static bool is_same_number(const LoggedJson *a, const LoggedJson *b) {
+    int64_t integers[2];
+    double reals[2];
+    if (logged_json_integer(a, &integers[0]) && logged_json_integer(b, &integers[1])) {
+        return integers[0] == integers[1];
     }
-    if (cJSON_IsArray(logged) && cJSON_IsArray(relogged) &&
-        cJSON_GetArraySize(logged) == cJSON_GetArraySize(relogged)) {
-        const cJSON *other = relogged->child;
-        int index = 0;
-        cJSON_ArrayForEach (item, logged) {
-            bool moved = cJSON_IsObject(item) && !compare_json(comparison, item, other) &&
-                         find_equal(comparison, item, relogged) != NULL;
-            if (!moved && !compare_json_member(comparison, NULL, index, item, other)) {
-                return false;
-            }
-            other = other->next;
-            index++;
-        }
-        return true;
-    }
-    return cJSON_Compare(logged, relogged, true) || differ_json(comparison, logged, relogged);
+    return logged_json_real(a, &reals[0]) && logged_json_real(b, &reals[1]) &&
+           fabs(reals[0] - reals[1]) <= 1e-15 * fmin(fabs(reals[0]), fabs(reals[1]));
 }
 
-static bool verify_json(Slice logged, Slice relogged, bool ignores_values, Error *difference) {
-    cJSON *first = cJSON_ParseWithLength(logged.data, logged.size);
-    cJSON *second = cJSON_ParseWithLength(relogged.data, relogged.size);
+static bool compare_json(Comparison *comparison, const LoggedJson *logged,
+                         const LoggedJson *relogged) {
+    if (logged != NULL && relogged != NULL && logged->kind == relogged->kind) {
+        if (slice_same(logged->text, relogged->text) ||
+            (logged->kind == LOGGED_WORD && is_same_number(logged, relogged))) {
+            return true;
+        }
+        if (logged->kind == LOGGED_OBJECT) {
+            return compare_json_objects(comparison, logged, relogged);
+        }
+        if (logged->kind == LOGGED_ARRAY && logged->count == relogged->count) {
+            return compare_json_arrays(comparison, logged, relogged);
+        }
+    }
+    return differ(comparison, "differs", logged != NULL ? logged->text : slice_of("nothing"),
+                  relogged != NULL ? relogged->text : slice_of("nothing"));
+}
+
+static bool verify_json(Slice logged, Slice relogged, bool ignores_values, Arena *arena,
+                        Error *difference) {
+    const LoggedJson *first = logged_json_parse(logged, arena);
+    const LoggedJson *second = logged_json_parse(relogged, arena);
+    Slice version = slice_of("cudnnVersion");
+    Slice graph = slice_of("operationGraph");
+    Slice engine = slice_of("engine");
     Comparison comparison = {
-        .same_version = cJSON_Compare(cJSON_GetObjectItem(first, "cudnnVersion"),
-                                      cJSON_GetObjectItem(second, "cudnnVersion"), true),
+        .same_version =
+            is_same_number(logged_json_member(first, version), logged_json_member(second, version)),
         .ignores_values = ignores_values,
         .difference = difference,
     };
     text_add(&comparison.path, "JSON");
-    const cJSON *engines[] = {cJSON_GetObjectItem(first, "engine"),
-                              cJSON_GetObjectItem(second, "engine")};
-    bool same = compare_json_member(&comparison, "operationGraph", 0,
-                                    cJSON_GetObjectItem(first, "operationGraph"),
-                                    cJSON_GetObjectItem(second, "operationGraph")) &&
+    const LoggedJson *engines[] = {logged_json_member(first, engine),
+                                   logged_json_member(second, engine)};
+    bool same = compare_json_member(&comparison, graph, 0, logged_json_member(first, graph),
+                                    logged_json_member(second, graph)) &&
                 (engines[0] == NULL || engines[1] == NULL ||
-                 compare_json_member(&comparison, "engine", 0, engines[0], engines[1]));
-    cJSON_Delete(first);
-    cJSON_Delete(second);
+                 compare_json_member(&comparison, engine, 0, engines[0], engines[1]));
     text_free(&comparison.path);
     return same;
 }
@@ -223,7 +245,6 @@ static bool compare_calls(const Search *search, const Call *relogged, Arena *are
         .same_version = logged->version == relogged->version,
         .cut = logged->parts.items[0].cut || relogged->parts.items[0].cut,
         .ignores_values = search->path != NULL, // they have none until the graph is run
-
         .difference = search->difference,
     };
     const Field *theirs = &call_parse_arguments(logged, arena)->root;
@@ -241,7 +262,7 @@ static bool compare_calls(const Search *search, const Call *relogged, Arena *are
     bool values_wrong = first.size > 0 && graph_read(logged, arena, &graph, &(Error){""}) &&
                         graph.json_values_wrong;
     return first.size == 0 || second.size == 0 ||
-           verify_json(first, second, comparison.ignores_values || values_wrong,
+           verify_json(first, second, comparison.ignores_values || values_wrong, arena,
                        search->difference);
 }
 

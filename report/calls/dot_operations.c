@@ -2,6 +2,7 @@
 #include <inttypes.h>
 
 #include "model/computation/problem.h"
+#include "model/graph/graph_reader.h"
 #include "report/calls/dot.h"
 
 static size_t index_of(const Graph *graph, int64_t uid) {

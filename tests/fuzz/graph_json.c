@@ -1,5 +1,6 @@
 // The JSON of a graph to its description, its descriptors and the contents of its buffers.
 #include "model/computation/problem.h"
+#include "model/graph/graph_json.h"
 #include "replay/plan/backend_plan.h"
 #include "replay/plan/graph_contents.h"
 #include "tests/fuzz/fuzz.h"

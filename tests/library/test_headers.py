@@ -1,21 +1,33 @@
-"""The API tables against the installed cuDNN's headers."""
+"""The API tables against the headers of the installed cuDNN and of the newest."""
 
 import re
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
 
-from support import BUILD, table_rows
+from libraries import other_cudnn
+from support import BUILD, ROOT, table_rows
 
 FOUND = BUILD / "tests/cudnn_headers.txt"
-pytestmark = pytest.mark.skipif(not FOUND.exists(), reason="this build found no cuDNN 9 headers")
+
+# No log that the program reads shows a value for these, so no row has them.
+NEVER_LOGGED = {"CUDNN_ATTR_OPERATION_MATMUL_IRREGULARLY_STRIDED_BATCH_COUNT"}
+# The first three families write no record. The last is a query that no replay has to repeat.
+NEEDS_NO_ROW = "CausalConv1d|^cudnnGnn|^cudnnSubquadratic|^cudnnGetExecutionPlanWorkspaceSize$"
 
 
-@pytest.fixture(scope="module")
-def headers():
-    folder = Path(FOUND.read_text())
-    parts = ("", "_graph", "_ops", "_cnn", "_adv")
-    text = "".join((folder / f"cudnn{part}.h").read_text() for part in parts)
+def newest_headers():
+    return other_cudnn("_NEWEST") / "nvidia/cudnn/include"
+
+
+@pytest.fixture(scope="module", params=["installed", "newest"])
+def headers(request):
+    if request.param == "installed" and not FOUND.exists():
+        pytest.skip("this build found no cuDNN 9 headers")
+    folder = newest_headers() if request.param == "newest" else Path(FOUND.read_text())
+    text = "".join(path.read_text() for path in folder.glob("cudnn*.h") if "_v9" not in path.name)
     return re.sub(r"/\*.*?\*/|//[^\n]*", "", text, flags=re.S)
 
 
@@ -37,7 +49,8 @@ def passed_as(parameter, headers):
 
 
 def test_every_function_has_a_row(declarations):
-    assert sorted(set(declarations) - set(table_rows("function"))) == []
+    missing = set(declarations) - set(table_rows("function"))
+    assert sorted(name for name in missing if not re.search(NEEDS_NO_ROW, name)) == []
 
 
 def test_every_graph_operation_has_a_row(headers):
@@ -56,13 +69,33 @@ def test_rows_pass_the_declared_arguments(declarations, headers):
 def test_constants_have_the_headers_values(headers):
     pattern = r"\b(CUDNN_\w+)(?:\s+CUDNN_DEPRECATED_ENUM)?\s*=\s*(\d+)\b"
     declared = dict(re.findall(pattern, headers))
-    ours = {name: value for name, [value] in table_rows("constant").items() if name in declared}
+    ours = {name: value for name, [value, _] in table_rows("constant").items() if name in declared}
     assert len(ours) > 300
     assert ours == {name: declared[name] for name in ours}
 
 
-def test_every_knob_data_type_and_pointwise_mode_is_known(headers):
-    names = set(
-        re.findall(r"\b(CUDNN_(?:KNOB_TYPE|DATA|POINTWISE)_\w+)\s*(?:CUDNN_\w+\s*)?=", headers)
-    )
-    assert sorted(names - set(table_rows("constant")) - {"CUDNN_KNOB_TYPE_COUNTS"}) == []
+def test_the_constants_are_what_the_script_writes():
+    folders = [newest_headers(), other_cudnn(8) / "include", other_cudnn(7) / "include"]
+    written = subprocess.check_output([sys.executable, ROOT / "scripts/constants.py", *folders])
+    assert written == (ROOT / "model/values/constants.def").read_bytes()
+
+
+def test_no_constant_is_dated_later_than_a_header_that_has_it(headers):
+    major, minor = re.findall(r"#define CUDNN_M(?:AJ|IN)OR (\d+)", headers)
+    version = int(major) * 10000 + int(minor) * 100
+    later = {name for name, [_, since] in table_rows("constant").items() if int(since) > version}
+    assert later & set(re.findall(r"\w+", headers)) == set()
+
+
+def test_every_data_type_has_a_row(headers):
+    numbers = re.findall(r"\bCUDNN_DATA_\w+\s*(?:CUDNN_\w+\s*)?=\s*(\d+)", headers)
+    assert len(numbers) > 20
+    assert set(numbers) - set(table_rows("type")) == set()
+
+
+def test_every_attribute_of_an_operation_is_in_its_row(headers):
+    owners = "OPERATION|POINTWISE|CONVOLUTION|MATMUL|REDUCTION|RESAMPLE|RNG"
+    declared = re.findall(rf"\b(CUDNN_ATTR_(?:{owners})_\w+)[\w\s]*=\s*(\d+)", headers)
+    assert len(declared) > 200
+    known = {n for _, numbers in table_rows("operation").values() for n in numbers.split()}
+    assert {name for name, number in declared if number not in known} == NEVER_LOGGED

@@ -31,15 +31,34 @@ static void print_function(const ApiFunction *row) {
     putchar('\n');
 }
 
+static void print_operation(const ApiOperation *row) {
+    printf("operation\t%s\t%s\t", row->logged, row->kind);
+    if (row->inner_tree != NULL) {
+        printf("%d ", row->inner_attribute);
+    }
+    for (size_t i = 0; i < row->attribute_count; i++) {
+        printf("%d ", row->attributes[i].id);
+        if (row->attributes[i].count_id != 0) {
+            printf("%d ", row->attributes[i].count_id);
+        }
+    }
+    putchar('\n');
+}
+
 int main(void) {
     for (size_t i = 0; api_function_at(i) != NULL; i++) {
         print_function(api_function_at(i));
     }
     for (size_t i = 0; api_operation_at(i) != NULL; i++) {
-        printf("operation\t%s\t%s\n", api_operation_at(i)->logged, api_operation_at(i)->kind);
+        print_operation(api_operation_at(i));
+    }
+    for (int id = 0; id < UINT8_MAX; id++) {
+        if (api_data_type(id) != NULL) {
+            printf("type\t%d\t%s\n", id, api_data_type(id)->name);
+        }
     }
 #define ENUMERATION(type)
-#define CONSTANT(name, number) printf("constant\tCUDNN_%s\t%d\n", #name, number);
+#define CONSTANT(name, number, since) printf("constant\tCUDNN_%s\t%d\t%d\n", #name, number, since);
 #include "model/values/constants.def"
     return 0;
 }

@@ -10,6 +10,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "model/graph/graph_reader.h"
 #include "model/job/job.h"
 #include "replay/cudnn/backend.h"
 #include "replay/cudnn/invoke.h"

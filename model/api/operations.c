@@ -48,6 +48,7 @@
 #define INNER_REAL(name, tree, json) ROW(REAL, name, DOUBLE, tree, json, .inner = true)
 #define INNER_INTEGERS(name, type, tree, json) ROW(INTEGERS, name, type, tree, json, .inner = true)
 
+#define CONVOLUTION_DERIVED "nbDims|arrayLength|groupCount"
 #define CONVOLUTION(direction) \
     INNER_INTEGER(CONVOLUTION_COMP_TYPE, DATA_TYPE, "computeType|dataType", "mathPrec"), \
     INNER_INTEGER(CONVOLUTION_CONV_MODE, CONVOLUTION_MODE, "mode", "mode"), \
@@ -99,21 +100,21 @@
 static const ApiOperation rows[] = {
     {OPERATION(CONVOLUTION_FORWARD, "convolution_forward"),
      .flags = OPERATION_CONVOLUTION, ACCUMULATES_BY(CONVOLUTION_FORWARD_BETA),
-     INNER(CONVOLUTION, CONVOLUTION_FORWARD_CONV_DESC, "convDesc"), .derived = "nbDims|arrayLength",
+     INNER(CONVOLUTION, CONVOLUTION_FORWARD_CONV_DESC, "convDesc"), .derived = CONVOLUTION_DERIVED,
      ATTRIBUTES(IN(CONVOLUTION_FORWARD_X, "xDesc", "X"),
                 IN(CONVOLUTION_FORWARD_W, "wDesc", "W"),
                 OUT(CONVOLUTION_FORWARD_Y, "yDesc", "Y"),
                 CONVOLUTION(FORWARD))},
     {OPERATION(CONVOLUTION_BACKWARD_DATA, "convolution_backward_data"),
      .flags = OPERATION_CONVOLUTION, ACCUMULATES_BY(CONVOLUTION_BWD_DATA_BETA),
-     INNER(CONVOLUTION, CONVOLUTION_BWD_DATA_CONV_DESC, "convDesc"), .derived = "nbDims|arrayLength",
+     INNER(CONVOLUTION, CONVOLUTION_BWD_DATA_CONV_DESC, "convDesc"), .derived = CONVOLUTION_DERIVED,
      ATTRIBUTES(OUT(CONVOLUTION_BWD_DATA_DX, "dxDesc", "dX"),
                 IN(CONVOLUTION_BWD_DATA_W, "wDesc", "W"),
                 IN(CONVOLUTION_BWD_DATA_DY, "dyDesc", "dY"),
                 CONVOLUTION(BWD_DATA))},
     {OPERATION(CONVOLUTION_BACKWARD_FILTER, "convolution_backward_filter"),
      .flags = OPERATION_CONVOLUTION, ACCUMULATES_BY(CONVOLUTION_BWD_FILTER_BETA),
-     INNER(CONVOLUTION, CONVOLUTION_BWD_FILTER_CONV_DESC, "convDesc"), .derived = "nbDims|arrayLength",
+     INNER(CONVOLUTION, CONVOLUTION_BWD_FILTER_CONV_DESC, "convDesc"), .derived = CONVOLUTION_DERIVED,
      ATTRIBUTES(IN(CONVOLUTION_BWD_FILTER_X, "xDesc", "X"),
                 OUT(CONVOLUTION_BWD_FILTER_DW, "dwDesc", "dW"),
                 IN(CONVOLUTION_BWD_FILTER_DY, "dyDesc", "dY"),

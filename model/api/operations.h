@@ -80,11 +80,15 @@ typedef struct {
     int inner_type, inner_attribute;
     const ApiAttribute *attributes;
     size_t attribute_count;
-    const char *derived; // fields of the tree that follow from its attributes: "first|second"
+    const char *derived; // logged names whose values follow from its attributes: "first|second"
 } ApiOperation;
 
 // NULL for an operation without a row.
 const ApiOperation *api_operation(Slice logged);
+
+static inline bool operation_derives(const ApiOperation *row, Slice name) {
+    return row != NULL && row->derived != NULL && slice_is_any(name, row->derived);
+}
 
 typedef enum { FORM_JSON, FORM_TREE, FORM_INNER_TREE } LoggedForm;
 // Bit i stands for the row's attribute i.

@@ -62,48 +62,95 @@ typedef struct {
     const LoggedJson *ragged_offsets;
 } PartialTensor;
 
+typedef enum {
+    KEY_NAME,
+    KEY_DATA_TYPE,
+    KEY_DIMS,
+    KEY_STRIDES,
+    KEY_IS_VIRTUAL,
+    KEY_IS_BY_VALUE,
+    KEY_VECTOR_COUNT,
+    KEY_VECTOR_DIMENSION,
+    KEY_ALIGNMENT,
+    KEY_REORDERING,
+    KEY_UID,
+    KEY_VALUE,
+    KEY_HAS_CONSTANT,
+    KEY_CONSTANT,
+    KEY_RAGGED,
+    KEY_RAGGED_MULTIPLIER,
+    KEY_UNKNOWN,
+} TensorKey;
+
+static const Slice tensor_keys[] = {
+    [KEY_NAME] = NAME("name"),
+    [KEY_DATA_TYPE] = NAME("dataType"),
+    [KEY_DIMS] = NAME("dim"),
+    [KEY_STRIDES] = NAME("stride"),
+    [KEY_IS_VIRTUAL] = NAME("isVirtual"),
+    [KEY_IS_BY_VALUE] = NAME("isByValue"),
+    [KEY_VECTOR_COUNT] = NAME("vectCount"),
+    [KEY_VECTOR_DIMENSION] = NAME("vectDim"),
+    [KEY_ALIGNMENT] = NAME("ptrAlignment"),
+    [KEY_REORDERING] = NAME("reordering"),
+    [KEY_UID] = NAME("uid"),
+    [KEY_VALUE] = NAME("value"),
+    [KEY_HAS_CONSTANT] = NAME("hasConstValue"),
+    [KEY_CONSTANT] = NAME("constValue"),
+    [KEY_RAGGED] = NAME("isRagged"),
+    [KEY_RAGGED_MULTIPLIER] = NAME("raggedOffsetMultiplier"),
+};
+
 // False if the member is known and cannot be read.
 static bool read_tensor_member(GraphBuilder *builder, const LoggedJson *item,
                                PartialTensor *partial) {
     GraphTensor *tensor = &partial->tensor;
-    Slice name = item->name;
     int64_t type = 0;
-    if (slice_is(name, "name") || slice_is(name, "uid")) {
+    switch ((TensorKey)name_index(item->name, tensor_keys, KEY_UNKNOWN)) {
+    case KEY_NAME:
+    case KEY_UID:
         return partial->has_uid = logged_json_integer(item, &tensor->uid);
-    }
-    if (slice_is(name, "dim")) {
+    case KEY_DIMS:
         return partial->has_dims =
                    read_integers(item, logged_json_integer, builder->arena, &tensor->shape.dims);
-    }
-    if (slice_is(name, "stride")) {
+    case KEY_STRIDES:
         return partial->has_strides =
                    read_integers(item, logged_json_integer, builder->arena, &tensor->shape.strides);
-    }
-    int64_t *integer = slice_is(name, "ptrAlignment")             ? &tensor->alignment
-                       : slice_is(name, "vectCount")              ? &tensor->vector_count
-                       : slice_is(name, "vectDim")                ? &tensor->vector_dimension
-                       : slice_is(name, "reordering")             ? &tensor->reordering
-                       : slice_is(name, "raggedOffsetMultiplier") ? &tensor->ragged_multiplier
-                                                                  : NULL;
-    bool *flag = slice_is(name, "isVirtual")       ? &tensor->is_virtual
-                 : slice_is(name, "isByValue")     ? &tensor->by_value
-                 : slice_is(name, "hasConstValue") ? &partial->claims_constant
-                                                   : NULL;
-    if (integer != NULL || flag != NULL) {
-        return integer != NULL ? logged_json_integer(item, integer) : read_flag(item, flag);
-    }
-    if (slice_is(name, "dataType") && logged_json_integer(item, &type)) {
-        tensor->shape.type = api_data_type(type);
-    } else if (slice_is(name, "value")) {
+    case KEY_IS_VIRTUAL:
+        return read_flag(item, &tensor->is_virtual);
+    case KEY_IS_BY_VALUE:
+        return read_flag(item, &tensor->by_value);
+    case KEY_HAS_CONSTANT:
+        return read_flag(item, &partial->claims_constant);
+    case KEY_VECTOR_COUNT:
+        return logged_json_integer(item, &tensor->vector_count);
+    case KEY_VECTOR_DIMENSION:
+        return logged_json_integer(item, &tensor->vector_dimension);
+    case KEY_ALIGNMENT:
+        return logged_json_integer(item, &tensor->alignment);
+    case KEY_REORDERING:
+        return logged_json_integer(item, &tensor->reordering);
+    case KEY_RAGGED_MULTIPLIER:
+        return logged_json_integer(item, &tensor->ragged_multiplier);
+    case KEY_VALUE:
         tensor->has_value = tensor->is_constant || logged_json_real(item, &tensor->value);
-    } else if (slice_is(name, "constValue") && logged_json_real(item, &tensor->value)) {
-        tensor->has_value = tensor->is_constant = true;
+        return true;
+    case KEY_CONSTANT:
         logged_json_integer(item, &tensor->constant_integer);
-    } else if (slice_is(name, "isRagged") && item->kind == LOGGED_ARRAY && item->count <= 1) {
+        return tensor->has_value = tensor->is_constant = logged_json_real(item, &tensor->value);
+    case KEY_RAGGED:
         partial->ragged_offsets = item->first;
-    } else if (!slice_is(name, "isRagged") || !slice_is(item->text, "false")) {
-        add_unknown(builder, &tensor->unknown, item);
+        return item->kind == LOGGED_ARRAY ? item->count <= 1 : slice_is(item->text, "false");
+    case KEY_DATA_TYPE:
+        tensor->shape.type = logged_json_integer(item, &type) ? api_data_type(type) : NULL;
+        if (tensor->shape.type != NULL) {
+            return true;
+        }
+        break;
+    case KEY_UNKNOWN:
+        break;
     }
+    add_unknown(builder, &tensor->unknown, item);
     return true;
 }
 
@@ -197,7 +244,7 @@ static bool read_node(GraphBuilder *builder, const LoggedJson *object, Nesting n
     FOR_EACH_JSON (item, object) {
         AttributeSet named =
             item != type ? api_attributes_named(node.row, FORM_JSON, item->name) : 0;
-        if (named == 0 && item != type) {
+        if (named == 0 && item != type && !operation_derives(node.row, item->name)) {
             add_unknown(builder, &node.unknown, item);
         }
         for (; named != 0; named &= named - 1) {

@@ -46,43 +46,56 @@ static void add_unknown(Arena *arena, const UnknownAttribute **list, const Field
 
 static bool is_true(const Field *field) {
     int64_t flag = 0;
-    return !slice_is(field->value, "false") && field_integer(field, &flag) && flag != 0;
+    return field_integer(field, &flag) && flag != 0;
 }
 
-// The fields of a tensor, found in one pass.
+enum {
+    TENSOR_TYPE,
+    TENSOR_RANK,
+    TENSOR_DIMS,
+    TENSOR_STRIDES,
+    TENSOR_UID,
+    TENSOR_ALIGNMENT,
+    TENSOR_IS_VIRTUAL,
+    TENSOR_IS_BY_VALUE,
+    TENSOR_IS_RAGGED,
+    TENSOR_RAGGED_MULTIPLIER,
+    TENSOR_RAGGED_OFFSETS,
+    TENSOR_VALUE,
+    TENSOR_VECTOR_COUNT,
+    TENSOR_VECTOR_DIMENSION,
+    TENSOR_DATA_TYPE,
+    TENSOR_UNKNOWN,
+};
+
+static const Slice tensor_names[] = {
+    [TENSOR_TYPE] = NAME("type"),
+    [TENSOR_RANK] = NAME("nbDims"),
+    [TENSOR_DIMS] = NAME("dimA"),
+    [TENSOR_STRIDES] = NAME("strideA"),
+    [TENSOR_UID] = NAME("uid"),
+    [TENSOR_ALIGNMENT] = NAME("alignmentInBytes"),
+    [TENSOR_IS_VIRTUAL] = NAME("isVirtual"),
+    [TENSOR_IS_BY_VALUE] = NAME("isByVal"),
+    [TENSOR_IS_RAGGED] = NAME("isRagged"),
+    [TENSOR_RAGGED_MULTIPLIER] = NAME("raggedOffsetMultiplier"),
+    [TENSOR_RAGGED_OFFSETS] = NAME("raggedOffsetDesc"),
+    [TENSOR_VALUE] = NAME("value"),
+    [TENSOR_VECTOR_COUNT] = NAME("vectCount"),
+    [TENSOR_VECTOR_DIMENSION] = NAME("vectDim"),
+    [TENSOR_DATA_TYPE] = NAME("dataType"),
+};
+
+// The first field of a tensor's block with each name, found in one pass.
 typedef struct {
-    const Field *rank, *uid, *alignment, *is_virtual, *by_value, *value;
-    const Field *vector_count, *vector_dimension, *ragged_offsets, *ragged_multiplier;
-    const Field *elsewhere; // those that tensor_read reads, or that repeat another
-    bool has_unknown;
+    const Field *named[TENSOR_UNKNOWN + 1];
 } TensorFields;
-
-static const Field **place_of(TensorFields *fields, Slice name) {
-    if (slice_is(name, "type") || slice_is(name, "dimA") || slice_is(name, "strideA") ||
-        slice_is(name, "isRagged") || slice_is(name, "dataType")) {
-        return &fields->elsewhere;
-    }
-    return slice_is(name, "nbDims")                   ? &fields->rank
-           : slice_is(name, "uid")                    ? &fields->uid
-           : slice_is(name, "alignmentInBytes")       ? &fields->alignment
-           : slice_is(name, "isVirtual")              ? &fields->is_virtual
-           : slice_is(name, "isByVal")                ? &fields->by_value
-           : slice_is(name, "value")                  ? &fields->value
-           : slice_is(name, "vectCount")              ? &fields->vector_count
-           : slice_is(name, "vectDim")                ? &fields->vector_dimension
-           : slice_is(name, "raggedOffsetDesc")       ? &fields->ragged_offsets
-           : slice_is(name, "raggedOffsetMultiplier") ? &fields->ragged_multiplier
-                                                      : NULL;
-}
 
 static TensorFields find_tensor_fields(const Field *block) {
     TensorFields fields = {0};
     FOR_EACH_FIELD (field, block) {
-        const Field **place = place_of(&fields, field->name);
-        fields.has_unknown |= place == NULL;
-        if (place != NULL && *place == NULL) {
-            *place = field;
-        }
+        const Field **place = &fields.named[name_index(field->name, tensor_names, TENSOR_UNKNOWN)];
+        *place = *place != NULL ? *place : field;
     }
     return fields;
 }
@@ -92,28 +105,29 @@ static bool is_unset_tensor(const Field *block, const TensorFields *fields) {
     if (block->kind != FIELD_BLOCK) {
         return field_is_null(block);
     }
-    return fields->rank != NULL &&
-           (slice_is(fields->rank->value, "0") || slice_starts_with(fields->rank->value, "-"));
+    const Field *rank = fields->named[TENSOR_RANK];
+    return rank != NULL && (slice_is(rank->value, "0") || slice_starts_with(rank->value, "-"));
 }
 
 static bool read_optional_tensor(TreeReader *reader, const Field *block, GraphTensor **tensor);
 
 static bool read_layout(TreeReader *reader, const Field *block, const TensorFields *fields,
                         GraphTensor *tensor) {
-    tensor->is_virtual = fields->is_virtual != NULL && is_true(fields->is_virtual);
-    tensor->by_value = fields->by_value != NULL && is_true(fields->by_value);
-    field_integer(fields->vector_count, &tensor->vector_count);
-    field_integer(fields->vector_dimension, &tensor->vector_dimension);
-    field_integer(fields->ragged_multiplier, &tensor->ragged_multiplier);
+    tensor->is_virtual = is_true(fields->named[TENSOR_IS_VIRTUAL]);
+    tensor->by_value = is_true(fields->named[TENSOR_IS_BY_VALUE]);
+    field_integer(fields->named[TENSOR_VECTOR_COUNT], &tensor->vector_count);
+    field_integer(fields->named[TENSOR_VECTOR_DIMENSION], &tensor->vector_dimension);
+    field_integer(fields->named[TENSOR_RAGGED_MULTIPLIER], &tensor->ragged_multiplier);
     return tensor_read(block, reader->builder.arena, &tensor->shape) &&
-           field_integer(fields->alignment, &tensor->alignment);
+           field_integer(fields->named[TENSOR_ALIGNMENT], &tensor->alignment);
 }
 
 // The tree repeats a tensor wherever it is used. Returns the graph's tensor with that uid, or NULL.
-static GraphTensor *read_tensor(TreeReader *reader, const Field *block, TensorFields *fields) {
+static GraphTensor *read_tensor(TreeReader *reader, const Field *block,
+                                const TensorFields *fields) {
     GraphBuilder *builder = &reader->builder;
     GraphTensor read = GRAPH_TENSOR_DEFAULTS;
-    bool has_uid = field_integer(fields->uid, &read.uid);
+    bool has_uid = field_integer(fields->named[TENSOR_UID], &read.uid);
     GraphTensor *tensor = has_uid ? graph_tensor(builder->graph, read.uid) : NULL;
     if (tensor == NULL) {
         GraphTensor *offsets = NULL;
@@ -123,15 +137,16 @@ static GraphTensor *read_tensor(TreeReader *reader, const Field *block, TensorFi
                          SLICE_ARGS(block->name));
             return NULL;
         }
-        read.has_value = field_real(fields->value, &read.value);
+        read.has_value = field_real(fields->named[TENSOR_VALUE], &read.value);
         tensor = graph_add_tensor(builder, &read);
-        if (tensor == NULL || !read_optional_tensor(reader, fields->ragged_offsets, &offsets)) {
+        if (tensor == NULL ||
+            !read_optional_tensor(reader, fields->named[TENSOR_RAGGED_OFFSETS], &offsets)) {
             return NULL;
         }
         tensor->ragged_offsets = offsets;
     }
-    FOR_EACH_FIELD (field, fields->has_unknown ? block : NULL) {
-        if (place_of(fields, field->name) == NULL) {
+    for (const Field *field = fields->named[TENSOR_UNKNOWN]; field != NULL; field = field->next) {
+        if (name_index(field->name, tensor_names, TENSOR_UNKNOWN) == TENSOR_UNKNOWN) {
             add_unknown(builder->arena, &tensor->unknown, field);
         }
     }
@@ -233,6 +248,9 @@ static bool read_attribute(TreeReader *reader, const Field *field, const GraphNo
 
 static AttributeSet attributes_of(const ApiOperation *row, LoggedForm form, const Field *field,
                                   size_t position) {
+    if (row == NULL) {
+        return 0;
+    }
     AttributeSet named = api_attributes_named(row, form, field->name);
     if (named != 0) {
         return named;
@@ -256,8 +274,7 @@ static bool read_attributes(TreeReader *reader, const Field *block, LoggedForm f
         if (is_inner && !read_attributes(reader, field, FORM_INNER_TREE, node)) {
             return false;
         }
-        if (!is_inner && named == 0 &&
-            (row == NULL || row->derived == NULL || !slice_is_any(field->name, row->derived))) {
+        if (!is_inner && named == 0 && !operation_derives(row, field->name)) {
             add_unknown(reader->builder.arena, &node->unknown, field);
         }
         for (AttributeSet left = named & ~seen; left != 0; left &= left - 1) {

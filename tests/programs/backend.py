@@ -101,7 +101,7 @@ class Backend:
     def graph(self, *operations, **attributes):
         return self.make("OPERATIONGRAPH", OPS=list(operations), **attributes)
 
-    def execute(self, graph, engine_attributes, pack_attributes):
+    def execute(self, graph, **engine_attributes):
         """A stored device profile gives a plan with no GPU. Its execution is logged and fails."""
         profile = (HERE / "device-profile.json").read_bytes()
         device = self.make("DEVICEPROP", JSON_REPRESENTATION=("CHAR", profile))
@@ -115,6 +115,5 @@ class Backend:
             UNIQUE_IDS=self.real_uids,
             DATA_POINTERS=("VOID_PTR", [first + 256 * i for i in range(len(self.real_uids))]),
             WORKSPACE=("VOID_PTR", first + 256 * len(self.real_uids)),
-            **pack_attributes,
         )
         self.cudnn.cudnnBackendExecute(None, plan, pack)

@@ -322,7 +322,7 @@ def convolution(b, **attributes):
 
 @case
 def executed_convolution(b):
-    b.execute(convolution(b), {"GLOBAL_INDEX": 0, "SHARED_MEMORY_LIMIT": ("INT32", 200000)}, {})
+    b.execute(convolution(b), GLOBAL_INDEX=0, SHARED_MEMORY_LIMIT=("INT32", 200000))
 
 
 if __name__ == "__main__":

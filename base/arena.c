@@ -1,9 +1,10 @@
 #include "base/arena.h"
 
 #include "base/memory.h"
+#include "base/paged_memory.h"
 #include "base/text.h"
 
-enum { BLOCK_SIZE = 64 * 1024 };
+enum { BLOCK_SIZE = 64 * 1024, OVERFLOW_FROM = 8 * 1024 * 1024 };
 
 typedef struct ArenaBlock {
     struct ArenaBlock *older;
@@ -11,12 +12,19 @@ typedef struct ArenaBlock {
     alignas(max_align_t) char bytes[];
 } ArenaBlock;
 
+// A block from the overflow is not linked into the list, since it is not the arena's to free.
 void arena_add_block(Arena *arena, size_t size) {
-    size_t block_size = size > BLOCK_SIZE ? size : BLOCK_SIZE;
-    ArenaBlock *block = memory_resize(NULL, 1, sizeof(ArenaBlock) + block_size);
-    block->older = arena->newest;
-    block->size = block_size;
-    *arena = (Arena){block, block->bytes, block_size, arena->total};
+    arena->room = size > BLOCK_SIZE ? size : BLOCK_SIZE;
+    arena->next = arena->overflow != NULL && arena->total >= OVERFLOW_FROM
+                      ? paged_memory_take(arena->overflow, arena->room)
+                      : NULL;
+    if (arena->next == NULL) {
+        ArenaBlock *block = memory_resize(NULL, 1, sizeof(ArenaBlock) + arena->room);
+        block->older = arena->newest;
+        block->size = arena->room;
+        arena->newest = block;
+        arena->next = block->bytes;
+    }
 }
 
 const char *arena_copy(Arena *arena, Slice text) {
@@ -42,7 +50,8 @@ void arena_reset(Arena *arena) {
         arena->newest = older;
     }
     if (arena->newest != NULL) {
-        *arena = (Arena){arena->newest, arena->newest->bytes, arena->newest->size, .total = 0};
+        *arena = (Arena){arena->newest, arena->newest->bytes, arena->newest->size,
+                         .overflow = arena->overflow};
     }
 }
 

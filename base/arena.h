@@ -10,6 +10,8 @@ typedef struct {
     char *next;   // the unused part of the newest block
     size_t room;  // the size of that part
     size_t total; // handed out since the last reset
+    // If this is set, all but the first few megabytes come from it. It has to outlive the arena.
+    struct PagedMemory *overflow;
 } Arena;
 
 // For arena_alloc: starts a block that has room for `size` bytes.

@@ -18,8 +18,11 @@ static int set(char *const buffers[2]) {
 }
 
 static int fill(char *const buffers[2]) {
-    Fill masks = fill_for(api_data_type(API_DATA_HALF), CONTENT_ANY);
-    return fill_random(&(FillJob){buffers[0], BYTES, masks.keep, masks.set, 1}, 1, NULL);
+    Fill halves = fill_for(api_data_type(API_DATA_HALF), CONTENT_ANY);
+    Generator generator = fill_generator(&halves);
+    Filler filler = {.values = &(Values){.scale = 1}};
+    filler_add(&filler, buffers[0], BYTES, &generator, 1);
+    return filler_flush(&filler);
 }
 
 static int copy(char *const buffers[2]) {

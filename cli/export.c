@@ -82,10 +82,8 @@ static bool export_to(Export *export, const Arguments *arguments, Error *error) 
 }
 
 static bool export_program(Job *job, const Arguments *arguments, Error *error) {
-    const ReplayOptions *replay = &arguments->replay;
-    ExportOptions options = {replay->strict, arguments->all, replay->limits_memory,
-                             .free_memory = replay->free_memory};
-    Plan plan = {.job = job};
+    ExportOptions options = {arguments->replay, arguments->all};
+    Plan plan = {.job = job, .pages_recipes = true};
     Output output;
     uint64_t skipped = 0;
     job->on_progress = progress_on_terminal();
@@ -93,7 +91,8 @@ static bool export_program(Job *job, const Arguments *arguments, Error *error) {
         job_read(job, arguments->logs.items, arguments->logs.count, arguments->selection,
                  (JobVisitor){&plan, plan_add_call, .assembly_in_any_order = true}, error);
     plan_finish(&plan);
-    written = written && replay_find_limit_start(arguments, &plan, &options.limit_from, error) &&
+    written = written &&
+              replay_find_limit_start(arguments, &plan, &options.replay.limit_from, error) &&
               output_open(&output, arguments->output_path, error);
     if (written && !program_write(output.file, &plan, &options, arguments->output_path, &skipped)) {
         *error = plan.error;
@@ -125,6 +124,12 @@ static ExitCode run(const Arguments *arguments) {
     if (format != FORMAT_C &&
         (arguments->all || arguments->replay.strict || arguments->replay.limits_memory)) {
         complain("--all, --strict and --free-memory are for --to c");
+        return EXIT_BAD_INPUT;
+    }
+    const Values *values = &arguments->replay.values;
+    if (format != FORMAT_C &&
+        (values->distribution != VALUES_DEFAULT || values->scale != 1 || values->seed != 0)) {
+        complain("--fill, --scale and --seed are for --to c");
         return EXIT_BAD_INPUT;
     }
     if (arguments->seeks_threshold) {

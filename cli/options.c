@@ -56,15 +56,6 @@ static bool parse_size(const char *text, uint64_t *bytes) {
     return valid && size < 0x1p60;
 }
 
-static bool parse_distribution(const char *text, Distribution *distribution, Error *error) {
-    for (*distribution = VALUES_NORMAL; *distribution <= VALUES_ZEROS; ++*distribution) {
-        if (strcmp(text, distribution_name(*distribution)) == 0) {
-            return true;
-        }
-    }
-    return FAIL(error, "\"%s\" is not normal, uniform, ones or zeros", text);
-}
-
 static bool apply_check_options(OptionId id, const char *value, Arguments *arguments,
                                 Error *error) {
     ReplayOptions *replay = &arguments->replay;
@@ -80,7 +71,8 @@ static bool apply_check_options(OptionId id, const char *value, Arguments *argum
     case OPTION_CHECK:
         return replay->check = true;
     case OPTION_FILL:
-        return parse_distribution(value, &replay->values.distribution, error);
+        return distribution_find(value, &replay->values.distribution) ||
+               FAIL(error, "\"%s\" is not normal, uniform, ones or zeros", value);
     case OPTION_SCALE:
         return (slice_to_double(slice_of(value), &replay->values.scale) &&
                 isfinite(replay->values.scale)) ||

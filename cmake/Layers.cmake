@@ -67,13 +67,16 @@ endif()
 add_layer(replay/plan USES model_job kernels)
 add_layer(replay/protocol USES replay_plan)
 add_layer(replay/verdict USES replay_protocol analysis_summary)
+add_layer(replay/actions USES replay_verdict)
 add_layer(replay/cudnn USES replay_protocol)
 add_layer(replay/supervisor USES replay_verdict)
 add_layer(replay/search USES replay_supervisor analysis_flow)
-add_layer(replay/export USES replay_verdict)
+add_layer(replay/export USES replay_actions)
 set(support_source ${PROJECT_SOURCE_DIR}/replay/export/support.inc)
-set_source_files_properties(replay/export/support.c PROPERTIES OBJECT_DEPENDS ${support_source}
-                            COMPILE_DEFINITIONS SUPPORT_SOURCE="${support_source}")
+set(generator_source ${PROJECT_SOURCE_DIR}/kernels/generator.h)
+set_source_files_properties(
+  replay/export/support.c PROPERTIES OBJECT_DEPENDS "${support_source};${generator_source}"
+  COMPILE_DEFINITIONS "SUPPORT_SOURCE=\"${support_source}\";GENERATOR_SOURCE=\"${generator_source}\"")
 
 if(CUDNNLOG_HAS_CUDA)
   add_layer(replay/device USES replay_protocol)
@@ -83,7 +86,8 @@ if(CUDNNLOG_HAS_CUDA)
   else()
     set(left_out "(worker_missing|kernel_trace)\\.c$")
   endif()
-  add_layer(replay/worker USES replay_checks replay_cudnn replay_supervisor WITHOUT ${left_out})
+  add_layer(replay/worker USES replay_actions replay_checks replay_cudnn replay_supervisor
+            WITHOUT ${left_out})
   if(CUPTI_INCLUDE_DIR)
     target_include_directories(replay_worker SYSTEM PRIVATE ${CUPTI_INCLUDE_DIR})
     target_compile_definitions(replay_worker PRIVATE CUDA_TOOLKIT_MAJOR=${CUDAToolkit_VERSION_MAJOR}

@@ -1,8 +1,10 @@
-// Fills device buffers with seeded values.
+// Fills device buffers with the data of kernels/generator.h. The bytes that a buffer gets do not
+// depend on its alignment.
 #pragma once
 
 #include <stddef.h>
-#include <stdint.h>
+
+#include "kernels/generator.h"
 
 #ifdef __cplusplus
 extern "C" {
@@ -10,8 +12,7 @@ extern "C" {
 
 enum { FILL_MOST_JOBS = 24 };
 
-// Every 8 bytes from `start` on become (random & keep) | set. The masks confine a floating-point
-// number's exponent, so one kernel serves every type, at any alignment.
+// A buffer that gets the chunks of generate_bits.
 typedef struct {
     void *start;
     uint64_t bytes;
@@ -19,12 +20,20 @@ typedef struct {
     uint64_t seed;
 } FillJob;
 
-// Both launch on the stream (a cudaStream_t) and return a cudaError_t.
-// The jobs, FILL_MOST_JOBS at most, run side by side and so must not overlap.
-int fill_random(const FillJob *jobs, size_t count, void *stream);
-// Integer i, of `width` bytes, becomes (first + i * step) % modulus.
-int fill_ramp(void *start, uint64_t count, unsigned width, uint64_t first, uint64_t step,
-              uint64_t modulus, void *stream);
+// Fills buffers in the order in which they are added. Buffers of random bits that do not overlap
+// share one launch. Start with a Filler that is zeroed but for its first two members.
+typedef struct {
+    const Values *values;
+    void *stream; // a cudaStream_t
+    int error;    // the first cudaError_t
+    size_t count;
+    FillJob waiting[FILL_MOST_JOBS];
+} Filler;
+
+void filler_add(Filler *filler, void *start, uint64_t bytes, const Generator *generator,
+                uint64_t buffer_seed);
+// Launches the fills that are still waiting, and returns the filler's error.
+int filler_flush(Filler *filler);
 
 #ifdef __cplusplus
 }

@@ -37,29 +37,6 @@ __device__ inline double decode(NumberType type, uint64_t bits) {
     }
 }
 
-__device__ inline uint64_t encode(NumberType type, double value) {
-    switch (type) {
-    case NUMBER_DOUBLE:
-        return __double_as_longlong(value);
-    case NUMBER_FLOAT:
-        return __float_as_uint(static_cast<float>(value));
-    case NUMBER_HALF:
-        return __half_as_ushort(__double2half(value));
-    case NUMBER_BFLOAT16:
-        return __bfloat16_as_ushort(__double2bfloat16(value));
-    default:
-        return __nv_cvt_double_to_fp8(value, __NV_SATFINITE,
-                                      type == NUMBER_E4M3 ? __NV_E4M3 : __NV_E5M2);
-    }
-}
-
-// SplitMix64's finaliser.
-__device__ inline uint64_t mix(uint64_t word) {
-    word = (word ^ (word >> 30)) * 0xBF58476D1CE4E5B9ULL;
-    word = (word ^ (word >> 27)) * 0x94D049BB133111EBULL;
-    return word ^ (word >> 31);
-}
-
 __host__ __device__ inline uint64_t element_count(const View &view) {
     uint64_t count = 1;
     for (int d = 0; d < view.rank; d++) {

@@ -1,5 +1,6 @@
 #include "kernels/reference.h"
 
+#include "kernels/generator.h"
 #include "kernels/numbers.cuh"
 
 namespace {
@@ -153,7 +154,7 @@ __global__ void cudnnlog_reference(const __grid_constant__ ReferenceJob job, uin
     uint64_t outputs = element_count(job.result);
     uint64_t flat = gridDim.x == outputs || blockIdx.x == 0 ? blockIdx.x
                     : blockIdx.x == 1                       ? outputs - 1
-                                                            : mix(mix(seed) + blockIdx.x) % outputs;
+                                      : mix_64_bits(mix_64_bits(seed) + blockIdx.x) % outputs;
     Index out = unflatten(flat, job.result.dims);
     Index extent = extent_of(job);
     double sum = 0;

@@ -8,7 +8,7 @@
 enum { FEWEST_SAMPLES = 64, TERMS_IN_ALL = 1 << 25 };
 
 // A convolution gets further spatial dimensions, and a matmul further batch dimensions, of size 1.
-static View widened(const CallBuffers *buffers, int index, char *block) {
+static View widened(const PlacedBuffers *buffers, int index, char *block) {
     View narrow = {0};
     view_of_buffer(buffers, (size_t)index, block, &narrow);
     View wide = narrow;
@@ -45,7 +45,7 @@ static double least_size(const ReferenceJob *job, const Sample *samples, unsigne
                                                           : FLT_MIN);
 }
 
-int accuracy_measure(const CallBuffers *buffers, char *before, Accuracy *accuracy, Text *faults) {
+int accuracy_measure(const PlacedBuffers *buffers, char *before, Accuracy *accuracy, Text *faults) {
     enum { ROUNDINGS = 16, SUM_ROUNDINGS = 4 };
     const Product *product = &buffers->recipe->product;
     ReferenceJob job = {product->formula, widened(buffers, product->a, before),

@@ -19,7 +19,7 @@ static void note_fault(CheckResult *result, CheckKind kind) {
         result->first_fault == CHECK_NONE && result->faults.size > 0 ? kind : result->first_fault;
 }
 
-int check_begin(Checker *checker, const CallBuffers *buffers) {
+int check_begin(Checker *checker, const PlacedBuffers *buffers) {
     cudaError_t error = cudaDeviceSynchronize();
     if (error == cudaSuccess && buffers->bytes > checker->capacity) {
         uint64_t each = (buffers->bytes / LAYOUT_ALIGNMENT + 1) * LAYOUT_ALIGNMENT;
@@ -37,7 +37,7 @@ int check_begin(Checker *checker, const CallBuffers *buffers) {
     return (int)(error != cudaSuccess ? error : cudaDeviceSynchronize());
 }
 
-static bool is_result(const CallBuffers *buffers, size_t index) {
+static bool is_result(const PlacedBuffers *buffers, size_t index) {
     Role role = buffers->recipe->buffers[index].role;
     return (role == ROLE_OUTPUT || role == ROLE_UPDATE) &&
            !buffers->placements.items[index].is_null;
@@ -59,7 +59,7 @@ static void add_hits(Text *faults, const Buffer *buffer, const View *view, Hits 
     }
 }
 
-static void scan_results(const CallBuffers *buffers, CheckResult *result) {
+static void scan_results(const PlacedBuffers *buffers, CheckResult *result) {
     for (size_t i = 0; i < buffers->placements.count; i++) {
         const Buffer *buffer = &buffers->recipe->buffers[i];
         View view;
@@ -75,7 +75,7 @@ static void scan_results(const CallBuffers *buffers, CheckResult *result) {
     }
 }
 
-static void put_back(const Checker *checker, const CallBuffers *buffers, CheckResult *result) {
+static void put_back(const Checker *checker, const PlacedBuffers *buffers, CheckResult *result) {
     for (size_t i = 0; i < buffers->placements.count; i++) {
         const Buffer *buffer = &buffers->recipe->buffers[i];
         const Placement *placement = &buffers->placements.items[i];
@@ -99,7 +99,7 @@ static uint64_t distance_to(const Placement *placement, uint64_t offset) {
                                         : 0;
 }
 
-static void describe_stray_write(const CallBuffers *buffers, Hits hits, Text *faults) {
+static void describe_stray_write(const PlacedBuffers *buffers, Hits hits, Text *faults) {
     const Placement *placements = buffers->placements.items;
     size_t nearest = 0;
     for (size_t i = 1; i < buffers->placements.count; i++) {
@@ -126,7 +126,7 @@ static void describe_stray_write(const CallBuffers *buffers, Hits hits, Text *fa
     }
 }
 
-static void run_again(const Checker *checker, const CallBuffers *buffers, Launch launch,
+static void run_again(const Checker *checker, const PlacedBuffers *buffers, Launch launch,
                       bool may_vary, CheckResult *result) {
     if (launch.run(launch.context) != 0) {
         text_add(&result->faults, "it failed when it was made again with the same inputs");
@@ -153,7 +153,7 @@ static void run_again(const Checker *checker, const CallBuffers *buffers, Launch
 
 // In place is fine, unless a product reads the buffer; so are tensors that lie in each other's
 // gaps.
-static bool spoils(const CallBuffers *buffers, size_t written, size_t other) {
+static bool spoils(const PlacedBuffers *buffers, size_t written, size_t other) {
     const Placement *a = &buffers->placements.items[written];
     const Placement *b = &buffers->placements.items[other];
     const Buffer *one = &buffers->recipe->buffers[written];
@@ -172,7 +172,7 @@ static bool spoils(const CallBuffers *buffers, size_t written, size_t other) {
            !integers_same(one->shape.strides, two->shape.strides);
 }
 
-static const char *why_unjudged(const CallBuffers *buffers) {
+static const char *why_unjudged(const PlacedBuffers *buffers) {
     for (size_t i = 0; i < buffers->placements.count; i++) {
         for (size_t k = 0; is_result(buffers, i) && k < buffers->placements.count; k++) {
             if (k != i && spoils(buffers, i, k)) {
@@ -183,7 +183,8 @@ static const char *why_unjudged(const CallBuffers *buffers) {
     return buffers->recipe->unsound_input;
 }
 
-CheckResult check_end(Checker *checker, const CallBuffers *buffers, Launch launch, bool may_vary) {
+CheckResult check_end(Checker *checker, const PlacedBuffers *buffers, Launch launch,
+                      bool may_vary) {
     CheckResult result = {.unjudged = why_unjudged(buffers), .error = (int)cudaDeviceSynchronize()};
     if (result.unjudged == NULL) {
         scan_results(buffers, &result);

@@ -30,6 +30,6 @@ typedef struct {
 } CheckResult;
 
 // Before the call, with its buffers filled and guarded. Returns a cudaError_t.
-int check_begin(Checker *checker, const CallBuffers *buffers);
+int check_begin(Checker *checker, const PlacedBuffers *buffers);
 // After it succeeded. This may make the call again; other bits are then no fault if it `may_vary`.
-CheckResult check_end(Checker *checker, const CallBuffers *buffers, Launch launch, bool may_vary);
+CheckResult check_end(Checker *checker, const PlacedBuffers *buffers, Launch launch, bool may_vary);

@@ -2,7 +2,7 @@
 
 #include <inttypes.h>
 
-bool view_of_buffer(const CallBuffers *buffers, size_t index, char *block, View *view) {
+bool view_of_buffer(const PlacedBuffers *buffers, size_t index, char *block, View *view) {
     const Tensor *shape = &buffers->recipe->buffers[index].shape;
     const Placement *placement = &buffers->placements.items[index];
     if (shape->type == NULL || shape->type->bits % 8 != 0 || shape->dims.count > VIEW_RANK ||

@@ -8,7 +8,7 @@ enum { MOST_LAUNCHES = 128, MOST_BYTES = 256 * 1024 * 1024 };
 void batch_begin_step(Batch *batch, uint64_t offset) {
     Progress *progress = batch->channel->progress;
     batch->launched = false;
-    batch->alone = batch->always_careful || offset < batch->channel->careful_until;
+    batch->ends_batch = batch->waits_for_every_step || offset < batch->channel->one_by_one_until;
     progress->step = offset;
     batch_set_preparing(batch, true);
 }
@@ -19,14 +19,15 @@ void batch_set_preparing(Batch *batch, bool preparing) {
 }
 
 static void end_with_fault(Batch *batch, cudaError_t fault, Attempt *attempt) {
-    bool pinned = batch->earlier_launches == 0;
-    AttemptKind kind = pinned && attempt->kind == ATTEMPT_STATUS ? ATTEMPT_STATUS : ATTEMPT_FAULT;
+    bool is_this_step = batch->earlier_launches == 0;
+    AttemptKind kind =
+        is_this_step && attempt->kind == ATTEMPT_STATUS ? ATTEMPT_STATUS : ATTEMPT_FAULT;
     attempt_end(attempt, kind, "broke the CUDA context%s: %s (CUDA error %d)",
-                pinned && batch->channel->progress->preparing ? " while being prepared" : "",
+                is_this_step && batch->channel->progress->preparing ? " while being prepared" : "",
                 cudaGetErrorString(fault), (int)fault);
     attempt->cause = (int)fault;
     attempt->context_lost = true;
-    channel_send(batch->channel, pinned ? MESSAGE_ATTEMPT : MESSAGE_BATCH_FAULT, attempt,
+    channel_send(batch->channel, is_this_step ? MESSAGE_ATTEMPT : MESSAGE_BATCH_FAULT, attempt,
                  sizeof *attempt);
     _exit(0);
 }
@@ -62,7 +63,7 @@ void batch_remark(Batch *batch, MessageKind kind, const char *format, ...) {
     if (batch->earlier_launches > 0) {
         batch_wait(batch);
     }
-    batch->alone = true;
+    batch->ends_batch = true;
     Text text = {0};
     va_list arguments;
     va_start(arguments, format);
@@ -77,7 +78,7 @@ void batch_end_step(Batch *batch, Attempt *attempt, uint64_t next_offset) {
     bool succeeded = attempt->kind == ATTEMPT_SUCCEEDED;
     bool full = batch->earlier_launches + 1 >= MOST_LAUNCHES || batch->bytes >= MOST_BYTES;
     bool pending = batch->launched || batch->earlier_launches > 0;
-    if (!succeeded || (pending && (batch->alone || full))) {
+    if (!succeeded || (pending && (batch->ends_batch || full))) {
         wait_for_gpu(batch, attempt);
     } else if (batch->launched) {
         batch->earlier_launches++;

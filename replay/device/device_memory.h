@@ -2,43 +2,43 @@
 // the state that backward calls will read.
 #pragma once
 
+#include "kernels/fill.h"
 #include "replay/device/batch.h"
 #include "replay/device/input_cache.h"
+#include "replay/device/placed_buffers.h"
 #include "replay/device/pressure.h"
-#include "replay/plan/plan.h"
-#include "replay/protocol/options.h"
 
-// Zeroed but for its first two members, it is empty.
 typedef struct {
-    Values values;
-    bool guarded; // for checks: all that is not filled is poisoned, with zones round the buffers
+    void *copy;
+    uint64_t bytes;
+} SavedState;
+
+// Zeroed but for `guarded` and `filler.values`, it is empty.
+typedef struct {
+    bool guarded; // for checks, there are unused zones round the buffers
+    Filler filler;
     Pressure pressure;
     char *allocation, *block;
     uint64_t capacity;
     InputCache cache;
-    Map states;
+    VECTOR(SavedState) states; // by slot
 } DeviceMemory;
 
-// The buffers of one call, by their index in its recipe.
-typedef struct {
-    const Step *step;
-    const Recipe *recipe;
-    Placements placements;
-    VECTOR(void *) pointers;
-    VECTOR(uint64_t) sizes;
-    void *stream;
-    char *block; // that they lie in
-    uint64_t bytes;
-} CallBuffers;
+// Lays the buffers out as their placements say, and sets `pointers` and `sizes`.
+bool device_memory_place(DeviceMemory *memory, Batch *batch, PlacedBuffers *buffers,
+                         Attempt *attempt);
 
-// Whether the state that the call reads was made by the calls that should come before it.
-bool device_memory_has_state(const DeviceMemory *memory, const CallBuffers *buffers);
-// Lays the buffers out, sets `pointers` and `sizes`, and fills them.
-bool device_memory_provide(DeviceMemory *memory, Batch *batch, CallBuffers *buffers,
-                           Attempt *attempt);
-// Fills them again, in the same way.
-bool device_memory_fill(const DeviceMemory *memory, const CallBuffers *buffers, Attempt *attempt);
-// After the call: keeps the state in its buffers, or forgets it.
-void device_memory_settle_state(DeviceMemory *memory, const CallBuffers *buffers, bool keep);
+// These write into the placed buffers, in order. device_memory_finish_filling has to follow them,
+// and reports the first error.
+void device_memory_poison(DeviceMemory *memory, const PlacedBuffers *buffers);
+void device_memory_fill(DeviceMemory *memory, const PlacedBuffers *buffers, size_t index,
+                        const Generator *generator, uint64_t seed);
+void device_memory_upload(DeviceMemory *memory, const PlacedBuffers *buffers, size_t index);
+void device_memory_restore_state(DeviceMemory *memory, const PlacedBuffers *buffers, size_t index,
+                                 int slot);
+bool device_memory_finish_filling(DeviceMemory *memory, Attempt *attempt);
 
-void call_buffers_free(CallBuffers *buffers);
+// Returns false, and leaves the slot empty, if there is no memory for the copy.
+bool device_memory_keep_state(DeviceMemory *memory, const PlacedBuffers *buffers, size_t index,
+                              int slot);
+void device_memory_drop_state(DeviceMemory *memory, int slot);

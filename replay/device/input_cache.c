@@ -35,8 +35,7 @@ char *input_cache_place(InputCache *cache, const Recipe *recipe, const Placement
     uint64_t key = (uintptr_t)recipe;
     for (size_t i = 0; i < placements->count; i++) {
         const Placement *placement = &placements->items[i];
-        key = hash_number(hash_number(hash_number(key, placement->address), placement->bytes),
-                          placement->offset);
+        key = hash_number(hash_number(key, placement->bytes), placement->offset);
     }
     char *place = map_get(&cache->places, key);
     if (place != NULL) {

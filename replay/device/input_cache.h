@@ -1,5 +1,6 @@
-// Filling a small call's inputs takes as long as the call. So a small call that leaves its inputs
-// alone gets a place of its own, where its next repeat finds them filled.
+// Filling the inputs of a small call takes as long as the call itself. So a small call that does
+// not change its inputs gets a block of its own, and the inputs are still there when it is
+// repeated.
 #pragma once
 
 #include "replay/plan/layout.h"
@@ -11,6 +12,6 @@ typedef struct {
     Map places;
 } InputCache;
 
-// The block for a call whose buffers are laid out in `bytes`, or NULL if it gets none here.
+// Returns the block for a call whose buffers take `bytes`, or NULL if the call is not cached.
 char *input_cache_place(InputCache *cache, const Recipe *recipe, const Placements *placements,
                         uint64_t bytes, bool *is_filled);

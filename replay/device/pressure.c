@@ -17,7 +17,7 @@ static bool take(Pressure *pressure, uint64_t bytes) {
     if (cudaMalloc(&block, bytes) != cudaSuccess) {
         return false;
     }
-    VECTOR_PUSH(&pressure->ballast, block);
+    VECTOR_PUSH(&pressure->blocks, block);
     return true;
 }
 
@@ -37,8 +37,8 @@ void pressure_apply(Pressure *pressure, uint64_t left_free) {
 }
 
 void pressure_lift(Pressure *pressure) {
-    while (pressure->ballast.count > 0) {
-        cudaFree(pressure->ballast.items[--pressure->ballast.count]);
+    while (pressure->blocks.count > 0) {
+        cudaFree(pressure->blocks.items[--pressure->blocks.count]);
     }
     pressure->applied = false;
 }

@@ -1,4 +1,4 @@
-// --free-memory: plain allocations that take up the rest of the device.
+// --free-memory: takes up the rest of the device's memory with plain allocations.
 #pragma once
 
 #include <stdbool.h>
@@ -8,7 +8,7 @@
 
 // Zeroed, it holds nothing.
 typedef struct {
-    VECTOR(void *) ballast;
+    VECTOR(void *) blocks;
     bool applied;
 } Pressure;
 

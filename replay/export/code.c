@@ -8,8 +8,8 @@
 
 enum { WIDTH = 100, INDENT = 4 };
 
-// The last space after a comma or "&&" that leaves the line short enough, or else the first.
-// Strings are never broken, and arrays only if they are too long for a line.
+// The last space after a comma, "&&", "?" or ":" that leaves the line short enough, or else the
+// first. Strings are never broken, and arrays only if they are too long for a line.
 static size_t find_break(Slice line, size_t room) {
     size_t found[2] = {0, 0}; // outside braces, and anywhere
     bool in_string = false;
@@ -24,7 +24,7 @@ static size_t find_break(Slice line, size_t room) {
             return i <= room ? 0 : found[found[0] == 0];
         }
         in_braces = byte == '{' || (in_braces && byte != '}');
-        if (byte == ' ' && i > 0 && strchr(",&", line.data[i - 1]) != NULL) {
+        if (byte == ' ' && i > 0 && strchr(",&?:", line.data[i - 1]) != NULL) {
             found[1] = found[in_braces] = i;
         }
     }
@@ -90,11 +90,16 @@ void code_free(Code *code) {
     arena_free(&code->arena);
 }
 
-const char *code_name(Code *code, const char *wish) {
-    char *stem = (char *)arena_copy(&code->arena, slice_of(wish));
-    for (char *at = stem; *at != '\0'; at++) {
+const char *code_identifier(Code *code, const char *text) {
+    char *identifier = (char *)arena_copy(&code->arena, slice_of(text));
+    for (char *at = identifier; *at != '\0'; at++) {
         *at = isalnum((unsigned char)*at) ? *at : '_';
     }
+    return identifier;
+}
+
+const char *code_name(Code *code, const char *wish) {
+    const char *stem = code_identifier(code, wish);
     const char *name = stem;
     size_t *uses = map_get(&code->names, hash_slice(0, slice_of(stem)));
     while (map_get(&code->names, hash_slice(0, slice_of(name))) != NULL) {

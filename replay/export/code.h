@@ -21,6 +21,8 @@ void code_comment(Code *code, const char *format, ...) __attribute__((format(pri
 void code_free(Code *code);
 
 // What these give lasts as long as the code.
+// The text, with an underscore for each byte that is no letter or digit.
+const char *code_identifier(Code *code, const char *text);
 // An identifier that has not been given before.
 const char *code_name(Code *code, const char *wish);
 // A string literal of any bytes, or NULL.

@@ -1,8 +1,7 @@
-// The body of a routine that makes a call of the graph API, and the function that builds its plan.
+#include "replay/export/graph_routine.h"
+
 #include <ctype.h>
 #include <inttypes.h>
-
-#include "replay/export/routine.h"
 
 static const char *item_of(Code *code, const BackendAttribute *attribute, const char *const *names,
                            int64_t index) {
@@ -49,8 +48,21 @@ static void write_attribute(Code *code, const char *descriptor, const BackendAtt
     text_free(&items);
 }
 
-// "tensor_120", "operation_matmul", "enginecfg"
-static const char *name_of(Code *code, const BackendDescriptor *descriptor, const char *type) {
+// A tensor is named after its buffer, or else after its uid.
+static const char *name_of_tensor(Code *code, const Recipe *recipe, int64_t uid) {
+    for (const PackEntry *entry = recipe->pack; entry < recipe->pack + recipe->pack_count;
+         entry++) {
+        if (entry->uid == uid && entry->buffer != NO_INDEX) {
+            return code_name(
+                code, arena_printf(&code->arena, "desc %s", recipe->buffers[entry->buffer].name));
+        }
+    }
+    return code_name(code, arena_printf(&code->arena, "tensor %" PRId64, uid));
+}
+
+// "desc_Q", "tensor_120", "operation_matmul", "enginecfg"
+static const char *name_of(Code *code, const Recipe *recipe, const BackendDescriptor *descriptor,
+                           const char *type) {
     Slice middle =
         slice_without_suffix(slice_without_prefix(slice_of(type), "CUDNN_BACKEND_"), "_DESCRIPTOR");
     char *name = (char *)arena_copy(&code->arena, middle);
@@ -59,20 +71,19 @@ static const char *name_of(Code *code, const BackendDescriptor *descriptor, cons
     }
     for (size_t i = 0; i < descriptor->attribute_count; i++) {
         if (descriptor->attributes[i].id == API_ATTR_TENSOR_UNIQUE_ID) {
-            return code_name(code, arena_printf(&code->arena, "tensor %" PRId64,
-                                                *(const int64_t *)descriptor->attributes[i].data));
+            return name_of_tensor(code, recipe, *(const int64_t *)descriptor->attributes[i].data);
         }
     }
     return code_name(code, name);
 }
 
-// Leaves the last one to be finalized, and gives its name.
-static const char *write_descriptors(Code *code, const BackendPlan *plan, size_t start, size_t end,
+// Returns the name of the last descriptor, which the caller has to finalize.
+static const char *write_descriptors(Code *code, const Recipe *recipe, size_t start, size_t end,
                                      const char **names) {
     for (size_t d = start; d < end; d++) {
-        const BackendDescriptor *descriptor = &plan->descriptors[d];
+        const BackendDescriptor *descriptor = &recipe->backend.descriptors[d];
         const char *type = code_enum(code, "cudnnBackendDescriptorType_t", descriptor->type);
-        names[d] = name_of(code, descriptor, type);
+        names[d] = name_of(code, recipe, descriptor, type);
         code_line(code, "Descriptor %s = create(%s);", names[d], type);
         for (size_t i = 0; i < descriptor->attribute_count; i++) {
             write_attribute(code, names[d], &descriptor->attributes[i], names);
@@ -84,28 +95,23 @@ static const char *write_descriptors(Code *code, const BackendPlan *plan, size_t
     return names[end - 1];
 }
 
-void routine_write_finalize(Routine *routine) {
-    const BackendPlan *plan = &routine->recipe->backend;
-    const char **names = ARENA_NEW(&routine->code.arena, const char *, plan->count);
-    routine_make_call(routine, write_descriptors(&routine->code, plan, 0, plan->count, names));
+static void prepare_finalize(Routine *routine, When other_engine) {
+    (void)other_engine;
+    size_t count = routine->recipe->backend.count;
+    const char **names = ARENA_NEW(&routine->code.arena, const char *, count);
+    routine->arguments = write_descriptors(&routine->code, routine->recipe, 0, count, names);
 }
 
-// Another engine would not be the call that failed.
-static const char *other_engine_condition(Routine *routine) {
-    return routine->recipe->backend.engine_problem != NULL ? "true"
-           : routine->step->logged->failed                 ? NULL
-                                                           : routine_adapting_condition(routine);
-}
-
-static void write_plan(Code *code, const BackendPlan *plan, const char *name,
-                       const char *condition) {
+// `condition` says when the heuristics may choose the engine, and is NULL for never.
+static void write_plan(Code *code, const Recipe *recipe, const char *name, const char *condition) {
+    const BackendPlan *plan = &recipe->backend;
     const char **names = ARENA_NEW(&code->arena, const char *, plan->count);
     code_line(code, "static Descriptor %s(void) {", name);
     code_line(code, "static Descriptor plan;");
     code_line(code, "if (plan != NULL) {");
     code_line(code, "return plan;");
     code_line(code, "}");
-    const char *graph = write_descriptors(code, plan, 0, plan->graph_index + 1, names);
+    const char *graph = write_descriptors(code, recipe, 0, plan->graph_index + 1, names);
     code_line(code, "FINALIZE(%s);\n", graph);
     if (plan->engine_problem != NULL) {
         code_comment(code, "%s", plan->engine_problem);
@@ -114,7 +120,8 @@ static void write_plan(Code *code, const BackendPlan *plan, const char *name,
         if (condition != NULL) {
             code_line(code, "trying = !abandoned && %s;", condition);
         }
-        const char *last = write_descriptors(code, plan, plan->graph_index + 1, plan->count, names);
+        const char *last =
+            write_descriptors(code, recipe, plan->graph_index + 1, plan->count, names);
         code_line(code, "FINALIZE(%s);", last);
         code_line(code, "plan = !abandoned ? %s : %s;", last,
                   condition != NULL
@@ -126,40 +133,26 @@ static void write_plan(Code *code, const BackendPlan *plan, const char *name,
     code_line(code, "}\n");
 }
 
-static const char *plan_function(Routine *routine) {
+static void prepare(Routine *routine, When other_engine) {
     Definitions *definitions = routine->definitions;
-    const char *condition = other_engine_condition(routine);
-    uint64_t key =
-        hash_slice(routine->recipe->backend.key, slice_of(condition != NULL ? condition : ""));
+    const char *condition = routine_condition(routine, other_engine);
+    uint64_t key = hash_slice(routine->recipe->backend.key, slice_of(condition));
     const char *name = map_get(&definitions->plan_by_key, key);
     if (name == NULL) {
-        name = arena_printf(&definitions->plans.arena, "plan_of_%s", routine->name);
+        name = arena_printf(&definitions->arena, "plan_of_%s", routine->name);
         map_put(&definitions->plan_by_key, key, (void *)name);
         Code code = {0};
-        write_plan(&code, &routine->recipe->backend, name, condition);
-        text_append(&definitions->plans.text, text_slice(&code.text));
+        write_plan(&code, routine->recipe, name, other_engine != WHEN_NEVER ? condition : NULL);
+        definitions_add(definitions, text_slice(&code.text));
         code_free(&code);
     }
-    return name;
+    code_line(&routine->code, "Descriptor plan = %s();", name);
 }
 
-static void write_workspace(Routine *routine) {
-    Code *code = &routine->code;
-    const Placement *workspace = &routine->placements.items[routine->placements.count - 1];
-    uint64_t offset = workspace->address % EXPORTED_ALIGNMENT;
-    const char *condition = other_engine_condition(routine);
-    if (!workspace->is_null) {
-        const char *shift = offset > 0 ? arena_printf(&code->arena, " + %" PRIu64, offset) : "";
-        code_line(code, "void *workspace = device_memory(1, workspace_size(plan)%s)%s;", shift,
-                  shift);
-        return;
-    }
-    code_line(code, "void *workspace = NULL;");
-    if (condition != NULL) {
-        code_line(code, "if (%s) {", condition);
-        code_line(code, "grow(1, &workspace, &(size_t){0}, workspace_size(plan));");
-        code_line(code, "}");
-    }
+static const char *workspace_bytes(Routine *routine, size_t buffer) {
+    (void)routine;
+    (void)buffer;
+    return "workspace_size(plan)";
 }
 
 static void write_pack(Routine *routine) {
@@ -171,7 +164,7 @@ static void write_pack(Routine *routine) {
          entry++) {
         text_printf(&uids, ", %s", code_integer(code, entry->uid));
         text_printf(&pointers, ", %s",
-                    entry->buffer != NO_INDEX   ? routine->buffers.items[entry->buffer]
+                    entry->buffer != NO_INDEX   ? routine->buffers[entry->buffer].name
                     : entry->host_value != NULL ? code_scalar(code, entry->host_value)
                                                 : "NULL");
     }
@@ -185,43 +178,40 @@ static void write_pack(Routine *routine) {
             "SET(pack, CUDNN_ATTR_VARIANT_PACK_DATA_POINTERS, CUDNN_TYPE_VOID_PTR, void *%s);",
             text_string(&pointers));
     }
-    code_line(
-        code,
-        "SET(pack, CUDNN_ATTR_VARIANT_PACK_WORKSPACE, CUDNN_TYPE_VOID_PTR, void *, workspace);");
+    code_line(code,
+              "SET(pack, CUDNN_ATTR_VARIANT_PACK_WORKSPACE, CUDNN_TYPE_VOID_PTR, void *, %s);",
+              routine->buffers[recipe->buffer_count - 1].name);
     code_line(code, "FINALIZE(pack);");
     text_free(&uids);
     text_free(&pointers);
 }
 
-// The program's own launch of the CUDA graph is not in the log, but it is what the call is for.
-static void write_cuda_graph_call(Routine *routine, const char *arguments) {
-    Code *code = &routine->code;
-    arguments = arena_printf(&code->arena, "%s, graph", arguments);
-    code_line(code, "cudaGraph_t graph = NULL;");
-    code_line(code, "CUDA(cudaGraphCreate(&graph, 0));");
-    if (strcmp(routine->recipe->function->name, "cudnnBackendPopulateCudaGraph") != 0) {
-        code_line(code, "CUDNN(cudnnBackendPopulateCudaGraph(%s));", arguments);
-    }
-    routine_make_call(routine, arguments);
-    code_line(code, "if (status == CUDNN_STATUS_SUCCESS) {");
-    code_line(code, "launch_graph(graph);");
-    code_line(code, "}");
-    code_line(code, "CUDA(cudaGraphDestroy(graph));");
+static bool fills_cuda_graph(const Routine *routine) {
+    return strcmp(routine->recipe->function->name, "cudnnBackendExecute") != 0;
 }
 
-void routine_write_graph_call(Routine *routine) {
+// A call that updates a CUDA graph needs one that has been populated.
+static void bind(Routine *routine) {
     Code *code = &routine->code;
-    const char *arguments =
-        recipe_takes_handle(routine->recipe) ? "handle, plan, pack" : "NULL, plan, pack";
-    code_line(code, "Descriptor plan = %s();", plan_function(routine));
-    routine_place_buffers(routine);
-    write_workspace(routine);
-    routine_fill_buffers(routine);
     write_pack(routine);
-    if (strcmp(routine->recipe->function->name, "cudnnBackendExecute") == 0) {
-        routine_make_call(routine, arguments);
-    } else {
-        write_cuda_graph_call(routine, arguments);
+    routine->arguments = arena_printf(&code->arena, "%s, plan, pack%s",
+                                      recipe_takes_handle(routine->recipe) ? "handle" : "NULL",
+                                      fills_cuda_graph(routine) ? ", graph" : "");
+    if (fills_cuda_graph(routine)) {
+        code_line(code, "cudaGraph_t graph = NULL;");
+        code_line(code, "CUDA(cudaGraphCreate(&graph, 0));");
     }
-    code_line(code, "CUDNN(cudnnBackendDestroyDescriptor(pack));");
+    if (strcmp(routine->recipe->function->name, "cudnnBackendUpdateCudaGraph") == 0) {
+        code_line(code, "CUDNN(cudnnBackendPopulateCudaGraph(%s));", routine->arguments);
+    }
 }
+
+static void finish(Routine *routine) {
+    if (fills_cuda_graph(routine)) {
+        code_line(&routine->code, "CUDA(cudaGraphDestroy(graph));");
+    }
+    code_line(&routine->code, "CUDNN(cudnnBackendDestroyDescriptor(pack));");
+}
+
+const RoutineKind graph_routine = {prepare, workspace_bytes, bind, finish};
+const RoutineKind finalize_routine = {.prepare = prepare_finalize};

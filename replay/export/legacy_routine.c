@@ -1,20 +1,6 @@
-// The body of a routine that makes a call of the legacy API, as replay/cudnn/invoke.c makes it.
+#include "replay/export/legacy_routine.h"
+
 #include <inttypes.h>
-
-#include "replay/export/routine.h"
-
-typedef struct {
-    const ApiDescriptor *type;
-    const char *name;
-} Made;
-
-typedef struct {
-    Routine *routine;
-    Code *code;
-    VECTOR(Made) made; // to be destroyed
-    Map by_contents;
-    bool reuses; // a descriptor that has been made serves for an equal one
-} Writer;
 
 // What a call needs beside its values.
 typedef struct {
@@ -23,7 +9,7 @@ typedef struct {
     const char *result_memory;
 } Binding;
 
-static const char *arguments_of(Writer *writer, const Invocation *invocation, Binding binding);
+static const char *arguments_of(Routine *routine, const Invocation *invocation, Binding binding);
 
 static uint64_t hash_descriptor(const Descriptor *descriptor) {
     uint64_t hash = hash_slice(0, slice_of(descriptor->type->type));
@@ -45,34 +31,34 @@ static uint64_t hash_descriptor(const Descriptor *descriptor) {
     return hash;
 }
 
-static const char *make_descriptor(Writer *writer, const Descriptor *descriptor,
+static const char *make_descriptor(Routine *routine, const Descriptor *descriptor,
                                    bool is_destroyed) {
     uint64_t key = hash_descriptor(descriptor);
     uint64_t key_with_name = hash_slice(key, slice_of(descriptor->name));
-    const char *name = map_get(&writer->by_contents, key_with_name);
-    name = name != NULL ? name : map_get(&writer->by_contents, key);
-    if (name != NULL && writer->reuses) {
+    const char *name = map_get(&routine->descriptor_by_contents, key_with_name);
+    name = name != NULL ? name : map_get(&routine->descriptor_by_contents, key);
+    if (name != NULL && routine->reuses_descriptors) {
         return name;
     }
-    name = code_name(writer->code, descriptor->name);
-    map_put(&writer->by_contents, key, (void *)name);
-    map_put(&writer->by_contents, key_with_name, (void *)name);
-    code_line(writer->code, "%s %s = NULL;", descriptor->type->type, name);
-    code_line(writer->code, "CUDNN(%s(&%s));", descriptor->type->create, name);
+    name = code_name(&routine->code, descriptor->name);
+    map_put(&routine->descriptor_by_contents, key, (void *)name);
+    map_put(&routine->descriptor_by_contents, key_with_name, (void *)name);
+    code_line(&routine->code, "%s %s = NULL;", descriptor->type->type, name);
+    code_line(&routine->code, "CUDNN(%s(&%s));", descriptor->type->create, name);
     for (size_t i = 0; i < descriptor->setter_count; i++) {
         const Invocation *setter = &descriptor->setters[i];
-        const char *arguments = arguments_of(writer, setter, (Binding){name, .result = NO_INDEX});
-        code_line(writer->code, "CUDNN(%s(%s));", setter->function->name, arguments);
+        const char *arguments = arguments_of(routine, setter, (Binding){name, .result = NO_INDEX});
+        code_line(&routine->code, "CUDNN(%s(%s));", setter->function->name, arguments);
     }
     if (!is_destroyed) {
-        VECTOR_PUSH(&writer->made, ((Made){descriptor->type, name}));
+        VECTOR_PUSH(&routine->made, ((MadeDescriptor){descriptor->type, name}));
     }
     return name;
 }
 
-static const char *repeat_descriptor(Writer *writer, const Value *value) {
-    Code *code = writer->code;
-    const char *one = make_descriptor(writer, value->descriptor, false);
+static const char *repeat_descriptor(Routine *routine, const Value *value) {
+    Code *code = &routine->code;
+    const char *one = make_descriptor(routine, value->descriptor, false);
     const char *name = code_name(code, arena_printf(&code->arena, "%s_steps", one));
     code_line(code, "static %s %s[%" PRId64 "];", value->descriptor->type->type, name,
               value->integer);
@@ -83,7 +69,7 @@ static const char *repeat_descriptor(Writer *writer, const Value *value) {
 }
 
 // Where a count asks for more items than were logged, cuDNN must still find memory to read.
-static const char *array_of(Writer *writer, const Invocation *invocation, size_t index) {
+static const char *array_of(Routine *routine, const Invocation *invocation, size_t index) {
     const ApiArgument *argument = &invocation->function->arguments[index];
     const Value *value = &invocation->values[index];
     int counter = argument->length != NULL
@@ -94,51 +80,50 @@ static const char *array_of(Writer *writer, const Invocation *invocation, size_t
                                              invocation->values[counter].integer == value->integer);
     Text text = {0};
     text_printf(&text, "(%s[%s]){", argument->type != NULL ? argument->type : "int",
-                is_whole ? "" : code_integer(writer->code, SHORTEST_ARRAY));
+                is_whole ? "" : code_integer(&routine->code, SHORTEST_ARRAY));
     for (int64_t i = 0; i < value->integer || i == 0; i++) {
         text_printf(&text, "%s%s", i > 0 ? ", " : "",
-                    code_enum(writer->code, argument->type, value->ints[i]));
+                    code_enum(&routine->code, argument->type, value->ints[i]));
     }
-    const char *array = arena_printf(&writer->code->arena, "%s}", text_string(&text));
+    const char *array = arena_printf(&routine->code.arena, "%s}", text_string(&text));
     text_free(&text);
     return array;
 }
 
-static const char *size_of(Writer *writer, const Invocation *invocation, size_t index,
+static const char *size_of(Routine *routine, const Invocation *invocation, size_t index,
                            bool is_setter) {
-    const Routine *routine = writer->routine;
     for (size_t i = 0; invocation == &routine->recipe->call && i < routine->recipe->buffer_count;
          i++) {
         if (routine->recipe->buffers[i].size_argument == (int)index) {
-            return routine->sizes.items[i];
+            return routine->buffers[i].size;
         }
     }
     return is_setter && invocation_sizes_random_states(invocation, index)
                ? "random_state_bytes()"
-               : code_size(writer->code, (uint64_t)invocation->values[index].integer);
+               : code_size(&routine->code, (uint64_t)invocation->values[index].integer);
 }
 
-static const char *pointer_argument(Writer *writer, const Invocation *invocation, size_t index,
+static const char *pointer_argument(Routine *routine, const Invocation *invocation, size_t index,
                                     Binding binding) {
-    Code *code = writer->code;
+    Code *code = &routine->code;
     const ApiArgument *argument = &invocation->function->arguments[index];
     const Value *value = &invocation->values[index];
     const char *name = NULL;
     switch (value->is_null ? ARGUMENT_NULL : argument->kind) {
     case ARGUMENT_INTS:
-        return array_of(writer, invocation, index);
+        return array_of(routine, invocation, index);
     case ARGUMENT_SCALAR:
         return code_scalar(code, &value->scalar);
     case ARGUMENT_DESCRIPTOR:
     case ARGUMENT_BLANK:
     case ARGUMENT_DESTROYED:
-        return make_descriptor(writer, value->descriptor, argument->kind == ARGUMENT_DESTROYED);
+        return make_descriptor(routine, value->descriptor, argument->kind == ARGUMENT_DESTROYED);
     case ARGUMENT_DESCRIPTORS:
-        return repeat_descriptor(writer, value);
+        return repeat_descriptor(routine, value);
     case ARGUMENT_CREATED:
         name = code_name(code, "descriptor");
         code_line(code, "%s %s = NULL;", argument->descriptor->type, name);
-        VECTOR_PUSH(&writer->made, ((Made){argument->descriptor, name}));
+        VECTOR_PUSH(&routine->made, ((MadeDescriptor){argument->descriptor, name}));
         return arena_printf(&code->arena, "&%s", name);
     case ARGUMENT_BUFFER:
         return "random_states()";
@@ -151,10 +136,9 @@ static const char *pointer_argument(Writer *writer, const Invocation *invocation
     }
 }
 
-static const char *argument_of(Writer *writer, const Invocation *invocation, size_t index,
+static const char *argument_of(Routine *routine, const Invocation *invocation, size_t index,
                                Binding binding) {
-    Code *code = writer->code;
-    const Routine *routine = writer->routine;
+    Code *code = &routine->code;
     const ApiArgument *argument = &invocation->function->arguments[index];
     const Value *value = &invocation->values[index];
     if (binding.target != NULL && api_setter_target(invocation->function) == index) {
@@ -166,116 +150,73 @@ static const char *argument_of(Writer *writer, const Invocation *invocation, siz
                : recipe_takes_handle(routine->recipe) ? "handle"
                                                       : "NULL";
     case ARGUMENT_STREAM:
-        return arena_printf(&code->arena, "stream_at(%d)", routine->stream);
+        return arena_printf(&code->arena, "stream_at(%d)", routine->call->stream_argument);
     case ARGUMENT_INT:
         return routine->recipe->ranking.function != NULL && strcmp(argument->name, "algo") == 0
                    ? "ranking[0]"
                : value->symbol != NULL ? value->symbol
                                        : code_integer(code, (int32_t)value->integer);
     case ARGUMENT_SIZE:
-        return size_of(writer, invocation, index, binding.target != NULL);
+        return size_of(routine, invocation, index, binding.target != NULL);
     case ARGUMENT_FLOAT:
     case ARGUMENT_DOUBLE:
         return code_real(code, value->real, argument->kind == ARGUMENT_FLOAT);
     default:
         return argument->kind == ARGUMENT_BUFFER && value->index != NO_INDEX
-                   ? routine->buffers.items[value->index]
-                   : pointer_argument(writer, invocation, index, binding);
+                   ? routine->buffers[value->index].name
+                   : pointer_argument(routine, invocation, index, binding);
     }
 }
 
 // Writes the statements that make the descriptors among them.
-static const char *arguments_of(Writer *writer, const Invocation *invocation, Binding binding) {
+static const char *arguments_of(Routine *routine, const Invocation *invocation, Binding binding) {
     Text text = {0};
     for (size_t i = 0; i < invocation->function->argument_count; i++) {
         text_separate(&text, ", ");
-        text_add(&text, argument_of(writer, invocation, i, binding));
+        text_add(&text, argument_of(routine, invocation, i, binding));
     }
-    const char *arguments = arena_copy(&writer->code->arena, text_slice(&text));
+    const char *arguments = arena_copy(&routine->code.arena, text_slice(&text));
     text_free(&text);
     return arguments;
 }
 
-// The C condition under which a buffer gets the size that the library asks for, or NULL.
-static const char *growing_condition(Routine *routine, const Buffer *buffer) {
-    if (buffer->query.function == NULL || buffer->size_argument == NO_INDEX ||
-        !recipe_takes_handle(routine->recipe) ||
-        (buffer->is_null && (buffer->bytes > 0 || buffer->optional))) {
-        return NULL;
-    }
-    if (!routine->is_logged_call || routine->recipe->from_message) {
-        return "true";
-    }
-    return failure_may_be_about_size(routine->step->logged) ? NULL
-                                                            : routine_adapting_condition(routine);
-}
-
-static void declare_sizes(Routine *routine) {
-    Code *code = &routine->code;
-    for (size_t i = 0; i < routine->recipe->buffer_count; i++) {
-        const Buffer *buffer = &routine->recipe->buffers[i];
-        if (growing_condition(routine, buffer) != NULL) {
-            Slice argument =
-                api_argument_name(&routine->recipe->function->arguments[buffer->size_argument]);
-            const char *name = code_name(code, arena_copy(&code->arena, argument));
-            code_line(code, "size_t %s = %s;", name, routine->sizes.items[i]);
-            routine->sizes.items[i] = name;
-        }
-    }
-}
-
-// A query that fails says nothing about the size; the call itself will then be refused.
-static void grow_buffers(Writer *writer) {
-    Routine *routine = writer->routine;
-    int grown = 0;
-    for (size_t i = 0; i < routine->recipe->buffer_count; i++) {
-        const Buffer *buffer = &routine->recipe->buffers[i];
-        const char *condition = growing_condition(routine, buffer);
-        if (condition == NULL) {
-            continue;
-        }
-        const char *arguments =
-            arguments_of(writer, &buffer->query, (Binding){NULL, buffer->query_result, "&needed"});
-        if (grown++ == 0) {
-            code_line(writer->code, "size_t needed = 0;");
-        }
-        bool always = strcmp(condition, "true") == 0;
-        code_line(writer->code, "if (!abandoned && %s%s%s(%s) == CUDNN_STATUS_SUCCESS) {",
-                  always ? "" : condition, always ? "" : " && ", buffer->query.function->name,
-                  arguments);
-        code_line(writer->code, "grow(%d, &%s, &%s, needed);", grown, routine->buffers.items[i],
-                  routine->sizes.items[i]);
-        code_line(writer->code, "}");
-    }
-}
-
-static void choose_algorithm(Writer *writer) {
-    const Invocation *ranking = &writer->routine->recipe->ranking;
+static void choose_algorithm(Routine *routine) {
+    const Invocation *ranking = &routine->recipe->ranking;
     Binding binding = {NULL, api_argument_index(ranking->function, "perfResults"),
                        "(void *)ranking"};
-    const char *arguments = arguments_of(writer, ranking, binding);
-    code_line(writer->code, "_Alignas(8) int ranking[64] = {0}; // starts with the best algorithm");
-    code_line(writer->code, "tolerate(\"%s\", %s(%s), \"to choose the algorithm\");",
+    const char *arguments = arguments_of(routine, ranking, binding);
+    code_line(&routine->code,
+              "_Alignas(8) int ranking[64] = {0}; // starts with the best algorithm");
+    code_line(&routine->code, "tolerate(\"%s\", %s(%s), \"to choose the algorithm\");",
               ranking->function->name, ranking->function->name, arguments);
 }
 
-void routine_write_legacy_call(Routine *routine) {
-    Writer writer = {routine, .code = &routine->code};
-    routine_place_buffers(routine);
-    declare_sizes(routine);
-    const char *arguments =
-        arguments_of(&writer, &routine->recipe->call, (Binding){.result = NO_INDEX});
-    writer.reuses = true;
+static void prepare(Routine *routine, When other_engine) {
+    (void)other_engine;
+    routine->arguments =
+        arguments_of(routine, &routine->recipe->call, (Binding){.result = NO_INDEX});
+    routine->reuses_descriptors = true;
     if (routine->recipe->ranking.function != NULL) {
-        choose_algorithm(&writer);
+        choose_algorithm(routine);
     }
-    grow_buffers(&writer);
-    routine_fill_buffers(routine);
-    routine_make_call(routine, arguments);
-    while (writer.made.count > 0) {
-        const Made *made = &writer.made.items[--writer.made.count];
-        code_line(writer.code, "CUDNN(%s(%s));", made->type->destroy, made->name);
-    }
-    VECTOR_FREE(&writer.made);
-    map_free(&writer.by_contents);
 }
+
+// A query that fails gives no size. The call itself will then be refused, with its own reason.
+static const char *needed_bytes(Routine *routine, size_t index) {
+    const Buffer *buffer = &routine->recipe->buffers[index];
+    const char *arguments =
+        arguments_of(routine, &buffer->query, (Binding){NULL, buffer->query_result, "&needed"});
+    return arena_printf(&routine->code.arena, "NEEDED(%s(%s))", buffer->query.function->name,
+                        arguments);
+}
+
+static void finish(Routine *routine) {
+    while (routine->made.count > 0) {
+        const MadeDescriptor *made = &routine->made.items[--routine->made.count];
+        code_line(&routine->code, "CUDNN(%s(%s));", made->type->destroy, made->name);
+    }
+    VECTOR_FREE(&routine->made);
+    map_free(&routine->descriptor_by_contents);
+}
+
+const RoutineKind legacy_routine = {prepare, needed_bytes, .finish = finish};

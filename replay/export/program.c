@@ -5,15 +5,16 @@
 #include "model/calls/call_text.h"
 #include "replay/export/loops.h"
 #include "replay/export/script.h"
-#include "replay/export/support.h"
 
-// A loop hides the numbers of its later rounds, so it has to save this many lines.
+// A loop hides the call numbers of its later rounds, so it is used only if it saves this many
+// lines.
 enum { FEWEST_SAVED_LINES = 200 };
 // The call's block, and one for each of its buffers that may grow.
 enum { CALL_BLOCKS = 4 };
 
 typedef struct {
     Script *script;
+    FILE *out;
     LoopFinder loops;
     PlanCursor cursor;
     Code code;
@@ -21,26 +22,37 @@ typedef struct {
 
 static CallPlace place_at(MainWriter *writer, size_t position) {
     writer->cursor.next = writer->script->offsets.items[position];
-    plan_next(writer->script->plan, &writer->cursor);
+    plan_next(writer->script->definitions.plan, &writer->cursor);
     return writer->cursor.step.place;
+}
+
+static void write_statement(MainWriter *writer, const Statement *statement, CallPlace place) {
+    Code *code = &writer->code;
+    if (statement->function == NULL) {
+        code_line(code, "%s", statement->rest);
+    } else {
+        code_line(code, "%s(%" PRIu64 "%s); // call %" PRIu64 ", line %" PRIu64,
+                  statement->function, place.number, statement->rest, place.number, place.line);
+    }
+    fputs(text_string(&code->text), writer->out);
+    text_clear(&code->text);
 }
 
 static void write_statements(MainWriter *writer, size_t start, size_t end) {
     const Script *script = writer->script;
     Code *code = &writer->code;
     const LogProcess *process = NULL;
-    while (start < end && !script->plan->failed) {
+    while (start < end && !script->definitions.plan->failed) {
         CallPlace place = place_at(writer, start);
         if (place.thread->process != process &&
-            script->plan->job->environment.processes.count > 1) {
+            script->definitions.plan->job->environment.processes.count > 1) {
             process = place.thread->process;
             code_comment(code, "Process %" PRIu64 " in %s", process->id, process->file);
         }
         Loop loop = loop_finder_at(&writer->loops, start, end);
         if (loop.length * (loop.rounds - 1) < FEWEST_SAVED_LINES) {
-            const Statement *statement = script->statements.items[script->sequence.items[start++]];
-            code_line(code, "%s(%" PRIu64 "%s); // call %" PRIu64 ", line %" PRIu64,
-                      statement->function, place.number, statement->rest, place.number, place.line);
+            write_statement(writer, script->statements.items[script->sequence.items[start++]],
+                            place);
             continue;
         }
         CallPlace last = place_at(writer, start + loop.length * loop.rounds - 1);
@@ -56,15 +68,19 @@ static void write_statements(MainWriter *writer, size_t start, size_t end) {
     }
 }
 
-static void add_main(Script *script, Text *body) {
-    MainWriter writer = {script,
+static void write_main(Script *script, FILE *out) {
+    static const char *const distributions[] = {"DEFAULT", "NORMAL", "UNIFORM", "ONES", "ZEROS"};
+    const Values *values = &script->definitions.options->values;
+    MainWriter writer = {script, out,
                          .loops = loop_finder_new(script->sequence.items, script->sequence.count)};
-    code_line(&writer.code, "int main(void) {");
-    code_line(&writer.code, "start();");
+    code_line(&writer.code, "int main(int argc, char **argv) {");
+    code_line(&writer.code, "start(argc, argv, (Values){VALUES_%s, .scale = %s, .seed = %s});",
+              distributions[values->distribution], code_real(&writer.code, values->scale, false),
+              code_size(&writer.code, values->seed));
     write_statements(&writer, 0, script->sequence.count);
     code_line(&writer.code, "return exit_status;");
     code_line(&writer.code, "}");
-    text_append(body, text_slice(&writer.code.text));
+    fputs(text_string(&writer.code.text), out);
     code_free(&writer.code);
     loop_finder_free(&writer.loops);
     VECTOR_FREE(&writer.cursor.addresses);
@@ -81,7 +97,7 @@ static Slice stem_of(const char *path) {
 }
 
 static void add_origin(Code *code, const Script *script) {
-    const Job *job = script->plan->job;
+    const Job *job = script->definitions.plan->job;
     const Step *failure = &script->first_failure;
     Text text = {0};
     environment_format(&text, &job->environment);
@@ -98,9 +114,13 @@ static void add_origin(Code *code, const Script *script) {
     text_free(&text);
 }
 
+static size_t at_least_one(size_t count) {
+    return count > 0 ? count : 1;
+}
+
 static void add_head(Code *code, const Script *script, const char *path) {
-    static const char *const headers[] = {"cuda_runtime_api", "cudnn", "math",   "stdbool",
-                                          "stdint",           "stdio", "stdlib", "string"};
+    static const char *const headers[] = {"cuda_runtime_api", "cudnn", "errno", "math",
+                                          "stdarg",           "stdio", "stdlib"};
     Slice stem = stem_of(path);
     text_printf(&code->text,
                 "// cc %.*s.c -o %.*s -I/usr/local/cuda/include -L/usr/local/cuda/lib64 -lcudnn "
@@ -113,36 +133,35 @@ static void add_head(Code *code, const Script *script, const char *path) {
                      "out: they only set up or ask.",
                      figure_count(script->left_out).text);
     }
-    code_comment(code, "It exits with 1 if a call fails, else with 2 if one could not be made. "
-                       "Written by cudnnlog; start reading at main().");
+    code_comment(
+        code, "It exits with 1 if a call fails, else with 2 if one could not be made. "
+              "It takes --fill, --scale and --seed, and then has the same data as cudnnlog replay. "
+              "Written by cudnnlog; start reading at main().");
     for (size_t i = 0; i < COUNT_OF(headers); i++) {
         code_line(code, "#include <%s.h>", headers[i]);
     }
     code_line(code, "\n#pragma GCC diagnostic ignored \"-Wdeprecated-declarations\"\n");
-    code_line(code, "enum { HANDLES = %zu, STREAMS = %zu, SLOTS = %zu, BLOCKS = %d + SLOTS };\n",
-              script->handles.count > 0 ? script->handles.count : 1,
-              BUILT_IN_STREAMS + script->streams.count,
-              script->slots.count > 0 ? script->slots.count : 1, CALL_BLOCKS);
+    const Scheduler *scheduler = &script->scheduler;
+    code_line(code,
+              "enum { HANDLES = %zu, STREAMS = %zu, SLOTS = %zu, BLOCKS = %d, BUFFERS = %zu, "
+              "ALIGNMENT = %d };\n",
+              at_least_one(scheduler->handles.slots.taken.count),
+              BUILT_IN_STREAMS + scheduler->handles.streams.count,
+              at_least_one(scheduler->states.slots.taken.count), CALL_BLOCKS,
+              at_least_one(script->most_buffers), LAYOUT_ALIGNMENT);
 }
 
 bool program_write(FILE *out, Plan *plan, const ExportOptions *options, const char *path,
                    uint64_t *skipped) {
-    Script script = {plan, .definitions.options = options};
-    script_compose(&script);
-    Text body = {0};
-    text_append(&body, text_slice(&script.definitions.values.text));
-    text_separate(&body, "\n");
-    text_append(&body, text_slice(&script.definitions.plans.text));
-    text_append(&body, text_slice(&script.routines));
-    add_main(&script, &body);
+    Script script = {.definitions = {plan, &options->replay, .arena.overflow = &plan->paged}};
+    script_compose(&script, options->all_calls);
     Code head = {0};
     add_head(&head, &script, path);
-    support_add(&head.text, text_slice(&body));
     fputs(text_string(&head.text), out);
-    fputs(text_string(&body), out);
+    definitions_write(&script.definitions, out);
+    write_main(&script, out);
     *skipped = script.skipped;
     code_free(&head);
-    text_free(&body);
     script_free(&script);
     return !plan->failed;
 }

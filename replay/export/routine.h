@@ -1,56 +1,55 @@
-// One function of an exported program, which makes all the calls that share a recipe and a layout.
+// A routine is one function of an exported program. It makes all the calls that have the same
+// recipe and actions, and whose buffers have the same overlap and are aligned alike to 256 bytes.
 #pragma once
 
-#include "replay/export/code.h"
-#include "replay/verdict/judge.h"
+#include "replay/actions/call_actions.h"
+#include "replay/export/definitions.h"
 
-// cuDNN asks for no more alignment than cudaMalloc gives.
-enum { EXPORTED_ALIGNMENT = 256 };
+// cuDNN asks for no more alignment than this. Calls that differ only beyond it pass the difference
+// to their routine as an argument.
+enum { ROUTINE_ALIGNMENT = 256 };
+
+// The C expressions for a buffer.
+typedef struct {
+    const char *name, *size;
+    bool is_resized; // its size is a variable
+} RoutineBuffer;
 
 typedef struct {
-    bool strict, all_calls, limits_memory;
-    uint64_t free_memory, limit_from;
-} ExportOptions;
-
-// What the routines of a program share. Zeroed but for `options`, it is empty.
-typedef struct {
-    const ExportOptions *options;
-    Code values, plans; // definitions, which go before the routines
-    Map values_by_masks, plan_by_key;
-} Definitions;
+    const ApiDescriptor *type;
+    const char *name;
+} MadeDescriptor;
 
 typedef struct {
     Definitions *definitions;
-    Code code; // its own, so that its names are too
     const char *name;
-    const Step *step; // the first that it makes
-    const uint64_t *addresses;
-    const Recipe *recipe;
-    const char *tolerated; // why a refusal is no failure, or NULL
-    bool is_logged_call, under_pressure;
-    int stream; // that a stream argument stands for
+    const ScheduledCall *call; // the first that it makes
+    const char *tolerated;     // why a refusal is no failure, or NULL
 
-    Placements placements;
-    VECTOR(const char *) buffers, sizes, slots; // the C expressions, by buffer index
+    const Recipe *recipe; // the call's own, or its translation
+    Code code;
+    RoutineBuffer *buffers;
+    const char *arguments; // of the call
+
+    // For the legacy API.
+    VECTOR(MadeDescriptor) made; // which have to be destroyed
+    Map descriptor_by_contents;
+    bool reuses_descriptors; // a descriptor that has been made serves for an equal one
 } Routine;
 
-// Adds the definition of the routine to `text`.
-void routine_write(Routine *routine, Text *text);
-// Whether the routine has a parameter for the slot of this buffer.
-bool buffer_has_slot(const Buffer *buffer);
+// What differs between the legacy API, the graph API and the calls that manage handles. Each
+// function writes statements, and may be NULL. `prepare` or `bind` sets the routine's arguments.
+typedef struct {
+    void (*prepare)(Routine *routine, When other_engine);
+    // Returns an expression for the size that cuDNN asks for.
+    const char *(*needed_bytes)(Routine *routine, size_t buffer);
+    void (*bind)(Routine *routine);
+    void (*finish)(Routine *routine);
+} RoutineKind;
 
 // "the log shows STATUS", with any doubt about that.
 const char *routine_logged_failure(const Step *step, Arena *arena);
-
-// For the writers of the two APIs.
-void routine_write_legacy_call(Routine *routine);
-void routine_write_graph_call(Routine *routine);
-void routine_write_finalize(Routine *routine);
-
-// The C condition under which it may be adapted, or NULL for never.
-const char *routine_adapting_condition(Routine *routine);
-// Declares the buffers. A graph's workspace is left to the caller.
-void routine_place_buffers(Routine *routine);
-void routine_fill_buffers(Routine *routine);
-// Makes the call, whose result is then `status`, reports it and keeps its state.
-void routine_make_call(Routine *routine, const char *arguments);
+// A C condition.
+const char *routine_condition(Routine *routine, When when);
+// Sets `buffers`, with the logged sizes and with identifiers that are safe whatever the names are.
+void routine_name_buffers(Routine *routine);

@@ -1,21 +1,15 @@
 #include "replay/export/support.h"
 
-#include "base/memory.h"
+#define EMBED(name, path)                                                                          \
+    __asm__(".pushsection .rodata\n" #name ":\n.incbin \"" path "\"\n.byte 0\n.popsection")
 
-__asm__(".pushsection .rodata\n"
-        "support_source:\n"
-        ".incbin \"" SUPPORT_SOURCE "\"\n"
-        ".byte 0\n"
-        ".popsection");
+EMBED(support_source, SUPPORT_SOURCE);
+EMBED(generator_source, GENERATOR_SOURCE);
 extern const char support_source[] __attribute__((visibility("hidden")));
+extern const char generator_source[] __attribute__((visibility("hidden")));
 
-typedef struct {
-    Slice name, code;
-    bool needed;
-} Piece;
-
-// Comments and strings may hold anything. No string has a quote or a line end in it.
-static void add_bare(Text *bare, Slice code) {
+// Comments and strings may hold any text from a log. No string has a quote or a line end in it.
+static void add_without_comments_and_strings(Text *bare, Slice code) {
     bool in_string = false;
     bool in_comment = false;
     for (; code.size > 0; code = slice_skip(code, 1)) {
@@ -26,31 +20,51 @@ static void add_bare(Text *bare, Slice code) {
     }
 }
 
-void support_add(Text *text, Slice code) {
-    Text bare = {0};
-    add_bare(&bare, code);
-    VECTOR(Piece) pieces = {0};
+static void read_pieces(Support *support) {
     Slice rest = slice_of(support_source);
     Slice before;
     for (bool more = slice_take_until(&rest, "\n//: ", &before); more;) {
-        Piece piece = {0};
+        SupportPiece piece = {.needed = support->pieces.count == 0};
         slice_take_line(&rest, &piece.name);
         piece.code = rest;
         more = slice_take_until(&rest, "\n//: ", &piece.code);
-        VECTOR_PUSH(&pieces, piece);
+        VECTOR_PUSH(&support->pieces, piece);
     }
-    for (size_t i = pieces.count; i-- > 0;) {
-        Piece *piece = &pieces.items[i];
+}
+
+void support_note(Support *support, Slice code) {
+    if (support->pieces.count == 0) {
+        read_pieces(support);
+    }
+    Text bare = {0};
+    for (size_t i = 0; i < support->pieces.count; i++) {
+        SupportPiece *piece = &support->pieces.items[i];
+        if (piece->needed || slice_find_slice(code, piece->name) == NULL) {
+            continue;
+        }
+        if (bare.size == 0) {
+            add_without_comments_and_strings(&bare, code);
+        }
         piece->needed = slice_find_slice(text_slice(&bare), piece->name) != NULL;
-        for (const Piece *later = piece + 1; later < pieces.items + pieces.count; later++) {
-            piece->needed |= later->needed && slice_find_slice(later->code, piece->name) != NULL;
-        }
     }
-    for (size_t i = 0; i < pieces.count; i++) {
-        if (pieces.items[i].needed) {
-            text_printf(text, "%.*s\n", SLICE_ARGS(pieces.items[i].code));
-        }
-    }
-    VECTOR_FREE(&pieces);
     text_free(&bare);
+}
+
+void support_write(Support *support, FILE *out) {
+    support_note(support, slice_of(""));
+    for (size_t i = support->pieces.count; i-- > 0;) {
+        if (support->pieces.items[i].needed) {
+            support_note(support, support->pieces.items[i].code);
+        }
+    }
+    fprintf(out, "%s\n", generator_source);
+    for (size_t i = 0; i < support->pieces.count; i++) {
+        if (support->pieces.items[i].needed) {
+            fprintf(out, "%.*s\n", SLICE_ARGS(support->pieces.items[i].code));
+        }
+    }
+}
+
+void support_free(Support *support) {
+    VECTOR_FREE(&support->pieces);
 }

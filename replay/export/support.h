@@ -1,7 +1,23 @@
-// The functions that exported programs share, which are in support.inc.
+// The code that exported programs share: kernels/generator.h, and the pieces of support.inc.
 #pragma once
 
+#include <stdio.h>
+
+#include "base/memory.h"
 #include "base/text.h"
 
-// Adds the pieces that `code` needs.
-void support_add(Text *text, Slice code);
+typedef struct {
+    Slice name, code;
+    bool needed;
+} SupportPiece;
+
+// Zeroed, it needs no piece.
+typedef struct {
+    VECTOR(SupportPiece) pieces;
+} Support;
+
+// Marks the pieces that the code uses.
+void support_note(Support *support, Slice code);
+// Writes the generator, the marked pieces and those that they use.
+void support_write(Support *support, FILE *out);
+void support_free(Support *support);

@@ -1,12 +1,13 @@
-// What exported programs are made with. A piece goes into a program that mentions its name, and may
-// use those above it. Nothing is static, since a piece may be mentioned and not used.
+// The code that exported programs share. A line "//: TEXT" starts a piece, which goes into every
+// program whose code contains TEXT. The first piece goes into all programs. A piece may use the
+// pieces above it. Nothing is static, because a piece may be included and yet not be used.
 
 //: main
 unsigned long long call; // the number of the logged call that is being made
 int exit_status;
 
-// Once a step on the way to a call is refused, the rest of that call is passed over. While `trying`
-// is set, there is another way and nothing is said.
+// If something that a call needs is refused, the call is abandoned and the rest of its function
+// does nothing. While `trying` is set, there is another way to go on, so no refusal is printed.
 bool abandoned, trying;
 
 void begin(unsigned long long number) {
@@ -38,9 +39,37 @@ void check_cudnn(cudnnStatus_t status, const char *what) {
 #define CUDA(expression) (abandoned ? (void)0 : check_cuda(expression, #expression))
 #define CUDNN(expression) (abandoned ? (void)0 : check_cudnn(expression, #expression))
 
-struct cudaDeviceProp gpu;
+#define UNUSED __attribute__((unused))
 
-void start(void) {
+struct cudaDeviceProp gpu;
+Values values;
+
+bool read_option(const char *name, const char *text) {
+    char *end = NULL;
+    errno = 0;
+    if (strcmp(name, "--scale") == 0) {
+        values.scale = strtod(text, &end);
+    } else if (strcmp(name, "--seed") == 0 && text[0] >= '0' && text[0] <= '9') {
+        values.seed = strtoull(text, &end, 10);
+    } else {
+        return strcmp(name, "--fill") == 0 && distribution_find(text, &values.distribution);
+    }
+    return end != text && *end == '\0' && errno == 0 && isfinite(values.scale);
+}
+
+void start(int argc, char **argv, Values defaults) {
+    values = defaults;
+    for (int i = 1; i < argc; i++) {
+        char *name = argv[i];
+        char *equals = strchr(name, '=');
+        const char *text = equals != NULL ? equals + 1 : argv[++i];
+        name[strcspn(name, "=")] = '\0';
+        if (text == NULL || !read_option(name, text)) {
+            fprintf(stderr, "usage: %s [--fill normal|uniform|ones|zeros] [--scale X] [--seed N]\n",
+                    argv[0]);
+            exit(2);
+        }
+    }
     setvbuf(stdout, NULL, _IOLBF, BUFSIZ);
     cudaError_t error = cudaGetDeviceProperties(&gpu, 0);
     printf("cuDNN %zu on %s\n", cudnnGetVersion(), error == cudaSuccess ? gpu.name : "no GPU");
@@ -88,6 +117,25 @@ void skip(unsigned long long number, const char *function, const char *why) {
 // Host memory for something that a call gives back and that nothing here reads.
 #define RESULT(name) ((void *)(size_t[128]){0})
 
+//: adapted(
+void adapted(const char *how) {
+    printf("call %llu is adapted: %s\n", call, how);
+}
+
+//: lift_pressure
+// The memory that --free-memory takes up. It is given back whenever this program allocates memory
+// for itself, so the limit applies only to the logged calls.
+void *pressure_blocks[4096];
+size_t pressure_block_count;
+bool under_pressure;
+
+void lift_pressure(void) {
+    while (pressure_block_count > 0) {
+        cudaFree(pressure_blocks[--pressure_block_count]);
+    }
+    under_pressure = false;
+}
+
 //: differs_from
 // Sizes and engines are only right for the cuDNN and GPU that logged them.
 bool differs_from(size_t version, const char *gpu_name) {
@@ -104,18 +152,32 @@ cudaStream_t stream_at(int index) {
     return streams[index];
 }
 
-//: handle_on
-cudnnHandle_t handle_on(int index, int stream) {
-    static cudnnHandle_t handles[HANDLES];
-    abandoned = false;
-    if (handles[index] == NULL) {
-        CUDNN(cudnnCreate(&handles[index]));
+//: handles[
+cudnnHandle_t handles[HANDLES];
+
+//: release_handle
+void release_handle(int slot) {
+    if (handles[slot] != NULL) {
+        cudnnDestroy(handles[slot]);
     }
-    CUDNN(cudnnSetStream(handles[index], stream_at(stream)));
+    handles[slot] = NULL;
+}
+
+//: handle_on
+cudaStream_t handle_stream; // of the present call
+
+cudnnHandle_t handle_on(int slot, int stream) {
+    abandoned = false;
+    if (handles[slot] == NULL) {
+        lift_pressure();
+        CUDNN(cudnnCreate(&handles[slot]));
+    }
+    handle_stream = stream_at(stream);
+    CUDNN(cudnnSetStream(handles[slot], handle_stream));
     if (abandoned) {
         exit(exit_status);
     }
-    return handles[index];
+    return handles[slot];
 }
 
 //: spare_handle
@@ -128,9 +190,23 @@ cudnnHandle_t spare_handle(void) {
     return handle;
 }
 
+//: shifts(
+// Each buffer lies at its logged address modulo ALIGNMENT. A function has the offsets of its first
+// call, and its other calls move each buffer on by these numbers of bytes.
+const int *shifts(int count, ...) {
+    static int shift[BUFFERS];
+    va_list arguments;
+    va_start(arguments, count);
+    for (int i = 0; i < BUFFERS; i++) {
+        shift[i] = i < count ? va_arg(arguments, int) : 0;
+    }
+    va_end(arguments);
+    return shift;
+}
+
 //: device_memory
-// Block 0 holds a call's buffers at their logged alignment and overlap; the others what is sized
-// only when the program runs. Each keeps its memory for the next call.
+// Block 0 holds a call's buffers, with their logged overlap. The other blocks are for buffers whose
+// size is known only when the program runs. Each block keeps its memory for the next call.
 char *device_memory(int index, size_t bytes) {
     static struct {
         void *start;
@@ -138,21 +214,32 @@ char *device_memory(int index, size_t bytes) {
     } blocks[BLOCKS];
     if (blocks[index].start == NULL || blocks[index].bytes < bytes) {
         cudaFree(blocks[index].start);
+        lift_pressure();
         blocks[index].start = NULL;
-        CUDA(cudaMalloc(&blocks[index].start, bytes + 1));
+        CUDA(cudaMalloc(&blocks[index].start, bytes + ALIGNMENT));
         blocks[index].bytes = bytes;
     }
-    return blocks[index].start;
+    return (char *)blocks[index].start + (0 - (uintptr_t)blocks[index].start) % ALIGNMENT;
 }
 
-//: grow
-void grow(int block, void **buffer, size_t *bytes, size_t needed) {
-    if (needed > *bytes) {
+//: own_block
+// A buffer that has grown keeps the alignment that it would have had at `offset` in block 0.
+char *own_block(int index, size_t bytes, size_t offset) {
+    return device_memory(index, bytes + ALIGNMENT) + offset % ALIGNMENT;
+}
+
+//: NEEDED
+// The size that a query writes into `needed`, or 0 if the query fails.
+size_t needed;
+#define NEEDED(query) ((query) == CUDNN_STATUS_SUCCESS ? needed : 0)
+
+//: grow(
+void grow(size_t *bytes, size_t wanted, bool is_adaptation) {
+    if (wanted > *bytes && is_adaptation) {
         printf("call %llu is adapted: this cuDNN needs a buffer of %zu bytes, not %zu\n", call,
-               needed, *bytes);
-        *buffer = device_memory(block, needed);
-        *bytes = needed;
+               wanted, *bytes);
     }
+    *bytes = wanted > *bytes ? wanted : *bytes;
 }
 
 //: upload
@@ -161,66 +248,52 @@ void upload(void *to, const void *from, size_t bytes) {
     CUDA(cudaDeviceSynchronize());
 }
 
-//: Values
-// Every 8 bytes are (random & keep) | set, which holds floating-point numbers between 1/8 and 2.
-typedef struct {
-    uint64_t keep, set;
-} Values;
-
-// The seed is the buffer's name, so that a backward call sees its forward call's input.
-void fill_seeded(void *to, size_t bytes, Values values, const char *name) {
-    static uint64_t words[131071]; // a prime, so that rows do not repeat in step
-    uint64_t state = 1;
-    for (; *name != '\0'; name++) {
-        state = state * 131 + (unsigned char)*name;
+//: fill(
+// Large buffers would take minutes if this were built without optimisation.
+#ifndef __clang__
+__attribute__((optimize("O3")))
+#endif
+void fill(void *to, size_t bytes, Generator generator, uint64_t buffer_seed) {
+    static Chunk chunks[1 << 17];
+    const Values options = values;
+    const uint64_t seed = generator_seed(buffer_seed, &options);
+    for (size_t done = 0; done < bytes && !abandoned; done += sizeof chunks) {
+        size_t part = bytes - done < sizeof chunks ? bytes - done : sizeof chunks;
+        for (size_t i = 0; i < (part + sizeof *chunks - 1) / sizeof *chunks; i++) {
+            chunks[i] = generate_chunk(&generator, &options, seed, done / sizeof *chunks + i);
+        }
+        upload((char *)to + done, chunks, part);
     }
-    size_t done = bytes < sizeof words ? bytes : sizeof words;
-    for (size_t i = 0; i * 8 < done; i++) {
-        state = state * 6364136223846793005U + 1442695040888963407U;
-        words[i] = ((state ^ state >> 32) & values.keep) | values.set;
-    }
-    upload(to, words, done);
-    for (; done < bytes; done *= 2) {
-        size_t more = done < bytes - done ? done : bytes - done;
-        CUDA(cudaMemcpy((char *)to + done, to, more, cudaMemcpyDeviceToDevice));
-    }
-    CUDA(cudaDeviceSynchronize());
-}
-
-#define FILL(buffer, bytes, values) fill_seeded(buffer, bytes, values, #buffer)
-
-//: fill_ramp
-// Integer i, of `width` bytes, becomes (first + i * step) % modulus.
-void fill_ramp(void *to, size_t count, size_t width, uint64_t first, uint64_t step,
-               uint64_t modulus) {
-    char *bytes = malloc(count * width);
-    check_cuda(bytes != NULL ? cudaSuccess : cudaErrorMemoryAllocation, "malloc");
-    for (size_t i = 0; bytes != NULL && i < count; i++) {
-        uint64_t value = (first + i * step) % modulus;
-        memcpy(bytes + i * width, &value, width);
-    }
-    upload(to, bytes, count * width);
-    free(bytes);
 }
 
 //: _state(
 // What a forward call leaves for its backward call, such as a reserve space, waits in a slot.
 enum { NO_SLOT = -1 };
-size_t state_bytes[SLOTS];
+struct {
+    void *copy;
+    size_t bytes;
+} states[SLOTS];
 
-void keep_state(int slot, const void *buffer, size_t bytes) {
-    if (slot != NO_SLOT) {
-        state_bytes[slot] = bytes;
-        CUDA(cudaMemcpy(device_memory(BLOCKS - 1 - slot, bytes), buffer, bytes,
-                        cudaMemcpyDeviceToDevice));
+void drop_state(int slot) {
+    cudaFree(states[slot].copy);
+    states[slot].copy = NULL;
+}
+
+void keep_state(cudnnStatus_t status, int slot, const void *buffer, size_t bytes) {
+    if (status == CUDNN_STATUS_SUCCESS && slot != NO_SLOT && bytes > 0) {
+        drop_state(slot);
+        lift_pressure();
+        states[slot].bytes = bytes;
+        CUDA(cudaMalloc(&states[slot].copy, bytes));
+        CUDA(cudaMemcpy(states[slot].copy, buffer, bytes, cudaMemcpyDeviceToDevice));
+        CUDA(cudaDeviceSynchronize());
     }
 }
 
 void restore_state(int slot, void *buffer, size_t bytes) {
-    if (slot != NO_SLOT) {
-        bytes = bytes < state_bytes[slot] ? bytes : state_bytes[slot];
-        CUDA(cudaMemcpy(buffer, device_memory(BLOCKS - 1 - slot, bytes), bytes,
-                        cudaMemcpyDeviceToDevice));
+    if (slot != NO_SLOT && states[slot].copy != NULL) {
+        bytes = bytes < states[slot].bytes ? bytes : states[slot].bytes;
+        CUDA(cudaMemcpy(buffer, states[slot].copy, bytes, cudaMemcpyDeviceToDevice));
         CUDA(cudaDeviceSynchronize());
     }
 }
@@ -247,33 +320,25 @@ void *random_states(void) {
     return states;
 }
 
-//: leave_free
-void *ballast[4096];
-size_t ballast_count;
-
-// Takes up the device with plain allocations. The driver hands out pages of 2 MiB, and cuts smaller
-// allocations from pages that it counts as used.
-void leave_free(size_t bytes) {
+//: apply_pressure
+// Takes up all but `bytes` of the device's memory with plain allocations. The driver hands out
+// pages of 2 MiB, and cuts smaller allocations from pages that it counts as used.
+void apply_pressure(size_t bytes) {
     const size_t page = 2 << 20;
-    for (size_t size = (size_t)1 << 40; size >= (bytes < page ? 512 : page);) {
+    for (size_t size = (size_t)1 << 40; !under_pressure && size >= (bytes < page ? 512 : page);) {
         size_t left = 0;
         size_t total = 0;
         cudaMemGetInfo(&left, &total);
         if ((size < page || left >= bytes + size) &&
-            ballast_count < sizeof ballast / sizeof *ballast &&
-            cudaMalloc(&ballast[ballast_count], size) == cudaSuccess) {
-            ballast_count++;
+            pressure_block_count < sizeof pressure_blocks / sizeof *pressure_blocks &&
+            cudaMalloc(&pressure_blocks[pressure_block_count], size) == cudaSuccess) {
+            pressure_block_count++;
         } else {
             size /= 2;
         }
     }
+    under_pressure = true;
     cudaGetLastError();
-}
-
-void free_ballast(void) {
-    while (ballast_count > 0) {
-        cudaFree(ballast[--ballast_count]);
-    }
 }
 
 //: create(CUDNN_BACKEND
@@ -300,7 +365,7 @@ void set(Descriptor descriptor, cudnnBackendAttributeName_t name, cudnnBackendAt
 
 //: plan_by_heuristics
 Descriptor plan_by_heuristics(Descriptor graph) {
-    printf("call %llu is adapted: the heuristics choose its engine\n", call);
+    adapted("the heuristics choose its engine");
     const cudnnBackendHeurMode_t modes[] = {CUDNN_HEUR_MODE_INSTANT, CUDNN_HEUR_MODE_FALLBACK};
     for (size_t m = 0; m < sizeof modes / sizeof *modes; m++) {
         trying = true;
@@ -350,10 +415,13 @@ size_t workspace_size(Descriptor plan) {
 }
 
 //: launch_graph
-void launch_graph(cudaGraph_t graph) {
+// The launch of the CUDA graph is not in the log, but it is what the call is for.
+void launch_graph(cudnnStatus_t status, cudaGraph_t graph, cudaStream_t stream) {
     cudaGraphExec_t executable = NULL;
-    CUDA(cudaGraphInstantiateWithFlags(&executable, graph, 0));
-    CUDA(cudaGraphLaunch(executable, NULL));
-    wait_for_gpu();
-    CUDA(cudaGraphExecDestroy(executable));
+    if (status == CUDNN_STATUS_SUCCESS) {
+        CUDA(cudaGraphInstantiateWithFlags(&executable, graph, 0));
+        CUDA(cudaGraphLaunch(executable, stream));
+        wait_for_gpu();
+        CUDA(cudaGraphExecDestroy(executable));
+    }
 }

@@ -1,4 +1,4 @@
-// Puts the steps of each process together, since one GPU has to hold the state of only one then.
+// Puts the steps of each process together, so that the GPU holds the state of only one at a time.
 #include "replay/plan/plan.h"
 
 // Steps of one process that stand side by side.
@@ -45,7 +45,7 @@ void plan_finish(Plan *plan) {
         }
     }
     if (runs.count > seen.count) {
-        // The verdict is about the log's first failure, which so has to stay the first.
+        // The verdict is about the log's first failure, so its process is replayed first.
         for (size_t i = 0; first_to_fail != NULL && i < runs.count; i++) {
             runs.items[i].rank *= runs.items[i].rank != first_to_fail->index + 1;
         }

@@ -4,7 +4,17 @@
 enum { MOST_RECIPE_BYTES = 512 * 1024 * 1024, MOST_REMEMBERED_GRAPHS = 128 };
 
 static bool is_full(const Plan *plan) {
-    return plan->recipes.lasting.total + plan->logged_bytes > MOST_RECIPE_BYTES;
+    return !plan->pages_recipes &&
+           plan->recipes.lasting.total + plan->logged_bytes > MOST_RECIPE_BYTES;
+}
+
+// Is called for each step that is added or read.
+static void limit_resident_memory(Plan *plan) {
+    enum { STEPS_BETWEEN_EVICTIONS = 64 };
+    if (++plan->steps_since_eviction == STEPS_BETWEEN_EVICTIONS) {
+        plan->steps_since_eviction = 0;
+        paged_memory_evict(&plan->paged);
+    }
 }
 
 static const char *keep(Plan *plan, Slice text) {
@@ -100,8 +110,8 @@ uint64_t state_key(const Step *step, uint64_t address) {
     return hash_number((uintptr_t)step->place.thread->process, address);
 }
 
-// State is worth keeping only if someone reads it, which shows later: the reader goes back and
-// marks the step that last had it.
+// State is worth keeping only if a later call reads it. So the call that reads it goes back and
+// marks the step that last used it.
 static bool link_state(Plan *plan, const Step *step, const uint64_t *addresses) {
     for (size_t i = 0; i < step->recipe->buffer_count; i++) {
         const Buffer *buffer = &step->recipe->buffers[i];
@@ -176,6 +186,8 @@ bool plan_add_call(void *context, const Call *call) {
     if (plan->unique && adds_nothing_new(plan, call)) {
         return true;
     }
+    plan->recipes.lasting.overflow = plan->pages_recipes ? &plan->paged : NULL;
+    limit_resident_memory(plan);
     Step step;
     memset(&step, 0, sizeof step); // its padding goes to a file
     step.place = call->place;
@@ -206,6 +218,7 @@ bool plan_next(Plan *plan, PlanCursor *cursor) {
     if (plan->failed || cursor->next >= spool_size(&plan->steps)) {
         return false;
     }
+    limit_resident_memory(plan);
     cursor->offset = cursor->next;
     plan->failed =
         !spool_read(&plan->steps, cursor->offset, &cursor->step, sizeof(Step), &plan->error);
@@ -290,6 +303,7 @@ void plan_free(Plan *plan) {
     }
     map_free(&plan->last_graphs);
     recipe_store_free(&plan->recipes);
+    paged_memory_free(&plan->paged);
     spool_free(&plan->steps);
     VECTOR_FREE(&plan->operations);
     map_free(&plan->recipe_by_call);

@@ -2,6 +2,7 @@
 // Planning needs no GPU and no cuDNN.
 #pragma once
 
+#include "base/paged_memory.h"
 #include "base/spool.h"
 #include "model/job/job.h"
 #include "replay/plan/layout.h"
@@ -35,7 +36,12 @@ typedef struct {
     Job *job;
     bool keep_logged_calls; // for verifying
     bool unique; // of the calls that did not fail, only the first of each operation is a step
+    // The recipes go into a temporary file, and so need no limit. This suits a reader that visits
+    // each of them once, in this process.
+    bool pages_recipes;
 
+    PagedMemory paged;
+    unsigned steps_since_eviction;
     RecipeStore recipes;
     Spool steps;
     VECTOR(PlannedOperation *) operations;
@@ -53,7 +59,7 @@ typedef struct {
     Text entry;
 } Plan;
 
-// Start with a Plan that is zeroed but for its first three members; this is the job's visitor.
+// Start with a Plan that is zeroed but for its first four members; this is the job's visitor.
 bool plan_add_call(void *plan, const Call *call);
 // Whether the call becomes a step.
 bool plan_takes_call(const Call *call);

@@ -64,19 +64,35 @@ int fill_round(const Fill *fill) {
     return fill->keep >> 63 == 0;
 }
 
-// Rounds to the nearest number of a small IEEE-like format.
-static uint64_t encode_small_float(double value, int exponent_bits, int fraction_bits) {
-    uint64_t sign = (uint64_t)(signbit(value) != 0) << (exponent_bits + fraction_bits);
-    uint64_t infinity = ((1ULL << exponent_bits) - 1) << fraction_bits;
-    if (!isfinite(value)) {
-        return sign | infinity | (isnan(value) ? (1ULL << fraction_bits) - 1 : 0);
+// The 8-bit types saturate, as CUDA's conversions do. Other types give a zeroed format.
+static NumberFormat format_of(const DataType *type) {
+    switch (type != NULL ? type->lane : -1) {
+    case API_DATA_DOUBLE:
+        return (NumberFormat){11, 52, 0x7ff0000000000000};
+    case API_DATA_FLOAT:
+        return (NumberFormat){8, 23, 0x7f800000};
+    case API_DATA_BFLOAT16:
+        return (NumberFormat){8, 7, 0x7f80};
+    case API_DATA_HALF:
+        return (NumberFormat){5, 10, 0x7c00};
+    case API_DATA_FP8_E5M2:
+        return (NumberFormat){5, 2, 0x7b};
+    case API_DATA_FP8_E4M3:
+        return (NumberFormat){4, 3, 0x7e};
+    default:
+        return (NumberFormat){0};
     }
-    int least_exponent = 2 - (1 << (exponent_bits - 1));
-    int exponent = value != 0 && ilogb(value) > least_exponent ? ilogb(value) : least_exponent;
-    // The hidden bit of a normal number carries into the exponent field.
-    uint64_t bits = ((uint64_t)(exponent - least_exponent) << fraction_bits) +
-                    (uint64_t)nearbyint(ldexp(fabs(value), fraction_bits - exponent));
-    return sign | (bits < infinity ? bits : infinity);
+}
+
+Generator fill_generator(const Fill *fill) {
+    if (fill->kind == FILL_RAMP) {
+        return (Generator){GENERATE_RAMP, fill->width, .first = fill->first, .step = fill->step,
+                           .modulus = fill->modulus};
+    }
+    NumberFormat format = format_of(fill->data);
+    return (Generator){format.exponent_bits > 0 ? GENERATE_NUMBERS : GENERATE_BITS,
+                       (1 + format.exponent_bits + format.fraction_bits) / 8, fill->keep, fill->set,
+                       .format = format};
 }
 
 static uint64_t encode_integer(double value) {
@@ -91,19 +107,13 @@ bool scalar_encode(const DataType *type, double value, Scalar *scalar) {
     uint64_t bits = 0;
     switch (type != NULL ? type->lane : -1) {
     case API_DATA_DOUBLE:
-        memcpy(&bits, &value, sizeof value);
-        break;
     case API_DATA_FLOAT:
-        bits = encode_small_float(value, 8, 23);
-        break;
     case API_DATA_BFLOAT16:
-        bits = encode_small_float(value, 8, 7);
-        break;
     case API_DATA_HALF:
-        bits = encode_small_float(value, 5, 10);
+        bits = round_to_format(value, format_of(type));
         break;
     case API_DATA_FP8_E5M2:
-        bits = encode_small_float(value, 5, 2);
+        bits = round_to_format(value, (NumberFormat){5, 2, 0x7c}); // a logged infinity stays one
         break;
     case API_DATA_INT8:
     case API_DATA_UINT8:

@@ -1,6 +1,7 @@
 // The synthetic contents of buffers, and host numbers in cuDNN's data types.
 #pragma once
 
+#include "kernels/generator.h"
 #include "model/values/constants.h"
 #include "model/values/roles.h"
 
@@ -8,7 +9,7 @@ typedef enum { FILL_NOTHING, FILL_RANDOM, FILL_RAMP, FILL_LIST } FillKind;
 
 typedef struct {
     FillKind kind;
-    uint64_t keep, set;            // random: the masks of kernels/fill.h
+    uint64_t keep, set;            // random: the masks of a Generator
     const DataType *data;          // random: set for plain data, which --fill may replace
     uint64_t first, step, modulus; // ramp
     unsigned width;                // ramp: the bytes of an integer
@@ -21,8 +22,11 @@ Fill fill_for(const DataType *type, Content content);
 // Integers (first + i * step) % modulus; a modulus of 0 means none.
 Fill fill_with_ramp(const DataType *type, uint64_t first, uint64_t step, uint64_t modulus);
 
-// Where buffers overlap, the one that is choosier about its contents is filled in a later round.
-// Gives -1 for one that is not filled.
+// The generator for a random fill or a ramp.
+Generator fill_generator(const Fill *fill);
+
+// Where buffers overlap, the last fill wins. So signed numbers are filled in round 0, positive
+// numbers in round 1 and indexes in round 2. A buffer that is not filled has the round -1.
 enum { FILL_ROUNDS = 3 };
 int fill_round(const Fill *fill);
 

@@ -14,7 +14,7 @@ typedef enum {
     MESSAGE_ADAPTED,     // text
     MESSAGE_ASSUMED,     // text
     MESSAGE_KERNEL,      // a line of the kernel list
-    MESSAGE_BATCH_FAULT, // an Attempt that cannot be pinned on one step
+    MESSAGE_BATCH_FAULT, // an Attempt that may belong to any step of a batch
     MESSAGE_TIMING,      // a Measurement
     MESSAGE_TRIAL,       // a Measurement
     MESSAGE_DONE,
@@ -32,26 +32,26 @@ typedef struct {
     _Atomic uint64_t ticks;      // counts steps and their stages; the time limit runs from a change
     _Atomic uint64_t confirmed;  // steps before this offset have finished on the GPU
     _Atomic bool others_pending; // an earlier step may still be running on the GPU
-    _Atomic bool preparing;      // what runs is not the logged call but a call on the way to it
+    _Atomic bool preparing;      // the worker is preparing the logged call, and not yet making it
     _Atomic uint64_t last_launch; // the offset of the last step that used the GPU
     _Atomic uint64_t verified, checked, compared;
     _Atomic uint64_t trial_number; // of the sweep's choice being tried, from 1; else 0
-    Measurement trial;             // which that is
+    Measurement trial;             // that choice
     uint64_t own_log_read;
 } Progress;
 
 typedef struct {
     int pipe;
     Progress *progress;
-    int own_log;            // the file that cuDNN is to log into
-    uint64_t start;         // the offset of the first step to make
-    uint64_t trials_done;   // if not 0, that step is made already, and so many of its trials
-    uint64_t careful_until; // steps before this offset are waited for one by one
-    const uint8_t *strikes; // by recipe index: how often it has ended a worker
+    int own_log;                 // the file that cuDNN is to log into
+    uint64_t start;              // the offset of the first step to make
+    uint64_t trials_done;        // if not 0, that step and this many of its trials are made already
+    uint64_t one_by_one_until;   // steps before this offset are waited for one by one
+    const uint8_t *workers_lost; // by recipe index: how many workers it has ended
 } Channel;
 
 // After this many crashes, faults or time-outs, further calls of one recipe are skipped.
-enum { MOST_STRIKES = 3 };
+enum { MOST_WORKERS_LOST = 3 };
 
 // Ends the process if the supervisor is gone.
 void channel_send(const Channel *channel, MessageKind kind, const void *payload, size_t size);

@@ -4,23 +4,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-#include "kernels/distribution.h"
-
-// The value of --fill; NULL for the default, which has none.
-static inline const char *distribution_name(Distribution distribution) {
-    static const char *const names[] = {[VALUES_NORMAL] = "normal",
-                                        [VALUES_UNIFORM] = "uniform",
-                                        [VALUES_ONES] = "ones",
-                                        [VALUES_ZEROS] = "zeros"};
-    return names[distribution];
-}
-
-// The floating-point data that calls are given.
-typedef struct {
-    Distribution distribution;
-    double scale;
-    uint64_t seed;
-} Values;
+#include "kernels/generator.h"
 
 typedef struct {
     const char *cudnn; // a library, its folder or a Python environment; NULL to search

@@ -22,7 +22,7 @@ typedef struct {
     FILE *kernels;
     Error *error;
     Channel channel;
-    uint8_t *strikes;
+    uint8_t *workers_lost;
     PlanCursor cursor; // `next` is the first step without an outcome
     ReplayEnd end;
     bool done;
@@ -33,9 +33,9 @@ typedef struct {
     double ready_at;
 
     // A fault among several steps, which are then made again one by one.
-    bool has_unpinned;
-    Attempt unpinned;
-    uint64_t unpinned_step;
+    bool has_batch_fault;
+    Attempt batch_fault;
+    uint64_t batch_fault_step;
 } Supervisor;
 
 static void settle_next(Supervisor *supervisor, const Attempt *attempt) {
@@ -45,15 +45,16 @@ static void settle_next(Supervisor *supervisor, const Attempt *attempt) {
     const Step *step = &supervisor->cursor.step;
     Attempt intermittent;
     if (attempt->context_lost) {
-        supervisor->has_unpinned = false;
-        supervisor->strikes[step->recipe->index]++;
-    } else if (supervisor->has_unpinned && supervisor->cursor.offset == supervisor->unpinned_step) {
-        supervisor->has_unpinned = false;
-        intermittent = supervisor->unpinned;
+        supervisor->has_batch_fault = false;
+        supervisor->workers_lost[step->recipe->index]++;
+    } else if (supervisor->has_batch_fault &&
+               supervisor->cursor.offset == supervisor->batch_fault_step) {
+        supervisor->has_batch_fault = false;
+        intermittent = supervisor->batch_fault;
         snprintf(intermittent.detail, sizeof intermittent.detail,
                  "%.800s, at this call or one shortly before it; that did not happen again when "
                  "they were made one by one",
-                 supervisor->unpinned.detail);
+                 supervisor->batch_fault.detail);
         attempt = &intermittent;
     }
     results_add(supervisor->results, step, attempt);
@@ -98,11 +99,11 @@ static void lose_trial(Supervisor *supervisor, const Attempt *attempt) {
 static void retry_one_by_one(Supervisor *supervisor, const Attempt *attempt) {
     const Progress *progress = supervisor->channel.progress;
     settle_successes(supervisor, progress->confirmed);
-    supervisor->channel.careful_until = progress->step + 1;
+    supervisor->channel.one_by_one_until = progress->step + 1;
     // Several slow calls can together outlast the limit for one.
-    supervisor->has_unpinned = attempt->kind != ATTEMPT_TIMEOUT;
-    supervisor->unpinned = *attempt;
-    supervisor->unpinned_step =
+    supervisor->has_batch_fault = attempt->kind != ATTEMPT_TIMEOUT;
+    supervisor->batch_fault = *attempt;
+    supervisor->batch_fault_step =
         attempt->kind == ATTEMPT_FAULT ? progress->last_launch : progress->step;
 }
 
@@ -310,8 +311,9 @@ ReplayEnd supervisor_run(Results *results, const ReplayOptions *options, WorkerM
     }
     Supervisor supervisor = {
         .results = results, .options = options, .kernels = kernels, .error = error};
-    supervisor.strikes = memory_zeroed(plan->recipes.all.count, sizeof *supervisor.strikes);
-    supervisor.channel = (Channel){.progress = progress, .strikes = supervisor.strikes};
+    supervisor.workers_lost =
+        memory_zeroed(plan->recipes.all.count, sizeof *supervisor.workers_lost);
+    supervisor.channel = (Channel){.progress = progress, .workers_lost = supervisor.workers_lost};
     while (!supervisor.done && supervisor.end == REPLAY_RAN && !plan->failed &&
            (supervisor.cursor.next < spool_size(&plan->steps) || progress->trial_number != 0)) {
         run_child(&supervisor, worker);
@@ -321,7 +323,7 @@ ReplayEnd supervisor_run(Results *results, const ReplayOptions *options, WorkerM
     results->checked = progress->checked;
     results->compared = progress->compared;
     munmap(progress, sizeof *progress);
-    free(supervisor.strikes);
+    free(supervisor.workers_lost);
     text_free(&supervisor.inbox);
     VECTOR_FREE(&supervisor.cursor.addresses);
     if (plan->failed) {

@@ -1,9 +1,7 @@
-// Reissues the calls of the graph API.
+#include "replay/worker/graph_call.h"
+
 #include <cuda_runtime_api.h>
 #include <inttypes.h>
-
-#include "replay/cudnn/backend.h"
-#include "replay/worker/executor.h"
 
 typedef struct {
     Backend backend;
@@ -16,6 +14,7 @@ typedef struct {
 static void execution_plan_free(ExecutionPlan *built) {
     backend_free(&built->backend);
     text_free(&built->adaptation);
+    free(built);
 }
 
 static void drop_cache(Executor *executor) {
@@ -25,7 +24,6 @@ static void drop_cache(Executor *executor) {
         ExecutionPlan *built = cache->slots[i].value;
         if (built != NULL) {
             execution_plan_free(built);
-            free(built);
         }
     }
     map_free(cache);
@@ -46,22 +44,20 @@ static void fall_back(ExecutionPlan *built, const BackendPlan *planned) {
                 built->refusal.detail, engine);
 }
 
-static void build(const Issue *issue, ExecutionPlan *built) {
-    const BackendPlan *planned = &issue->recipe->backend;
+static void build(const Submission *submission, bool may_change_engine, ExecutionPlan *built) {
+    const BackendPlan *planned = &submission->recipe->backend;
     Attempt *refusal = &built->refusal;
     if (!backend_build(&built->backend, planned, planned->graph_index + 1, refusal)) {
         // The logged library took this graph, and the call itself was never made here.
         refusal->kind = ATTEMPT_NOT_MADE;
         return;
     }
-    bool may_change_engine = issue->may_adapt;
-    if (issue->trial != NULL && issue->trial->engine != LOGGED_ENGINE) {
+    if (submission->trial != NULL && submission->trial->engine != LOGGED_ENGINE) {
         built->plan = backend_plan_by_engine(&built->backend,
                                              built->backend.descriptors.items[planned->graph_index],
-                                             issue->trial->engine, refusal);
+                                             submission->trial->engine, refusal);
     } else if (planned->engine_problem != NULL) {
         attempt_end(refusal, ATTEMPT_NOT_MADE, "%s", planned->engine_problem);
-        may_change_engine = !issue->executor->options->strict;
     } else if (backend_build(&built->backend, planned, planned->count, refusal)) {
         built->plan = built->backend.descriptors.items[planned->count - 1];
     } else {
@@ -69,7 +65,8 @@ static void build(const Issue *issue, ExecutionPlan *built) {
                     "engine %" PRId64 " cannot be built here with the logged knobs: %s",
                     planned->engine, refusal->detail);
     }
-    if (built->plan == NULL && issue->step->logged->failed && issue->trial == NULL) {
+    if (built->plan == NULL && submission->call->step->logged->failed &&
+        submission->trial == NULL) {
         attempt_end(refusal, ATTEMPT_NOT_MADE,
                     "%s; another engine would not be the call that failed", refusal->detail);
     } else if (built->plan == NULL && may_change_engine) {
@@ -81,178 +78,161 @@ static void build(const Issue *issue, ExecutionPlan *built) {
     }
 }
 
-static const ExecutionPlan *execution_plan_for(Issue *issue) {
-    Executor *executor = issue->executor;
-    uint64_t key = hash_number(issue->recipe->backend.key,
-                               (uint64_t)issue->may_adapt * 2 + issue->step->logged->failed);
-    ExecutionPlan *built = map_get(&executor->execution_plans, key);
-    if (built != NULL) {
-        return built;
+// The plan of a trial is not cached.
+static bool provide_plan(Submission *submission, bool may_change_engine) {
+    Executor *executor = submission->executor;
+    uint64_t key =
+        hash_number(submission->recipe->backend.key,
+                    (uint64_t)may_change_engine * 2 + submission->call->step->logged->failed);
+    submission->prepared =
+        submission->trial == NULL ? map_get(&executor->execution_plans, key) : NULL;
+    if (submission->prepared != NULL) {
+        return true;
     }
-    if (!issue_provide_own_handle(issue)) {
-        return NULL;
+    if (!submission_provide_own_handle(submission)) {
+        return false;
     }
     if (executor->execution_plans.count >= MOST_CACHED) {
         drop_cache(executor);
     }
-    // A context that an earlier call broke would be remembered here as a plan that cannot be built.
+    // If an earlier call broke the context, that must not be cached as a plan that cannot be built.
     batch_wait(&executor->batch);
-    built = memory_zeroed(1, sizeof *built);
+    ExecutionPlan *built = submission->prepared = memory_zeroed(1, sizeof *built);
     built->backend = (Backend){.library = &executor->library, .handle = executor->own_handle};
-    build(issue, built);
-    map_put(&executor->execution_plans, key, built);
-    return built;
+    build(submission, may_change_engine, built);
+    if (submission->trial == NULL) {
+        map_put(&executor->execution_plans, key, built);
+    }
+    return true;
 }
 
-static void size_workspace(Issue *issue, const ExecutionPlan *built) {
-    Placement *workspace = &issue->buffers.placements.items[issue->recipe->buffer_count - 1];
-    workspace->bytes = built->workspace;
-    if (!workspace->is_null || built->workspace == 0) {
-        return;
+static bool prepare(Submission *submission, bool may_change_engine) {
+    if (!provide_plan(submission, may_change_engine)) {
+        return false;
     }
-    if ((issue->may_adapt && !issue->step->logged->failed) || issue->adapted ||
-        issue->trial != NULL) {
-        Text message = {0};
-        text_printf(&message, "its plan needs a workspace of %s bytes here and had none in the log",
-                    figure_count(built->workspace).text);
-        issue_adapted(issue, text_string(&message));
-        text_free(&message);
-        workspace->is_null = false;
-    } else {
-        issue->attempt->short_of_workspace = true;
+    const ExecutionPlan *built = submission->prepared;
+    if (built->plan == NULL) {
+        *submission->attempt = built->refusal;
+    } else if (built->adaptation.size > 0) {
+        submission_adapted(submission, text_string(&built->adaptation));
     }
+    return built->plan != NULL;
 }
 
-typedef int GraphFunction(void *handle, void *plan, void *pack, cudaGraph_t graph);
-
-// The program's own launch of the CUDA graph is not in the log, but it is what the call is for.
-static bool launch_cuda_graph(Issue *issue, cudaGraph_t graph) {
-    cudaGraphExec_t executable = NULL;
-    cudaError_t error = cudaGraphInstantiate(&executable, graph, 0);
-    if (error == cudaSuccess) {
-        error = cudaGraphLaunch(executable, issue->buffers.stream);
-        batch_wait(&issue->executor->batch);
-        cudaGraphExecDestroy(executable);
-    }
-    return error == cudaSuccess ||
-           attempt_end(issue->attempt, ATTEMPT_FAULT, "its CUDA graph cannot be launched: %s",
-                       cudaGetErrorString(error));
+static uint64_t workspace_bytes(Submission *submission, size_t buffer) {
+    (void)buffer;
+    return ((const ExecutionPlan *)submission->prepared)->workspace;
 }
 
-static bool fill_cuda_graph(Issue *issue, void *handle, void *plan, void *pack) {
-    Library *library = &issue->executor->library;
-    const char *name = issue->recipe->function->name;
-    GraphFunction *logged = (GraphFunction *)library_function(library, name);
-    GraphFunction *populate =
-        (GraphFunction *)library_function(library, "cudnnBackendPopulateCudaGraph");
+static int call_with_plan(const Submission *submission, const char *name) {
+    AnyFunction function = library_function(&submission->executor->library, name);
+    void *plan = ((const ExecutionPlan *)submission->prepared)->plan;
+    return submission->cuda_graph == NULL
+               ? ((int (*)(void *, void *, void *))function)(submission->handle, plan,
+                                                             submission->argument)
+               : ((int (*)(void *, void *, void *, void *))function)(
+                     submission->handle, plan, submission->argument, submission->cuda_graph);
+}
+
+// A call that updates a CUDA graph needs one that has been populated.
+static bool make_cuda_graph(Submission *submission) {
+    static const char populate[] = "cudnnBackendPopulateCudaGraph";
     cudaGraph_t graph = NULL;
     cudaError_t error = cudaGraphCreate(&graph, 0);
     if (error != cudaSuccess) {
-        return attempt_end(issue->attempt, ATTEMPT_NOT_MADE, "its CUDA graph cannot be made: %s",
-                           cudaGetErrorString(error));
+        return attempt_end(submission->attempt, ATTEMPT_NOT_MADE,
+                           "its CUDA graph cannot be made: %s", cudaGetErrorString(error));
     }
-    bool succeeded =
-        logged == populate ||
-        library_check(library, populate(handle, plan, pack, graph), "cudnnBackendPopulateCudaGraph",
-                      "the graph to update", issue->attempt);
-    if (succeeded) {
-        issue_begin_call(issue);
-        int status = logged(handle, plan, pack, graph);
-        succeeded =
-            (status != 0 || launch_cuda_graph(issue, graph)) && issue_end_call(issue, status);
-    }
-    cudaGraphDestroy(graph);
-    return succeeded;
+    submission->cuda_graph = graph;
+    return strcmp(submission->recipe->function->name, populate) == 0 ||
+           library_check(&submission->executor->library, call_with_plan(submission, populate),
+                         populate, "the graph to update", submission->attempt);
 }
 
-typedef struct {
-    int (*execute)(void *handle, void *plan, void *pack);
-    void *handle, *plan, *pack;
-} Execution;
-
-static int run_execution(void *context) {
-    const Execution *execution = context;
-    return execution->execute(execution->handle, execution->plan, execution->pack);
+static bool bind(Submission *submission) {
+    submission->descriptors.library = &submission->executor->library;
+    submission->argument =
+        backend_variant_pack(&submission->descriptors, submission->recipe,
+                             submission->buffers->pointers.items, submission->attempt);
+    return submission->argument != NULL &&
+           (strcmp(submission->recipe->function->name, "cudnnBackendExecute") == 0 ||
+            make_cuda_graph(submission));
 }
 
-static bool run_with_pack(Issue *issue, void *plan, void *pack) {
-    void *handle = issue->handle != NULL ? issue->handle->handle : NULL;
-    const char *name = issue->recipe->function->name;
-    if (strcmp(name, "cudnnBackendExecute") != 0) {
-        return fill_cuda_graph(issue, handle, plan, pack);
-    }
-    AnyFunction execute = library_function(&issue->executor->library, name);
-    Execution execution = {(int (*)(void *, void *, void *))execute, handle, plan, pack};
-    return issue_make_call(issue, (Launch){run_execution, &execution});
+static int run(void *context) {
+    const Submission *submission = context;
+    return call_with_plan(submission, submission->recipe->function->name);
 }
 
-static bool execute_plan(Issue *issue, const ExecutionPlan *built) {
-    if (built->plan == NULL) {
-        *issue->attempt = built->refusal;
-        return false;
+// The program's own launch of the CUDA graph is not in the log, but it is what the call is for.
+bool graph_call_launch(Submission *submission) {
+    cudaGraphExec_t executable = NULL;
+    cudaError_t error = cudaGraphInstantiate(&executable, submission->cuda_graph, 0);
+    if (error == cudaSuccess) {
+        error = cudaGraphLaunch(executable, submission->buffers->stream);
+        batch_wait(&submission->executor->batch);
+        cudaGraphExecDestroy(executable);
     }
-    if (built->adaptation.size > 0) {
-        issue_adapted(issue, text_string(&built->adaptation));
-    }
-    size_workspace(issue, built);
-    if (!issue_provide_buffers(issue)) {
-        return false;
-    }
-    Backend packs = {.library = &issue->executor->library};
-    void *pack =
-        backend_variant_pack(&packs, issue->recipe, issue->buffers.pointers.items, issue->attempt);
-    bool succeeded = pack != NULL && run_with_pack(issue, built->plan, pack);
-    backend_free(&packs);
-    return succeeded;
+    return error == cudaSuccess ||
+           attempt_end(submission->attempt, ATTEMPT_FAULT, "its CUDA graph cannot be launched: %s",
+                       cudaGetErrorString(error));
 }
 
-bool issue_graph_call(Issue *issue) {
-    Executor *executor = issue->executor;
-    if (issue->trial == NULL) {
-        const ExecutionPlan *built = execution_plan_for(issue);
-        return built != NULL && execute_plan(issue, built);
+static void finish(Submission *submission) {
+    if (submission->cuda_graph != NULL) {
+        cudaGraphDestroy(submission->cuda_graph);
     }
-    ExecutionPlan built = {
-        .backend = {.library = &executor->library, .handle = executor->own_handle}};
-    build(issue, &built);
-    bool succeeded = execute_plan(issue, &built);
-    batch_wait(&executor->batch);
-    execution_plan_free(&built);
-    return succeeded;
+    backend_free(&submission->descriptors);
+    if (submission->trial != NULL && submission->prepared != NULL) {
+        batch_wait(&submission->executor->batch);
+        execution_plan_free(submission->prepared);
+    }
 }
 
-int64_t graph_engine_count(Issue *issue) {
-    const BackendPlan *planned = &issue->recipe->backend;
-    if (!issue_provide_own_handle(issue)) {
-        return 0;
-    }
-    Backend backend = {.library = &issue->executor->library, .handle = issue->executor->own_handle};
+const CallKind graph_call = {prepare, workspace_bytes, bind, run, finish};
+
+static bool begin_descriptors(Submission *submission) {
+    Executor *executor = submission->executor;
+    bool has_handle = submission_provide_own_handle(submission);
+    submission->descriptors =
+        (Backend){.library = &executor->library, .handle = executor->own_handle};
+    return has_handle;
+}
+
+int64_t graph_engine_count(Executor *executor, const Recipe *recipe) {
+    const BackendPlan *planned = &recipe->backend;
+    Submission submission = {executor, .attempt = &(Attempt){0}};
+    Backend *backend = &submission.descriptors;
     int64_t count =
-        backend_build(&backend, planned, planned->graph_index + 1, issue->attempt)
-            ? backend_engine_count(&backend, backend.descriptors.items[planned->graph_index])
+        begin_descriptors(&submission) &&
+                backend_build(backend, planned, planned->graph_index + 1, submission.attempt)
+            ? backend_engine_count(backend, backend->descriptors.items[planned->graph_index])
             : 0;
-    backend_free(&backend);
+    backend_free(backend);
     return count;
 }
 
-bool issue_finalize(Issue *issue) {
-    Executor *executor = issue->executor;
-    const BackendPlan *planned = &issue->recipe->backend;
-    if (!issue_provide_own_handle(issue)) {
+static bool prepare_finalize(Submission *submission, bool may_change_engine) {
+    (void)may_change_engine;
+    const BackendPlan *planned = &submission->recipe->backend;
+    if (!begin_descriptors(submission)) {
         return false;
     }
-    Backend backend = {.library = &executor->library, .handle = executor->own_handle};
-    void *descriptor = backend_build(&backend, planned, planned->count - 1, issue->attempt)
-                           ? backend_make_next(&backend, planned, issue->attempt)
-                           : NULL;
-    bool succeeded = false;
-    if (descriptor != NULL) {
-        AnyFunction finalize = library_function(&executor->library, "cudnnBackendFinalize");
-        issue_begin_call(issue);
-        succeeded = issue_end_call(issue, ((int (*)(void *))finalize)(descriptor));
-    } else {
-        issue->attempt->kind = ATTEMPT_NOT_MADE;
+    if (backend_build(&submission->descriptors, planned, planned->count - 1, submission->attempt)) {
+        submission->argument =
+            backend_make_next(&submission->descriptors, planned, submission->attempt);
     }
-    backend_free(&backend);
-    return succeeded;
+    if (submission->argument == NULL) {
+        submission->attempt->kind = ATTEMPT_NOT_MADE;
+    }
+    return submission->argument != NULL;
 }
+
+static int run_finalize(void *context) {
+    const Submission *submission = context;
+    AnyFunction finalize =
+        library_function(&submission->executor->library, submission->recipe->function->name);
+    return ((int (*)(void *))finalize)(submission->argument);
+}
+
+const CallKind finalize_call = {prepare_finalize, .run = run_finalize, .finish = finish};

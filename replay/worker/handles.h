@@ -1,32 +1,25 @@
-// The handles and streams that stand for the logged ones. Those whose creation is not in the log
-// or the selection are made when they are first used.
+// The handles and streams that stand for the logged ones, by the numbers that
+// replay/actions/handle_table.h gives them. Each is made when it is first needed.
 #pragma once
 
+#include "replay/actions/handle_table.h"
 #include "replay/cudnn/library.h"
-#include "replay/plan/plan.h"
 
 typedef struct {
-    void *handle;
-    void *stream;
-    uint64_t key; // of the logged handle; 0 until a call has used it
-    const LogThread *last_thread;
+    void *handle; // NULL in an empty slot
+    void *stream; // that it is set to
 } LocalHandle;
 
 // Zeroed but for `library`, it is empty.
 typedef struct {
     Library *library;
-    VECTOR(LocalHandle) handles;
-    Map streams;
+    VECTOR(LocalHandle) slots;
+    void *streams[BUILT_IN_STREAMS + MOST_STREAMS];
 } Handles;
 
-// The logged cudnnCreate and cudnnDestroy; they return the status.
-int handles_create(Handles *handles, const Step *step);
-int handles_destroy(Handles *handles, const Step *step);
-
-// Destroys every handle, as the end of a process does.
-void handles_release(Handles *handles);
-
-// The step's handle, set to the step's stream. Valid until the next call here; NULL on failure.
-LocalHandle *handles_use(Handles *handles, const Step *step, Attempt *attempt);
-bool handles_stream(Handles *handles, const Step *step, uint64_t logged, void **stream,
-                    Attempt *attempt);
+// The result is valid until a higher slot is asked for.
+LocalHandle *handles_slot(Handles *handles, int slot);
+// Makes a handle if the slot is empty, and sets it to the stream. Returns NULL on failure.
+LocalHandle *handles_use(Handles *handles, int slot, int stream, Attempt *attempt);
+void handles_release(Handles *handles, int slot);
+bool handles_stream(Handles *handles, int number, void **stream, Attempt *attempt);

@@ -1,8 +1,8 @@
-// Reissues a call of the legacy API.
+#include "replay/worker/legacy_call.h"
+
 #include <cuda_runtime_api.h>
 
-#include "replay/verdict/judge.h"
-#include "replay/worker/executor.h"
+#include "replay/cudnn/invoke.h"
 
 typedef struct {
     Prepared *prepared;
@@ -10,17 +10,18 @@ typedef struct {
     uint64_t needed[]; // by buffer index: what this library asks for
 } LegacyCall;
 
-static Bindings bindings_of(const Issue *issue) {
-    const Executor *executor = issue->executor;
-    void *handle = issue->handle != NULL ? issue->handle->handle : NULL;
+static Bindings bindings_of(const Submission *submission) {
+    const Executor *executor = submission->executor;
+    void *handle = submission->handle;
     return (Bindings){
         .handle = handle,
         .setter_handle = executor->own_handle != NULL ? executor->own_handle : handle,
+        .stream = submission->argument,
         .random_states = executor->random_states,
         .random_state_bytes = executor->random_state_bytes,
-        .pointers = issue->buffers.pointers.items,
-        .sizes = issue->buffers.sizes.items,
-        .recipe = issue->recipe,
+        .pointers = submission->buffers->pointers.items,
+        .sizes = submission->buffers->sizes.items,
+        .recipe = submission->recipe,
     };
 }
 
@@ -39,8 +40,8 @@ static void drop_cache(Map *cache) {
 }
 
 // All dropout descriptors share one set of generator states, which cuDNN itself seeds.
-static bool provide_random_states(Issue *issue) {
-    Executor *executor = issue->executor;
+static bool provide_random_states(Submission *submission) {
+    Executor *executor = submission->executor;
     Library *library = &executor->library;
     if (executor->random_states != NULL) {
         return true;
@@ -60,12 +61,12 @@ static bool provide_random_states(Issue *issue) {
     if (get_size(executor->own_handle, &bytes) != 0 || cudaMalloc(&states, bytes) != cudaSuccess ||
         create(&descriptor) != 0) {
         cudaFree(states);
-        return attempt_end(issue->attempt, ATTEMPT_NOT_MADE,
+        return attempt_end(submission->attempt, ATTEMPT_NOT_MADE,
                            "there is no memory for its dropout states");
     }
     bool seeded =
         library_check(library, set(descriptor, executor->own_handle, 0.5F, states, bytes, 0),
-                      "cudnnSetDropoutDescriptor", "its dropout states", issue->attempt);
+                      "cudnnSetDropoutDescriptor", "its dropout states", submission->attempt);
     batch_wait(&executor->batch);
     destroy(descriptor);
     if (!seeded) {
@@ -84,10 +85,10 @@ static void set_algorithm(const Invocation *invocation, int32_t algorithm) {
 }
 
 // If the heuristics refuse the problem, so will the call, and its reason is the one to show.
-static void choose_algorithm(Issue *issue, const Bindings *bindings) {
-    const Recipe *recipe = issue->recipe;
+static void choose_algorithm(Submission *submission, const Bindings *bindings) {
+    const Recipe *recipe = submission->recipe;
     Prepared *query =
-        prepared_new(&issue->executor->library, &recipe->ranking, bindings, &(Attempt){0});
+        prepared_new(&submission->executor->library, &recipe->ranking, bindings, &(Attempt){0});
     if (query != NULL && prepared_call(query, bindings) == 0) {
         // A ranking starts with the number of its best algorithm.
         int32_t best = (int32_t)prepared_result(
@@ -100,39 +101,39 @@ static void choose_algorithm(Issue *issue, const Bindings *bindings) {
     prepared_free(query);
 }
 
-static LegacyCall *prepare(Issue *issue) {
-    const Recipe *recipe = issue->recipe;
-    if ((recipe->setters_need_handle && !issue_provide_own_handle(issue)) ||
-        (recipe->uses_random_states && !provide_random_states(issue))) {
+static LegacyCall *legacy_call_new(Submission *submission) {
+    const Recipe *recipe = submission->recipe;
+    if ((recipe->setters_need_handle && !submission_provide_own_handle(submission)) ||
+        (recipe->uses_random_states && !provide_random_states(submission))) {
         return NULL;
     }
-    Bindings bindings = bindings_of(issue);
+    Bindings bindings = bindings_of(submission);
     if (recipe->ranking.function != NULL) {
-        choose_algorithm(issue, &bindings);
+        choose_algorithm(submission, &bindings);
     }
-    Prepared *prepared =
-        prepared_new(&issue->executor->library, &issue->recipe->call, &bindings, issue->attempt);
+    Prepared *prepared = prepared_new(&submission->executor->library, &submission->recipe->call,
+                                      &bindings, submission->attempt);
     if (prepared == NULL) {
         // The logged library took these descriptors, and the call itself was never made here.
-        issue->attempt->kind = ATTEMPT_NOT_MADE;
+        submission->attempt->kind = ATTEMPT_NOT_MADE;
         return NULL;
     }
     LegacyCall *call =
-        memory_zeroed(1, sizeof *call + issue->recipe->buffer_count * sizeof(uint64_t));
+        memory_zeroed(1, sizeof *call + submission->recipe->buffer_count * sizeof(uint64_t));
     call->prepared = prepared;
     return call;
 }
 
-// A query that fails says nothing about the size; the call itself will then be refused.
-static void ask_for_sizes(Issue *issue, LegacyCall *call) {
-    Bindings bindings = bindings_of(issue);
-    for (size_t i = 0; !call->asked && issue->handle != NULL && i < issue->recipe->buffer_count;
-         i++) {
-        const Buffer *buffer = &issue->recipe->buffers[i];
+// A query that fails gives no size. The call itself will then be refused, with its own reason.
+static void ask_for_sizes(Submission *submission, LegacyCall *call) {
+    Bindings bindings = bindings_of(submission);
+    for (size_t i = 0;
+         !call->asked && submission->handle != NULL && i < submission->recipe->buffer_count; i++) {
+        const Buffer *buffer = &submission->recipe->buffers[i];
         Attempt ignored = {0};
         Prepared *query =
             buffer->query.function != NULL
-                ? prepared_new(&issue->executor->library, &buffer->query, &bindings, &ignored)
+                ? prepared_new(&submission->executor->library, &buffer->query, &bindings, &ignored)
                 : NULL;
         if (query != NULL && prepared_call(query, &bindings) == 0) {
             call->needed[i] = prepared_result(query, buffer->query_result);
@@ -142,119 +143,90 @@ static void ask_for_sizes(Issue *issue, LegacyCall *call) {
     call->asked = true;
 }
 
-// A size is left as logged whenever it may be what the logged failure was about.
-static bool sizes_may_grow(const Issue *issue) {
-    return !issue->is_logged_call || issue->recipe->from_message ||
-           (issue->may_adapt && !failure_may_be_about_size(issue->step->logged));
+// Other calls may change or destroy the descriptors that they are given.
+static bool is_cached(const Submission *submission) {
+    return submission->recipe->function->class == CALL_COMPUTE && submission->trial == NULL;
 }
 
-static void describe_shortfall(Text *text, const Buffer *buffer, uint64_t needed) {
-    text_printf(text, "this cuDNN needs a larger %s (%s bytes) than the logged %s bytes",
-                buffer->role == ROLE_WORKSPACE ? "workspace" : buffer->name,
-                figure_count(needed).text, figure_count(buffer->bytes).text);
-}
-
-static void grow_sizes(Issue *issue, LegacyCall *call) {
-    ask_for_sizes(issue, call);
-    for (size_t i = 0; i < issue->recipe->buffer_count; i++) {
-        Placement *placement = &issue->buffers.placements.items[i];
-        // A null pointer beside a size is the program's own doing, on any machine.
-        bool withheld =
-            placement->is_null && (placement->bytes > 0 || issue->recipe->buffers[i].optional);
-        if (call->needed[i] <= placement->bytes || withheld) {
-            continue;
-        }
-        *placement = (Placement){placement->address, call->needed[i], .apart = true};
-        if (issue->recipe->from_message) {
-            continue;
-        }
-        Text message = {0};
-        describe_shortfall(&message, &issue->recipe->buffers[i], call->needed[i]);
-        text_add(&message, ", and was given it");
-        issue_adapted(issue, text_string(&message));
-        text_free(&message);
+static bool prepare(Submission *submission, bool may_change_engine) {
+    (void)may_change_engine;
+    Map *cache = &submission->executor->legacy_calls;
+    submission->prepared = is_cached(submission) ? map_get(cache, submission->recipe->index) : NULL;
+    if (submission->prepared != NULL) {
+        return true;
     }
+    if (cache->count >= MOST_CACHED) {
+        drop_cache(cache);
+    }
+    submission->prepared = legacy_call_new(submission);
+    if (submission->prepared != NULL && is_cached(submission)) {
+        map_put(cache, submission->recipe->index, submission->prepared);
+    }
+    return submission->prepared != NULL;
 }
 
-static void explain_shortfall(Issue *issue, LegacyCall *call) {
-    ask_for_sizes(issue, call);
-    for (size_t i = 0; i < issue->recipe->buffer_count; i++) {
-        const Placement *placement = &issue->buffers.placements.items[i];
-        if (call->needed[i] > placement->bytes &&
-            !(placement->is_null && issue->recipe->buffers[i].optional)) {
+static uint64_t needed_bytes(Submission *submission, size_t buffer) {
+    LegacyCall *call = submission->prepared;
+    ask_for_sizes(submission, call);
+    return call->needed[buffer];
+}
+
+static bool takes_stream(const ApiFunction *function) {
+    for (size_t i = 0; function->class != CALL_COMPUTE && i < function->argument_count; i++) {
+        if (function->arguments[i].kind == ARGUMENT_STREAM) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static bool bind(Submission *submission) {
+    Executor *executor = submission->executor;
+    if (submission->recipe->function->class == CALL_SEARCH) {
+        batch_wait(&executor->batch);
+        batch_will_launch(&executor->batch, submission->buffers->stream, 0);
+    }
+    return handles_stream(&executor->handles, submission->call->stream_argument,
+                          &submission->argument, submission->attempt);
+}
+
+static int run(void *context) {
+    const Submission *submission = context;
+    const LegacyCall *call = submission->prepared;
+    Bindings bindings = bindings_of(submission);
+    int status = prepared_call(call->prepared, &bindings);
+    if (status == 0 && submission->handle != NULL && takes_stream(submission->recipe->function)) {
+        handles_slot(&submission->executor->handles, submission->call->handle)->stream =
+            bindings.stream;
+    }
+    return status;
+}
+
+static void explain_shortfall(Submission *submission) {
+    for (size_t i = 0; i < submission->recipe->buffer_count; i++) {
+        const Placement *placement = &submission->buffers->placements.items[i];
+        uint64_t needed = needed_bytes(submission, i);
+        if (needed > placement->bytes &&
+            !(placement->is_null && submission->recipe->buffers[i].optional)) {
             Text message = {0};
-            describe_shortfall(&message, &issue->recipe->buffers[i], call->needed[i]);
-            attempt_end(issue->attempt, ATTEMPT_STATUS, "%s", text_string(&message));
-            issue->attempt->short_of_workspace = true;
+            submission_describe_shortfall(submission, i, needed, &message);
+            attempt_end(submission->attempt, ATTEMPT_STATUS, "%s", text_string(&message));
+            submission->attempt->short_of_workspace = true;
             text_free(&message);
         }
     }
 }
 
-typedef struct {
-    Prepared *prepared;
-    const Bindings *bindings;
-} BoundCall;
-
-static int run_bound(void *context) {
-    const BoundCall *call = context;
-    return prepared_call(call->prepared, call->bindings);
+static void finish(Submission *submission) {
+    if (submission->prepared == NULL) {
+        return;
+    }
+    if (submission->attempt->kind == ATTEMPT_STATUS) {
+        explain_shortfall(submission);
+    }
+    if (!is_cached(submission)) {
+        legacy_call_free(submission->prepared);
+    }
 }
 
-static bool make_call(Issue *issue, LegacyCall *call) {
-    Executor *executor = issue->executor;
-    if (sizes_may_grow(issue)) {
-        grow_sizes(issue, call);
-    }
-    if (!issue_provide_buffers(issue)) {
-        return false;
-    }
-    Bindings bindings = bindings_of(issue);
-    const Invocation *invocation = &issue->recipe->call;
-    bool sets_stream = false;
-    for (size_t i = 0; i < invocation->function->argument_count; i++) {
-        if (invocation->function->arguments[i].kind == ARGUMENT_STREAM) {
-            sets_stream = true;
-            if (!handles_stream(&executor->handles, issue->step,
-                                issue->addresses[invocation->values[i].index], &bindings.stream,
-                                issue->attempt)) {
-                return false;
-            }
-        }
-    }
-    if (invocation->function->class == CALL_SEARCH) {
-        batch_wait(&executor->batch);
-        batch_will_launch(&executor->batch, issue->buffers.stream, 0);
-    }
-    bool succeeded =
-        issue_make_call(issue, (Launch){run_bound, &(BoundCall){call->prepared, &bindings}});
-    if (issue->attempt->kind != ATTEMPT_STATUS && sets_stream && issue->handle != NULL) {
-        issue->handle->stream = bindings.stream;
-    }
-    if (!succeeded && issue->attempt->kind == ATTEMPT_STATUS) {
-        explain_shortfall(issue, call);
-    }
-    return issue->attempt->kind == ATTEMPT_SUCCEEDED;
-}
-
-bool issue_legacy_call(Issue *issue) {
-    Map *cache = &issue->executor->legacy_calls;
-    if (issue->is_logged_call && cache->count >= MOST_CACHED) {
-        drop_cache(cache);
-    }
-    LegacyCall *call = issue->trial == NULL ? map_get(cache, issue->recipe->index) : NULL;
-    call = call != NULL ? call : prepare(issue);
-    if (call == NULL) {
-        return false;
-    }
-    // Other calls may change or destroy the descriptors that they are given.
-    bool reusable = issue->recipe->function->class == CALL_COMPUTE && issue->trial == NULL;
-    if (reusable) {
-        map_put(cache, issue->recipe->index, call);
-    }
-    bool succeeded = make_call(issue, call);
-    if (!reusable) {
-        legacy_call_free(call);
-    }
-    return succeeded;
-}
+const CallKind legacy_call = {prepare, needed_bytes, bind, run, finish};

@@ -1,8 +1,10 @@
-// --sweep: makes a step again with every other algorithm or engine.
+#include "replay/worker/sweep.h"
+
 #include <inttypes.h>
 #include <stdio.h>
 
-#include "replay/worker/executor.h"
+#include "replay/worker/graph_call.h"
+#include "replay/worker/interpreter.h"
 
 // In the order of their numbers.
 static const struct {
@@ -26,7 +28,7 @@ static Invocation with_algorithm(Invocation invocation, int64_t algorithm, Arena
     return invocation;
 }
 
-// Its workspace is empty, and so grows to what the algorithm asks for.
+// The copy has an empty workspace, which then grows to the size that the algorithm asks for.
 static const Recipe *recipe_with_algorithm(const Recipe *logged, int64_t algorithm, Arena *arena) {
     Recipe *recipe = ARENA_NEW(arena, Recipe, 1);
     *recipe = *logged;
@@ -58,9 +60,8 @@ static void run_trial(Executor *executor, const PlanCursor *cursor, const Recipe
     progress->trial = *measurement;
     progress->trial_number = trial->number;
     Attempt attempt = {0};
-    Issue issue = {executor, &cursor->step,       cursor->addresses.items,
-                   recipe,   .attempt = &attempt, .trial = trial};
-    issue_recipe(&issue);
+    ScheduledCall call = schedule_trial(&executor->scheduler, cursor, recipe);
+    interpret_call(executor, &call, trial, &attempt);
     batch_wait(&executor->batch);
     progress->trial_number = 0;
     measurement_note_attempt(measurement, &attempt);
@@ -89,8 +90,7 @@ static void sweep_algorithms(Executor *executor, const PlanCursor *cursor, const
 // itself.
 static void sweep_engines(Executor *executor, const PlanCursor *cursor) {
     const Recipe *recipe = cursor->step.recipe;
-    int64_t count = graph_engine_count(
-        &(Issue){executor, &cursor->step, .recipe = recipe, .attempt = &(Attempt){0}});
+    int64_t count = graph_engine_count(executor, recipe);
     for (int64_t engine = recipe->backend.engine_problem == NULL ? LOGGED_ENGINE : 0;
          engine < count; engine++) {
         Trial trial = {.number = (uint64_t)(engine + 2), .engine = engine};
@@ -102,7 +102,7 @@ static void sweep_engines(Executor *executor, const PlanCursor *cursor) {
     }
 }
 
-void executor_sweep_step(Executor *executor, const PlanCursor *cursor) {
+void sweep_step(Executor *executor, const PlanCursor *cursor) {
     Slice function = slice_of(cursor->step.recipe->function->name);
     for (size_t i = 0; i < COUNT_OF(families); i++) {
         if (slice_is_any(function, families[i].functions)) {

@@ -4,8 +4,9 @@
 #include <nvtx3/nvToolsExt.h>
 
 #include "replay/supervisor/supervisor.h"
-#include "replay/worker/executor.h"
 #include "replay/worker/kernel_trace.h"
+#include "replay/worker/step.h"
+#include "replay/worker/sweep.h"
 
 static bool find_gpu(int index, Error *error) {
     int driver = 0;
@@ -80,12 +81,12 @@ static void make_step(Executor *executor, const PlanCursor *cursor) {
     batch_begin_step(&executor->batch, cursor->offset);
     if (channel->trials_done == 0 || cursor->offset != channel->start) {
         Attempt attempt = {0};
-        executor_make_step(executor, cursor, &attempt);
+        step_make(executor, cursor, &attempt);
         batch_end_step(&executor->batch, &attempt, cursor->next);
     }
     if (executor->options->sweep) {
         pressure_lift(&executor->memory.pressure);
-        executor_sweep_step(executor, cursor);
+        sweep_step(executor, cursor);
     }
     nvtxRangePop();
 }
@@ -94,10 +95,12 @@ void worker_main(Plan *plan, const ReplayOptions *options, const Channel *channe
     Executor executor = {
         .options = options,
         .library.log = {channel->own_log, options->relog, &channel->progress->own_log_read},
-        .batch = {channel, .always_careful = options->list_kernels || options->verify ||
-                                             options->check || options->bench || options->sweep ||
-                                             options->repeat > 1 || options->limits_memory},
-        .memory = {options->values, .guarded = options->check || options->sweep},
+        .batch = {channel, .waits_for_every_step = options->list_kernels || options->verify ||
+                                                   options->check || options->bench ||
+                                                   options->sweep || options->repeat > 1 ||
+                                                   options->limits_memory},
+        .scheduler.options = options,
+        .memory = {options->check || options->sweep, .filler.values = &options->values},
     };
     executor.handles.library = &executor.library;
     Error error;

@@ -3,7 +3,7 @@
 import re
 
 import logs
-from support import DATA, SAMPLES, run
+from support import DATA, ROOT, SAMPLES, run
 
 
 def program(*words, **options):
@@ -13,7 +13,7 @@ def program(*words, **options):
 
 
 def main_of(text):
-    return text[text.index("int main(void)") :]
+    return text[text.index("int main(") :]
 
 
 def test_program_has_its_command_names_and_places():
@@ -21,7 +21,7 @@ def test_program_has_its_command_names_and_places():
     assert text.startswith("// cc repro.c -o repro ")
     assert "cudnnSetTensorNdDescriptor(xDesc, CUDNN_DATA_HALF, 4, (int[]){8, 64, 56, 56}," in text
     assert "CUDNN_CONVOLUTION_FWD_ALGO_IMPLICIT_PRECOMP_GEMM, workSpace" in text
-    assert "void *xData = block + 1;" in text
+    assert "void *xData = block + 1 + shift[0]; // aligned to 1 byte" in text
     assert re.findall(r"// call.*", main_of(text)) == ["// call 16, line 131"]
     assert max(map(len, text.splitlines())) <= 100
 
@@ -35,6 +35,30 @@ def test_calls_share_a_function_unless_their_alignment_differs():
     log = "".join(logs.scale(address=0x7F0000000000 + shift) for shift in (0, 512, 4, 4096, 516))
     called = re.findall(r"scale_tensor_(\d)\(", main_of(program("-", stdin=log)))
     assert called == ["1", "1", "2", "1", "2"]
+    shifts = re.findall(r"shifts\((.*?)\)", main_of(program("-", stdin=log)))
+    assert shifts == ["0", "1, 512", "0", "0", "1, 512"]
+
+
+def test_program_holds_the_generator_of_the_kernels_and_the_chosen_data():
+    text = program(
+        "--fill", "uniform", "--scale", 0.1, "--seed", 2**64 - 1, "-", stdin=logs.scale()
+    )
+    assert (ROOT / "kernels/generator.h").read_text() in text
+    assert "(Values){VALUES_UNIFORM, .scale = 0.1, .seed = UINT64_MAX}" in main_of(text)
+
+
+def test_handles_end_with_their_process():
+    main = main_of(program("-", stdin=logs.scale(process=1) + logs.scale(process=2)))
+    assert re.findall(r"handle_on\(\d|release_handle\(\d", main) == [
+        "handle_on(0", "release_handle(0", "handle_on(0",
+    ]  # fmt: skip
+
+
+def test_only_calls_with_a_handle_run_under_memory_pressure():
+    text = program("--all", "--free-memory", "1M", SAMPLES / "wrong_shape.log")
+    pressed = re.findall(r"apply_pressure\(1048576\);\s+cudnnStatus_t status = (\w+)", text)
+    assert "cudnnConvolutionForward" in pressed
+    assert "cudnnSetTensor4dDescriptor" not in pressed
 
 
 def test_a_long_log_gives_a_short_program():
@@ -47,10 +71,10 @@ def test_a_long_log_gives_a_short_program():
 
 def test_a_workspace_grows_on_another_cudnn_unless_strict_or_blamed():
     old = SAMPLES / "half_bwd_filter_algo1-v7605.log"
-    assert "grow(1, &workSpace" in program(old)
-    assert "grow(1, &workSpace" not in program("--strict", old)
+    assert "grow(&workSpace" in program(old)
+    assert "grow(&workSpace" not in program("--strict", old)
     blamed = (SAMPLES / "wrong_shape.log").read_text().replace("is_valid_spatial_dim", "workspace")
-    assert "grow(1, &workSpace" not in program("-", stdin=blamed)
+    assert "grow(&workSpace" not in program("-", stdin=blamed)
 
 
 def test_a_backward_call_gets_its_forward_call():
@@ -63,8 +87,8 @@ def test_a_backward_call_gets_its_forward_call():
 
 
 def test_options_of_the_program_are_refused_for_other_formats():
-    for words in (["--to", "csv", "--strict"], ["--to", "c", "--free-memory", "search"]):
-        assert run("export", *words, SAMPLES / "wrong_shape.log").returncode == 2
+    for words in (["csv", "--strict"], ["dot", "--seed", 1], ["c", "--free-memory", "search"]):
+        assert run("export", "--to", *words, SAMPLES / "wrong_shape.log").returncode == 2
 
 
 def test_program_claims_no_more_than_the_log_does():

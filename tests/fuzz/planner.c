@@ -47,7 +47,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
                    (JobVisitor){&plan, plan_add_call, true, cut_and_shrink, .keeps_raw = true});
     plan_finish(&plan);
     write_excerpt(nowhere);
-    program_write(nowhere, &plan, &(ExportOptions){.all_calls = true}, NULL, &(uint64_t){0});
+    program_write(nowhere, &plan, &(ExportOptions){.replay.values.scale = 1, .all_calls = true},
+                  NULL, &(uint64_t){0});
     PlanCursor cursor = {0};
     while (plan_next(&plan, &cursor)) {
         results_add(&results, &cursor.step, NULL);

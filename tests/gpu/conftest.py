@@ -40,13 +40,16 @@ def on_gpu(cudnn):
 def run_exported(here, tmp_path):
     """Gives the finished process, which used the library under test and logged into own.log."""
 
-    def go(*words):
+    def go(*words, arguments=(), env=None):
         folder = Path(here["library"]).parent
         path = [folder, *folder.glob("../../*/lib"), os.environ.get("LD_LIBRARY_PATH", "")]
         environment = logging_into(tmp_path / "own.log") | {
             "LD_LIBRARY_PATH": ":".join(map(str, path))
         }
         program = build_program(export_program(tmp_path, *words), f"-I{folder.parent}/include")
-        return subprocess.run([program], env=environment, capture_output=True, text=True)
+        environment |= env or {}
+        return subprocess.run(
+            [program, *arguments], env=environment, capture_output=True, text=True
+        )
 
     return go

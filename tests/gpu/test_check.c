@@ -67,11 +67,11 @@ static void expect(Plant plant, const char *fault) {
         put(&plant, A_AT + 4 * i, 1);
         put(&plant, B_AT + 4 * i, 1);
     }
-    CallBuffers call = {&(Step){.place.number = 1},
-                        &recipe,
-                        {placements, 3, 3},
-                        .block = plant.block,
-                        .bytes = BLOCK};
+    PlacedBuffers call = {&(Step){.place.number = 1},
+                          &recipe,
+                          {placements, 3, 3},
+                          .block = plant.block,
+                          .bytes = BLOCK};
     Checker checker = {0};
     assert_int_equal(check_begin(&checker, &call), 0);
     multiply(&plant);

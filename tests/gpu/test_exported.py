@@ -3,19 +3,23 @@
 import importlib.util
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
-from exported import needs_headers
+import logs
+from exported import CUDA, needs_headers
 from support import (
     CORPUS,
     DATA,
     EXPECTED,
+    ROOT,
     SAMPLES,
     SHARED,
     corpus_logs,
     logging_into,
     needs_corpus,
+    replay,
     report,
     run,
     summary,
@@ -92,6 +96,46 @@ def test_program_of_a_healthy_log_makes_its_operations(run_exported, tmp_path, n
 def test_program_adapts_as_a_replay_does(run_exported, on_gpu, log):
     done = run_exported(log)
     assert done.returncode == on_gpu(log)["exit"], done.stdout[-2000:]
+
+
+@pytest.fixture(scope="module")
+def spy(here, tmp_path_factory):
+    """A library that stands in front of the cuDNN under test; see spy.c."""
+    library = tmp_path_factory.mktemp("spy") / "libspy.so"
+    real = Path(here["library"])
+    subprocess.run(
+        ["cc", "-O2", "-shared", "-fPIC", ROOT / "tests/gpu/spy.c", "-o", library, real]
+        + [f"-I{real.parent.parent}/include", f"-I{CUDA}/include", f"-L{CUDA}/lib64", "-lcudart"]
+        + [f"-Wl,-rpath,{real.parent}:{CUDA}/lib64"],
+        check=True,
+    )
+    return library
+
+
+SHIFTED = "".join(
+    logs.scale((3, 5, 333, 333), address=0x7F0000000000 + shift) for shift in (512, 4, 3584, 1028)
+)
+GROWN = (SAMPLES / "half_bwd_filter_algo1-v7605.log").read_text()
+GRAPH = (SAMPLES / "convolution_graph.log").read_text()
+
+
+@pytest.mark.parametrize("text", [SHIFTED, GROWN, GRAPH], ids=["shifted", "grown", "graph"])
+@pytest.mark.parametrize(
+    ("exported_with", "run_with"),
+    [([], []), (["--fill", "normal", "--seed", "5"], ["--seed=9", "--scale", "0.3"])],
+    ids=["default", "chosen"],
+)
+def test_program_has_the_bytes_and_alignment_of_the_replay(
+    run_exported, spy, tmp_path, text, exported_with, run_with
+):
+    log, replayed, exported = (tmp_path / name for name in ("log", "replayed", "exported"))
+    log.write_text(text)
+    result = replay("--cudnn", spy, *exported_with, *run_with, log, env={"SPY_FILE": str(replayed)})
+    environment = {"SPY_FILE": str(exported), "LD_PRELOAD": str(spy)}
+    done = run_exported(*exported_with, log, arguments=run_with, env=environment)
+    assert (result["exit"], done.returncode) == (0, 0), done.stdout
+    assert len(replayed.read_text().splitlines()) >= 4
+    assert exported.read_text() == replayed.read_text()
 
 
 def test_strict_program_keeps_the_logged_workspace(run_exported):

@@ -1,76 +1,78 @@
 // The fill kernels, on a GPU. tests/gpu/test_process.py runs this.
 #include <cuda_runtime_api.h>
-#include <math.h>
 
+#include "base/memory.h"
 #include "kernels/fill.h"
 #include "replay/plan/values.h"
 #include "tests/unit/unit.h"
 
 enum { BYTES = 100000, GUARD = 0xee };
 
-static unsigned char host[BYTES];
+typedef struct {
+    size_t offset, bytes;
+    Generator generator;
+} Part;
 
-static char *guarded_buffer(void) {
-    void *buffer = NULL;
-    assert_int_equal(cudaMalloc(&buffer, BYTES), cudaSuccess);
-    assert_int_equal(cudaMemset(buffer, GUARD, BYTES), cudaSuccess);
-    return buffer;
-}
-
-static void read_back(void *buffer) {
-    assert_int_equal(cudaMemcpy(host, buffer, BYTES, cudaMemcpyDeviceToHost), cudaSuccess);
-    cudaFree(buffer);
-}
-
-static void fill_floats(size_t offset, size_t count, Content content, uint64_t seed) {
-    Fill fill = fill_for(api_data_type(API_DATA_FLOAT), content);
-    char *buffer = guarded_buffer();
-    FillJob job = {buffer + offset, count * sizeof(float), fill.keep, fill.set, seed};
-    assert_int_equal(fill_random(&job, 1, NULL), cudaSuccess);
-    read_back(buffer);
-}
-
-static size_t count_negative_floats(size_t offset, size_t count) {
-    size_t negative = 0;
-    for (size_t i = 0; i < count; i++) {
-        float value = 0;
-        memcpy(&value, host + offset + i * sizeof value, sizeof value);
-        assert_true(fabsf(value) >= 0.125F && fabsf(value) < 2);
-        negative += value < 0;
+// Fills the parts in order, on the GPU and on the host, and compares the whole blocks.
+static void assert_same_as_host(const Part *parts, size_t count, Values values) {
+    static unsigned char expected[BYTES];
+    static unsigned char actual[BYTES];
+    char *block = NULL;
+    assert_int_equal(cudaMalloc((void **)&block, BYTES), cudaSuccess);
+    assert_int_equal(cudaMemset(block, GUARD, BYTES), cudaSuccess);
+    memset(expected, GUARD, BYTES);
+    Filler filler = {.values = &values};
+    for (size_t p = 0; p < count; p++) {
+        const Part *part = &parts[p];
+        filler_add(&filler, block + part->offset, part->bytes, &part->generator, p);
+        for (size_t at = 0; at < part->bytes; at += sizeof(Chunk)) {
+            Chunk chunk = generate_chunk(&part->generator, &values, generator_seed(p, &values),
+                                         at / sizeof chunk);
+            memcpy(expected + part->offset + at, &chunk,
+                   part->bytes - at < sizeof chunk ? part->bytes - at : sizeof chunk);
+        }
     }
-    return negative;
+    assert_int_equal(filler_flush(&filler), cudaSuccess);
+    assert_int_equal(cudaMemcpy(actual, block, BYTES, cudaMemcpyDeviceToHost), cudaSuccess);
+    assert_memory_equal(actual, expected, BYTES);
+    cudaFree(block);
 }
 
-TEST(floats_are_valid_at_any_alignment_and_stay_inside_their_buffer) {
-    const size_t count = 20001;
+static Generator generator_for(int type) {
+    Fill fill = fill_for(api_data_type(type), CONTENT_ANY);
+    return fill_generator(&fill);
+}
+
+TEST(every_type_and_distribution_has_the_bits_of_the_host) {
+    const int types[] = {API_DATA_DOUBLE,   API_DATA_FLOAT,    API_DATA_HALF, API_DATA_BFLOAT16,
+                         API_DATA_FP8_E4M3, API_DATA_FP8_E5M2, API_DATA_INT8};
+    const double scales[] = {1, -0.3, 1e5, 1e-6, 1e-41, 1e-310};
+    for (size_t t = 0; t < COUNT_OF(types); t++) {
+        for (Distribution d = VALUES_DEFAULT; d <= VALUES_ZEROS; d++) {
+            for (size_t s = 0; s < COUNT_OF(scales); s++) {
+                assert_same_as_host(&(Part){16, 80008, generator_for(types[t])}, 1,
+                                    (Values){d, scales[s], s});
+            }
+        }
+    }
+}
+
+TEST(alignment_changes_no_byte_and_nothing_outside_the_buffer_is_written) {
+    Fill ramp = fill_with_ramp(api_data_type(API_DATA_INT32), 1, 3, 5);
     for (size_t offset = 16; offset <= 33; offset++) {
-        fill_floats(offset, count, CONTENT_ANY, 1);
-        assert_in_range(count_negative_floats(offset, count), count * 45 / 100, count * 55 / 100);
-        assert_int_equal(host[offset - 1], GUARD);
-        assert_int_equal(host[offset + count * sizeof(float)], GUARD);
+        const Part parts[] = {{offset, 40004, generator_for(API_DATA_FLOAT)},
+                              {50000 + offset, 44, fill_generator(&ramp)}};
+        assert_same_as_host(parts, COUNT_OF(parts), (Values){.scale = 1});
+        assert_same_as_host(parts, COUNT_OF(parts), (Values){VALUES_NORMAL, .scale = 1});
     }
 }
 
-TEST(variances_are_positive) {
-    fill_floats(0, 1000, CONTENT_POSITIVE, 1);
-    assert_int_equal(count_negative_floats(0, 1000), 0);
-}
-
-TEST(the_seed_decides_the_values) {
-    unsigned char first[64];
-    fill_floats(0, 16, CONTENT_ANY, 1);
-    memcpy(first, host, sizeof first);
-    fill_floats(0, 16, CONTENT_ANY, 1);
-    assert_memory_equal(first, host, sizeof first);
-    fill_floats(0, 16, CONTENT_ANY, 2);
-    assert_memory_not_equal(first, host, sizeof first);
-}
-
-TEST(ramps_wrap_round) {
-    char *buffer = guarded_buffer();
-    assert_int_equal(fill_ramp(buffer, 4, sizeof(int32_t), 1, 3, 5, NULL), cudaSuccess);
-    read_back(buffer);
-    const int32_t expected[] = {1, 4, 2, 0};
-    assert_memory_equal(host, expected, sizeof expected);
-    assert_int_equal(host[sizeof expected], GUARD);
+TEST(where_buffers_overlap_the_last_one_wins) {
+    Part parts[3 * FILL_MOST_JOBS];
+    for (size_t i = 0; i < COUNT_OF(parts); i++) {
+        parts[i] = (Part){i % 50 * 1024, i % 7 == 0 && i > 30 ? 3000 : 1000,
+                          generator_for(i % 3 == 0 ? API_DATA_INT8 : API_DATA_HALF)};
+    }
+    assert_same_as_host(parts, COUNT_OF(parts), (Values){.scale = 1});
+    assert_same_as_host(parts, COUNT_OF(parts), (Values){VALUES_UNIFORM, .scale = 1});
 }

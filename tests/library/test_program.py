@@ -62,6 +62,24 @@ def test_program_succeeds_below_the_limit(tmp_path):
     assert subprocess.run([program], capture_output=True).returncode == 0
 
 
+def test_program_refuses_bad_options(tmp_path):
+    program = build_program(export_program(tmp_path, DATA / "tensor_too_large.log"))
+    bad = [
+        "--fill twos",
+        "--scale nan",
+        "--scale 1x",
+        "--scale=",
+        "--seed -1",
+        "--seed",
+        "--other 1",
+    ]
+    for words in [*bad, f"--seed {2**64}"]:
+        done = subprocess.run([program, *words.split()], capture_output=True, text=True)
+        assert (done.returncode, done.stdout, done.stderr[:6]) == (2, "", "usage:"), words
+    good = [program, "--fill=ones", "--scale", "-2.5", "--seed", "7"]
+    assert subprocess.run(good, capture_output=True).returncode == 1
+
+
 def test_a_refused_descriptor_costs_only_its_call(tmp_path):
     refused = logs.record(
         "cudnnGetTensorSizeInBytes", *logs.tensor("tensorDesc", (2**20, 2**20, 1, 1), (1,) * 4)

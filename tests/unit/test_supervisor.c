@@ -7,8 +7,8 @@
 
 enum { CALLS = 9, TROUBLED_CALL = 6 };
 
-// Stands for the GPU work of one call. `careful` is set when calls are waited for one by one.
-static void (*trouble)(bool careful);
+// Stands for the GPU work of one call. `one_by_one` is set when calls are waited for one by one.
+static void (*trouble)(bool one_by_one);
 static bool in_batches;
 
 static void worker(Plan *plan, const ReplayOptions *options, const Channel *channel) {
@@ -19,12 +19,12 @@ static void worker(Plan *plan, const ReplayOptions *options, const Channel *chan
     while (plan_next(plan, &cursor)) {
         progress->step = cursor.offset;
         progress->ticks++;
-        bool careful = !in_batches || cursor.offset < channel->careful_until;
+        bool one_by_one = !in_batches || cursor.offset < channel->one_by_one_until;
         if (cursor.step.place.number == TROUBLED_CALL) {
-            trouble(careful);
+            trouble(one_by_one);
         }
-        progress->others_pending = !careful;
-        progress->confirmed = careful ? cursor.next : progress->confirmed;
+        progress->others_pending = !one_by_one;
+        progress->confirmed = one_by_one ? cursor.next : progress->confirmed;
     }
     channel_send(channel, MESSAGE_DONE, NULL, 0);
 }
@@ -44,19 +44,19 @@ static void assert_only_the_troubled_call_fails(double time_limit, const char *m
     planned_free(&planned);
 }
 
-static void crash(bool careful) {
-    (void)careful;
+static void crash(bool one_by_one) {
+    (void)one_by_one;
     raise(SIGKILL);
 }
 
-static void crash_only_in_a_batch(bool careful) {
-    if (!careful) {
+static void crash_only_in_a_batch(bool one_by_one) {
+    if (!one_by_one) {
         raise(SIGKILL);
     }
 }
 
-static void hang(bool careful) {
-    (void)careful;
+static void hang(bool one_by_one) {
+    (void)one_by_one;
     pause();
 }
 

@@ -1,0 +1,190 @@
+#include "replay/actions/call_actions.h"
+
+#include "replay/verdict/judge.h"
+
+typedef struct {
+    const ReplayOptions *options;
+    const ScheduledCall *call;
+    const Recipe *recipe;
+    Actions *actions;
+} Lowering;
+
+// The result is valid until the next action is added.
+static Action *add(const Lowering *lowering, ActionKind kind) {
+    VECTOR_PUSH(lowering->actions, ((Action){.kind = kind}));
+    return &lowering->actions->items[lowering->actions->count - 1];
+}
+
+static When when_adapting(const ReplayOptions *options, const Step *step) {
+    return options->strict                               ? WHEN_NEVER
+           : step->place.thread->process->device == NULL ? WHEN_ALWAYS
+                                                         : WHEN_ON_OTHER_MACHINE;
+}
+
+// With another engine, a call would not be the one that failed.
+When when_engine_may_change(const ReplayOptions *options, const Step *step) {
+    if (step->logged->failed || options->strict) {
+        return WHEN_NEVER;
+    }
+    return step->recipe->backend.engine_problem != NULL ? WHEN_ALWAYS
+                                                        : when_adapting(options, step);
+}
+
+static bool has_logged_sizes(const Lowering *lowering) {
+    return lowering->call->purpose == PURPOSE_LOGGED && !lowering->recipe->from_message;
+}
+
+// A size stays as logged whenever the logged failure may have been about it.
+static When when_growing(const Lowering *lowering, const Buffer *buffer) {
+    const Step *step = lowering->call->step;
+    if (!buffer_can_grow(lowering->recipe, buffer)) {
+        return WHEN_NEVER;
+    }
+    return !has_logged_sizes(lowering)               ? WHEN_ALWAYS
+           : failure_may_be_about_size(step->logged) ? WHEN_NEVER
+                                                     : when_adapting(lowering->options, step);
+}
+
+static void add_preparation(const Lowering *lowering) {
+    const Recipe *recipe = lowering->recipe;
+    if (recipe->function->reissue == REISSUE_GRAPH) {
+        bool is_trial = lowering->call->purpose == PURPOSE_TRIAL;
+        When other_engine = when_engine_may_change(lowering->options, lowering->call->step);
+        add(lowering, ACTION_PREPARE)->when = is_trial ? WHEN_NEVER : other_engine;
+        Action *action = add(lowering, ACTION_SIZE_WORKSPACE);
+        action->when = is_trial ? WHEN_ALWAYS : other_engine;
+        action->buffer = recipe->buffer_count - 1;
+        return;
+    }
+    add(lowering, ACTION_PREPARE);
+    for (size_t i = 0; i < recipe->buffer_count; i++) {
+        When when = when_growing(lowering, &recipe->buffers[i]);
+        if (when != WHEN_NEVER) {
+            *add(lowering, ACTION_GROW) =
+                (Action){ACTION_GROW, when, i, .is_adaptation = has_logged_sizes(lowering)};
+        }
+    }
+}
+
+// The data follows from the buffer's name and not from its address, so a call gets the same data in
+// any log. A backward call has to see the inputs from which its state was made, so it uses the name
+// that the buffer has in the forward call.
+static uint64_t seed_of(const Recipe *recipe, const Buffer *buffer) {
+    const char *name = buffer->name;
+    for (const Recipe *earlier = recipe->forward;
+         earlier != NULL && earlier->skip_reason == NULL && buffer->address != ADDRESS_NOT_LOGGED;
+         earlier = earlier->forward) {
+        for (size_t i = 0; i < earlier->buffer_count; i++) {
+            name = earlier->buffers[i].address == buffer->address ? earlier->buffers[i].name : name;
+        }
+    }
+    return (uint32_t)hash_slice(0, slice_of(name));
+}
+
+static void add_fills(const Lowering *lowering) {
+    const Recipe *recipe = lowering->recipe;
+    for (int round = 0; round < FILL_ROUNDS; round++) {
+        for (size_t i = 0; i < recipe->buffer_count; i++) {
+            const Buffer *buffer = &recipe->buffers[i];
+            if (fill_round(&buffer->fill) != round ||
+                ((buffer->is_null || buffer->bytes == 0) &&
+                 when_growing(lowering, buffer) == WHEN_NEVER)) {
+                continue;
+            }
+            bool is_list = buffer->fill.kind == FILL_LIST;
+            Action *action = add(lowering, is_list ? ACTION_UPLOAD : ACTION_FILL);
+            action->buffer = i;
+            if (!is_list) {
+                action->generator = fill_generator(&buffer->fill);
+                action->seed = seed_of(recipe, buffer);
+            }
+        }
+    }
+}
+
+// A translation takes the slots of the call that it stands for, in the order of its own buffers.
+static void add_state_copies(const Lowering *lowering, ActionKind kind) {
+    const Recipe *recipe = lowering->recipe;
+    size_t state = 0;
+    for (size_t i = 0; i < recipe->buffer_count && state < lowering->call->state.count; i++) {
+        Role role = recipe->buffers[i].role;
+        if (!buffer_has_slot(recipe, &recipe->buffers[i])) {
+            continue;
+        }
+        bool is_kept =
+            role == ROLE_STATE_OUT || (role == ROLE_STATE_UPDATE && lowering->call->keeps_state);
+        if (kind == ACTION_KEEP_STATE ? is_kept : role != ROLE_STATE_OUT) {
+            *add(lowering, kind) = (Action){kind, .buffer = i, .state = state};
+        }
+        state++;
+    }
+}
+
+// Atomic additions happen in any order, and a dropout's generator moves on with every call.
+static bool may_vary(const Lowering *lowering) {
+    const Recipe *recipe = lowering->recipe;
+    const Operation *operation = lowering->call->step->recipe->operation;
+    return lowering->call->purpose == PURPOSE_TRIAL || operation->choice.nondeterministic ||
+           recipe->uses_random_states || recipe->sums_atomically ||
+           recipe->ranking.function != NULL || operation == &further_operations ||
+           algorithm_uses_atomics(operation->choice.algorithm) ||
+           slice_is_any(slice_of(recipe->function->name),
+                        "cudnnSpatialTfSamplerBackward|cudnnSpatialTfGridGeneratorBackward") ||
+           (strcmp(recipe->function->name, "cudnnPoolingBackward") == 0 &&
+            strstr(operation->problem.parameters, "pooling_max,") != NULL);
+}
+
+static bool fills_cuda_graph(const ApiFunction *function) {
+    return function->reissue == REISSUE_GRAPH && strcmp(function->name, "cudnnBackendExecute") != 0;
+}
+
+// Whether --check, --repeat and --bench apply to the call.
+static bool is_examined(const Lowering *lowering) {
+    const Recipe *recipe = lowering->recipe;
+    bool has_memory = false;
+    for (size_t i = 0; i < recipe->buffer_count; i++) {
+        has_memory |= !recipe->buffers[i].is_null;
+    }
+    return has_memory && recipe->function->class == CALL_COMPUTE &&
+           lowering->call->purpose != PURPOSE_FORWARD && !fills_cuda_graph(recipe->function);
+}
+
+void lower_call(const ReplayOptions *options, const ScheduledCall *call, const Recipe *recipe,
+                Actions *actions) {
+    const Lowering lowering = {options, call, recipe, actions};
+    bool is_trial = call->purpose == PURPOSE_TRIAL;
+    bool examined = is_examined(&lowering);
+    bool checked = examined && (options->check || is_trial);
+    actions->count = 0;
+    add_preparation(&lowering);
+    if (recipe->buffer_count > 0) {
+        add(&lowering, ACTION_PLACE);
+        if (options->check || options->sweep) {
+            add(&lowering, ACTION_POISON);
+        }
+    }
+    add_fills(&lowering);
+    add_state_copies(&lowering, ACTION_RESTORE_STATE);
+    add(&lowering, ACTION_BIND);
+    if (checked) {
+        add(&lowering, ACTION_SNAPSHOT);
+    }
+    if (call->under_pressure) {
+        add(&lowering, ACTION_APPLY_PRESSURE);
+    }
+    add(&lowering, ACTION_CALL);
+    if (fills_cuda_graph(recipe->function)) {
+        add(&lowering, ACTION_LAUNCH_GRAPH);
+    }
+    add(&lowering, ACTION_REPORT);
+    add_state_copies(&lowering, ACTION_KEEP_STATE);
+    if (checked) {
+        add(&lowering, ACTION_CHECK)->may_vary = may_vary(&lowering);
+    }
+    if (examined && !is_trial && options->repeat > 1) {
+        add(&lowering, ACTION_REPEAT)->rounds = options->repeat;
+    }
+    if (examined && (is_trial || options->bench)) {
+        add(&lowering, ACTION_TIME);
+    }
+}

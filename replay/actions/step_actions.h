@@ -1,0 +1,62 @@
+// The replay's policy is decided in this layer, without CUDA or cuDNN. The worker carries out the
+// resulting actions, and the C export prints them.
+//
+// This file has what depends on earlier steps: handles, streams, state and memory pressure. Its
+// actions become the statements of an exported main(). call_actions.h has the inside of one call.
+#pragma once
+
+#include "replay/actions/handle_table.h"
+#include "replay/actions/state_table.h"
+#include "replay/protocol/options.h"
+
+typedef enum {
+    PURPOSE_LOGGED,  // the step's own call
+    PURPOSE_FORWARD, // it makes the state that the step's call lacks
+    PURPOSE_TRIAL,   // it is one choice of a sweep
+} Purpose;
+
+typedef struct {
+    const Step *step;
+    const uint64_t *addresses;
+    const Recipe *recipe;
+    Purpose purpose;
+    int handle;          // the slot of the handle that it uses, makes or destroys; or NO_SLOT
+    int stream;          // the number of the stream that the handle is set to
+    int stream_argument; // the number of the stream that it takes as an argument, if it does
+    StateSlots state;
+    bool keeps_state;    // a later call reads its state
+    bool under_pressure; // see --free-memory
+} ScheduledCall;
+
+typedef enum {
+    STEP_RELEASE_HANDLE, // destroy the handle in the slot, if it holds one
+    STEP_LIFT_PRESSURE,  // give back the memory that --free-memory has taken
+    STEP_CALL,
+    STEP_DROP_STATE, // empty the slots
+} StepActionKind;
+
+typedef struct {
+    StepActionKind kind;
+    union {
+        int handle;
+        ScheduledCall call;
+        StateSlots dropped;
+    };
+} StepAction;
+
+// Start with a Scheduler that is zeroed but for `options`.
+typedef struct {
+    const ReplayOptions *options;
+    VECTOR(StepAction) actions; // for the latest step
+    const LogProcess *process;
+    HandleTable handles;
+    StateTable states;
+    Map prepared; // the calls that have run under pressure
+} Scheduler;
+
+// Replaces `actions` with those of the step. They point into the cursor, and assume that every
+// call succeeds; state_table_lose corrects that.
+void schedule_step(Scheduler *scheduler, const PlanCursor *cursor);
+// Gives a variant of the step's call for a sweep. It leaves no state and is never under pressure.
+ScheduledCall schedule_trial(Scheduler *scheduler, const PlanCursor *cursor, const Recipe *recipe);
+void scheduler_free(Scheduler *scheduler);

@@ -1,0 +1,12 @@
+// Reissues the calls of the graph API.
+#pragma once
+
+#include "replay/worker/submission.h"
+
+// The first is for the calls that run an execution plan, the second for cudnnBackendFinalize.
+extern const CallKind graph_call, finalize_call;
+
+// Launches the CUDA graph that the call has filled, and waits for it.
+bool graph_call_launch(Submission *submission);
+// How many engines cuDNN has for the recipe's graph, or 0 if the graph cannot be built.
+int64_t graph_engine_count(Executor *executor, const Recipe *recipe);

@@ -1,0 +1,6 @@
+// Reissues a call of the legacy API.
+#pragma once
+
+#include "replay/worker/submission.h"
+
+extern const CallKind legacy_call;

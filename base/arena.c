@@ -1,5 +1,7 @@
 #include "base/arena.h"
 
+#include <ctype.h>
+
 #include "base/memory.h"
 #include "base/paged_memory.h"
 #include "base/text.h"
@@ -30,6 +32,14 @@ void arena_add_block(Arena *arena, size_t size) {
 const char *arena_copy(Arena *arena, Slice text) {
     char *copy = ARENA_NEW(arena, char, text.size + 1);
     return text.size > 0 ? memcpy(copy, text.data, text.size) : copy;
+}
+
+const char *arena_lowercase(Arena *arena, Slice text) {
+    char *copy = ARENA_NEW(arena, char, text.size + 1);
+    for (size_t i = 0; i < text.size; i++) {
+        copy[i] = (char)tolower((unsigned char)text.data[i]);
+    }
+    return copy;
 }
 
 const char *arena_printf(Arena *arena, const char *format, ...) {

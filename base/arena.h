@@ -38,6 +38,7 @@ __attribute__((returns_nonnull)) static inline void *arena_alloc(Arena *arena, s
 
 // A NUL-terminated copy.
 const char *arena_copy(Arena *arena, Slice text);
+const char *arena_lowercase(Arena *arena, Slice text);
 const char *arena_printf(Arena *arena, const char *format, ...)
     __attribute__((format(printf, 2, 3)));
 

@@ -3,6 +3,7 @@
 
 #include "cli/output.h"
 #include "cli/replaying.h"
+#include "replay/search/reducer.h"
 #include "report/replay/reduce_report.h"
 
 static const int stopping_signals[] = {SIGINT, SIGTERM, SIGHUP};

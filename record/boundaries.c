@@ -29,14 +29,16 @@ static bool opens_a_call(Slice rest, FunctionNames *names, int *trials_left) {
     }
     Slice body = rest;
     slice_take_until(&rest, "! CuDNN (v", &body);
-    CallClass class = function_of_record(names, record.function, body)->class;
+    const Function *function = function_of_record(names, record.function, body);
+    CallClass class = function->class;
     if (class == CALL_INTERNAL || class == CALL_BYSTANDER ||
         slice_find(body, "! Process=") == NULL ||
         slice_find(body, "status: type=cudnnStatus_t") != NULL) {
         return false;
     }
-    if (*trials_left > 0 && (slice_starts_with(record.function, "cudnnConvolution") ||
-                             slice_ends_with(record.function, "MaxCount"))) {
+    if (*trials_left > 0 &&
+        ((function->row != NULL && function->row->convolves != DIRECTION_NONE) ||
+         function_has(function, FUNCTION_COUNTS_ALGORITHMS))) {
         --*trials_left;
         return false;
     }

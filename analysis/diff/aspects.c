@@ -1,9 +1,11 @@
 #include "analysis/diff/aspects.h"
 
+#include "analysis/diff/field_differences.h"
+
 const char *aspect_name(Aspect aspect) {
-    static const char *const names[] = {"outcome",    "algorithm",  "engine",    "knobs",
-                                        "math_type",  "workspace",  "type",      "layout",
-                                        "batch_size", "dimensions", "parameters"};
+    static const char *const names[] = {"outcome",    "algorithm",  "engine",     "knobs",
+                                        "math_type",  "workspace",  "type",       "layout",
+                                        "batch_size", "dimensions", "parameters", "alignment"};
     return names[__builtin_ctz(aspect)];
 }
 
@@ -13,13 +15,14 @@ static bool both_differ(const char *a, const char *b) {
 
 static Aspects aspects_of_choices(const Choice *a, const Choice *b) {
     Aspects aspects = both_differ(a->algorithm, b->algorithm) ? ASPECT_ALGORITHM : 0;
-    // The math type only steers the choice of an engine.
-    if (!a->has_engine || !b->has_engine) {
-        aspects |= both_differ(a->math_type, b->math_type) ? ASPECT_MATH_TYPE : 0;
-    } else if (a->engine != b->engine) {
+    bool both_have_engines = a->has_engine && b->has_engine;
+    // The math type steers the choice of an engine, so another engine already stands for it.
+    if (both_have_engines && a->engine != b->engine) {
         aspects |= ASPECT_ENGINE;
-    } else if (both_differ(a->knobs, b->knobs)) {
+    } else if (both_have_engines && a->knobs_key != b->knobs_key) {
         aspects |= ASPECT_KNOBS;
+    } else if (both_differ(a->math_type, b->math_type)) {
+        aspects |= ASPECT_MATH_TYPE;
     }
     bool workspace = a->has_workspace && b->has_workspace && a->workspace != b->workspace;
     return aspects | (workspace ? ASPECT_WORKSPACE : 0);
@@ -62,7 +65,10 @@ bool failures_are_alike(const Failure *a, const Failure *b) {
 }
 
 Aspects aspects_of_use(const SideProblem *a, const SideProblem *b) {
+    FieldDifferences conditions = differences_of_conditions(a, b);
     return unmatched_choices(a, b) | unmatched_choices(b, a) |
+           (conditions.in_alignment ? ASPECT_ALIGNMENT : 0) |
+           (conditions.in_parameters ? ASPECT_PARAMETERS : 0) |
            (failures_are_alike(a->failure, b->failure) ? 0 : ASPECT_OUTCOME);
 }
 
@@ -95,20 +101,19 @@ bool problem_distance(const Problem *a, const Problem *b, unsigned *distance, As
     for (size_t i = 0; i < a->operand_count; i++) {
         const Tensor *one = &a->operands[i].shape;
         const Tensor *other = &b->operands[i].shape;
-        bool is_filter = slice_is_any(slice_of(a->operands[i].name), "w|dw");
         *aspects |= (one->type != other->type ? ASPECT_TYPE : 0) |
                     (layouts_differ(one, other) ? ASPECT_LAYOUT : 0);
         for (size_t d = 0; d < one->dims.count || d < other->dims.count; d++) {
             if (d >= one->dims.count || d >= other->dims.count ||
                 one->dims.items[d] != other->dims.items[d]) {
-                bool is_batch = d == 0 && !is_filter;
+                bool is_batch = d == 0 && !a->operands[i].is_filter;
                 *aspects |= is_batch ? ASPECT_BATCH_SIZE : ASPECT_DIMENSIONS;
                 *distance += is_batch ? 0 : OTHER_DIMENSION;
             }
         }
     }
-    // A graph's wiring shows in no field, and counts as a parameter.
-    if (*aspects == 0 || both_differ(a->parameters, b->parameters)) {
+    // Whatever does not show in the operands, such as the layout of an RNN, counts as a parameter.
+    if (*aspects == 0 || a->settings_key != b->settings_key) {
         *aspects |= ASPECT_PARAMETERS;
         *distance += OTHER_PARAMETERS;
     }

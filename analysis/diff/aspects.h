@@ -15,7 +15,8 @@ typedef enum {
     ASPECT_BATCH_SIZE = 1 << 8,
     ASPECT_DIMENSIONS = 1 << 9,
     ASPECT_PARAMETERS = 1 << 10,
-    ASPECT_LAST = ASPECT_PARAMETERS,
+    ASPECT_ALIGNMENT = 1 << 11,
+    ASPECT_LAST = ASPECT_ALIGNMENT,
 } Aspect;
 
 typedef unsigned Aspects;

@@ -3,10 +3,16 @@
 // Finding the nearest match takes a look at every problem of the other side.
 enum { MOST_NEAREST_MATCHES = 1000 };
 
+// Damage can make a call unreadable that is whole in the other log.
+static bool unlisted_calls_differ(const Side *a, const Side *b) {
+    return a->unlisted_key != b->unlisted_key && a->job->damage.count == 0 &&
+           b->job->damage.count == 0;
+}
+
 static bool are_equal(const Comparison *comparison, size_t one, size_t other) {
     const Side *a = comparison->sides->list.items[one];
     const Side *b = comparison->sides->list.items[other];
-    bool equal = a->problems.count == b->problems.count &&
+    bool equal = a->problems.count == b->problems.count && !unlisted_calls_differ(a, b) &&
                  failures_are_alike(a->other_failure, b->other_failure);
     for (MachineFact fact = 0; equal && fact < FACT_COUNT; fact++) {
         equal = !machines_differ_in(&comparison->machines[one], &comparison->machines[other], fact);
@@ -119,7 +125,12 @@ static void compare_problem(Comparison *comparison, const Side *side, const Side
             exclusive.lacking = exclusive.lacking != NULL ? exclusive.lacking : other;
             continue;
         }
-        change.aspects |= aspects_of_use(entry, match) | aspects_of_use(previous, match);
+        Aspects aspects = aspects_of_use(entry, match);
+        if (change.sides[0] == NULL && (aspects & (ASPECT_ALIGNMENT | ASPECT_PARAMETERS)) != 0) {
+            change.sides[0] = side;
+            change.sides[1] = other;
+        }
+        change.aspects |= aspects | aspects_of_use(previous, match);
         comparable &= choices_are_comparable(entry, match);
         tuned |= match->tuned;
         previous = match;
@@ -183,10 +194,14 @@ static void add_side_notes(Comparison *comparison, size_t index) {
                  side->name);
     }
     if (side->uncompared_calls > 0) {
-        ADD_NOTE(comparison,
-                 "Of the computing calls of %s, %s could not be compared: they are cut, or past "
-                 "the limit on distinct operations.",
-                 side->name, figure_count(side->uncompared_calls).text);
+        ADD_NOTE(
+            comparison,
+            "Of the computing calls of %s, %s could not be compared field by field: their graph "
+            "is cut or not logged, or they are past the limit on distinct operations.%s",
+            side->name, figure_count(side->uncompared_calls).text,
+            unlisted_calls_differ(side, comparison->sides->list.items[index == 0])
+                ? " What is logged of them differs between the logs."
+                : "");
     }
     if (job->damage.count > 0 && (index == 0 || side->process == NULL)) {
         ADD_NOTE(comparison, "%s is damaged, so calls may be missing%s; summary lists the damage.",

@@ -3,6 +3,7 @@
 
 #include "analysis/diff/aspects.h"
 #include "analysis/diff/divergence.h"
+#include "analysis/diff/field_differences.h"
 #include "analysis/diff/machine.h"
 
 typedef struct {
@@ -14,6 +15,7 @@ typedef struct {
 typedef struct {
     const Problem *problem;
     Aspects aspects;
+    const Side *sides[2]; // the first two whose conditions differ, or NULL
 } Change;
 
 // A problem that some side lacks.
@@ -40,6 +42,12 @@ typedef struct {
 
 Comparison comparison_of(const Sides *sides);
 void comparison_free(Comparison *comparison);
+
+// For a change that has its `sides`.
+static inline FieldDifferences change_differences(const Change *change) {
+    return differences_of_conditions(side_problem(change->sides[0], change->problem),
+                                     side_problem(change->sides[1], change->problem));
+}
 
 static inline bool comparison_differs(const Comparison *comparison) {
     return comparison->groups.count > 1;

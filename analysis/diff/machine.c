@@ -14,6 +14,7 @@ static const struct {
     [FACT_MULTIPROCESSORS] = {"multiprocessors", .title = "multiprocessors"},
     [FACT_MEMORY] = {"memory", .title = "memory"},
     [FACT_DRIVER] = {"driver", .title = "CUDA driver"},
+    [FACT_TF32_OVERRIDE] = {"tf32_override", .title = "NVIDIA_TF32_OVERRIDE"},
     [FACT_DRIVER_VERSION] = {"driver_version", .title = "driver"},
     [FACT_CUDNN_LIBRARY] = {"cudnn_library", .title = "cuDNN library", "libcudnn."},
     [FACT_RUNTIME_LIBRARY] = {"runtime_library", .title = "CUDA runtime", "libcudart"},
@@ -86,6 +87,13 @@ static const char *fact_of(const Side *side, MachineFact fact, Arena *arena) {
     Values found = {0};
     for (size_t i = 0; fact == FACT_CUDNN && i < side->versions.count; i++) {
         add_value(&found, arena_printf(arena, "%s", figure_version(side->versions.items[i]).text));
+    }
+    static const char *const overrides[] = {[TF32_NOT_OVERRIDDEN] = "unset",
+                                            [TF32_FORCED_OFF] = "0",
+                                            [TF32_FORCED_ON] = "1",
+                                            [TF32_OTHER_VALUE] = "another value"};
+    for (size_t i = 0; fact == FACT_TF32_OVERRIDE && i < COUNT_OF(overrides); i++) {
+        add_value(&found, (side->tf32_overrides >> i & 1) != 0 ? overrides[i] : NULL);
     }
     for (size_t i = 0; i < side->devices.count; i++) {
         add_value(&found, device_fact(side->devices.items[i], fact, arena));

@@ -10,6 +10,7 @@ typedef enum {
     FACT_MULTIPROCESSORS,
     FACT_MEMORY,
     FACT_DRIVER,
+    FACT_TF32_OVERRIDE,
     // Only a recording has these.
     FACT_DRIVER_VERSION,
     FACT_CUDNN_LIBRARY,

@@ -4,6 +4,8 @@
 
 // Past this many pairs of a thread and a problem, a side's order is followed no further.
 enum { MOST_APPEARANCES = 100000 };
+// Of one problem, and of one side. A cumulative average has other conditions in every step.
+enum { MOST_VARIANTS = 64, MOST_VARIANTS_OF_SIDE = 500000 };
 
 static Side *add_side(Sides *sides, Job *job, const LogProcess *process) {
     Side *side = memory_zeroed(1, sizeof(Side));
@@ -27,8 +29,7 @@ static Side *side_of(Sides *sides, const CallPlace *place) {
 }
 
 static bool is_comparable(const Operation *operation) {
-    return operation != NULL && operation != &further_operations &&
-           strcmp(operation->problem.kind, "unknown_graph") != 0;
+    return operation != NULL && operation->problem.is_readable;
 }
 
 static void note_appearance(Side *side, const CallPlace *place, const Problem *problem) {
@@ -48,6 +49,50 @@ static void note_appearance(Side *side, const CallPlace *place, const Problem *p
     sequence->order_key = hash_number(sequence->order_key, problem->key);
 }
 
+// Whether the side has not run the call under these conditions before.
+static bool is_new_variant(Side *side, uint64_t key) {
+    if (side->variants.count >= MOST_VARIANTS_OF_SIDE || map_get(&side->variants, key) != NULL) {
+        return false;
+    }
+    map_put(&side->variants, key, side);
+    return true;
+}
+
+static void add_problem(Sides *sides, Side *side, Catalog *catalog, const Call *call) {
+    const Problem *problem = &catalog_operation(catalog, call)->problem;
+    SideProblem *entry = map_get(&side->by_problem, problem->key);
+    if (entry == NULL) {
+        entry = ARENA_NEW(&side->arena, SideProblem, 1);
+        *entry = (SideProblem){.problem = problem,
+                               .first = call->place,
+                               .fields = field_store_problem(&sides->fields, catalog, call)};
+        map_put(&side->by_problem, problem->key, entry);
+        VECTOR_PUSH(&side->problems, entry);
+    }
+    note_appearance(side, &call->place, problem);
+    uint64_t key = hash_number(problem->key, catalog_conditions_key(catalog, call));
+    if (!is_new_variant(side, key)) {
+        return;
+    }
+    entry->variants_key += key;
+    const FieldList *conditions = entry->variants.count < MOST_VARIANTS
+                                      ? field_store_conditions(&sides->fields, catalog, call)
+                                      : NULL;
+    if (conditions != NULL) {
+        VECTOR_PUSH(&entry->variants, conditions);
+    } else {
+        entry->lacks_variants = true;
+    }
+}
+
+static void add_unlisted(Side *side, Catalog *catalog, const Call *call) {
+    uint64_t key = hash_number(catalog_entry(catalog, call)->operation_key,
+                               catalog_conditions_key(catalog, call));
+    if (!call->parts.items[0].cut && is_new_variant(side, key)) {
+        side->unlisted_key += key;
+    }
+}
+
 static bool add_call(void *context, const Call *call) {
     Sides *sides = context;
     const LogProcess *process = call->place.thread->process;
@@ -60,15 +105,20 @@ static bool add_call(void *context, const Call *call) {
         Job *job = sides->jobs.items[sides->jobs.count - 1];
         const Operation *operation = usage_add(&side->usage, call, &job->catalog);
         if (is_comparable(operation)) {
-            note_appearance(side, &call->place, &operation->problem);
+            add_problem(sides, side, &job->catalog, call);
+        } else {
+            add_unlisted(side, &job->catalog, call);
         }
-    } else if (call_failed(call) || function_is(call->place.function, "cudnnCreate")) {
+        // Before version 8 the variable is not logged, and has no effect.
+        side->tf32_overrides |= call->version >= 8000 ? 1U << call->tf32_override : 0;
+    } else if (call_failed(call) ||
+               function_is_reissued_as(call->place.function, REISSUE_CREATE_HANDLE)) {
         side_of(sides, &call->place);
     }
     return true;
 }
 
-static void list_problems(Side *side) {
+static void list_choices(Side *side) {
     side->uncompared_calls = side->usage.unlisted.count;
     for (size_t i = 0; i < side->usage.operations.count; i++) {
         const OperationUse *use = side->usage.operations.items[i];
@@ -78,12 +128,6 @@ static void list_problems(Side *side) {
             continue;
         }
         SideProblem *entry = map_get(&side->by_problem, problem->key);
-        if (entry == NULL) {
-            entry = ARENA_NEW(&side->arena, SideProblem, 1);
-            *entry = (SideProblem){.problem = problem, .first = use->first};
-            map_put(&side->by_problem, problem->key, entry);
-            VECTOR_PUSH(&side->problems, entry);
-        }
         if (use->used) {
             VECTOR_PUSH(&entry->used, use->operation);
         } else {
@@ -128,10 +172,11 @@ static void list_machine(Side *side) {
 
 static void side_finish(Side *side) {
     usage_finish(&side->usage, &side->job->failures);
-    list_problems(side);
+    list_choices(side);
     attach_failures(side);
     list_machine(side);
     map_free(&side->appeared);
+    map_free(&side->variants);
     if (side->process != NULL) {
         bool with_file = side->job->files.count > 1;
         side->name = arena_printf(&side->arena, "process %" PRIu64 "%s%s", side->process->id,
@@ -188,6 +233,7 @@ void sides_free(Sides *sides) {
         }
         for (size_t i = 0; i < side->problems.count; i++) {
             VECTOR_FREE(&side->problems.items[i]->used);
+            VECTOR_FREE(&side->problems.items[i]->variants);
         }
         VECTOR_FREE(&side->sequences);
         VECTOR_FREE(&side->problems);
@@ -196,6 +242,7 @@ void sides_free(Sides *sides) {
         map_free(&side->by_problem);
         map_free(&side->sequence_by_thread);
         map_free(&side->appeared);
+        map_free(&side->variants);
         usage_free(&side->usage);
         arena_free(&side->arena);
         free(side);
@@ -204,6 +251,7 @@ void sides_free(Sides *sides) {
         job_free(sides->jobs.items[i]);
         free(sides->jobs.items[i]);
     }
+    field_store_free(&sides->fields);
     VECTOR_FREE(&sides->list);
     VECTOR_FREE(&sides->jobs);
     map_free(&sides->side_by_process);

@@ -1,6 +1,7 @@
 // One side of a comparison: a whole job, or one of its processes.
 #pragma once
 
+#include "analysis/diff/field_store.h"
 #include "analysis/summary/usage.h"
 
 typedef struct {
@@ -9,6 +10,12 @@ typedef struct {
     VECTOR(const Operation *) used; // without autotuning's trials
     bool tuned;
     const Failure *failure; // its first, or NULL
+
+    const FieldList *fields; // NULL if the store had no room for them
+    // Each set of conditions under which it ran.
+    VECTOR(const FieldList *) variants;
+    uint64_t variants_key; // equal for the same sets
+    bool lacks_variants;   // some were not kept
 } SideProblem;
 
 typedef struct {
@@ -29,15 +36,19 @@ typedef struct {
     bool has_gap;              // so the order in which it first met its problems is not known
     Usage usage;
     VECTOR(Sequence *) sequences;
-
-    // Set by side_finish.
     VECTOR(SideProblem *) problems; // in order of first call
-    const Failure *other_failure;   // the first that belongs to no problem, or NULL
-    uint64_t uncompared_calls;      // unreadable, or past the catalog's limit
+    unsigned tf32_overrides;        // a bit for each Tf32Override that a computing call ran under
+    // A hash of the set of whole calls that are not among the problems, which is all that can be
+    // compared of them.
+    uint64_t unlisted_key;
+
+    // Set once the logs have been read.
+    const Failure *other_failure; // the first that belongs to no problem, or NULL
+    uint64_t uncompared_calls;    // unreadable, or past the catalog's limit
     VECTOR(uint32_t) versions;
     VECTOR(const Device *) devices;
 
-    Map by_problem, sequence_by_thread, appeared;
+    Map by_problem, sequence_by_thread, appeared, variants;
     Arena arena;
 } Side;
 
@@ -46,6 +57,7 @@ typedef struct {
     VECTOR(Side *) list;
     VECTOR(Job *) jobs;
     bool by_process;
+    FieldStore fields;
     Map side_by_process, processes_with_gaps;
 } Sides;
 

@@ -1,9 +1,6 @@
-// Rules about the arguments of the call that failed.
+#include "analysis/findings/argument_rules.h"
+
 #include <inttypes.h>
-
-#include "analysis/findings/rules.h"
-
-enum { VECTOR_ALIGNMENT = 16 };
 
 static bool is_refusal(const Inquiry *inquiry) {
     return inquiry->subject->failure == NULL || status_has(inquiry, "BAD_PARAM|NOT_SUPPORTED");
@@ -17,49 +14,48 @@ static const char *shape_text(const Inquiry *inquiry, Integers dims) {
     return copy;
 }
 
-// A setter has the fields of a descriptor as its own, or its dimensions one by one.
-static bool read_any_tensor(const Field *block, Arena *arena, Tensor *tensor) {
-    static const char *const names[] = {"n", "c", "h", "w"};
-    if (tensor_read(block, arena, tensor)) {
-        return true;
-    }
-    int64_t *dims = ARENA_NEW(arena, int64_t, COUNT_OF(names));
-    *tensor = (Tensor){.dims = {dims, COUNT_OF(names)}};
-    for (size_t i = 0; i < COUNT_OF(names); i++) {
-        if (!field_integer(field_child(block, names[i]), &dims[i])) {
-            return false;
-        }
-    }
-    return true;
-}
-
-static bool say_large_tensor(const Inquiry *inquiry, const Field *block) {
-    Tensor tensor;
+static bool say_if_large(const Inquiry *inquiry, const Tensor *tensor) {
     uint64_t elements = 0;
     uint64_t bytes = 0;
-    if (field_first(block) != NULL && read_any_tensor(block, inquiry->arena, &tensor) &&
-        tensor_elements(&tensor, &elements)) {
-        uint64_t reach = tensor_span(&tensor, &bytes) ? bytes * 8 / tensor.type->bits : 0;
-        if (elements > INT32_MAX || reach > INT32_MAX) {
-            return say(inquiry,
-                       "A tensor of %s %s %s elements. The legacy API and many engines take "
-                       "2,147,483,647 at most.",
-                       shape_text(inquiry, tensor.dims),
-                       elements > INT32_MAX ? "has" : "spans, with its strides,",
-                       figure_count(elements > INT32_MAX ? elements : reach).text);
-        }
+    uint64_t reach = tensor_span(tensor, &bytes) ? bytes * 8 / tensor->type->bits : 0;
+    return tensor_elements(tensor, &elements) && (elements > INT32_MAX || reach > INT32_MAX) &&
+           say(inquiry,
+               "A tensor of %s %s %s elements. The legacy API and many engines take "
+               "2,147,483,647 at most.",
+               shape_text(inquiry, tensor->dims),
+               elements > INT32_MAX ? "has" : "spans, with its strides,",
+               figure_count(elements > INT32_MAX ? elements : reach).text);
+}
+
+static bool say_large_argument(const Inquiry *inquiry, const Argument *block) {
+    Tensor tensor;
+    if (argument_first(block) != NULL &&
+        (tensor_of_descriptor(block, inquiry->arena, &tensor) ||
+         tensor_as_set(block, inquiry->arena, &tensor)) &&
+        say_if_large(inquiry, &tensor)) {
+        return true;
     }
-    FOR_EACH_FIELD (field, block) {
-        if (say_large_tensor(inquiry, field)) {
+    FOR_EACH_ARGUMENT (child, block) {
+        if (say_large_argument(inquiry, child)) {
             return true;
         }
     }
     return false;
 }
 
+static bool say_large_tensor(const Inquiry *inquiry) {
+    const Graph *graph = inquiry->subject->graph;
+    for (size_t t = 0; graph != NULL && t < graph->tensor_count; t++) {
+        if (say_if_large(inquiry, &graph->tensors[t]->shape)) {
+            return true;
+        }
+    }
+    return say_large_argument(inquiry, inquiry->subject->arguments);
+}
+
 bool check_tensor_too_large(const Inquiry *inquiry) {
     inquiry->finding->shown = cite_reason(inquiry, "large_?tensor|INT_MAX|INT32_MAX", NULL);
-    return say_large_tensor(inquiry, inquiry->subject->arguments) ||
+    return say_large_tensor(inquiry) ||
            (inquiry->finding->shown &&
             say(inquiry, "A tensor is too large for cuDNN's 32-bit indexes."));
 }
@@ -139,7 +135,7 @@ bool check_misaligned_pointer(const Inquiry *inquiry) {
     bool found = false;
     for (size_t i = 0; i < subject->buffers.count; i++) {
         const CallBuffer *buffer = &subject->buffers.items[i];
-        uint64_t address = buffer_address(subject->addresses, buffer);
+        uint64_t address = buffer_address(buffer, subject->addresses);
         uint64_t alignment = address & (0 - address);
         if (address != 0 && buffer->bytes > 0 &&
             (alignment < buffer->alignment || (named && alignment < VECTOR_ALIGNMENT))) {
@@ -155,28 +151,20 @@ bool check_misaligned_pointer(const Inquiry *inquiry) {
     return found || (named && say(inquiry, "A pointer is less aligned than cuDNN requires."));
 }
 
-// Most other buffers may be left out.
-static bool is_required(const CallBuffer *buffer) {
-    Slice name = slice_without_suffix(slice_of(buffer->name), "Data");
-    return buffer->bytes > 0 &&
-           (buffer->role == ROLE_WORKSPACE || slice_starts_with(name, "tensor ") ||
-            slice_is_any(name,
-                         "x|y|w|dx|dy|dw|src|dest|srcDest|srcDiff|destDiff|weightSpace|bnScale"));
-}
-
 bool check_null_pointer(const Inquiry *inquiry) {
     const Subject *subject = inquiry->subject;
     Text names = {0};
     size_t count = 0;
-    FOR_EACH_FIELD (field, subject->arguments) {
+    FOR_EACH_ARGUMENT (field, subject->arguments) {
         if (slice_is_any(field->name, "handle|xDesc|wDesc|convDesc|rnnDesc|srcDesc|alpha") &&
-            field_is_null(field)) {
+            argument_is_null(field)) {
             text_printf(&names, "%s%.*s", count++ > 0 ? ", " : "", SLICE_ARGS(field->name));
         }
     }
     for (size_t i = 0; i < subject->buffers.count; i++) {
-        if (subject->buffers.items[i].is_null && is_required(&subject->buffers.items[i])) {
-            text_printf(&names, "%s%s", count++ > 0 ? ", " : "", subject->buffers.items[i].name);
+        const CallBuffer *buffer = &subject->buffers.items[i];
+        if (buffer->is_null && buffer->is_required && buffer->bytes > 0) {
+            text_printf(&names, "%s%s", count++ > 0 ? ", " : "", buffer->name);
         }
     }
     bool named = status_has(inquiry, "NULL_POINTER");
@@ -246,8 +234,8 @@ static const char *broken_limit(const Convolution *convolution, Slice algorithm)
 
 bool check_unsupported_algorithm(const Inquiry *inquiry) {
     const Subject *subject = inquiry->subject;
-    Slice algorithm = slice_without_prefix(field_symbol(field_child(subject->arguments, "algo")),
-                                           "CUDNN_CONVOLUTION_");
+    Slice algorithm = slice_without_prefix(
+        argument_symbol(argument_child(subject->arguments, "algo")), "CUDNN_CONVOLUTION_");
     bool refused = status_has(inquiry, "NOT_SUPPORTED");
     if (subject->convolution == NULL || algorithm.size == 0 ||
         (subject->failure != NULL && !refused)) {

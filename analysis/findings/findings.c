@@ -1,8 +1,8 @@
 #include "analysis/findings/findings.h"
 
-#include "analysis/findings/rules.h"
-#include "base/pattern.h"
-#include "model/graph/graph_reader.h"
+#include "analysis/findings/argument_rules.h"
+#include "analysis/findings/log_rules.h"
+#include "analysis/findings/machine_rules.h"
 #include "model/job/not_a_log.h"
 
 // Later failures mostly follow from the first.
@@ -84,97 +84,18 @@ static const Rule rules[] = {
      .advice = "Destroy them, or make them once and keep them."},
 };
 
-bool say(const Inquiry *inquiry, const char *format, ...) {
-    va_list arguments;
-    va_start(arguments, format);
-    text_separate(&inquiry->finding->message, " ");
-    text_vprintf(&inquiry->finding->message, format, arguments);
-    va_end(arguments);
-    return true;
-}
-
-void cite(const Inquiry *inquiry, const char *file, uint64_t line, const char *message) {
-    Finding *finding = inquiry->finding;
-    if (finding->evidence_count < MOST_FINDING_EVIDENCE) {
-        finding->evidence[finding->evidence_count++] =
-            (FindingEvidence){file, line, arena_printf(inquiry->arena, "%.400s", message)};
-    }
-}
-
-bool status_has(const Inquiry *inquiry, const char *parts) {
-    Slice cursor = slice_of(parts);
-    Slice part;
-    while (slice_take_piece(&cursor, '|', &part)) {
-        if (slice_find_slice(slice_of(inquiry->subject->status), part) != NULL) {
-            return true;
-        }
-    }
-    return false;
-}
-
-bool cite_reason(const Inquiry *inquiry, const char *pattern, Slice *found) {
-    const Subject *subject = inquiry->subject;
-    const char *any_case = arena_printf(inquiry->arena, "(?i)%s", pattern);
-    for (size_t i = 0;
-         subject->failure != NULL && subject->call != NULL && i < subject->call->parts.count; i++) {
-        const CallPart *part = &subject->call->parts.items[i];
-        Slice body =
-            part->kind == PART_TRACEBACK ? call_part_body(subject->call, part) : (Slice){0};
-        TracebackMessage message = {0};
-        while (traceback_take_message(&body, &message)) {
-            if ((message.is_error || slice_is(message.status, subject->failure->status)) &&
-                pattern_capture(any_case, message.reason, found != NULL ? found : &(Slice){0})) {
-                Text reason = {0};
-                traceback_format_reason(&reason, &message);
-                cite(inquiry, subject->place.thread->process->file, part->line + message.line,
-                     text_string(&reason));
-                text_free(&reason);
-                return true;
-            }
-        }
-    }
-    return false;
-}
-
-// A graph's convolution, whether it is executed or only finalized.
-static bool read_graph_convolution(const Call *call, const Field *arguments, Arena *arena,
-                                   Convolution *convolution) {
-    Graph graph = {0};
-    Error ignored;
-    const Field *descriptor = field_first(arguments);
-    bool read = call_computes(call)
-                    ? graph_read(call, arena, &graph, &ignored)
-                    : descriptor != NULL &&
-                          (graph_read_piece(descriptor, arena, &graph, &ignored) ||
-                           graph_read_from(call, descriptor, NULL, arena, &graph, &ignored));
-    for (size_t n = 0; read && n < graph.node_count; n++) {
-        if (convolution_of_node(&graph, &graph.nodes[n], arena, convolution)) {
-            return true;
-        }
-    }
-    return false;
-}
-
-static void describe_call(Subject *subject, BufferCatalog *catalog, AddressList *addresses,
-                          Arena *arena) {
+static void describe_call(Subject *subject, Catalog *catalog) {
     const Call *call = subject->call;
     if (call == NULL || !call_has_arguments(call)) {
         return;
     }
-    subject->arguments = &call_parse_arguments(call, arena)->root;
-    subject->buffers = buffers_of_call(catalog, call, call_hash(call, addresses), addresses);
-    subject->addresses = catalog;
-    Convolution *convolution = ARENA_NEW(arena, Convolution, 1);
-    if (convolution_of_arguments(subject->arguments, arena, convolution) ||
-        (call->place.function->has_status_record &&
-         read_graph_convolution(call, subject->arguments, arena, convolution))) {
-        subject->convolution = convolution;
-    }
-    if (call_computes(call)) {
-        Choice *choice = ARENA_NEW(arena, Choice, 1);
-        *choice = operation_describe(call, arena).choice;
-        subject->choice = choice;
-    }
+    const Computation *computation = catalog_computation(catalog, call);
+    subject->arguments = computation->values.arguments;
+    subject->graph = computation->values.graph;
+    subject->convolution = computation->convolution;
+    subject->choice = call_computes(call) ? &computation->operation.choice : NULL;
+    subject->buffers = computation->buffers;
+    subject->addresses = &catalog->addresses;
 }
 
 static bool try_check(Check *check, Inquiry inquiry, Finding *finding) {
@@ -189,10 +110,7 @@ static bool try_check(Check *check, Inquiry inquiry, Finding *finding) {
 }
 
 static void examine(Inquiry inquiry, Subject subject, Finding found[]) {
-    BufferCatalog catalog = {0};
-    Arena scratch = {0};
-    AddressList addresses = {0};
-    describe_call(&subject, &catalog, &addresses, &scratch);
+    describe_call(&subject, &inquiry.observations->job->catalog);
     inquiry.subject = &subject;
     bool explained = false;
     for (size_t i = 0; i < COUNT_OF(rules); i++) {
@@ -208,9 +126,6 @@ static void examine(Inquiry inquiry, Subject subject, Finding found[]) {
         }
         explained |= finding.shown;
     }
-    buffer_catalog_free(&catalog);
-    VECTOR_FREE(&addresses);
-    arena_free(&scratch);
 }
 
 static void examine_subjects(Inquiry inquiry, Finding found[]) {

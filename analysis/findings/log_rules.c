@@ -1,7 +1,7 @@
-// Rules about a log as a whole.
+#include "analysis/findings/log_rules.h"
+
 #include <inttypes.h>
 
-#include "analysis/findings/rules.h"
 #include "base/files.h"
 #include "model/calls/call_text.h"
 
@@ -129,11 +129,8 @@ bool check_nondeterministic(const Inquiry *inquiry) {
 static bool is_half_without_tensor_cores(const Operation *operation, const LogProcess *process) {
     const Problem *problem = &operation->problem;
     const Choice *choice = &operation->choice;
-    bool multiplies =
-        (strstr(problem->kind, "convolution") != NULL && strstr(problem->kind, "bias") == NULL) ||
-        strstr(problem->kind, "matmul") != NULL;
-    if (!multiplies || problem->operand_count < 2 || problem->operands[0].shape.type == NULL ||
-        strstr(problem->parameters, "groups") != NULL) {
+    if (!problem->multiplies || problem->is_grouped || problem->operand_count < 2 ||
+        problem->operands[0].shape.type == NULL) {
         return false;
     }
     int type = problem->operands[0].shape.type->id;
@@ -152,8 +149,7 @@ bool check_half_without_tensor_cores(const Inquiry *inquiry) {
 
 // Equal for one layer at any batch size, image size or sequence length.
 static uint64_t layer_key(const Problem *problem) {
-    uint64_t key =
-        hash_slice(hash_slice(0, slice_of(problem->kind)), slice_of(problem->parameters));
+    uint64_t key = problem->settings_key;
     for (size_t i = 0; i < problem->operand_count; i++) {
         Integers dims = problem->operands[i].shape.dims;
         if (dims.count >= 3) {

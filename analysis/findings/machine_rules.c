@@ -1,7 +1,6 @@
-// Rules about the machine, the libraries and the CUDA context in which a call failed.
-#include <inttypes.h>
+#include "analysis/findings/machine_rules.h"
 
-#include "analysis/findings/rules.h"
+#include <inttypes.h>
 
 static const char *seconds_before(const Inquiry *inquiry, const Moment *earlier) {
     double then = 0;
@@ -81,7 +80,7 @@ bool check_out_of_memory(const Inquiry *inquiry) {
                    : status_has(inquiry, "DEVICE_") ? "device "
                                                     : "");
     }
-    bool creates_handle = function_is(subject->place.function, "cudnnCreate");
+    bool creates_handle = function_is_reissued_as(subject->place.function, REISSUE_CREATE_HANDLE);
     bool disguised = strcmp(subject->status, "INTERNAL_ERROR") == 0 ||
                      (creates_handle && status_has(inquiry, "NOT_INITIALIZED"));
     if (!disguised ||
@@ -162,7 +161,7 @@ bool check_unsupported_gpu(const Inquiry *inquiry) {
 
 bool check_no_engine(const Inquiry *inquiry) {
     const Subject *subject = inquiry->subject;
-    const Field *descriptor = field_first(subject->arguments);
+    const Argument *descriptor = argument_first(subject->arguments);
     bool about_engines = descriptor == NULL || slice_find(descriptor->type, "_ENGINE") != NULL ||
                          slice_find(descriptor->type, "_EXECUTION_PLAN_") != NULL;
     if (!subject->place.function->has_status_record ||

@@ -40,21 +40,21 @@ static void add_flow(CallGraph *graph, const Writer *writer, const CallNode *rea
     VECTOR_PUSH(&graph->flows, flow);
 }
 
-static uint64_t writer_key(const CallGraph *graph, const Call *call, const CallBuffer *buffer) {
-    uint64_t address = buffer_address(&graph->buffers, buffer);
+static uint64_t writer_key(const Catalog *catalog, const Call *call, const CallBuffer *buffer) {
+    uint64_t address = buffer_address(buffer, &catalog->addresses);
     return address != 0 ? hash_number(call->place.thread->process->index, address) : 0;
 }
 
 static void follow_buffers(CallGraph *graph, const Call *call, const CallNode *node,
-                           OperationCatalog *catalog) {
+                           Catalog *catalog) {
     if (graph->writers.count >= MOST_WRITERS) {
         map_free(&graph->writers);
         arena_reset(&graph->writer_arena);
     }
-    CallBufferList list = buffers_of_computation(&graph->buffers, call, catalog);
+    BufferList list = catalog_entry(catalog, call)->buffers;
     for (size_t i = 0; i < list.count; i++) {
         const CallBuffer *buffer = &list.items[i];
-        const Writer *writer = map_get(&graph->writers, writer_key(graph, call, buffer));
+        const Writer *writer = map_get(&graph->writers, writer_key(catalog, call, buffer));
         // What a call updates, such as a running mean, would only point back at itself.
         if (writer != NULL && writer->node != NULL && role_reads(buffer->role) &&
             writer->bytes == buffer->bytes &&
@@ -64,7 +64,7 @@ static void follow_buffers(CallGraph *graph, const Call *call, const CallNode *n
     }
     for (size_t i = 0; i < list.count; i++) {
         const CallBuffer *buffer = &list.items[i];
-        uint64_t key = writer_key(graph, call, buffer);
+        uint64_t key = writer_key(catalog, call, buffer);
         if (key == 0 || !role_writes(buffer->role)) {
             continue;
         }
@@ -76,7 +76,7 @@ static void follow_buffers(CallGraph *graph, const Call *call, const CallNode *n
     }
 }
 
-void call_graph_add(CallGraph *graph, const Call *call, OperationCatalog *catalog) {
+void call_graph_add(CallGraph *graph, const Call *call, Catalog *catalog) {
     if (!call_is_counted(call) && !call_failed(call)) {
         return;
     }
@@ -114,7 +114,6 @@ void call_graph_free(CallGraph *graph) {
     map_free(&graph->node_by_key);
     map_free(&graph->flow_by_key);
     map_free(&graph->writers);
-    buffer_catalog_free(&graph->buffers);
     arena_free(&graph->arena);
     arena_free(&graph->writer_arena);
 }

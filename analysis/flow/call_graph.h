@@ -1,7 +1,6 @@
 // The calls of a selection with repeats folded, and the data that seems to flow between them.
 #pragma once
 
-#include "model/computation/buffers.h"
 #include "model/job/job.h"
 
 enum { MOST_NESTED_FUNCTIONS = 8 };
@@ -33,11 +32,10 @@ typedef struct {
     Call first_computing; // a copy
 
     Map node_by_key, flow_by_key, writers;
-    BufferCatalog buffers;
     Arena arena, writer_arena;
 } CallGraph;
 
-void call_graph_add(CallGraph *graph, const Call *call, OperationCatalog *catalog);
+void call_graph_add(CallGraph *graph, const Call *call, Catalog *catalog);
 // The node that a failure's call went into, or NULL.
 const CallNode *call_graph_node_of(const CallGraph *graph, const Failure *failure);
 void call_graph_free(CallGraph *graph);

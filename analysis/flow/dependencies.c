@@ -27,11 +27,11 @@ CallTag call_tag(const Call *call, uint64_t order) {
                                   (failed && call->place.function->class == CALL_BYSTANDER)};
 }
 
-static CallBufferList legacy_buffers(Dependencies *dependencies, Job *job, const Call *call) {
+static BufferList legacy_buffers(Job *job, const Call *call) {
     const ApiFunction *row = call->place.function->row;
     return call_computes(call) && row != NULL && row->reissue == REISSUE_ARGUMENTS
-               ? buffers_of_computation(&dependencies->buffers, call, &job->catalog)
-               : (CallBufferList){0};
+               ? catalog_entry(&job->catalog, call)->buffers
+               : (BufferList){0};
 }
 
 static void add_need(const Dependencies *dependencies, uint64_t key, CallText **needs,
@@ -60,9 +60,9 @@ size_t dependencies_of(Dependencies *dependencies, Job *job, const Call *call,
         add_need(dependencies, key_of(call, GIVES_VERDICT, call->place.thread->index), needs,
                  &count);
     }
-    CallBufferList buffers = legacy_buffers(dependencies, job, call);
+    BufferList buffers = legacy_buffers(job, call);
     for (const CallBuffer *buffer = buffers.items; buffers.count-- > 0; buffer++) {
-        uint64_t address = buffer_address(&dependencies->buffers, buffer);
+        uint64_t address = buffer_address(buffer, &job->catalog.addresses);
         if (buffer->role == ROLE_STATE_IN || buffer->role == ROLE_STATE_UPDATE) {
             add_need(dependencies, key_of(call, GIVES_STATE, address), needs, &count);
         }
@@ -121,9 +121,9 @@ void dependencies_add(Dependencies *dependencies, Job *job, const Call *call, ui
                call->place.thread->process->device != NULL) {
         remember_first(dependencies, GIVES_DEVICE, call, order);
     }
-    CallBufferList buffers = legacy_buffers(dependencies, job, call);
+    BufferList buffers = legacy_buffers(job, call);
     for (const CallBuffer *buffer = buffers.items; buffers.count-- > 0; buffer++) {
-        uint64_t address = buffer_address(&dependencies->buffers, buffer);
+        uint64_t address = buffer_address(buffer, &job->catalog.addresses);
         if (address != 0 && buffer->role == ROLE_STATE_OUT) {
             remember(dependencies, key_of(call, GIVES_STATE, address), call, order);
             forget(dependencies,
@@ -167,5 +167,4 @@ void dependencies_free(Dependencies *dependencies) {
     map_free(&dependencies->open_queries);
     map_free(&dependencies->open_computations);
     map_free(&dependencies->real_failures);
-    buffer_catalog_free(&dependencies->buffers);
 }

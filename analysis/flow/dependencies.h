@@ -1,7 +1,6 @@
 // Which earlier calls a call needs beside it to be understood and replayed as in the whole log.
 #pragma once
 
-#include "model/computation/buffers.h"
 #include "model/job/job.h"
 
 enum { MOST_NEEDS = 12 };
@@ -27,7 +26,6 @@ typedef struct {
     Map providers;
     Map open_queries, open_computations, real_failures; // by thread
     size_t bytes;
-    BufferCatalog buffers;
 } Dependencies;
 
 CallTag call_tag(const Call *call, uint64_t order);

@@ -73,7 +73,7 @@ void excerpt_add(void *context, const Call *call) {
     bool selected = selection_admits(excerpt->selection, call, job->files.count > 1) &&
                     (excerpt->wanted == NULL || excerpt->wanted(call));
     // A question about no call's status would be taken to be about the call before it here.
-    selected &= tag.failed || !function_is(call->place.function, "cudnnGetErrorString");
+    selected &= tag.failed || !function_has(call->place.function, FUNCTION_NAMES_STATUS);
     excerpt->without_records += selected && call->origin != ORIGIN_LOG;
     tag.settles = dependencies_settle_probe(&excerpt->dependencies, job, call, tag.order);
     if ((selected || tag.settles) && call->raw.size > 0) {

@@ -22,8 +22,7 @@ Window failure_context_of_end(const FailureContext *failure_context) {
     return window;
 }
 
-void failure_context_add(FailureContext *failure_context, const Call *call,
-                         OperationCatalog *catalog) {
+void failure_context_add(FailureContext *failure_context, const Call *call, Catalog *catalog) {
     Neighbour neighbour = {call->place,
                            call_computes(call) ? catalog_operation(catalog, call) : NULL,
                            call_failed(call), failure_context->calls};

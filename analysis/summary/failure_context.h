@@ -28,8 +28,7 @@ typedef struct {
     Arena arena;
 } FailureContext;
 
-void failure_context_add(FailureContext *failure_context, const Call *call,
-                         OperationCatalog *catalog);
+void failure_context_add(FailureContext *failure_context, const Call *call, Catalog *catalog);
 // NULL if the call was not added, or no room was left.
 const Window *failure_context_of(const FailureContext *failure_context, const CallPlace *failed);
 Window failure_context_of_end(const FailureContext *failure_context);

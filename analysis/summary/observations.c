@@ -36,13 +36,13 @@ static bool overlap_is_wrong(const CallBuffer *a, uint64_t a_start, const CallBu
 }
 
 static void look_for_overlap(Observations *observations, const Call *call) {
-    CallBufferList list =
-        buffers_of_computation(&observations->buffers, call, &observations->job->catalog);
+    Catalog *catalog = &observations->job->catalog;
+    BufferList list = catalog_entry(catalog, call)->buffers;
     for (size_t i = 0; i < list.count; i++) {
         for (size_t k = i + 1; k < list.count; k++) {
             const CallBuffer *pair[] = {&list.items[i], &list.items[k]};
-            uint64_t starts[] = {buffer_address(&observations->buffers, pair[0]),
-                                 buffer_address(&observations->buffers, pair[1])};
+            uint64_t starts[] = {buffer_address(pair[0], &catalog->addresses),
+                                 buffer_address(pair[1], &catalog->addresses)};
             if (!overlap_is_wrong(pair[0], starts[0], pair[1], starts[1])) {
                 continue;
             }
@@ -100,7 +100,7 @@ static void add_failed_call(Observations *observations, const ProcessObservation
 
 // The heuristics log why they passed over each engine, and succeed even if none is left.
 static void note_refused_engines(ProcessObservations *process, const Call *call) {
-    const CallPart *checks = call_last_part(call, PART_NESTED, "engine_config_support_checks");
+    const CallPart *checks = call_last_holding(call, HOLDS_REFUSED_ENGINES);
     Slice body = checks != NULL ? call_part_body(call, checks) : (Slice){0};
     TracebackMessage message = {0};
     if (checks != NULL && traceback_take_message(&body, &message)) {
@@ -159,6 +159,5 @@ void observations_free(Observations *observations) {
     VECTOR_FREE(&observations->processes);
     map_free(&observations->successes);
     map_free(&observations->precedents);
-    buffer_catalog_free(&observations->buffers);
     arena_free(&observations->arena);
 }

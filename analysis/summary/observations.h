@@ -3,7 +3,6 @@
 #pragma once
 
 #include "analysis/summary/console.h"
-#include "model/computation/buffers.h"
 #include "model/job/job.h"
 
 enum { LAST_CALLS_KEPT = 4 };
@@ -53,7 +52,6 @@ typedef struct {
     VECTOR(ProcessObservations *) processes; // by index
 
     Map successes, precedents;
-    BufferCatalog buffers;
     Arena arena;
 } Observations;
 

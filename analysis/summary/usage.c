@@ -41,7 +41,7 @@ static void end_run(const Usage *usage, ThreadUsage *thread) {
     thread->tuning = false;
 }
 
-const Operation *usage_add(Usage *usage, const Call *call, OperationCatalog *catalog) {
+const Operation *usage_add(Usage *usage, const Call *call, Catalog *catalog) {
     ThreadUsage *thread = thread_of(usage, call);
     OperationUse *use = use_of(usage, call, catalog_operation(catalog, call));
     use->count++;

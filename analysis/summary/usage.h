@@ -34,6 +34,6 @@ typedef struct {
 } Usage;
 
 // For a call for which call_computes holds. Gives its operation.
-const Operation *usage_add(Usage *usage, const Call *call, OperationCatalog *catalog);
+const Operation *usage_add(Usage *usage, const Call *call, Catalog *catalog);
 void usage_finish(Usage *usage, const Failures *failures);
 void usage_free(Usage *usage);

@@ -2,6 +2,9 @@
 
 #include "model/api/rows.h"
 
+extern const ApiFamily api_library, api_tensors, api_convolution, api_normalization, api_layers,
+    api_sampling, api_recurrent, api_sequences;
+
 static const ApiFamily *const families[] = {&api_library,       &api_tensors,  &api_convolution,
                                             &api_normalization, &api_layers,   &api_sampling,
                                             &api_recurrent,     &api_sequences};
@@ -26,30 +29,65 @@ const ApiFunction *api_function(Slice name) {
     return function;
 }
 
-int api_argument_index(const ApiFunction *function, const char *names) {
-    Slice cursor = slice_of(names);
-    Slice name;
-    while (slice_take_piece(&cursor, '|', &name)) {
-        for (size_t i = 0; i < function->argument_count; i++) {
-            if (slice_is_any(name, function->arguments[i].name)) {
-                return (int)i;
-            }
+static bool contains_any(Slice name, const char *words) {
+    Slice cursor = slice_of(words);
+    Slice word;
+    while (slice_take_piece(&cursor, '|', &word)) {
+        if (slice_find_slice(name, word) != NULL) {
+            return true;
         }
     }
-    return -1;
+    return false;
 }
 
-Slice api_argument_name(const ApiArgument *argument) {
-    Slice names = slice_of(argument->name);
-    Slice first = names;
-    slice_take_piece(&names, '|', &first);
-    return first;
-}
-
-size_t api_setter_target(const ApiFunction *setter) {
-    size_t first = 0;
-    while (first < setter->argument_count && setter->arguments[first].descriptor == NULL) {
-        first++;
+static CallClass guess_class(Slice name) {
+    if (contains_any(name, "Visualize|Internal|LibraryConfig|GetAttribute_|GetMetadata")) {
+        return CALL_INTERNAL;
     }
-    return first;
+    if (contains_any(name, "cudnnFind")) {
+        return CALL_SEARCH;
+    }
+    if (contains_any(name, "Get") && contains_any(name, "Size|Algorithm|Buffers")) {
+        return CALL_QUERY;
+    }
+    const char *setup = "Get|Set|Create|Destroy|Derive|Init|Query|Make|Build|Restore|Save|Copy";
+    return contains_any(name, setup) ? CALL_SETUP : CALL_COMPUTE;
+}
+
+Slice api_public_name(Slice logged_name, Slice body) {
+    Slice name = logged_name;
+    const ApiFunction *row = NULL;
+    for (size_t i = 0; (row = api_function_at(i)) != NULL; i++) {
+        if (row->logged_as == NULL || !slice_is(logged_name, row->logged_as)) {
+            continue;
+        }
+        if (row->marker == NULL) {
+            name = slice_of(row->name);
+        } else if (contains_any(body, row->marker)) {
+            return slice_of(row->name);
+        }
+    }
+    return name;
+}
+
+static RecordContent content_of(Slice name) {
+    return slice_ends_with(name, "ExecuteInternal")                ? HOLDS_EXECUTED_ENGINE
+           : slice_ends_with(name, "InternalLogging")              ? HOLDS_LEGACY_ENGINE
+           : slice_ends_with(name, "GraphVisualize")               ? HOLDS_GRAPH_JSON
+           : slice_ends_with(name, "engine_config_support_checks") ? HOLDS_REFUSED_ENGINES
+                                                                   : HOLDS_NOTHING_USED;
+}
+
+NameTraits api_name_traits(Slice name) {
+    const ApiFunction *row = api_function(name);
+    bool of_descriptor = contains_any(name, "Descriptor");
+    return (NameTraits){
+        .class = row != NULL ? row->class : guess_class(name),
+        .holds = content_of(name),
+        .is_alias = !slice_same(api_public_name(name, (Slice){0}), name),
+        .has_status_record = contains_any(name, "cudnnBackend") ||
+                             (row != NULL && row->reissue == REISSUE_CREATE_HANDLE),
+        .creates_descriptor = of_descriptor && contains_any(name, "Create"),
+        .destroys_descriptor = of_descriptor && contains_any(name, "Destroy"),
+    };
 }

@@ -121,6 +121,7 @@ static Call *queue_call(Assembler *assembler, ThreadState *state, PartKind kind,
     call->after_gap = state->after_gap;
     state->after_gap = false;
     call->version = record->version;
+    call->tf32_override = record->trailer.tf32_override;
     call->handle = record->trailer.handle;
     call->stream = record->trailer.stream;
     if (record->time.size > 0 && record->time.size < sizeof call->time) {
@@ -257,7 +258,7 @@ static void add_error_string(Assembler *assembler, ThreadState *state, Call *own
     Slice status = trailing_status(record);
     Call *call = state->current;
     if (state->before_cleanup != NULL && !slice_is(status, STATUS_SUCCESS) &&
-        (call == NULL || call_last_part(call, PART_TRACEBACK, "") == NULL)) {
+        (call == NULL || call_last_part(call, PART_TRACEBACK) == NULL)) {
         call = state->before_cleanup;
     }
     // Where the call that it is about is not in the log, it stands in for that call.
@@ -306,7 +307,7 @@ static void add_call_record(Assembler *assembler, ThreadState *state, const Func
     Call *outer = state->current;
     bool inside = outer != NULL && outer->parts.items[0].kind == PART_ARGUMENTS;
     if (function->class == CALL_BYSTANDER) {
-        bool is_error_string = function_is(function, "cudnnGetErrorString");
+        bool is_error_string = function_has(function, FUNCTION_NAMES_STATUS);
         if (awaits_status_record(assembler, outer) && !is_error_string) {
             add_part(assembler, outer, PART_NESTED, function, record);
             return;

@@ -59,10 +59,19 @@ bool call_made_plan(const Call *call) {
            call_finalized(call, "CUDNN_BACKEND_EXECUTION_PLAN_DESCRIPTOR");
 }
 
-const CallPart *call_last_part(const Call *call, PartKind kind, const char *suffix) {
+const CallPart *call_last_part(const Call *call, PartKind kind) {
+    for (size_t i = call->parts.count; i-- > 0;) {
+        if (call->parts.items[i].kind == kind) {
+            return &call->parts.items[i];
+        }
+    }
+    return NULL;
+}
+
+const CallPart *call_last_holding(const Call *call, RecordContent content) {
     for (size_t i = call->parts.count; i-- > 0;) {
         const CallPart *part = &call->parts.items[i];
-        if (part->kind == kind && slice_ends_with(slice_of(part->function->name), suffix)) {
+        if (part->kind == PART_NESTED && part->function->holds == content) {
             return part;
         }
     }
@@ -72,6 +81,12 @@ const CallPart *call_last_part(const Call *call, PartKind kind, const char *suff
 uint64_t call_hash(const Call *call, AddressList *addresses) {
     addresses->count = 0;
     uint64_t hash = hash_number(call->version, (uintptr_t)call->place.function);
+    if (call->given != NULL) {
+        for (size_t i = 0; i < call->given->address_count; i++) {
+            VECTOR_PUSH(addresses, call->given->addresses[i]);
+        }
+        return hash_number(hash, call->given->hash);
+    }
     for (size_t i = 0; i < call->parts.count; i++) {
         const CallPart *part = &call->parts.items[i];
         if (part->kind == PART_ARGUMENTS || part->kind == PART_PACK) {
@@ -92,11 +107,16 @@ const FieldTree *call_parse_part(const Call *call, const CallPart *part, Arena *
 }
 
 const FieldTree *call_parse_arguments(const Call *call, Arena *arena) {
+    if (call->given != NULL) {
+        FieldTree *tree = ARENA_NEW(arena, FieldTree, 1);
+        tree->root = *argument_as_field(call->given->arguments, arena);
+        return tree;
+    }
     return call_parse_part(call, call_has_arguments(call) ? &call->parts.items[0] : NULL, arena);
 }
 
 Slice call_graph_json(const Call *call, Arena *arena) {
-    const CallPart *part = call_last_part(call, PART_NESTED, "GraphVisualize");
+    const CallPart *part = call_last_holding(call, HOLDS_GRAPH_JSON);
     const Field *field = field_first(&call_parse_part(call, part, arena)->root);
     return field != NULL && !part->cut ? field->value : (Slice){0};
 }

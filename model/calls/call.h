@@ -71,13 +71,25 @@ typedef enum {
     ORIGIN_MESSAGE_WITHOUT_DIRECTION, // about this call or one of its two siblings
 } CallOrigin;
 
+// The values of a call that no record holds: one that a framework's message describes, or one that
+// reduce has resized. They have to outlive the call and its copies.
+typedef struct {
+    const Argument *arguments;
+    const struct CallValues *values; // NULL if the arguments are all that there is
+    uint64_t hash;                   // equal for equal values
+    const LoggedAddress *addresses;  // by the `address_index` of the arguments
+    size_t address_count;
+} GivenValues;
+
 typedef struct Call {
     CallPlace place;
     CallOrigin origin;
+    const GivenValues *given; // takes the place of its records; or NULL
 
     uint32_t version;                          // 0 if it is not known
     char time[TIME_SIZE], end_time[TIME_SIZE]; // of its first and last record; empty if lost
     uint64_t handle, stream;
+    Tf32Override tf32_override;
     StatusSource status_source;
     char status[STATUS_NAME_SIZE];
     uint64_t status_line;
@@ -133,14 +145,16 @@ bool call_finalized(const Call *call, const char *type);
 // Whether the log shows it to have made an execution plan.
 bool call_made_plan(const Call *call);
 
-// The last part of a kind whose function's name ends in `suffix`, or NULL.
-const CallPart *call_last_part(const Call *call, PartKind kind, const char *suffix);
+// These give NULL if there is no such part.
+const CallPart *call_last_part(const Call *call, PartKind kind);
+const CallPart *call_last_holding(const Call *call, RecordContent content);
 
 // Equal for calls that differ only in addresses, streams and outcome. `addresses` is refilled with
 // those of the arguments, and then those of a borrowed variant pack.
 uint64_t call_hash(const Call *call, AddressList *addresses);
 
-// Both point into the call. Without arguments the tree is empty.
+// The fields as they were logged, for printing them. What they mean is in the call's Computation.
+// Both trees point into the call. Without arguments the tree is empty.
 const FieldTree *call_parse_part(const Call *call, const CallPart *part, Arena *arena);
 const FieldTree *call_parse_arguments(const Call *call, Arena *arena);
 

@@ -10,6 +10,8 @@ typedef struct {
     const char *name; // the public one: cudnnCTCLoss for cudnnCTCLossInternal
     CallClass class;
     const ApiFunction *row; // NULL if the tables do not know it
+    RecordContent holds;
+    bool is_alias;          // its records are those of functions with other names
     bool has_status_record; // in 9.x a second record gives its status
     bool creates_descriptor, destroys_descriptor;
     bool finalizes;      // it is cudnnBackendFinalize
@@ -32,6 +34,15 @@ void function_names_free(FunctionNames *names);
 
 static inline bool function_is(const Function *function, const char *name) {
     return strcmp(function->name, name) == 0;
+}
+
+// Whether its row has any of the FUNCTION_ flags.
+static inline bool function_has(const Function *function, unsigned flags) {
+    return function->row != NULL && (function->row->flags & flags) != 0;
+}
+
+static inline bool function_is_reissued_as(const Function *function, Reissue reissue) {
+    return function->row != NULL && function->row->reissue == reissue;
 }
 
 // Whether applications call it expecting that it may fail.

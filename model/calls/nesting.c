@@ -2,50 +2,7 @@
 
 #include "parser/records/addresses.h"
 
-enum { ANY_VERSION = 0, BEFORE_8 = 8000, MANY = 64 };
-
-typedef struct {
-    const char *outer, *inner; // either may be "first|second"
-    size_t most;               // times that one outer call makes each inner call
-    uint32_t before_version;
-} Rule;
-
-#define GET_ALGORITHM(direction)                                                                   \
-    "cudnnGetConvolution" direction "Algorithm|cudnnGetConvolution" direction "Algorithm_v7"
-#define MAX_COUNT(direction) "cudnnGetConvolution" direction "AlgorithmMaxCount"
-
-static const Rule rules[] = {
-    {"cudnnSetTensor4dDescriptor", "cudnnSetTensor4dDescriptorEx", 1, ANY_VERSION},
-    {"cudnnSetFilter4dDescriptor", "cudnnSetFilterNdDescriptor", 1, BEFORE_8},
-    {"cudnnSetConvolution2dDescriptor", "cudnnSetConvolutionNdDescriptor", 1, BEFORE_8},
-    {"cudnnSetPooling2dDescriptor", "cudnnSetPoolingNdDescriptor", 1, ANY_VERSION},
-    {"cudnnGetConvolution2dForwardOutputDim", "cudnnGetConvolutionNdForwardOutputDim", 1, BEFORE_8},
-    {"cudnnGetPooling2dForwardOutputDim", "cudnnGetPoolingNdForwardOutputDim", 1, ANY_VERSION},
-    {GET_ALGORITHM("Forward"), MAX_COUNT("Forward"), 2, BEFORE_8},
-    {GET_ALGORITHM("BackwardData"), MAX_COUNT("BackwardData"), 2, BEFORE_8},
-    {GET_ALGORITHM("BackwardFilter"), MAX_COUNT("BackwardFilter"), 2, BEFORE_8},
-    {"cudnnGetFoldedConvBackwardDataDescriptors",
-     "cudnnSetTensorNdDescriptorEx|cudnnSetTensorTransformDescriptor|cudnnInitTransformDest|"
-     "cudnnSetFilterNdDescriptor",
-     4, ANY_VERSION},
-    {"cudnnTransformTensorEx", "cudnnTransformTensor", 1, BEFORE_8},
-    {"cudnnTransformFilter",
-     "cudnnSetTensorNdDescriptorEx|cudnnTransformTensorEx|cudnnTransformTensor", 2, BEFORE_8},
-    {"cudnnReduceTensor", "cudnnGetReductionIndicesSize|cudnnGetReductionWorkspaceSize", 1,
-     ANY_VERSION},
-    {"cudnnSetDropoutDescriptor|cudnnRestoreDropoutDescriptor", "cudnnDropoutGetStatesSize", 1,
-     ANY_VERSION},
-    {"cudnnDropoutForward|cudnnDropoutBackward", "cudnnDropoutGetReserveSpaceSize", 1, ANY_VERSION},
-    {"cudnnSpatialTfSamplerBackward", "cudnnScaleTensor", 1, ANY_VERSION},
-    {"cudnnBatchNormalizationForwardTrainingEx|cudnnBatchNormalizationBackwardEx|"
-     "cudnnNormalizationForwardTraining|cudnnNormalizationBackward",
-     "cudnnGetStream", 1, ANY_VERSION},
-    {"cudnnGetRNNLinLayerMatrixParams|cudnnGetRNNLinLayerBiasParams", "cudnnSetFilterNdDescriptor",
-     1, BEFORE_8},
-    {"cudnnRNNForwardInference|cudnnRNNForwardTraining|cudnnRNNBackwardData|"
-     "cudnnRNNBackwardWeights",
-     "cudnnGetRNNWorkspaceSize|cudnnGetRNNTrainingReserveSize", 1, BEFORE_8},
-};
+enum { BEFORE_8 = 8000, MANY = 64 };
 
 static size_t count_nested(const Call *outer, const Function *function) {
     size_t count = 0;
@@ -73,27 +30,20 @@ static bool shares_a_buffer(const Call *outer, const Record *record) {
     return shared;
 }
 
-static bool is_trial_function(const Call *search, const Function *function) {
-    Slice direction = slice_of(search->place.function->name);
-    if (!slice_take(&direction, "cudnnFindConvolution")) {
-        return false;
-    }
-    direction = slice_without_suffix(slice_without_suffix(direction, "Ex"), "Algorithm");
-    // From 9.0 on, forward trials are logged as internal records only.
-    if (slice_is(direction, "Forward") && search->version >= 90000) {
-        return false;
-    }
-    Slice name = slice_of(function->name);
-    return slice_take(&name, "cudnnConvolution") && slice_same(name, direction);
+static bool row_nests(const Call *outer, const Function *function) {
+    const ApiFunction *row = outer->place.function->row;
+    return row != NULL && row->nests.functions != NULL &&
+           (row->nests.before_version == 0 || outer->version < row->nests.before_version) &&
+           slice_is_any(slice_of(function->name), row->nests.functions);
 }
 
 // Trials come in pairs: one on a private stream, then one on the search's own. The application's
 // next call can equal a trial in every argument, but it has no partner.
 static bool search_claims(const Call *search, const Function *function, const Record *record) {
-    if (slice_ends_with(slice_of(function->name), "AlgorithmMaxCount")) {
+    if (function_has(function, FUNCTION_COUNTS_ALGORITHMS)) {
         return true;
     }
-    if (!is_trial_function(search, function) || record->trailer.handle != search->handle) {
+    if (!row_nests(search, function) || record->trailer.handle != search->handle) {
         return false;
     }
     return record->trailer.stream != search->stream || search->unpaired_trial;
@@ -104,13 +54,13 @@ static bool search_claims(const Call *search, const Function *function, const Re
 static bool padded_rnn_claims(const Call *outer, const Function *function) {
     const CallPart *last = &outer->parts.items[outer->parts.count - 1];
     bool begun = last->kind == PART_NESTED;
-    if (function_is(function, "cudnnDestroyTensorDescriptor")) {
+    if (!function_has(function, FUNCTION_PART_OF_STEPS)) {
+        return false;
+    }
+    if (function->destroys_descriptor) {
         return begun;
     }
-    return !last->function->destroys_descriptor &&
-           (function_is(function, "cudnnCreateTensorDescriptor") ||
-            (begun && slice_is_any(slice_of(function->name),
-                                   "cudnnGetRNNWorkspaceSize|cudnnGetRNNTrainingReserveSize")));
+    return !last->function->destroys_descriptor && (function->creates_descriptor || begun);
 }
 
 bool nesting_claims(const Call *outer, const Function *function, const Record *record) {
@@ -122,19 +72,11 @@ bool nesting_claims(const Call *outer, const Function *function, const Record *r
     if (outer->place.function->class == CALL_SEARCH) {
         return search_claims(outer, function, record);
     }
-    Slice name = slice_of(outer->place.function->name);
-    if (outer->version < BEFORE_8 && slice_starts_with(name, "cudnnRNN") &&
-        slice_ends_with(name, "Ex")) {
+    if (outer->version < BEFORE_8 &&
+        function_has(outer->place.function, FUNCTION_DESCRIBES_STEPS)) {
         return padded_rnn_claims(outer, function);
     }
-    for (size_t i = 0; i < COUNT_OF(rules); i++) {
-        const Rule *rule = &rules[i];
-        if ((rule->before_version == ANY_VERSION || outer->version < rule->before_version) &&
-            slice_is_any(slice_of(function->name), rule->inner) &&
-            slice_is_any(name, rule->outer)) {
-            return count_nested(outer, function) < rule->most &&
-                   (function->class != CALL_COMPUTE || shares_a_buffer(outer, record));
-        }
-    }
-    return false;
+    return row_nests(outer, function) &&
+           count_nested(outer, function) < outer->place.function->row->nests.most &&
+           (function->class != CALL_COMPUTE || shares_a_buffer(outer, record));
 }

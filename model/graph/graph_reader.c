@@ -150,7 +150,7 @@ bool graph_read_from(const Call *call, const Field *tree, const Field *engine, A
                      Graph *graph, Error *error) {
     *graph = (Graph){0};
     Arena scratch = {0};
-    const CallPart *internal = call_last_part(call, PART_NESTED, "ExecuteInternal");
+    const CallPart *internal = call_last_holding(call, HOLDS_EXECUTED_ENGINE);
     engine_read(&call_parse_part(call, internal, &scratch)->root, arena, &graph->engine);
     engine_read(engine, arena, &graph->engine);
 

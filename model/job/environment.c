@@ -90,7 +90,7 @@ static void read_device_properties(Environment *environment, const Call *call) {
 }
 
 static void read_capability(Environment *environment, const Call *call) {
-    const CallPart *status = call_last_part(call, PART_STATUS, "");
+    const CallPart *status = call_last_part(call, PART_STATUS);
     const Field *results = &call_parse_part(call, status, &environment->scratch)->root;
     uint64_t major = 0;
     uint64_t minor = 0;

@@ -142,7 +142,7 @@ static void settle(Failures *failures, ThreadFailures *thread, const Operation *
     VECTOR_FREE(&thread->undecided);
 }
 
-void failures_add(Failures *failures, const Call *call, OperationCatalog *catalog) {
+void failures_add(Failures *failures, const Call *call, Catalog *catalog) {
     bool failed = call_failed(call);
     bool computes = call_computes(call);
     // A program that has found a plan has got past the engines that were refused.

@@ -1,7 +1,7 @@
 // Tells the failures that a log shows from the probes that healthy programs make all the time.
 #pragma once
 
-#include "model/computation/operation.h"
+#include "model/computation/catalog.h"
 
 // More failures than this are counted but not kept.
 enum { MOST_FAILURES = 1000, MOST_EVIDENCE = 3 };
@@ -45,7 +45,7 @@ typedef struct {
     Arena scratch;
 } Failures;
 
-void failures_add(Failures *failures, const Call *call, OperationCatalog *catalog);
+void failures_add(Failures *failures, const Call *call, Catalog *catalog);
 // The file lacks its end, so that no computation follows a refused query says nothing.
 void failures_note_cut_end(Failures *failures, const char *file);
 void failures_finish(Failures *failures);

@@ -29,7 +29,7 @@ typedef struct {
     JobProgress *on_progress; // or NULL
 
     FunctionNames names;
-    OperationCatalog catalog;
+    Catalog catalog;
     Arena arena;
 } Job;
 

@@ -2,7 +2,7 @@
 
 #include "model/calls/assembler.h"
 #include "model/job/not_a_log.h"
-#include "model/sources/pytorch_message.h"
+#include "model/sources/pytorch_convolution.h"
 #include "parser/scan/scan_thread.h"
 
 enum { PROGRESS_INTERVAL = 4096 }; // records or lines
@@ -103,7 +103,7 @@ static void add_pytorch_messages(FileReading *file) {
     for (size_t m = 0; m < file->messages.messages.count; m++) {
         const PytorchMessage *message = &file->messages.messages.items[m];
         Error error;
-        size_t count = pytorch_message_calls(message, &job->names, calls, &error);
+        size_t count = pytorch_convolution_calls(message, &job->names, &job->arena, calls, &error);
         if (count == 0) {
             on_damage(file, message->line, error.message);
         } else if (thread == NULL) {

@@ -1,5 +1,5 @@
-// PyTorch's own message about a convolution that failed ("ConvolutionParams ..."). It is turned
-// into the calls that cuDNN would have logged, for those who have nothing else to send.
+// Collects PyTorch's own messages about a convolution that failed ("ConvolutionParams ...") from
+// the lines of a console, in which several ranks may print into one another.
 #pragma once
 
 #include "base/error.h"
@@ -28,10 +28,3 @@ typedef struct {
 // Give it every line that is not cuDNN's.
 void pytorch_messages_add_line(PytorchMessages *messages, uint64_t line, Slice text);
 void pytorch_messages_free(PytorchMessages *messages);
-
-enum { PYTORCH_DIRECTIONS = 3 };
-
-// Fills in the call that the message is about, or all three if it does not say which, but for their
-// numbers and thread. Gives how many; 0 with `error` set if the message is not whole.
-size_t pytorch_message_calls(const PytorchMessage *message, FunctionNames *names,
-                             Call calls[PYTORCH_DIRECTIONS], Error *error);

@@ -26,39 +26,80 @@ static bool packed_strides(Integers dims, bool channels_last, int64_t *strides) 
 }
 
 // Attention's sequences print each dimension under its own name.
-static bool read_dims(const Field *descriptor, Arena *arena, Integers *dims) {
+static bool read_dims(const Argument *descriptor, Arena *arena, Integers *dims) {
     static const char *const names[] = {"batch|dimA.batch", "beam|dimA.beam", "time|dimA.time",
                                         "vect|dimA.vect"};
-    if (field_child(descriptor, "axes") == NULL) {
-        return field_integers(field_child(descriptor, "dimA"), arena, dims);
+    if (argument_child(descriptor, "axes") == NULL) {
+        return argument_integers(argument_child(descriptor, "dimA"), dims);
     }
     int64_t *items = ARENA_NEW(arena, int64_t, COUNT_OF(names));
     *dims = (Integers){items, COUNT_OF(names)};
     for (size_t i = 0; i < COUNT_OF(names); i++) {
-        if (!field_integer(field_child(descriptor, names[i]), &items[i])) {
+        if (!argument_integer(argument_child(descriptor, names[i]), &items[i])) {
             return false;
         }
     }
     return true;
 }
 
-bool tensor_read(const Field *descriptor, Arena *arena, Tensor *tensor) {
+bool tensor_of_descriptor(const Argument *descriptor, Arena *arena, Tensor *tensor) {
     int64_t type = 0;
-    if (!field_integer(field_child(descriptor, "dataType|type"), &type) ||
+    if (!argument_integer(argument_child(descriptor, "dataType|type"), &type) ||
         !read_dims(descriptor, arena, &tensor->dims) || tensor->dims.count > TENSOR_RANK_LIMIT) {
         return false;
     }
     tensor->type = api_data_type(type);
-    const Field *strides = field_child(descriptor, "strideA");
+    const Argument *strides = argument_child(descriptor, "strideA");
     if (strides != NULL) {
-        return field_integers(strides, arena, &tensor->strides) &&
+        return argument_integers(strides, &tensor->strides) &&
                tensor->strides.count == tensor->dims.count;
     }
     int64_t format = API_TENSOR_NCHW;
-    field_integer(field_child(descriptor, "format"), &format);
+    argument_integer(argument_child(descriptor, "format"), &format);
     int64_t *derived = ARENA_NEW(arena, int64_t, tensor->dims.count);
     tensor->strides = (Integers){derived, tensor->dims.count};
     return packed_strides(tensor->dims, format == API_TENSOR_NHWC, derived);
+}
+
+bool tensor_read(const Field *descriptor, Arena *arena, Tensor *tensor) {
+    int64_t type = 0;
+    if (!field_integer(field_child(descriptor, "dataType|type"), &type) ||
+        !field_integers(field_child(descriptor, "dimA"), arena, &tensor->dims) ||
+        !field_integers(field_child(descriptor, "strideA"), arena, &tensor->strides)) {
+        return false;
+    }
+    tensor->type = api_data_type(type);
+    return tensor->dims.count <= TENSOR_RANK_LIMIT && tensor->strides.count == tensor->dims.count;
+}
+
+const char *const tensor_single_dims[TENSOR_SINGLE_RANK] = {"n|k", "c", "h", "w"};
+const char *const tensor_single_strides[TENSOR_SINGLE_RANK] = {"nStride", "cStride", "hStride",
+                                                               "wStride"};
+
+static bool read_singly(const Argument *block, const char *const *names, Arena *arena,
+                        Integers *integers) {
+    int64_t *items = ARENA_NEW(arena, int64_t, TENSOR_SINGLE_RANK);
+    for (size_t d = 0; d < TENSOR_SINGLE_RANK; d++) {
+        if (!argument_integer(argument_child(block, names[d]), &items[d])) {
+            return false;
+        }
+    }
+    *integers = (Integers){items, TENSOR_SINGLE_RANK};
+    return true;
+}
+
+bool tensor_as_set(const Argument *block, Arena *arena, Tensor *tensor) {
+    *tensor = (Tensor){.type = api_data_type(integer_at(block, "dataType", -1))};
+    if (!argument_integers(argument_child(block, "dimA|filterDimA"), &tensor->dims) &&
+        !read_singly(block, tensor_single_dims, arena, &tensor->dims)) {
+        return false;
+    }
+    if (!argument_integers(argument_child(block, "strideA"), &tensor->strides) &&
+        !read_singly(block, tensor_single_strides, arena, &tensor->strides)) {
+        tensor->strides =
+            (Integers){ARENA_NEW(arena, int64_t, tensor->dims.count), tensor->dims.count};
+    }
+    return tensor->dims.count == tensor->strides.count && tensor->dims.count <= TENSOR_RANK_LIMIT;
 }
 
 bool tensor_span(const Tensor *tensor, uint64_t *bytes) {

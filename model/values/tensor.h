@@ -2,8 +2,8 @@
 #pragma once
 
 #include "base/text.h"
+#include "model/values/argument.h"
 #include "model/values/constants.h"
-#include "parser/records/fields.h"
 
 enum { TENSOR_RANK_LIMIT = 32 };
 
@@ -15,7 +15,17 @@ typedef struct {
 
 // Reads a block that has dimensions: a tensor, filter or sequence descriptor. Strides that it
 // does not print follow from its format, or are packed.
+bool tensor_of_descriptor(const Argument *descriptor, Arena *arena, Tensor *tensor);
+// Reads a tensor in the text tree of a graph.
 bool tensor_read(const Field *descriptor, Arena *arena, Tensor *tensor);
+
+// The setters for four dimensions take each size and stride as an argument of its own.
+enum { TENSOR_SINGLE_RANK = 4 };
+extern const char *const tensor_single_dims[TENSOR_SINGLE_RANK];
+extern const char *const tensor_single_strides[TENSOR_SINGLE_RANK];
+// Reads the shape in a descriptor, or in the arguments of a function that sets one. Strides that
+// are not given are 0.
+bool tensor_as_set(const Argument *block, Arena *arena, Tensor *tensor);
 
 // The bytes from the first element to the end of the last. False if that cannot be told: an
 // unknown type, a negative dimension or stride, or more than 63 bits.

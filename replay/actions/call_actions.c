@@ -125,13 +125,8 @@ static bool may_vary(const Lowering *lowering) {
     const Recipe *recipe = lowering->recipe;
     const Operation *operation = lowering->call->step->recipe->operation;
     return lowering->call->purpose == PURPOSE_TRIAL || operation->choice.nondeterministic ||
-           recipe->uses_random_states || recipe->sums_atomically ||
-           recipe->ranking.function != NULL || operation == &further_operations ||
-           algorithm_uses_atomics(operation->choice.algorithm) ||
-           slice_is_any(slice_of(recipe->function->name),
-                        "cudnnSpatialTfSamplerBackward|cudnnSpatialTfGridGeneratorBackward") ||
-           (strcmp(recipe->function->name, "cudnnPoolingBackward") == 0 &&
-            strstr(operation->problem.parameters, "pooling_max,") != NULL);
+           recipe->uses_random_states || operation->choice.sums_atomically ||
+           recipe->ranking.function != NULL || operation == &further_operations;
 }
 
 static bool fills_cuda_graph(const ApiFunction *function) {

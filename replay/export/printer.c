@@ -4,7 +4,6 @@
 
 #include "replay/export/graph_routine.h"
 #include "replay/export/legacy_routine.h"
-#include "replay/plan/derive.h"
 
 static void prepare_create(Routine *routine, When other_engine) {
     (void)other_engine;
@@ -308,8 +307,7 @@ void print_routine(const Routine *routine) {
     const Recipe *translation = recipe->translation;
     Text text = {0};
     if (translation != NULL) {
-        text_printf(&text, "#if CUDNN_MAJOR < %d\n",
-                    derive_translation_of(recipe->function->name)->dropped_in);
+        text_printf(&text, "#if CUDNN_MAJOR < %d\n", recipe->function->successor.dropped_in);
     }
     print_version(routine, recipe, &text);
     if (translation != NULL) {

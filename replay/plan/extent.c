@@ -1,8 +1,8 @@
 #include "replay/plan/extent.h"
 
-static bool read_list(RecipeStore *store, const Field *field, Buffer *buffer) {
+static bool read_list(RecipeStore *store, const Argument *field, Buffer *buffer) {
     Integers values;
-    if (!field_integers(field, &store->scratch, &values)) {
+    if (!argument_integers(field, &values)) {
         return false;
     }
     int32_t *list = ARENA_NEW(&store->lasting, int32_t, values.count);
@@ -15,11 +15,11 @@ static bool read_list(RecipeStore *store, const Field *field, Buffer *buffer) {
 }
 
 // Packed sequences take only the time steps that they have.
-static void drop_padding(Arena *arena, const Field *descriptor, Tensor *tensor) {
+static void drop_padding(Arena *arena, const Argument *descriptor, Tensor *tensor) {
     Integers lengths;
     if (tensor->dims.count != 3 ||
-        !slice_ends_with(field_symbol(field_child(descriptor, "layout")), "SEQ_MAJOR_PACKED") ||
-        !field_integers(field_child(descriptor, "seqLengthArray"), arena, &lengths)) {
+        integer_at(descriptor, "layout", -1) != API_RNN_DATA_LAYOUT_SEQ_MAJOR_PACKED ||
+        !argument_integers(argument_child(descriptor, "seqLengthArray"), &lengths)) {
         return;
     }
     int64_t *dims = ARENA_NEW(arena, int64_t, 2);
@@ -32,21 +32,21 @@ static void drop_padding(Arena *arena, const Field *descriptor, Tensor *tensor) 
 }
 
 // A call leaves the padding of short sequences alone.
-static bool uses_every_element(Arena *arena, const Field *descriptor, const Tensor *tensor) {
-    const Field *field = field_child(descriptor, "seqLengthArray");
+static bool uses_every_element(const Argument *descriptor, const Tensor *tensor) {
+    const Argument *field = argument_child(descriptor, "seqLengthArray");
     Integers lengths;
     size_t rank = tensor->dims.count;
     // An RNN's dimensions are packed rows, or start with time. Attention may write only one step.
     return field == NULL || rank == 2 ||
-           (rank == 3 && field_integers(field, arena, &lengths) &&
+           (rank == 3 && argument_integers(field, &lengths) &&
             integers_all_are(lengths, tensor->dims.items[0]));
 }
 
 static bool read_tensor_extent(RecipeStore *store, const ApiArgument *argument,
-                               const Field *arguments, Buffer *buffer, Error *error) {
-    const Field *descriptor = field_at(arguments, argument->extent);
+                               const Argument *arguments, Buffer *buffer, Error *error) {
+    const Argument *descriptor = argument_at(arguments, argument->extent);
     Tensor tensor;
-    if (!tensor_read(descriptor, &store->scratch, &tensor)) {
+    if (!tensor_of_descriptor(descriptor, &store->scratch, &tensor)) {
         return FAIL(error,
                     "the shape of %s cannot be read, or has more dimensions than the limit of %d",
                     buffer->name, TENSOR_RANK_LIMIT);
@@ -57,7 +57,7 @@ static bool read_tensor_extent(RecipeStore *store, const ApiArgument *argument,
     drop_padding(&store->scratch, descriptor, &tensor);
     uint64_t repeats = 1;
     if (argument->length != NULL) {
-        field_unsigned(field_child(arguments, argument->length), &repeats);
+        argument_unsigned(argument_child(arguments, argument->length), &repeats);
     }
     if (!tensor_span(&tensor, &buffer->bytes) ||
         __builtin_mul_overflow(buffer->bytes, repeats, &buffer->bytes)) {
@@ -66,33 +66,33 @@ static bool read_tensor_extent(RecipeStore *store, const ApiArgument *argument,
                     buffer->name);
     }
     // Later time steps may have had smaller batches.
-    buffer->size_exact = repeats <= 1 && field_child(descriptor, "assumed") == NULL;
+    buffer->size_exact = repeats <= 1 && argument_child(descriptor, "assumed") == NULL;
     buffer->fill = fill_for(tensor.type, argument->content);
-    if (buffer->size_exact && uses_every_element(&store->scratch, descriptor, &tensor)) {
+    if (buffer->size_exact && uses_every_element(descriptor, &tensor)) {
         buffer->shape = tensor_copy(&tensor, &store->lasting);
     }
     return true;
 }
 
 // Whether the descriptor in "descriptor.field" is null.
-static bool has_null_owner(RecipeStore *store, const Field *arguments, const char *path) {
+static bool has_null_owner(RecipeStore *store, const Argument *arguments, const char *path) {
     Slice rest = slice_of(path);
     Slice owner;
     return slice_take_until(&rest, ".", &owner) &&
-           field_is_null(field_child(arguments, arena_copy(&store->scratch, owner)));
+           argument_is_null(argument_child(arguments, arena_copy(&store->scratch, owner)));
 }
 
-bool extent_read(RecipeStore *store, const ApiArgument *argument, const Field *arguments,
+bool extent_read(RecipeStore *store, const ApiArgument *argument, const Argument *arguments,
                  Buffer *buffer, Error *error) {
-    const Field *extent = field_at(arguments, argument->extent);
+    const Argument *extent = argument_at(arguments, argument->extent);
     buffer->size_exact = true;
     // cuDNN does not touch a buffer whose descriptor is null.
-    if (field_is_null(extent) || has_null_owner(store, arguments, argument->extent) ||
-        field_unsigned(extent, &buffer->bytes)) {
+    if (argument_is_null(extent) || has_null_owner(store, arguments, argument->extent) ||
+        argument_unsigned(extent, &buffer->bytes)) {
         int64_t type = -1;
         if (argument->type_from != NULL) {
-            field_integer(field_child(field_child(arguments, argument->type_from), "dataType"),
-                          &type);
+            argument_integer(
+                argument_child(argument_child(arguments, argument->type_from), "dataType"), &type);
         }
         buffer->fill = fill_for(api_data_type(type), argument->content);
         return true;

@@ -4,5 +4,5 @@
 #include "replay/plan/recipe.h"
 
 // Sets `bytes` and `fill` from the other arguments of the call.
-bool extent_read(RecipeStore *store, const ApiArgument *argument, const Field *arguments,
+bool extent_read(RecipeStore *store, const ApiArgument *argument, const Argument *arguments,
                  Buffer *buffer, Error *error);

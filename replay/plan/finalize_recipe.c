@@ -1,5 +1,5 @@
-// The recipe of a cudnnBackendFinalize that failed in the log.
-#include "model/graph/graph_reader.h"
+#include "replay/plan/finalize_recipe.h"
+
 #include "replay/plan/backend_plan.h"
 
 // The graph that the thread finalized last has JSON, which says more than a tree. It counts only if
@@ -18,69 +18,46 @@ static bool is_same_graph(const Graph *tree, const Graph *earlier) {
     return true;
 }
 
-static bool read_earlier_graph(RecipeStore *store, Graph *graph) {
-    const Call *call = store->last_graph;
-    Error ignored;
-    return call != NULL &&
-           graph_read_from(call, field_first(&call_parse_arguments(call, &store->scratch)->root),
-                           NULL, &store->scratch, graph, &ignored);
+static const Graph *earlier_graph(RecipeStore *store) {
+    return store->last_graph != NULL
+               ? call_values_decode(store->last_graph, &(AddressList){0}, &store->scratch).graph
+               : NULL;
 }
 
-static bool read_engine_graph(RecipeStore *store, const Call *call, const Field *engine,
-                              Graph *graph, Error *error) {
-    Graph earlier;
-    if (!graph_read_from(call, field_child(engine, "opGraph"), engine, &store->scratch, graph,
-                         error)) {
-        return false;
+static bool choose_graph(RecipeStore *store, const CallValues *values, Recipe *recipe, Graph *graph,
+                         Error *error) {
+    const Graph *earlier = earlier_graph(store);
+    if (values->descriptor_type == API_BACKEND_ENGINEHEUR_DESCRIPTOR) {
+        assumptions_add(&recipe->assumptions,
+                        "the heuristics' graph and mode are not logged; the graph that the thread "
+                        "finalized last and the default mode were used");
+        if (earlier == NULL) {
+            return FAIL(error,
+                        "the graph that the heuristics were asked about is not in the log or "
+                        "the selection");
+        }
+        *graph = *earlier;
+        return true;
     }
-    if (!graph->from_json && read_earlier_graph(store, &earlier) &&
-        is_same_graph(graph, &earlier)) {
-        earlier.engine = graph->engine;
-        *graph = earlier;
+    if (values->graph == NULL) {
+        return FAIL(error, "%s", values->unreadable);
     }
+    bool has_engine = values->descriptor_type == API_BACKEND_EXECUTION_PLAN_DESCRIPTOR ||
+                      values->descriptor_type == API_BACKEND_ENGINECFG_DESCRIPTOR ||
+                      values->descriptor_type == API_BACKEND_ENGINE_DESCRIPTOR;
+    bool earlier_says_more = has_engine && !values->graph->from_json && earlier != NULL &&
+                             is_same_graph(values->graph, earlier);
+    *graph = earlier_says_more ? *earlier : *values->graph;
+    graph->engine = values->graph->engine;
     return true;
 }
 
-static bool read_descriptor(RecipeStore *store, const Call *call, const Field *descriptor,
-                            int64_t type, Recipe *recipe, Graph *graph, Error *error) {
-    Arena *arena = &store->scratch;
-    *graph = (Graph){0};
-    if (type == API_BACKEND_ENGINEHEUR_DESCRIPTOR) {
-        recipe_assume(store, recipe,
-                      "the heuristics' graph and mode are not logged; the graph that the thread "
-                      "finalized last and the default mode were used");
-        return read_earlier_graph(store, graph) ||
-               FAIL(error, "the graph that the heuristics were asked about is not in the log or "
-                           "the selection");
-    }
-    if (descriptor->kind != FIELD_BLOCK) {
-        return FAIL(error, "this cuDNN does not log the contents of its %.*s",
-                    SLICE_ARGS(descriptor->type));
-    }
-    switch (type) {
-    case API_BACKEND_EXECUTION_PLAN_DESCRIPTOR:
-        return read_engine_graph(store, call, field_at(descriptor, "engcfg.engine"), graph, error);
-    case API_BACKEND_ENGINECFG_DESCRIPTOR:
-        return read_engine_graph(store, call, field_child(descriptor, "engine"), graph, error);
-    case API_BACKEND_ENGINE_DESCRIPTOR:
-        return read_engine_graph(store, call, descriptor, graph, error);
-    case API_BACKEND_OPERATIONGRAPH_DESCRIPTOR:
-        return graph_read_from(call, descriptor, NULL, arena, graph, error);
-    default:
-        return (!call->parts.items[0].cut || FAIL(error, "its record is cut short")) &&
-               graph_read_piece(descriptor, arena, graph, error);
-    }
-}
-
-bool recipe_read_finalize(RecipeStore *store, const Call *call, Recipe *recipe, Error *error) {
-    const Field *descriptor = field_first(&call_parse_arguments(call, &store->scratch)->root);
-    int64_t type = 0;
-    if (descriptor == NULL || !api_constant(descriptor->type, &type)) {
-        return FAIL(error, "the log does not hold its descriptor");
-    }
+bool finalize_recipe_read(RecipeStore *store, const CallValues *values, Recipe *recipe,
+                          Error *error) {
+    int64_t type = values->descriptor_type;
     Graph graph;
     BackendPlan *plan = &recipe->backend;
-    if (!read_descriptor(store, call, descriptor, type, recipe, &graph, error) ||
+    if (!choose_graph(store, values, recipe, &graph, error) ||
         !backend_plan_build(&graph, type == API_BACKEND_ENGINEHEUR_DESCRIPTOR, &store->lasting,
                             plan, error)) {
         return false;

@@ -48,9 +48,6 @@ static bool names_tensor(const ApiAttribute *attribute, const GraphValue *value,
 
 static void apply_use(Place place, const ApiAttribute *attribute, const GraphTensor *tensor,
                       Buffer *buffer) {
-    if (attribute->role != ROLE_INPUT) {
-        buffer->role = graph_node_accumulates(place.node) ? ROLE_UPDATE : attribute->role;
-    }
     if (attribute->content == CONTENT_INDEX) {
         // A length that serves several operations has to fit the shortest.
         Fill fill = fill_for_index(place, &attribute->index, tensor->shape.type);
@@ -106,7 +103,6 @@ bool graph_contents_choose(const Graph *graph, const GraphTensor *tensor, Buffer
     // A single number is a scale, and attention's kernels give NaN for a negative one.
     uint64_t elements = 0;
     bool is_scalar = tensor_elements(&tensor->shape, &elements) && elements == 1;
-    buffer->role = ROLE_INPUT;
     buffer->fill = step > 0
                        ? fill_with_ramp(tensor->shape.type, 0, step, 0)
                        : fill_for(tensor->shape.type, is_scalar ? CONTENT_POSITIVE : CONTENT_ANY);

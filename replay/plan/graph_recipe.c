@@ -1,16 +1,17 @@
-// The recipe of a call that runs an execution plan on a variant pack.
+#include "replay/plan/graph_recipe.h"
+
 #include <inttypes.h>
 
-#include "model/graph/graph_reader.h"
 #include "replay/plan/backend_plan.h"
 #include "replay/plan/graph_contents.h"
+#include "replay/plan/product_reader.h"
 
 enum { LARGEST_VECTOR = 1024 };
 
 typedef struct {
     RecipeStore *store;
     Recipe *recipe;
-    const Graph *graph;
+    const CallValues *values;
     Error *error;
 } PackReader;
 
@@ -23,8 +24,8 @@ static bool add_host_value(PackReader *reader, const GraphTensor *tensor, PackEn
                     tensor->uid);
     }
     if (!tensor->has_value) {
-        recipe_assume(reader->store, reader->recipe,
-                      "the value of a by-value tensor is not logged; 1 was used");
+        assumptions_add(&reader->recipe->assumptions,
+                        "the value of a by-value tensor is not logged; 1 was used");
     }
     entry->host_value = value;
     return true;
@@ -40,107 +41,69 @@ static bool size_buffer(PackReader *reader, const GraphTensor *tensor, Buffer *b
                     "bits count",
                     tensor->uid);
     }
+    buffer->role = graph_tensor_role(reader->values->graph, tensor->uid);
     if (lanes == 1 && tensor->ragged_offsets == NULL && tensor->reordering == 0 &&
         shape.type->id != API_DATA_BOOLEAN) {
         buffer->shape = tensor_copy(&shape, &reader->store->lasting);
     }
-    return graph_contents_choose(reader->graph, tensor, buffer) ||
+    return graph_contents_choose(reader->values->graph, tensor, buffer) ||
            FAIL(reader->error,
                 "ragged tensor %" PRId64 " is too large for its offsets at full length",
                 tensor->uid);
 }
 
-static Buffer *add_buffer(PackReader *reader, const Field *field, const char *name) {
+static Buffer *add_buffer(PackReader *reader, const Argument *pointer, const char *name) {
     Buffer *buffer = &reader->recipe->buffers[reader->recipe->buffer_count++];
-    *buffer = (Buffer){.name = name, .size_exact = true, .size_argument = NO_INDEX};
-    if (!buffer_read_address(reader->store, field, buffer)) {
+    *buffer = (Buffer){
+        .name = name, .address = ADDRESS_NOT_LOGGED, .size_exact = true, .size_argument = NO_INDEX};
+    if (pointer != NULL && !buffer_set_address(buffer, pointer)) {
         error_format(reader->error, "the address of %s cannot be read", name);
         return NULL;
     }
     return buffer;
 }
 
-static bool add_entry(PackReader *reader, const Field *field, bool graph_is_whole) {
-    Slice name = field->name;
+static bool add_entry(PackReader *reader, const BoundTensor *bound) {
     PackEntry *entry = &reader->recipe->pack[reader->recipe->pack_count++];
-    *entry = (PackEntry){.buffer = NO_INDEX};
-    if (!slice_take(&name, "Uid=") || !slice_take_signed(&name, &entry->uid)) {
-        return FAIL(reader->error, "cudnnlog does not know \"%.*s\" in its variant pack",
-                    SLICE_ARGS(field->name));
-    }
-    const GraphTensor *tensor = graph_tensor(reader->graph, entry->uid);
-    if (tensor == NULL && !graph_is_whole) {
+    *entry = (PackEntry){bound->uid, .buffer = NO_INDEX};
+    const GraphTensor *tensor = graph_tensor(reader->values->graph, entry->uid);
+    if (tensor == NULL && !reader->values->graph_is_whole) {
         return FAIL(reader->error,
                     "its variant pack names tensor %" PRId64 ", which the logged graph lacks; this "
                     "cuDNN leaves some operations and ragged offsets out of the log",
                     entry->uid);
     }
     if (tensor != NULL && tensor->by_value) {
-        return field_is_null(field) || add_host_value(reader, tensor, entry);
+        return bound->pointer->is_null || add_host_value(reader, tensor, entry);
     }
     entry->buffer = (int)reader->recipe->buffer_count;
-    Buffer *buffer = add_buffer(
-        reader, field, arena_printf(&reader->store->lasting, "tensor %" PRId64, entry->uid));
+    Buffer *buffer =
+        add_buffer(reader, bound->pointer,
+                   call_values_tensor_name(reader->values, entry->uid, &reader->store->lasting));
     return buffer != NULL &&
            (tensor == NULL || tensor->is_virtual || size_buffer(reader, tensor, buffer));
 }
 
 // The workspace is always the last buffer.
-static bool read_pack(PackReader *reader, const Field *pack, bool graph_is_whole) {
-    size_t count = 0;
-    FOR_EACH_FIELD (field, pack) {
-        count++;
-    }
-    if (count > GRAPH_TENSOR_LIMIT) {
-        return FAIL(reader->error, "its variant pack has more than %d entries", GRAPH_TENSOR_LIMIT);
+static bool read_pack(PackReader *reader, const VariantPack *pack) {
+    if (pack->unreadable != NULL) {
+        return FAIL(reader->error, "%s", pack->unreadable);
     }
     Recipe *recipe = reader->recipe;
-    recipe->buffers = ARENA_NEW(&reader->store->lasting, Buffer, count + 1);
-    recipe->pack = ARENA_NEW(&reader->store->lasting, PackEntry, count);
-    FOR_EACH_FIELD (field, pack) {
-        if (!slice_is(field->name, "Workspace") && !add_entry(reader, field, graph_is_whole)) {
+    recipe->buffers = ARENA_NEW(&reader->store->lasting, Buffer, pack->count + 1);
+    recipe->pack = ARENA_NEW(&reader->store->lasting, PackEntry, pack->count);
+    for (size_t i = 0; i < pack->count; i++) {
+        if (!add_entry(reader, &pack->tensors[i])) {
             return false;
         }
     }
-    const Field *address = field_child(pack, "Workspace");
-    Buffer unlogged = {.name = "workspace", .address = ADDRESS_NOT_LOGGED};
-    Buffer *workspace = address != NULL ? add_buffer(reader, address, "workspace") : &unlogged;
+    Buffer *workspace = add_buffer(reader, pack->workspace, "workspace");
     if (workspace == NULL) {
         return false;
     }
     workspace->role = ROLE_WORKSPACE;
     workspace->size_exact = false;
-    if (address == NULL) {
-        recipe->buffers[recipe->buffer_count++] = unlogged;
-    }
     return true;
-}
-
-// A borrowed pack counts only if it is this graph's.
-static bool check_pack_fits(const Recipe *recipe, const Graph *graph, Error *error) {
-    for (size_t t = 0; t < graph->tensor_count; t++) {
-        bool found = graph->tensors[t]->is_virtual;
-        for (size_t i = 0; i < recipe->pack_count; i++) {
-            found |= recipe->pack[i].uid == graph->tensors[t]->uid;
-        }
-        if (!found) {
-            return FAIL(error, "its record is cut before the variant pack, and the pack that was "
-                               "finalized last is not this graph's");
-        }
-    }
-    return true;
-}
-
-// Attention's backward pass adds up dQ with atomics, and so do the sums fused into a product.
-static bool sums_atomically(const Graph *graph) {
-    size_t products = 0;
-    bool sums = false;
-    for (size_t n = 0; n < graph->node_count; n++) {
-        const char *kind = graph->nodes[n].row->kind;
-        products += strstr(kind, "matmul") != NULL || strstr(kind, "convolution") != NULL;
-        sums |= slice_is_any(slice_of(kind), "reduction|statistics|batch_norm_backward_weights");
-    }
-    return products > 2 || (products == 1 && sums);
 }
 
 static const char *unsound_input(const Graph *graph) {
@@ -160,36 +123,17 @@ static const char *unsound_input(const Graph *graph) {
     return NULL;
 }
 
-bool recipe_read_graph(RecipeStore *store, const Call *call, Recipe *recipe, Error *error) {
-    Graph graph;
-    if (!graph_read(call, &store->scratch, &graph, error) ||
-        !backend_plan_build(&graph, false, &store->lasting, &recipe->backend, error)) {
+bool graph_recipe_read(RecipeStore *store, const CallValues *values, Recipe *recipe, Error *error) {
+    const Graph *graph = values->graph;
+    if (graph == NULL) {
+        return FAIL(error, "%s", values->unreadable);
+    }
+    if (!backend_plan_build(graph, false, &store->lasting, &recipe->backend, error) ||
+        !read_pack(&(PackReader){store, recipe, values, error}, &values->pack)) {
         return false;
     }
-    const Field *arguments = &call_parse_arguments(call, &store->scratch)->root;
-    recipe->null_handle = field_is_null(field_child(arguments, "handle"));
-    const Field *pack = field_child(arguments, "variantPack");
-    bool borrowed = call->parts.items[0].cut && field_child(pack, "Workspace") == NULL;
-    if (borrowed) {
-        const CallPart *earlier = call_last_part(call, PART_PACK, "");
-        if (earlier == NULL || earlier->cut) {
-            return FAIL(error, "its record is cut before the variant pack, and the pack's own "
-                               "record is not in the log");
-        }
-        pack = field_first(&call_parse_part(call, earlier, &store->scratch)->root);
-    }
-    if (pack == NULL || pack->kind != FIELD_BLOCK) {
-        return FAIL(error, "its record does not hold the variant pack");
-    }
-    // Only plain and fused convolutions have this record, and their trees leave nothing out.
-    bool is_whole = graph.from_json || call_last_part(call, PART_NESTED, "ExecuteInternal") != NULL;
-    PackReader reader = {store, recipe, &graph, error};
-    if (!read_pack(&reader, pack, is_whole) ||
-        (borrowed && !check_pack_fits(recipe, &graph, error))) {
-        return false;
-    }
-    product_of_graph(recipe, &graph, &store->scratch);
-    recipe->sums_atomically = sums_atomically(&graph);
-    recipe->unsound_input = unsound_input(&graph);
+    recipe->null_handle = argument_is_null(argument_child(values->arguments, "handle"));
+    product_of_graph(recipe, graph, &store->scratch);
+    recipe->unsound_input = unsound_input(graph);
     return true;
 }

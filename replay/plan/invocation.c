@@ -2,23 +2,21 @@
 
 #include <inttypes.h>
 
-#include "replay/plan/derive.h"
-
 typedef struct {
     RecipeStore *store;
     Recipe *recipe;
     Error *error;
 } Reader;
 
-static bool read_invocation(Reader *reader, const ApiFunction *function, const Field *fields,
+static bool read_invocation(Reader *reader, const ApiFunction *function, const Argument *fields,
                             Invocation *invocation);
 
-static const Field *find_field(const Field *fields, const ApiArgument *argument) {
+static const Argument *find_field(const Argument *fields, const ApiArgument *argument) {
     if (argument->kind == ARGUMENT_CREATED || argument->kind == ARGUMENT_DESTROYED) {
-        return field_first(fields); // under any name, if it is logged at all
+        return argument_first(fields); // under any name, if it is logged at all
     }
-    FOR_EACH_FIELD (field, fields) {
-        bool other_descriptor = argument->descriptor != NULL && field->kind == FIELD_BLOCK &&
+    FOR_EACH_ARGUMENT (field, fields) {
+        bool other_descriptor = argument->descriptor != NULL && field->form == FORM_BLOCK &&
                                 !slice_is(field->type, argument->descriptor->type);
         if (slice_is_any(field->name, argument->name) && !other_descriptor) {
             return field;
@@ -27,16 +25,16 @@ static const Field *find_field(const Field *fields, const ApiArgument *argument)
     return NULL;
 }
 
-static bool setter_applies(const ApiSetter *setter, const Field *block) {
+static bool setter_applies(const ApiSetter *setter, const Argument *block) {
     if (setter->depends_on == NULL) {
         return true;
     }
-    const Field *field = field_child(block, setter->depends_on);
-    return field != NULL && (setter->default_value == NULL ||
-                             !slice_is_any(field_symbol(field), setter->default_value));
+    const Argument *field = argument_child(block, setter->depends_on);
+    return field != NULL && !(setter->has_default && field->form == FORM_INTEGER &&
+                              field->integer == setter->default_value);
 }
 
-static bool read_descriptor(Reader *reader, const ApiArgument *argument, const Field *block,
+static bool read_descriptor(Reader *reader, const ApiArgument *argument, const Argument *block,
                             Value *value) {
     const ApiDescriptor *type = argument->descriptor;
     Descriptor *descriptor = ARENA_NEW(&reader->store->lasting, Descriptor, 1);
@@ -46,16 +44,21 @@ static bool read_descriptor(Reader *reader, const ApiArgument *argument, const F
     if (block == NULL) {
         return true;
     }
-    block = derive_complete(reader->store, reader->recipe, type->type, block);
+    block =
+        api_complete(type->complete, block, &reader->store->scratch, &reader->recipe->assumptions);
     int64_t marker = 1;
-    if (type->set_marker != NULL && field_integer(field_child(block, type->set_marker), &marker) &&
-        marker <= 0) {
+    if (type->set_marker != NULL &&
+        argument_integer(argument_child(block, type->set_marker), &marker) && marker <= 0) {
         return true;
     }
     for (const ApiSetter *setter = type->setters;
          setter < type->setters + COUNT_OF(type->setters) && setter->function != NULL; setter++) {
-        if (setter_applies(setter, block) &&
-            !read_invocation(reader, api_function(slice_of(setter->function)), block,
+        if (!setter_applies(setter, block)) {
+            continue;
+        }
+        reader->recipe->setters_need_handle |= setter->needs_handle;
+        reader->recipe->uses_random_states |= setter->has_random_states;
+        if (!read_invocation(reader, api_function(slice_of(setter->function)), block,
                              &descriptor->setters[descriptor->setter_count++])) {
             return FAIL(reader->error, "in %s, %s", descriptor->name, reader->error->message);
         }
@@ -67,9 +70,9 @@ static bool fits_32_bits(int64_t value) {
     return value >= INT32_MIN && value <= UINT32_MAX;
 }
 
-static bool read_ints(Reader *reader, const Field *field, Value *value) {
+static bool read_ints(Reader *reader, const Argument *field, Value *value) {
     Integers integers;
-    if (!field_integers(field, &reader->store->scratch, &integers)) {
+    if (!argument_integers(field, &integers)) {
         return false;
     }
     size_t room = integers.count > SHORTEST_ARRAY ? integers.count : SHORTEST_ARRAY;
@@ -85,35 +88,35 @@ static bool read_ints(Reader *reader, const Field *field, Value *value) {
     return true;
 }
 
-static bool read_scalar(const Field *field, Value *value) {
+static bool read_scalar(const Argument *field, Value *value) {
     int64_t type = 0;
-    return api_constant(field->type, &type) && field_real(field, &value->real) &&
+    return api_constant(field->type, &type) && argument_real(field, &value->real) &&
            scalar_encode(api_data_type(type), value->real, &value->scalar);
 }
 
-static bool read_plain_value(Reader *reader, const ApiArgument *argument, const Field *field,
+static bool read_plain_value(Reader *reader, const ApiArgument *argument, const Argument *field,
                              Value *value) {
     uint64_t size = 0;
     switch (argument->kind) {
     case ARGUMENT_STREAM:
-        value->index = addresses_index_of(reader->store->addresses, field->value.data);
-        return field_pointer(field, &size) && value->index != ADDRESS_NOT_LOGGED;
+        value->index = field->address_index;
+        return value->index != ADDRESS_NOT_LOGGED;
     case ARGUMENT_INT:
-        if (!field_integer(field, &value->integer)) {
+        if (!argument_integer(field, &value->integer)) {
             return false;
         }
         value->symbol = api_enumerator(
             argument->type != NULL ? slice_of(argument->type) : field->type, value->integer);
         return fits_32_bits(value->integer);
     case ARGUMENT_SIZE:
-        if (!field_unsigned(field, &size)) {
+        if (!argument_unsigned(field, &size)) {
             return false;
         }
         value->integer = (int64_t)size;
         return true;
     case ARGUMENT_FLOAT:
     case ARGUMENT_DOUBLE:
-        return field_real(field, &value->real);
+        return argument_real(field, &value->real);
     case ARGUMENT_INTS:
         return value->is_null || read_ints(reader, field, value);
     case ARGUMENT_SCALAR:
@@ -123,10 +126,10 @@ static bool read_plain_value(Reader *reader, const ApiArgument *argument, const 
     }
 }
 
-static bool read_value(Reader *reader, const ApiArgument *argument, const Field *field,
+static bool read_value(Reader *reader, const ApiArgument *argument, const Argument *field,
                        Value *value) {
-    *value = (Value){.is_null = field_is_null(field), .index = NO_INDEX};
-    bool is_block = field != NULL && field->kind == FIELD_BLOCK;
+    *value = (Value){.is_null = argument_is_null(field), .index = NO_INDEX};
+    bool is_block = field != NULL && field->form == FORM_BLOCK;
     Slice name = api_argument_name(argument);
     switch (argument->kind) {
     case ARGUMENT_HANDLE:
@@ -145,8 +148,8 @@ static bool read_value(Reader *reader, const ApiArgument *argument, const Field 
         }
         break;
     default:
-        if (field == NULL && argument->fallback != NULL) {
-            Field fallback = {FIELD_VALUE, name, .value = slice_of(argument->fallback)};
+        if (field == NULL && argument->has_fallback) {
+            Argument fallback = {FORM_INTEGER, name, .integer = argument->fallback};
             return read_plain_value(reader, argument, &fallback, value);
         }
         if (field != NULL && read_plain_value(reader, argument, field, value)) {
@@ -187,7 +190,7 @@ static bool check_lengths(const Invocation *invocation, Error *error) {
     return true;
 }
 
-static bool read_invocation(Reader *reader, const ApiFunction *function, const Field *fields,
+static bool read_invocation(Reader *reader, const ApiFunction *function, const Argument *fields,
                             Invocation *invocation) {
     invocation->function = function;
     invocation->values = ARENA_NEW(&reader->store->lasting, Value, function->argument_count);
@@ -201,7 +204,7 @@ static bool read_invocation(Reader *reader, const ApiFunction *function, const F
 }
 
 bool invocation_read(RecipeStore *store, Recipe *recipe, const ApiFunction *function,
-                     const Field *fields, Invocation *invocation, Error *error) {
+                     const Argument *fields, Invocation *invocation, Error *error) {
     Reader reader = {store, recipe, error};
     return read_invocation(&reader, function, fields, invocation);
 }

@@ -1,5 +1,7 @@
 #include "replay/plan/plan.h"
 
+#include "replay/plan/call_recipe.h"
+
 // A recipe takes from 1 to 100 KiB. The steps themselves spill to disk.
 enum { MOST_RECIPE_BYTES = 512 * 1024 * 1024, MOST_REMEMBERED_GRAPHS = 128 };
 
@@ -27,7 +29,7 @@ static const LoggedOutcome *logged_outcome(Plan *plan, const Call *call) {
     if (failed && (is_full(plan) || !call_find_reason(call, call->status, &message))) {
         message.reason = (Slice){0};
     }
-    const CallPart *traceback = call_last_part(call, PART_TRACEBACK, "");
+    const CallPart *traceback = call_last_part(call, PART_TRACEBACK);
     Slice warned =
         traceback != NULL ? traceback_status(call_part_body(call, traceback)) : (Slice){0};
     Slice status = slice_of(call->status);
@@ -53,7 +55,9 @@ static const Recipe *recipe_for(Plan *plan, const Call *call) {
             map_get(&plan->last_graphs, call->place.thread->index);
         key = graph != NULL ? hash_slice(key, text_slice(&graph->text)) : key;
     }
-    key = hash_number(key, call_hash(call, &plan->addresses));
+    Catalog *catalog = &plan->job->catalog;
+    catalog_select(catalog, call);
+    key = hash_number(key, catalog->hash);
     Recipe *recipe = map_get(&plan->recipe_by_call, key);
     if (recipe != NULL) {
         return recipe;
@@ -66,16 +70,13 @@ static const Recipe *recipe_for(Plan *plan, const Call *call) {
                                         "calls; replay the log in parts with --calls";
         return plan->past_limit;
     }
-    recipe = recipe_of_call(&plan->recipes, call, &plan->addresses);
-    if (plan->addresses.count > UINT16_MAX) {
+    recipe = recipe_of_call(&plan->recipes, catalog, call);
+    if (catalog->addresses.count > UINT16_MAX) {
         recipe->skip_reason = "its record holds more than 65,535 addresses";
     }
     if (plan->keep_logged_calls) {
         call_copy(&recipe->logged, call);
         plan->logged_bytes += recipe->logged.text.capacity;
-    }
-    if (recipe->skip_reason == NULL && call_computes(call)) {
-        recipe->operation = catalog_operation(&plan->job->catalog, call);
     }
     map_put(&plan->recipe_by_call, key, recipe);
     return recipe;
@@ -163,9 +164,13 @@ static bool adds_nothing_new(Plan *plan, const Call *call) {
     if (!call_computes(call)) {
         return true;
     }
-    const Operation *operation = catalog_operation(&plan->job->catalog, call);
-    PlannedOperation *planned = map_get(&plan->operation_by_identity, (uintptr_t)operation);
-    if (planned == NULL || operation == &further_operations) {
+    Catalog *catalog = &plan->job->catalog;
+    const CatalogEntry *entry = catalog_entry(catalog, call);
+    uint64_t variant = hash_number(entry->operation_key + call->tf32_override,
+                                   catalog_conditions_key(catalog, call));
+    PlannedOperation *planned = map_get(&plan->operation_by_identity, (uintptr_t)entry->operation);
+    if (planned == NULL || map_get(&plan->variants, variant) == NULL) {
+        map_put(&plan->variants, variant, plan);
         return false;
     }
     planned->count++;
@@ -196,12 +201,13 @@ bool plan_add_call(void *context, const Call *call) {
     step.handle = call->handle;
     step.stream = call->stream;
     step.version = call->version;
-    step.address_count = step.recipe->skip_reason == NULL ? (uint16_t)plan->addresses.count : 0;
+    const AddressList *logged = &plan->job->catalog.addresses;
+    step.address_count = step.recipe->skip_reason == NULL ? (uint16_t)logged->count : 0;
 
     text_clear(&plan->entry);
     text_append(&plan->entry, (Slice){(const char *)&step, sizeof step});
     for (size_t i = 0; i < step.address_count; i++) {
-        const uint64_t *address = &plan->addresses.items[i].value;
+        const uint64_t *address = &logged->items[i].value;
         text_append(&plan->entry, (Slice){(const char *)address, sizeof *address});
     }
     const uint64_t *addresses = (const uint64_t *)(plan->entry.data + sizeof step);
@@ -310,7 +316,7 @@ void plan_free(Plan *plan) {
     map_free(&plan->outcome_by_text);
     map_free(&plan->operation_by_identity);
     map_free(&plan->last_state_use);
-    VECTOR_FREE(&plan->addresses);
+    map_free(&plan->variants);
     VECTOR_FREE(&plan->placements);
     text_free(&plan->entry);
 }

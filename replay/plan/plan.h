@@ -54,7 +54,7 @@ typedef struct {
     Map recipe_by_call, outcome_by_text, operation_by_identity, last_state_use, last_graphs;
     Recipe *past_limit;
     size_t logged_bytes;
-    AddressList addresses;
+    Map variants; // with `unique`: the operations and conditions that have a step
     Placements placements;
     Text entry;
 } Plan;

@@ -11,10 +11,4 @@ typedef struct {
     double operations;             // floating-point, of all its products; also without a reference
 } Product;
 
-struct Recipe;
-
-// After the recipe's buffers have been read.
-void product_of_arguments(struct Recipe *recipe, const Field *arguments, Arena *scratch);
-void product_of_graph(struct Recipe *recipe, const Graph *graph, Arena *scratch);
-
 NumberType number_type(const DataType *type);

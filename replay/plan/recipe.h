@@ -1,13 +1,14 @@
 // How to reissue a call, as plain data. Calls that differ only in addresses share one recipe.
 #pragma once
 
+#include "model/computation/buffers.h"
 #include "model/computation/operation.h"
 #include "replay/plan/product.h"
 #include "replay/plan/values.h"
 
 // cuDNN reads up to its largest rank from an array whatever the count says.
 enum { SHORTEST_ARRAY = 16 };
-enum { ADDRESS_NOT_LOGGED = -1, NO_INDEX = -1 };
+enum { NO_INDEX = -1 };
 
 typedef struct Descriptor Descriptor;
 
@@ -96,10 +97,9 @@ typedef struct Recipe {
     bool uses_random_states;  // a dropout descriptor in it has generator states
     Buffer *buffers;
     size_t buffer_count;
-    VECTOR(const char *) assumptions; // for what the log never holds
+    Assumptions assumptions;
 
     Product product;
-    bool sums_atomically;      // though its engine may not say so
     const char *unsound_input; // why its results need not be numbers, or NULL
 
     Invocation call;
@@ -125,25 +125,15 @@ bool recipe_takes_handle(const Recipe *recipe);
 // 0 for a forward call, 1 for the backward call that follows it, and so on.
 size_t recipe_stage(const Recipe *recipe);
 
-// What the builders work with. The recipes last until recipe_store_free.
+// What the builders of recipes work with. The recipes last until recipe_store_free.
 typedef struct {
     Arena lasting, scratch;
     VECTOR(Recipe *) all;
-    const AddressList *addresses; // of the call being read
-    const Call *last_graph;       // its thread's last Finalize of an operation graph, or NULL
+    const Call *last_graph; // the last Finalize of an operation graph on the call's thread, or NULL
 } RecipeStore;
 
-// Never NULL: a call that cannot be reissued gets a recipe with a skip reason.
-Recipe *recipe_of_call(RecipeStore *store, const Call *call, const AddressList *addresses);
+Recipe *recipe_new(RecipeStore *store, const ApiFunction *function);
 void recipe_store_free(RecipeStore *store);
 
-// For the builders.
-Recipe *recipe_new(RecipeStore *store, const ApiFunction *function);
-void recipe_assume(RecipeStore *store, Recipe *recipe, const char *assumption);
-// Sets `is_null` and `address` from a logged pointer.
-bool buffer_read_address(const RecipeStore *store, const Field *field, Buffer *buffer);
-bool recipe_read_arguments(RecipeStore *store, const Field *arguments, Recipe *recipe,
-                           Error *error);
-bool recipe_read_message(RecipeStore *store, const Field *arguments, Recipe *recipe, Error *error);
-bool recipe_read_finalize(RecipeStore *store, const Call *call, Recipe *recipe, Error *error);
-bool recipe_read_graph(RecipeStore *store, const Call *call, Recipe *recipe, Error *error);
+// Sets the buffer's `is_null` and `address`. False if the argument is no pointer.
+bool buffer_set_address(Buffer *buffer, const Argument *pointer);

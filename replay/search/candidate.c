@@ -79,6 +79,22 @@ static TryOutcome compare(const Reduction *reduction, const Candidate *candidate
                                                     : TRY_PASSES;
 }
 
+typedef struct {
+    const Candidate *candidate;
+    Plan *plan;
+} Planning;
+
+static bool plan_call(void *context, const Call *logged) {
+    const Planning *planning = context;
+    const Candidate *candidate = planning->candidate;
+    Call call = *logged;
+    if (candidate->resized != NULL &&
+        call.place.function->row == candidate->resized_function->row) {
+        call.given = candidate->resized;
+    }
+    return plan_add_call(planning->plan, &call);
+}
+
 TryOutcome candidate_try(Reduction *reduction, Candidate *candidate) {
     if (reduction->end != REPLAY_RAN) {
         return TRY_IMPOSSIBLE;
@@ -95,7 +111,7 @@ TryOutcome candidate_try(Reduction *reduction, Candidate *candidate) {
     Selection *everything = selection_new();
     TryOutcome outcome = TRY_IMPOSSIBLE;
     if (reduction_read_file(reduction, candidate->log, &job, everything,
-                            (JobVisitor){&plan, .on_call = plan_add_call})) {
+                            (JobVisitor){&(Planning){candidate, &plan}, .on_call = plan_call})) {
         plan_finish(&plan);
         place_limit(candidate, &plan, &options);
         reduction->end =

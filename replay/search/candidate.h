@@ -8,7 +8,10 @@ typedef struct {
     LogWriter writer;
     uint64_t limit_from_line; // where --free-memory starts to hold; 0 while that is not reached
     bool is_as_logged;        // so it has to be judged as the original was
-    FILE *relog;              // gets cuDNN's own log of the replay; or NULL
+    // Unless it is NULL, these values take the place of those of the log's call of this function.
+    const GivenValues *resized;
+    const Function *resized_function;
+    FILE *relog;                                      // gets cuDNN's own log of the replay; or NULL
     uint64_t calls, computing_calls, limit_from_call; // set by candidate_try
 } Candidate;
 

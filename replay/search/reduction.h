@@ -1,5 +1,4 @@
-// Finds the smallest log that fails here as a given one does. Every candidate is written out as a
-// log, read back and replayed, so what is kept has been seen to fail.
+// The state of a reduction, and what it has found so far.
 #pragma once
 
 #include "analysis/flow/excerpt.h"
@@ -53,10 +52,3 @@ struct Reduction {
     Error error;
     Arena arena;
 };
-
-// The log's failure if it was reproduced, else the first call that failed here, else NULL.
-const Result *reduction_choose_failure(const Results *whole);
-
-// Finds the fewest calls, and then, if asked, the smallest shapes.
-void reduction_run(Reduction *reduction, bool with_shapes);
-void reduction_free(Reduction *reduction);

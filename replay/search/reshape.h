@@ -1,11 +1,8 @@
-// Writes a call's records again with other sizes.
+// Gives a call other sizes.
 #pragma once
 
 #include "replay/search/shapes.h"
 
-// `call` has to have its `raw` text, and `shapes` to be read from it. Only what a replay reads is
-// changed, so the text is for replaying and not for people.
-bool reshape_call(const Call *call, const Shapes *shapes, Text *text);
-
-// The shape in a descriptor, or in the arguments of a function that sets one.
-bool reshape_read_descriptor(const Field *descriptor, Arena *arena, Tensor *tensor);
+// The values of the call that `shapes` was read from, with the present sizes. They live in the
+// arena, and point into the call and the shapes. `addresses` are those that call_hash gave for it.
+const GivenValues *reshape_values(const Shapes *shapes, const AddressList *addresses, Arena *arena);

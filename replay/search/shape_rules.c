@@ -1,10 +1,6 @@
-// Which dimensions of a call go together. A mismatch that the call was logged with is kept, since
-// it may be the failure.
-#include <inttypes.h>
+#include "replay/search/shape_rules.h"
 
 #include "model/computation/convolution.h"
-#include "model/graph/graph_reader.h"
-#include "replay/search/reshape.h"
 
 static size_t rank_of(const ShapedTensor *tensor) {
     return tensor->logged.dims.count;
@@ -97,9 +93,9 @@ static void relate_convolution(Shapes *shapes, const Convolution *convolution,
 
 // Legacy calls.
 
-static void add_descriptor(Shapes *shapes, const Field *descriptor, const char *name) {
+static void add_descriptor(Shapes *shapes, const Argument *descriptor, const char *name) {
     ShapedTensor tensor = {name, .descriptor = descriptor};
-    if (reshape_read_descriptor(descriptor, &shapes->arena, &tensor.logged)) {
+    if (tensor_as_set(descriptor, &shapes->arena, &tensor.logged)) {
         shapes_add_tensor(shapes, tensor);
     }
 }
@@ -114,18 +110,18 @@ static const ShapedTensor *tensor_named(const Shapes *shapes, const char *names)
 }
 
 static bool relate_legacy_convolution(Shapes *shapes) {
-    Convolution convolution;
+    const Convolution *convolution = convolution_of_values(&shapes->values, &shapes->arena);
     const ShapedTensor *tensors[CONVOLUTION_TENSORS];
-    if (!convolution_of_arguments(shapes->arguments, &shapes->arena, &convolution)) {
+    if (convolution == NULL) {
         return false;
     }
     for (size_t i = 0; i < CONVOLUTION_TENSORS; i++) {
-        tensors[i] = tensor_named(shapes, convolution.names[i]);
+        tensors[i] = tensor_named(shapes, convolution->names[i]);
         if (tensors[i] == NULL) {
             return false;
         }
     }
-    relate_convolution(shapes, &convolution, tensors);
+    relate_convolution(shapes, convolution, tensors);
     for (size_t t = 0; t < shapes->tensors.count; t++) {
         if (slice_is_any(slice_of(shapes->tensors.items[t].name), "z|bias")) {
             tie_by_position(shapes, &shapes->tensors.items[t], tensors[CONVOLUTION_OUTPUT],
@@ -136,7 +132,7 @@ static bool relate_legacy_convolution(Shapes *shapes) {
 }
 
 // In the backward call, src is the forward call's output.
-static bool relate_pooling(Shapes *shapes, const Field *pooling, bool backward) {
+static bool relate_pooling(Shapes *shapes, const Argument *pooling, bool backward) {
     const char *outputs = backward ? "y|dy|src|srcDiff" : "dest";
     const ShapedTensor *x = tensor_named(shapes, backward ? "x|dest" : "src");
     const ShapedTensor *y = tensor_named(shapes, outputs);
@@ -144,9 +140,9 @@ static bool relate_pooling(Shapes *shapes, const Field *pooling, bool backward) 
     Integers padding;
     Integers stride;
     if (x == NULL || y == NULL || rank_of(x) != rank_of(y) ||
-        !field_integers(field_child(pooling, "windowDimA"), &shapes->arena, &window) ||
-        !field_integers(field_child(pooling, "paddingA"), &shapes->arena, &padding) ||
-        !field_integers(field_child(pooling, "strideA"), &shapes->arena, &stride)) {
+        !argument_integers(argument_child(pooling, "windowDimA"), &window) ||
+        !argument_integers(argument_child(pooling, "paddingA"), &padding) ||
+        !argument_integers(argument_child(pooling, "strideA"), &stride)) {
         return false;
     }
     for (size_t t = 0; t < shapes->tensors.count; t++) {
@@ -163,27 +159,34 @@ static bool relate_pooling(Shapes *shapes, const Field *pooling, bool backward) 
     return true;
 }
 
-static bool read_legacy_call(Shapes *shapes, const Call *call) {
-    add_descriptor(shapes, shapes->arguments, "the tensor");
-    FOR_EACH_FIELD (field, shapes->arguments) {
+static bool takes_descriptor_with_sizes(const ApiFunction *row) {
+    for (size_t i = 0; row != NULL && i < row->argument_count; i++) {
+        if (row->arguments[i].descriptor != NULL && row->arguments[i].descriptor->holds_sizes) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static bool read_legacy_call(Shapes *shapes) {
+    add_descriptor(shapes, shapes->values.arguments, "the tensor");
+    FOR_EACH_ARGUMENT (field, shapes->values.arguments) {
         if (slice_is_any(field->type, "cudnnTensorDescriptor_t|cudnnFilterDescriptor_t")) {
             add_descriptor(shapes, field,
                            arena_copy(&shapes->arena, slice_without_suffix(field->name, "Desc")));
         }
     }
-    // These hold sizes of their own.
-    if (field_child(shapes->arguments,
-                    "rnnDesc|attnDesc|ctcLossDesc|stDesc|transDesc|transformDesc|seqLengthArray") !=
-        NULL) {
+    if (shapes->values.unreadable != NULL ||
+        takes_descriptor_with_sizes(shapes->values.function->row)) {
         return false;
     }
-    if (field_child(shapes->arguments, "convDesc") != NULL) {
+    if (argument_child(shapes->values.arguments, "convDesc") != NULL) {
         return relate_legacy_convolution(shapes);
     }
-    const Field *pooling = field_child(shapes->arguments, "poolingDesc");
+    const Argument *pooling = argument_child(shapes->values.arguments, "poolingDesc");
     if (pooling != NULL) {
         return relate_pooling(shapes, pooling,
-                              function_is(call->place.function, "cudnnPoolingBackward"));
+                              function_has(shapes->values.function, FUNCTION_BACKWARD));
     }
     for (size_t a = 0; a < shapes->tensors.count; a++) {
         for (size_t b = 0; b < a; b++) {
@@ -257,38 +260,26 @@ static void relate_alike(Shapes *shapes, const GraphNode *node) {
     VECTOR_FREE(&earlier);
 }
 
-static bool read_graph(Shapes *shapes, const Call *call) {
-    const Field *descriptor = field_first(shapes->arguments);
-    const Field *engine = field_at(shapes->arguments, "executionPlan.engcfg.engine");
-    static const char *const paths[] = {"engcfg.engine", "engine"};
-    for (size_t i = 0; engine == NULL && i < COUNT_OF(paths); i++) {
-        engine = field_at(descriptor, paths[i]);
-    }
-    engine = engine != NULL ? engine : descriptor;
-    const Field *tree = field_child(engine, "opGraph");
-    Graph graph;
-    if (!graph_read_from(call, tree != NULL ? tree : descriptor, engine, &shapes->arena, &graph,
-                         &(Error){""})) {
-        return false;
-    }
-    for (size_t t = 0; t < graph.tensor_count; t++) {
-        const GraphTensor *tensor = graph.tensors[t];
+static bool read_graph(Shapes *shapes, const Graph *graph) {
+    for (size_t t = 0; t < graph->tensor_count; t++) {
+        const GraphTensor *tensor = graph->tensors[t];
         shapes_add_tensor(
-            shapes, (ShapedTensor){arena_printf(&shapes->arena, "tensor %" PRId64, tensor->uid),
-                                   NULL, tensor->uid, tensor->is_virtual, .logged = tensor->shape});
+            shapes,
+            (ShapedTensor){call_values_tensor_name(&shapes->values, tensor->uid, &shapes->arena),
+                           NULL, tensor->uid, tensor->is_virtual, .logged = tensor->shape});
     }
-    for (size_t t = 0; t < graph.tensor_count; t++) {
-        if (graph.tensors[t]->ragged_offsets != NULL) {
+    for (size_t t = 0; t < graph->tensor_count; t++) {
+        if (graph->tensors[t]->ragged_offsets != NULL) {
             shapes->axes.items[shapes->tensors.items[t].first_axis].fixed = true;
-            fix_from(shapes, shapes_find_uid(shapes, graph.tensors[t]->ragged_offsets->uid), 0);
+            fix_from(shapes, shapes_find_uid(shapes, graph->tensors[t]->ragged_offsets->uid), 0);
         }
     }
-    for (const GraphNode *node = graph.nodes; node < graph.nodes + graph.node_count; node++) {
+    for (const GraphNode *node = graph->nodes; node < graph->nodes + graph->node_count; node++) {
         Convolution convolution;
         if (node->row == NULL) {
             return false;
         }
-        if (convolution_of_node(&graph, node, &shapes->arena, &convolution)) {
+        if (convolution_of_node(graph, node, &shapes->arena, &convolution)) {
             const ShapedTensor *tensors[CONVOLUTION_TENSORS];
             for (size_t i = 0; i < CONVOLUTION_TENSORS; i++) {
                 tensors[i] = tensor_in(shapes, node, node->row->attributes[i].id);
@@ -301,14 +292,11 @@ static bool read_graph(Shapes *shapes, const Call *call) {
     return true;
 }
 
-bool shapes_read(const Call *call, Shapes *shapes, Error *error) {
-    const ApiFunction *row = call->place.function->row;
-    shapes->arguments = &call_parse_arguments(call, &shapes->arena)->root;
-    shapes->of_graph =
-        row != NULL && (row->reissue == REISSUE_GRAPH || row->reissue == REISSUE_IF_FAILED);
-    if (!(shapes->of_graph ? read_graph(shapes, call) : read_legacy_call(shapes, call))) {
+bool shapes_read(const CallValues *values, Shapes *shapes, Error *error) {
+    shapes->values = *values;
+    if (!(values->graph != NULL ? read_graph(shapes, values->graph) : read_legacy_call(shapes))) {
         return FAIL(error, "cudnnlog does not know how the sizes of this %s go together",
-                    call->place.function->name);
+                    values->function->name);
     }
     shapes_settle(shapes);
     return shapes->free.count > 0 || FAIL(error, "the call has no size that can be changed");

@@ -96,6 +96,14 @@ bool shapes_are_consistent(const Shapes *shapes) {
     return true;
 }
 
+uint64_t shapes_key(const Shapes *shapes) {
+    uint64_t key = 0;
+    for (size_t i = 0; i < shapes->axes.count; i++) {
+        key = hash_number(key, (uint64_t)shapes->axes.items[i].size);
+    }
+    return key;
+}
+
 // The dimension with the next larger stride that addresses anything, or the rank.
 static size_t next_outer(const Tensor *tensor, int64_t stride) {
     size_t found = tensor->dims.count;

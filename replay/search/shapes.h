@@ -1,7 +1,7 @@
 // The dimensions of a call's tensors, and how they have to change together.
 #pragma once
 
-#include "model/graph/graph.h"
+#include "model/computation/call_values.h"
 
 // One dimension of one tensor, or a convolution's number of groups.
 typedef struct {
@@ -22,8 +22,8 @@ typedef struct {
 
 typedef struct {
     const char *name;
-    const Field *descriptor; // in a legacy call
-    int64_t uid;             // in a graph
+    const Argument *descriptor; // in a legacy call
+    int64_t uid;                // in a graph
     bool is_virtual;
     Tensor logged;
     size_t first_axis;
@@ -31,8 +31,7 @@ typedef struct {
 
 // Zeroed, it is empty.
 typedef struct {
-    const Field *arguments;
-    bool of_graph;
+    CallValues values; // of the call; for a graph, `tensors` are in the order of its own
     VECTOR(ShapedTensor) tensors;
     VECTOR(Axis) axes;
     VECTOR(Relation) relations;
@@ -41,8 +40,6 @@ typedef struct {
     Arena arena;
 } Shapes;
 
-// Points into the call. False if it has no size that can be changed.
-bool shapes_read(const Call *call, Shapes *shapes, Error *error);
 void shapes_free(Shapes *shapes);
 
 // NULL if the graph has no such tensor.
@@ -50,6 +47,8 @@ const ShapedTensor *shapes_find_uid(const Shapes *shapes, int64_t uid);
 // Below 1 if the free axes are too small for it.
 int64_t shapes_size(const Shapes *shapes, size_t axis);
 bool shapes_are_consistent(const Shapes *shapes);
+// A hash of the present sizes.
+uint64_t shapes_key(const Shapes *shapes);
 // With the present sizes, and strides that keep its order in memory and its padding.
 Tensor shapes_resize(const Shapes *shapes, const ShapedTensor *tensor, Arena *arena);
 

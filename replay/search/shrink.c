@@ -5,6 +5,7 @@
 
 #include "replay/search/candidate.h"
 #include "replay/search/reshape.h"
+#include "replay/search/shape_rules.h"
 
 typedef struct {
     Reduction *reduction;
@@ -104,16 +105,18 @@ static void keep_progress(Shrinking *shrinking) {
 }
 
 static TryOutcome try_present_sizes(Shrinking *shrinking) {
-    Text text = {0};
-    if (!shapes_are_consistent(&shrinking->shapes) ||
-        !reshape_call(&shrinking->call, &shrinking->shapes, &text)) {
+    if (!shapes_are_consistent(&shrinking->shapes)) {
         return TRY_IMPOSSIBLE;
     }
+    Arena arena = {0};
     Candidate candidate = candidate_begin(shrinking->reduction);
     candidate.relog = reduction_new_file(shrinking->reduction);
     candidate.limit_from_line = 1;
+    candidate.resized_function = shrinking->call.place.function;
+    candidate.resized =
+        reshape_values(&shrinking->shapes, &shrinking->job.catalog.addresses, &arena);
     if (candidate.log != NULL) {
-        log_writer_add(&candidate.writer, shrinking->tag, text_slice(&text));
+        log_writer_add(&candidate.writer, shrinking->tag, text_slice(&shrinking->call.raw));
     }
     TryOutcome outcome = candidate_try(shrinking->reduction, &candidate);
     if (outcome == TRY_FAILS_ALIKE) {
@@ -122,7 +125,7 @@ static TryOutcome try_present_sizes(Shrinking *shrinking) {
         candidate.relog = older;
     }
     candidate_free(&candidate);
-    text_free(&text);
+    arena_free(&arena);
     return outcome;
 }
 
@@ -130,10 +133,7 @@ static TryOutcome try_present_sizes(Shrinking *shrinking) {
 static TryOutcome try_size(Shrinking *shrinking, Axis *axis, int64_t size) {
     int64_t before = axis->size;
     axis->size = size;
-    uint64_t key = 0;
-    for (size_t i = 0; i < shrinking->shapes.axes.count; i++) {
-        key = hash_number(key, (uint64_t)shrinking->shapes.axes.items[i].size);
-    }
+    uint64_t key = shapes_key(&shrinking->shapes);
     TryOutcome *outcome = map_get(&shrinking->outcomes, key);
     if (outcome == NULL) {
         outcome = ARENA_NEW(&shrinking->arena, TryOutcome, 1);
@@ -205,7 +205,8 @@ void shrink_shapes(Reduction *reduction, size_t target) {
                    (JobVisitor){&shrinking, copy_call, .keeps_raw = true});
     Error problem = {"the call cannot be read back"};
     if (shrinking.call.parts.count > 0 &&
-        shapes_read(&shrinking.call, &shrinking.shapes, &problem)) {
+        shapes_read(&catalog_computation(&shrinking.job.catalog, &shrinking.call)->values,
+                    &shrinking.shapes, &problem)) {
         list_tensors(&shrinking);
         search(&shrinking);
     } else {

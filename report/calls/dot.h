@@ -17,4 +17,4 @@ void dot_begin(FILE *out, Text *label);
 void dot_node(FILE *out, char prefix, size_t index, Text *label, const char *attributes);
 
 // False, with nothing written, if the call has no graph that can be read.
-bool dot_write_operations(FILE *out, const Call *call);
+bool dot_write_operations(FILE *out, const Call *call, Catalog *catalog);

@@ -166,7 +166,8 @@ static void write_heading(Drawing *drawing, const CallGraph *graph, const Summar
 }
 
 void dot_write(FILE *out, const CallGraph *graph, const Summary *summary) {
-    if (graph->computing_calls == 1 && dot_write_operations(out, &graph->first_computing)) {
+    if (graph->computing_calls == 1 &&
+        dot_write_operations(out, &graph->first_computing, &summary->job->catalog)) {
         return;
     }
     Drawing drawing = {.out = out};

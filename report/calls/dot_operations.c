@@ -1,8 +1,7 @@
 // The operations and tensors of one graph execution.
 #include <inttypes.h>
 
-#include "model/computation/problem.h"
-#include "model/graph/graph_reader.h"
+#include "model/computation/node_kind.h"
 #include "report/calls/dot.h"
 
 static size_t index_of(const Graph *graph, int64_t uid) {
@@ -29,35 +28,31 @@ static void write_edges(FILE *out, const Graph *graph, size_t index) {
     }
 }
 
-bool dot_write_operations(FILE *out, const Call *call) {
-    const ApiFunction *row = call->place.function->row;
-    Arena arena = {0};
-    Graph graph;
-    Error unreadable;
-    if (row == NULL || row->reissue != REISSUE_GRAPH ||
-        !graph_read(call, &arena, &graph, &unreadable)) {
-        arena_free(&arena);
+bool dot_write_operations(FILE *out, const Call *call, Catalog *catalog) {
+    const Graph *graph = catalog_computation(catalog, call)->values.graph;
+    if (graph == NULL) {
         return false;
     }
+    Arena arena = {0};
     Text label = {0};
     dot_add_line(&label, "%s, call %" PRIu64 "%s%s", call->place.function->name, call->place.number,
                  call_failed(call) ? ", returned " : "", call_failed(call) ? call->status : "");
-    if (graph.engine.known) {
-        dot_add_line(&label, "engine %" PRId64, graph.engine.index);
+    if (graph->engine.known) {
+        dot_add_line(&label, "engine %" PRId64, graph->engine.index);
     }
     dot_begin(out, &label);
-    for (size_t t = 0; t < graph.tensor_count; t++) {
-        const GraphTensor *tensor = graph.tensors[t];
+    for (size_t t = 0; t < graph->tensor_count; t++) {
+        const GraphTensor *tensor = graph->tensors[t];
         dot_add_line(&label, "uid %" PRId64 "%s%s", tensor->uid,
                      tensor->is_virtual ? ", virtual" : "", tensor->by_value ? ", by value" : "");
         dot_add_tensor(&label, &tensor->shape);
         dot_node(out, 't', t, &label,
                  tensor->is_virtual ? "style=\"rounded,dashed\"" : "style=rounded");
     }
-    for (size_t n = 0; n < graph.node_count; n++) {
-        dot_add_line(&label, "%s", graph_node_kind(&graph.nodes[n], &arena));
+    for (size_t n = 0; n < graph->node_count; n++) {
+        dot_add_line(&label, "%s", graph_node_kind(&graph->nodes[n], &arena));
         dot_node(out, 'o', n, &label, "style=filled, fillcolor=\"#dce9fa\"");
-        write_edges(out, &graph, n);
+        write_edges(out, graph, n);
     }
     fputs("}\n", out);
     text_free(&label);

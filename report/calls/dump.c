@@ -128,7 +128,7 @@ static void add_nested(Text *line, const Call *call, Arena *scratch) {
             Text *list = is_deferred ? &after_trial : line;
             begin_nested(list, call, part, scratch);
             text_add(list, "]}");
-            ends_trial = function_is(part->function, "cudnnBackendExecuteInternal");
+            ends_trial = part->function->holds == HOLDS_EXECUTED_ENGINE;
         }
         if (in_trial && ends_trial) {
             text_append(line, text_slice(&after_trial));

@@ -10,6 +10,21 @@ static void add_aspects(cJSON *object, Aspects aspects) {
     }
 }
 
+static void add_fields(cJSON *object, FieldDifferences differences, const Side *a, const Side *b) {
+    cJSON *list = json_add_array(object, "fields");
+    for (size_t i = 0; i < differences.named_count; i++) {
+        cJSON *field = json_add_object(list, NULL);
+        json_add_text(field, "field", differences.named[i].name);
+        cJSON *logs = json_add_array(field, "logs");
+        cJSON *values = json_add_array(field, "values");
+        for (size_t k = 0; k < 2; k++) {
+            json_add_text(logs, NULL, (k == 0 ? a : b)->name);
+            json_add_text(values, NULL, differences.named[i].values[k]);
+        }
+    }
+    json_add_count(object, "fields_not_listed", differences.count - differences.named_count);
+}
+
 static void add_groups(cJSON *document, const Comparison *comparison) {
     cJSON *names = json_add_array(document, "logs");
     for (size_t s = 0; s < comparison->sides->list.count; s++) {
@@ -75,6 +90,7 @@ static void add_changed(cJSON *document, const Comparison *comparison) {
         cJSON *object = json_add_object(list, NULL);
         json_add_problem(object, &(Problem){"other_call", .parameters = ""});
         add_aspects(object, ASPECT_OUTCOME);
+        add_fields(object, (FieldDifferences){0}, NULL, NULL);
         add_uses(object, comparison, NULL);
     }
     for (size_t i = 0; i < comparison->changed.count; i++) {
@@ -82,6 +98,9 @@ static void add_changed(cJSON *document, const Comparison *comparison) {
         cJSON *object = json_add_object(list, NULL);
         json_add_problem(object, change->problem);
         add_aspects(object, change->aspects);
+        add_fields(object,
+                   change->sides[0] != NULL ? change_differences(change) : (FieldDifferences){0},
+                   change->sides[0], change->sides[1]);
         add_uses(object, comparison, change->problem);
     }
 }
@@ -102,6 +121,8 @@ static void add_only_in(cJSON *document, const Comparison *comparison) {
         json_add_place(nearest, &exclusive->nearest->first);
         json_add_problem(nearest, exclusive->nearest->problem);
         add_aspects(nearest, exclusive->aspects);
+        add_fields(nearest, differences_of_problems(exclusive->entry, exclusive->nearest),
+                   exclusive->side, exclusive->lacking);
     }
 }
 

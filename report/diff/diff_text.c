@@ -5,6 +5,7 @@
 enum {
     SHOWN_CHANGES = 8,
     SHOWN_EXCLUSIVES = 2,
+    SHOWN_FIELDS = 2,
     SHOWN_MEMBERS = 4,
     SHOWN_GROUPS = 8,
     SHOWN_NOTES = 8
@@ -182,6 +183,25 @@ static void write_divergence(Writer *writer, size_t group) {
     }
 }
 
+// "value of scale: 0.125 in A, 0.25 in B"
+static void write_fields(Writer *writer, const FieldDifferences *differences, const Side *a,
+                         const Side *b) {
+    size_t shown = page_limit(differences->named_count, SHOWN_FIELDS, writer->all);
+    for (const FieldDifference *field = differences->named; field < differences->named + shown;
+         field++) {
+        text_printf(&writer->text, "  %s: %s in %s, %s in %s", field->name,
+                    field->values[0] != NULL ? field->values[0] : "not set",
+                    letter_of(writer->comparison, a).text,
+                    field->values[1] != NULL ? field->values[1] : "not set",
+                    letter_of(writer->comparison, b).text);
+        if (field + 1 == differences->named + shown && differences->count > shown) {
+            text_printf(&writer->text, "; and %zu more field%s", differences->count - shown,
+                        plural(differences->count - shown));
+        }
+        flush(writer, TONE_PLAIN, "");
+    }
+}
+
 static void write_change(Writer *writer, const Change *change) {
     problem_format(&writer->text, change->problem);
     text_add(&writer->text, " [");
@@ -197,6 +217,10 @@ static void write_change(Writer *writer, const Change *change) {
             diff_add_use(&writer->text, entry);
             flush(writer, TONE_PLAIN, "");
         }
+    }
+    if (change->sides[0] != NULL) {
+        FieldDifferences differences = change_differences(change);
+        write_fields(writer, &differences, change->sides[0], change->sides[1]);
     }
 }
 
@@ -232,6 +256,9 @@ static void write_exclusive(Writer *writer, const Exclusive *exclusive) {
         problem_format(&writer->text, exclusive->nearest->problem);
         text_printf(&writer->text, " (call %" PRIu64 ")", exclusive->nearest->first.number);
         flush(writer, TONE_PLAIN, "");
+        FieldDifferences differences =
+            differences_of_problems(exclusive->entry, exclusive->nearest);
+        write_fields(writer, &differences, exclusive->side, exclusive->lacking);
     }
 }
 

@@ -186,7 +186,7 @@ void summary_write_text(FILE *out, const Summary *summary, bool all) {
                   "the operations of %s computing calls, past the first %s distinct ones; --calls "
                   "shows any part of the log",
                   figure_count(summary->usage.unlisted.count).text,
-                  figure_count(summary->job->catalog.by_meaning.count).text);
+                  figure_count(summary->job->catalog.operation_by_key.count).text);
     }
     page_close(&page);
 }

@@ -2,23 +2,26 @@
 #include "analysis/flow/excerpt.h"
 #include "replay/export/program.h"
 #include "replay/search/reshape.h"
+#include "replay/search/shape_rules.h"
 #include "report/replay/replay_report.h"
 #include "tests/fuzz/fuzz.h"
 
 static Excerpt excerpt;
 
 static void cut_and_shrink(void *plan, const Call *call) {
-    (void)plan;
+    Catalog *catalog = &((Plan *)plan)->job->catalog;
     excerpt_add(&excerpt, call);
     Shapes shapes = {0};
-    Text text = {0};
-    if (call->raw.size > 0 && shapes_read(call, &shapes, &(Error){""})) {
+    Arena arena = {0};
+    if (shapes_read(&catalog_computation(catalog, call)->values, &shapes, &(Error){""})) {
         shapes.axes.items[shapes.free.items[call->text.size % shapes.free.count]].size /= 2;
         if (shapes_are_consistent(&shapes)) {
-            reshape_call(call, &shapes, &text);
+            Call resized = *call;
+            resized.given = reshape_values(&shapes, &catalog->addresses, &arena);
+            computation_decode(&resized, &catalog->addresses, &arena);
         }
     }
-    text_free(&text);
+    arena_free(&arena);
     shapes_free(&shapes);
 }
 

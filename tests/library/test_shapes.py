@@ -9,15 +9,19 @@ import logs
 from support import BUILD, CORPUS, DATA, SAMPLES, needs_corpus, summary
 
 
-def halve(log, tmp_path):
-    small = tmp_path / "halved.log"
-    small.write_bytes(subprocess.check_output([BUILD / "tests/halve", log]))
-    return small
+def halve(log):
+    """The problem of each distinct call with its sizes halved."""
+    done = subprocess.run([BUILD / "tests/halve", log], capture_output=True, text=True)
+    if done.returncode == 3:
+        pytest.skip("there is no cuDNN")
+    assert done.returncode == 0, done.stderr
+    return [json.loads(line) for line in done.stdout.splitlines()]
 
 
-def shapes(log, index=0):
-    tensors = summary(log)["operations"][index]["tensors"]
-    return {tensor["name"]: (tensor["dims"], tensor["strides"]) for tensor in tensors}
+def shapes(problems):
+    return {
+        tensor["name"]: (tensor["dims"], tensor["strides"]) for tensor in problems[0]["tensors"]
+    }
 
 
 def test_tensor_too_large_shrinks_to_the_limit(tmp_path):
@@ -34,8 +38,8 @@ def test_tensor_too_large_shrinks_to_the_limit(tmp_path):
     assert "val=[256,128,256,256]" in small.read_text()
 
 
-def test_a_mismatch_is_kept_and_so_is_the_layout(tmp_path):
-    halved = shapes(halve(SAMPLES / "wrong_shape.log", tmp_path))
+def test_a_mismatch_is_kept_and_so_is_the_layout():
+    halved = shapes(halve(SAMPLES / "wrong_shape.log"))
     assert halved["x"] == ([4, 32, 28, 28], [25088, 1, 896, 32])
     assert halved["w"][0] == [32, 32, 3, 3]
     assert halved["y"][0] == [4, 32, 14 + 28, 14 + 28]
@@ -54,7 +58,7 @@ def test_a_mismatch_is_kept_and_so_is_the_layout(tmp_path):
 def test_strides_keep_their_kind(tmp_path, strides, halved):
     log = tmp_path / "log"
     log.write_text(logs.scale((4, 8, 8, 8), strides=strides))
-    assert list(shapes(halve(log, tmp_path)).values()) == [([2, 4, 4, 4], halved)]
+    assert list(shapes(halve(log)).values()) == [([2, 4, 4, 4], halved)]
 
 
 @needs_corpus
@@ -70,15 +74,11 @@ def test_strides_keep_their_kind(tmp_path, strides, halved):
         "graphs/layernorm_training",
     ],
 )
-def test_cudnn_takes_the_halved_graphs(tmp_path, name):
+def test_cudnn_takes_the_halved_graphs(name):
     log = CORPUS / f"{name}.log.zst"
-    small = halve(log, tmp_path)
-    done = subprocess.run([BUILD / "tests/round_trip", small], capture_output=True, text=True)
-    if done.returncode == 3:
-        pytest.skip("there is no cuDNN")
-    assert {line.split("\t")[0] for line in done.stdout.splitlines()} == {"same"}
-    assert shapes(small) != shapes(log)
-    assert "shape-mismatch" not in {finding["rule"] for finding in summary(small)["findings"]}
+    halved = halve(log)
+    assert {problem["accepted"] for problem in halved} - {None} == {True}
+    assert shapes(halved) != shapes(summary(log)["operations"])
 
 
 def test_a_failure_that_the_sender_did_not_log_is_not_passed_off_as_theirs(tmp_path):
@@ -95,4 +95,4 @@ def test_a_block_in_place_of_the_strides_is_not_reshaped(tmp_path):
     log.write_text(
         logs.scale().replace("strideA: type=int; val=[256,64,8,1];", "strideA: type=int:")
     )
-    assert halve(log, tmp_path).read_text() == ""
+    assert halve(log) == []

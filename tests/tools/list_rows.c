@@ -4,7 +4,6 @@
 #include "model/api/functions.h"
 #include "model/api/operations.h"
 #include "model/values/constants.h"
-#include "replay/plan/derive.h"
 
 static const char *passed_as(ArgumentKind kind) {
     static const char *const by_value[ARGUMENT_NULL + 1] = {[ARGUMENT_INT] = "int",
@@ -18,13 +17,12 @@ static void print_function(const ApiFunction *row) {
     static const char *const classes[] = {
         [CALL_COMPUTE] = "compute", [CALL_SEARCH] = "search",       [CALL_QUERY] = "query",
         [CALL_SETUP] = "setup",     [CALL_BYSTANDER] = "bystander", [CALL_INTERNAL] = "internal"};
-    const Derivation *translation = derive_translation_of(row->name);
     printf("function\t%s\t%s\t%s\t%s\t", row->name, classes[row->class],
            row->reissue == REISSUE_NEVER        ? "never"
            : row->reissue == REISSUE_IMPOSSIBLE ? "impossible"
            : row->reissue == REISSUE_ARGUMENTS  ? "arguments"
                                                 : "special",
-           translation != NULL ? translation->to : "");
+           row->successor.function != NULL ? row->successor.function : "");
     for (size_t i = 0; i < row->argument_count; i++) {
         printf("%s ", passed_as(row->arguments[i].kind));
     }

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "replay/cudnn/invoke.h"
+#include "replay/search/reducer.h"
 #include "report/replay/reduce_report.h"
 
 static void worker(Plan *plan, const ReplayOptions *options, const Channel *channel) {

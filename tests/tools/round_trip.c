@@ -14,6 +14,7 @@
 #include "model/job/job.h"
 #include "replay/cudnn/backend.h"
 #include "replay/cudnn/invoke.h"
+#include "replay/plan/call_recipe.h"
 #include "replay/verdict/verify.h"
 
 enum { PLACEHOLDER_BYTES = 1 << 20, EXIT_NO_LIBRARY = 3 };
@@ -21,7 +22,7 @@ enum { PLACEHOLDER_BYTES = 1 << 20, EXIT_NO_LIBRARY = 3 };
 typedef struct {
     Library library;
     RecipeStore store;
-    AddressList addresses;
+    Catalog catalog;
     Map seen;
     Text written;
 } Trip;
@@ -116,12 +117,13 @@ static bool is_wanted(const Call *call) {
 
 static bool try_call(void *context, const Call *call) {
     Trip *trip = context;
-    uint64_t key = call_hash(call, &trip->addresses);
+    catalog_select(&trip->catalog, call);
+    uint64_t key = trip->catalog.hash;
     if (!is_wanted(call) || map_get(&trip->seen, key) != NULL) {
         return true;
     }
     map_put(&trip->seen, key, trip);
-    const Recipe *recipe = recipe_of_call(&trip->store, call, &trip->addresses);
+    const Recipe *recipe = recipe_of_call(&trip->store, &trip->catalog, call);
     if (recipe->skip_reason != NULL) {
         print_result(trip, call, "unreached", recipe->skip_reason);
         return true;

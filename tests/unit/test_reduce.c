@@ -1,5 +1,5 @@
 // The search for the fewest calls, with a worker whose last call fails only after certain others.
-#include "replay/search/reduction.h"
+#include "replay/search/reducer.h"
 #include "tests/unit/planned.h"
 
 enum { CALLS = 300, FAILING = 250 };

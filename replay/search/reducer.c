@@ -1,5 +1,7 @@
 // The fewest calls. The failing one is tried alone; if that passes, delta debugging drops ever
 // smaller runs of the calls before it until no single one can go.
+#include "replay/search/reducer.h"
+
 #include "replay/search/candidate.h"
 #include "replay/search/shrink.h"
 

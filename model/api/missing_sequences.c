@@ -1,7 +1,6 @@
-// What the log leaves out of RNN, attention and CTC calls and their descriptors.
-#include "replay/plan/derive.h"
+#include "model/api/missing_sequences.h"
 
-static void complete_rnn(const Edit *rnn) {
+void complete_rnn(const Edit *rnn) {
     int64_t hidden = edit_integer(rnn, "hiddenSize", 0);
     int64_t projected = edit_integer(rnn, "projSize|recProjSize", 0);
     if (projected > 0 && projected != hidden) {
@@ -12,16 +11,17 @@ static void complete_rnn(const Edit *rnn) {
 }
 
 // The dynamic persistent algorithm has to be compiled for the batch size first.
-static void complete_rnn_call(const Edit *call) {
+void complete_rnn_call(const Edit *call) {
     Integers dims = edit_integers(call, "xDesc.dimA");
-    if (slice_is(field_symbol(edit_get(call, "rnnDesc.algo")), "CUDNN_RNN_ALGO_PERSIST_DYNAMIC") &&
+    if (slice_is(argument_symbol(edit_get(call, "rnnDesc.algo")),
+                 "CUDNN_RNN_ALGO_PERSIST_DYNAMIC") &&
         dims.count == 3) {
         Edit rnn = edit_within(call, "rnnDesc");
         edit_set_integer(&rnn, "miniBatch", dims.items[1]);
     }
 }
 
-static void complete_old_rnn_call(const Edit *call) {
+void complete_old_rnn_call(const Edit *call) {
     if (edit_integer(call, "seqLength", 0) > 1) {
         edit_assume(call, "only the first time step's descriptors are logged; every step was given "
                           "its batch size");
@@ -31,12 +31,12 @@ static void complete_old_rnn_call(const Edit *call) {
 // No fill and a fill of zero print alike. No fill is by far the commoner.
 static void drop_zero_fill(const Edit *descriptor) {
     double fill = 0;
-    if (!field_real(edit_get(descriptor, "paddingFill"), &fill) || fill == 0) {
+    if (!argument_real(edit_get(descriptor, "paddingFill"), &fill) || fill == 0) {
         edit_set_null(descriptor, "paddingFill");
     }
 }
 
-static void complete_rnn_data(const Edit *data) {
+void complete_rnn_data(const Edit *data) {
     static const char *const names[] = {"maxSeqLength", "batchSize", "vectorSize"};
     Integers dims = edit_integers(data, "dimA");
     for (size_t i = 0; dims.count == COUNT_OF(names) && i < dims.count; i++) {
@@ -45,17 +45,17 @@ static void complete_rnn_data(const Edit *data) {
     drop_zero_fill(data);
 }
 
-static void complete_sequence_data(const Edit *data) {
+void complete_sequence_data(const Edit *data) {
     static const char *const axes[] = {"TIME", "BATCH", "BEAM", "VECT"};
     static const char *const sizes[] = {"time|dimA.time", "batch|dimA.batch", "beam|dimA.beam",
                                         "vect|dimA.vect"};
     int64_t dims[COUNT_OF(axes)] = {0};
     int64_t order[COUNT_OF(axes)] = {0};
-    Slice names = field_symbol(edit_get(data, "axes"));
+    Slice names = argument_symbol(edit_get(data, "axes"));
     for (size_t place = 0; place < COUNT_OF(axes); place++) {
         Slice name = {0};
         slice_take_piece(&names, ',', &name);
-        field_integer(field_child(data->block, sizes[place]), &dims[place]);
+        argument_integer(argument_child(data->block, sizes[place]), &dims[place]);
         for (size_t axis = 0; axis < COUNT_OF(axes); axis++) {
             order[place] = slice_find(name, axes[axis]) != NULL ? (int64_t)axis : order[place];
         }
@@ -66,25 +66,25 @@ static void complete_sequence_data(const Edit *data) {
     drop_zero_fill(data);
 }
 
-static void complete_set_sequence_data(const Edit *call) {
-    edit_adopt(call, "axes", field_child(call->block, ""));
+void complete_set_sequence_data(const Edit *call) {
+    edit_adopt(call, "axes", argument_child(call->block, ""));
     edit_set_integer(call, "seqLengthArraySize",
                      (int64_t)edit_integers(call, "seqLengthArray").count);
 }
 
-static void complete_attention_windows(const Edit *call) {
+void complete_attention_windows(const Edit *call) {
     int64_t steps = edit_integer(call, "attnDesc.qoMaxSeqLength", 0);
     int64_t ends[] = {0, edit_integer(call, "attnDesc.kvMaxSeqLength", 0)};
     static const char *const names[] = {"loWinIdx", "hiWinIdx"};
     for (size_t i = 0; i < COUNT_OF(names); i++) {
-        if (!field_is_null(edit_get(call, names[i]))) {
+        if (!argument_is_null(edit_get(call, names[i]))) {
             edit_set_repeated(call, names[i], steps, ends[i]);
         }
     }
     edit_assume(call, "its attention windows are not logged; each was given all keys");
 }
 
-static void complete_attention_gradients(const Edit *call) {
+void complete_attention_gradients(const Edit *call) {
     edit_set_integer(call, "addGrad", 0);
     edit_assume(call, "addGrad is not logged; the gradients were added");
 }
@@ -98,10 +98,10 @@ static void set_labels(const Edit *call, const char *name, Integers lengths) {
         total += lengths.items[i] > 0 && lengths.items[i] <= INT32_MAX ? lengths.items[i] : 0;
     }
     if (total > EDIT_LONGEST_ARRAY) {
-        edit_set(call, name, "int", "too many");
+        edit_set_unreadable(call, name);
         return;
     }
-    int64_t *labels = ARENA_NEW(&call->store->scratch, int64_t, (size_t)total);
+    int64_t *labels = ARENA_NEW(call->arena, int64_t, (size_t)total);
     for (int64_t i = 0; i < total; i++) {
         labels[i] = 1 + i % letters;
     }
@@ -122,32 +122,32 @@ static void add_costs(const Edit *call) {
 // An array that is too short would make cuDNN read past it, so it is made unreadable instead.
 static void complete_lengths(const Edit *call, const char *name, const char *longest) {
     int64_t batch = ctc_dimension(call, 1);
-    const Field *logged = edit_get(call, name);
+    const Argument *logged = edit_get(call, name);
     if (logged == NULL) {
         edit_set_repeated(call, name, batch, edit_integer(call, longest, 0));
-    } else if (!field_is_null(logged) && (int64_t)edit_integers(call, name).count < batch) {
-        edit_set(call, name, "int", "too few");
+    } else if (!argument_is_null(logged) && (int64_t)edit_integers(call, name).count < batch) {
+        edit_set_unreadable(call, name);
     }
 }
 
-static void complete_host_ctc(const Edit *call) {
+void complete_host_ctc(const Edit *call) {
     complete_lengths(call, "labelLengths", "maxLabelLength");
     complete_lengths(call, "inputLengths", "maxInputLength");
-    if (!field_is_null(edit_get(call, "labels"))) {
+    if (!argument_is_null(edit_get(call, "labels"))) {
         set_labels(call, "labels", edit_integers(call, "labelLengths"));
     }
     add_costs(call);
     edit_assume(call, "its labels are not logged; valid ones were made up");
 }
 
-static void complete_device_ctc_query(const Edit *call) {
-    if (!field_is_null(edit_get(call, "ctcLossDesc"))) {
+void complete_device_ctc_query(const Edit *call) {
+    if (!argument_is_null(edit_get(call, "ctcLossDesc"))) {
         Edit descriptor = edit_within(call, "ctcLossDesc");
         edit_adopt(&descriptor, "maxLabelLength", edit_get(call, "maxLabelLength"));
     }
 }
 
-static void complete_device_ctc(const Edit *call) {
+void complete_device_ctc(const Edit *call) {
     int64_t steps = ctc_dimension(call, 0);
     int64_t batch = ctc_dimension(call, 1);
     int64_t longest = edit_integer(call, "maxLabelLength", 0);
@@ -157,26 +157,4 @@ static void complete_device_ctc(const Edit *call) {
     set_labels(call, "labelValues", edit_integers(call, "labelLengthValues"));
     add_costs(call);
     edit_assume(call, "its labels and their lengths are not logged; valid ones were made up");
-}
-
-static const Derivation completions[] = {
-    {"cudnnRNNDescriptor_t", .edit = complete_rnn},
-    {"cudnnRNNDataDescriptor_t", .edit = complete_rnn_data},
-    {"cudnnRNNForward|cudnnRNNBackwardData_v8|cudnnRNNBackwardWeights_v8",
-     .edit = complete_rnn_call},
-    {"cudnnRNNForwardInference|cudnnRNNForwardTraining|cudnnRNNBackwardData|"
-     "cudnnRNNBackwardWeights",
-     .edit = complete_old_rnn_call},
-    {"cudnnSeqDataDescriptor_t", .edit = complete_sequence_data},
-    {"cudnnSetSeqDataDescriptor", .edit = complete_set_sequence_data},
-    {"cudnnMultiHeadAttnForward|cudnnMultiHeadAttnBackwardData",
-     .edit = complete_attention_windows},
-    {"cudnnMultiHeadAttnBackwardWeights", .edit = complete_attention_gradients},
-    {"cudnnCTCLoss|cudnnGetCTCLossWorkspaceSize", .edit = complete_host_ctc},
-    {"cudnnGetCTCLossWorkspaceSize_v8", .edit = complete_device_ctc_query},
-    {"cudnnCTCLoss_v8", .edit = complete_device_ctc},
-};
-
-const Derivation *derive_sequence_completion_of(const char *name) {
-    return derivation_find(completions, COUNT_OF(completions), name);
 }

@@ -1,16 +1,15 @@
-// What the log leaves out of a call or descriptor, or prints in another form than its setter takes.
-#include "replay/plan/derive.h"
+#include "model/api/missing_arguments.h"
 
 // Vectorised descriptors print their channels in vectors, and are set in numbers.
 static void count_channels_singly(const Edit *descriptor, const DataType *type) {
-    Integers dims = edit_integers(descriptor, "dimA");
+    Integers dims = integers_copy(edit_integers(descriptor, "dimA"), descriptor->arena);
     if (dims.count >= 2 && dims.items[1] >= 0 && dims.items[1] <= INT32_MAX) {
         ((int64_t *)dims.items)[1] *= type->bits / api_data_type(type->lane)->bits;
         edit_set_integers(descriptor, "scalarDimA", dims);
     }
 }
 
-static void complete_filter(const Edit *filter) {
+void complete_filter(const Edit *filter) {
     const DataType *type = api_data_type(edit_integer(filter, "dataType", -1));
     if (type != NULL && edit_integer(filter, "format", 0) == API_TENSOR_NCHW_VECT_C) {
         count_channels_singly(filter, type);
@@ -19,18 +18,18 @@ static void complete_filter(const Edit *filter) {
 
 // A tensor that is set by its strides prints like one that is set as NCHW_VECT_C, but cuDNN does
 // not take it for vectorised.
-static void complete_tensor(const Edit *descriptor) {
+void complete_tensor(const Edit *descriptor) {
     int64_t id = edit_integer(descriptor, "dataType", -1);
     Tensor tensor;
     if ((id == API_DATA_INT8x4 || id == API_DATA_UINT8x4 || id == API_DATA_INT8x32) &&
-        tensor_read(descriptor->block, &descriptor->store->scratch, &tensor) &&
+        tensor_of_descriptor(descriptor->block, descriptor->arena, &tensor) &&
         tensor_is_packed(&tensor, false)) {
         edit_set_integer(descriptor, "format", API_TENSOR_NCHW_VECT_C);
         count_channels_singly(descriptor, tensor.type);
     }
 }
 
-static void complete_activation(const Edit *activation) {
+void complete_activation(const Edit *activation) {
     if (edit_integer(activation, "mode", 0) == API_ACTIVATION_SWISH) {
         edit_assume(activation,
                     "the beta of a swish activation is not logged; the default was used");
@@ -45,7 +44,7 @@ static size_t count_until_last_nonzero(Integers integers) {
 }
 
 // Its arrays print at full length, with zeros for the dimensions that it does not have.
-static void complete_transform(const Edit *transform) {
+void complete_transform(const Edit *transform) {
     size_t folded = count_until_last_nonzero(edit_integers(transform, "foldA"));
     size_t before = count_until_last_nonzero(edit_integers(transform, "padBeforeA"));
     size_t after = count_until_last_nonzero(edit_integers(transform, "padAfterA"));
@@ -59,13 +58,12 @@ static void complete_transform(const Edit *transform) {
     }
 }
 
-static void complete_dropout(const Edit *dropout) {
+void complete_dropout(const Edit *dropout) {
     double probability = 0;
-    field_real(edit_get(dropout, "dropout"), &probability);
+    argument_real(edit_get(dropout, "dropout"), &probability);
     if (edit_integer(dropout, "nstates", 0) > 0) {
         edit_set_integer(dropout, "withStates", true);
         edit_set_new_buffer(dropout, "states");
-        dropout->recipe->uses_random_states = true;
     } else if (probability != 0 || edit_integer(dropout, "seed", 1) != 0) {
         edit_set_integer(dropout, "withoutStates", true);
         edit_set_null(dropout, "states");
@@ -73,11 +71,10 @@ static void complete_dropout(const Edit *dropout) {
         return;
     }
     edit_set_integer(dropout, "stateSizeInBytes", 0);
-    dropout->recipe->setters_need_handle = true;
 }
 
 // The channels are not logged, since the descriptor does not keep them.
-static void complete_transformer(const Edit *transformer) {
+void complete_transformer(const Edit *transformer) {
     Integers grid = edit_integers(transformer, "gridDimA");
     if (grid.count == 4) {
         const int64_t dims[] = {grid.items[0], 1, grid.items[1], grid.items[2]};
@@ -85,8 +82,8 @@ static void complete_transformer(const Edit *transformer) {
     }
 }
 
-static void complete_transformer_call(const Edit *call) {
-    Edit transformer = edit_begin(call->store, NULL, edit_get(call, "stDesc"));
+void complete_transformer_call(const Edit *call) {
+    Edit transformer = edit_begin(call->arena, NULL, edit_get(call, "stDesc"));
     Integers theta = edit_integers(&transformer, "thetaDimA");
     theta.count = theta.count > 3 ? 3 : theta.count;
     int64_t type = edit_integer(&transformer, "dataType", API_DATA_FLOAT);
@@ -94,7 +91,7 @@ static void complete_transformer_call(const Edit *call) {
     edit_add_shape(call, "gridDesc", type, edit_integers(&transformer, "gridDimA"));
 }
 
-static void complete_batch_norm_query(const Edit *call) {
+void complete_batch_norm_query(const Edit *call) {
     if (edit_get(call, "activationDesc") != NULL) {
         return;
     }
@@ -109,17 +106,15 @@ static void complete_batch_norm_query(const Edit *call) {
     edit_assume(call, "its activation is not logged; ReLU, the only one that it fuses, was used");
 }
 
-static void complete_set_tensor(const Edit *call) {
-    if (!field_is_null(edit_get(call, "value"))) {
-        const char *type =
-            api_enumerator(slice_of("cudnnDataType_t"),
-                           edit_integer(call, "srcDestDesc.dataType", API_DATA_FLOAT));
-        edit_set(call, "value", type != NULL ? type : "", "1");
+void complete_set_tensor(const Edit *call) {
+    if (!argument_is_null(edit_get(call, "value"))) {
+        edit_set_scalar(call, "value", edit_integer(call, "srcDestDesc.dataType", API_DATA_FLOAT),
+                        1);
         edit_assume(call, "its value is not logged; 1 was used");
     }
 }
 
-static void complete_lrn_backward(const Edit *call) {
+void complete_lrn_backward(const Edit *call) {
     edit_rename(call, "yDesc=dyDesc");
     edit_set_new_buffer(call, "y");
     edit_assume(call, "y is not logged; it was given the shape of dy");
@@ -132,7 +127,7 @@ static int64_t item_or_one(Integers integers, size_t index) {
 }
 
 // The columns have a row for each tap of the filter and a column for each output position.
-static void complete_im2col(const Edit *call) {
+void complete_im2col(const Edit *call) {
     Integers input = edit_integers(call, "srcDesc.dimA");
     Integers filter = edit_integers(call, "filterDesc.dimA");
     Integers pads = edit_integers(call, "convDesc.padA");
@@ -154,7 +149,7 @@ static void complete_im2col(const Edit *call) {
 }
 
 // 7.x logs the filter twice, and the input not at all.
-static void complete_algorithm_query(const Edit *call) {
+void complete_algorithm_query(const Edit *call) {
     Integers output = edit_integers(call, "destDesc.dimA");
     Integers filter = edit_integers(call, "filterDesc.dimA");
     Integers pads = edit_integers(call, "convDesc.padA");
@@ -177,37 +172,7 @@ static void complete_algorithm_query(const Edit *call) {
     edit_assume(call, "its input is not logged; the smallest that gives its output was used");
 }
 
-static void complete_reorder(const Edit *call) {
+void complete_reorder(const Edit *call) {
     int64_t outputs = item_or_one(edit_integers(call, "filterDesc.dimA"), 0);
     edit_add_shape(call, "biasDesc", API_DATA_FLOAT, (Integers){&outputs, 1});
-}
-
-static const Derivation completions[] = {
-    {"cudnnTensorDescriptor_t", .edit = complete_tensor},
-    {"cudnnFilterDescriptor_t", .edit = complete_filter},
-    {"cudnnActivationDescriptor_t", .edit = complete_activation},
-    {"cudnnTensorTransformDescriptor_t", .edit = complete_transform},
-    {"cudnnDropoutDescriptor_t", .edit = complete_dropout},
-    {"cudnnSpatialTransformerDescriptor_t", .edit = complete_transformer},
-    {"cudnnSpatialTfGridGeneratorForward|cudnnSpatialTfGridGeneratorBackward|"
-     "cudnnSpatialTfSamplerForward|cudnnSpatialTfSamplerBackward",
-     .edit = complete_transformer_call},
-    {"cudnnGetBatchNormalizationBackwardExWorkspaceSize", .edit = complete_batch_norm_query},
-    {"cudnnGetConvolutionForwardAlgorithm", .edit = complete_algorithm_query},
-    {"cudnnSetTensor", .edit = complete_set_tensor},
-    {"cudnnLRNCrossChannelBackward", .edit = complete_lrn_backward},
-    {"cudnnIm2Col", .edit = complete_im2col},
-    {"cudnnReorderFilterAndBias", .edit = complete_reorder},
-};
-
-const Field *derive_complete(RecipeStore *store, Recipe *recipe, const char *name,
-                             const Field *fields) {
-    const Derivation *completion = derivation_find(completions, COUNT_OF(completions), name);
-    completion = completion != NULL ? completion : derive_sequence_completion_of(name);
-    if (completion == NULL) {
-        return fields;
-    }
-    Edit edit = edit_begin(store, recipe, fields);
-    completion->edit(&edit);
-    return edit.block;
 }

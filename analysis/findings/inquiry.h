@@ -1,9 +1,28 @@
-// What the rules are given, and the checks themselves. For analysis/findings/findings.c, which has
-// the table.
+// What a rule is given, and how it writes its finding.
 #pragma once
 
-#include "analysis/findings/findings.h"
-#include "model/computation/convolution.h"
+#include "analysis/summary/summary.h"
+
+enum { MOST_FINDING_EVIDENCE = 3 };
+
+typedef enum { SEVERITY_ERROR, SEVERITY_WARNING, SEVERITY_NOTE } Severity;
+
+typedef struct {
+    const char *file;
+    uint64_t line;
+    const char *message;
+} FindingEvidence;
+
+typedef struct {
+    const char *rule;
+    Severity severity; // an error only in a log that shows a failure
+    bool shown;        // or else suspected
+    CallPlace place;   // its thread is NULL if it is about no one call
+    Text message;
+    const char *advice;
+    FindingEvidence evidence[MOST_FINDING_EVIDENCE];
+    size_t evidence_count;
+} Finding;
 
 // A call that failed; or, where the log records no status, one of its last.
 typedef struct {
@@ -11,11 +30,13 @@ typedef struct {
     const Failure *failure; // NULL for a suspect
     const char *status;     // without "CUDNN_STATUS_"; empty for a suspect
     const Call *call;       // NULL if it was not kept
-    const Field *arguments;
-    const Convolution *convolution; // NULL if it has none
+    // The rest is empty unless the call was kept and has its arguments.
+    const Argument *arguments;
+    const Graph *graph;             // NULL if it has none
+    const Convolution *convolution; // likewise
     const Choice *choice;           // NULL unless it computes
-    CallBufferList buffers;
-    const BufferCatalog *addresses;
+    BufferList buffers;
+    const AddressList *addresses;
     const Precedent *precedent; // or NULL
 } Subject;
 
@@ -29,17 +50,6 @@ typedef struct {
 
 // Each writes the finding's message and says whether the rule fires.
 typedef bool Check(const Inquiry *inquiry);
-
-// About the arguments of a subject.
-Check check_tensor_too_large, check_shape_mismatch, check_misaligned_pointer, check_null_pointer,
-    check_workspace_too_small, check_unsupported_algorithm;
-// About the machine and the process round a subject.
-Check check_earlier_cuda_error, check_worked_before, check_out_of_memory, check_library_load,
-    check_runtime_compiler, check_unsupported_gpu, check_no_engine, check_version_mismatch;
-// About the whole log.
-Check check_overlapping_buffers, check_last_search, check_half_compute_type, check_mixed_versions,
-    check_no_arguments, check_nondeterministic, check_half_without_tensor_cores,
-    check_changing_shapes, check_piling_up;
 
 // Adds a sentence to the message, and gives true.
 bool say(const Inquiry *inquiry, const char *format, ...) __attribute__((format(printf, 2, 3)));

@@ -1,0 +1,108 @@
+#include "analysis/diff/field_differences.h"
+
+// Keeps the named ones sorted by their order. Either field may be NULL.
+static void add_difference(FieldDifferences *differences, const StoredField *a,
+                           const StoredField *b) {
+    const StoredField *field = a != NULL ? a : b;
+    for (size_t i = 0; i < differences->named_count; i++) {
+        if (differences->named[i].name == field->name) {
+            return;
+        }
+    }
+    differences->count++;
+    *(field->is_alignment ? &differences->in_alignment : &differences->in_parameters) = true;
+    size_t at = differences->named_count;
+    differences->named_count += at < MOST_NAMED_FIELDS;
+    for (; at > 0 && differences->named[at - 1].order > field->order; at--) {
+        if (at < MOST_NAMED_FIELDS) {
+            differences->named[at] = differences->named[at - 1];
+        }
+    }
+    if (at < MOST_NAMED_FIELDS) {
+        differences->named[at] = (FieldDifference){
+            field->name, {a != NULL ? a->value : NULL, b != NULL ? b->value : NULL}, field->order};
+    }
+}
+
+// Where graphs have other operations, their further fields do not correspond, and are not named.
+static bool differ_in_structure(const FieldList *a, const FieldList *b,
+                                FieldDifferences *differences) {
+    for (const StoredField *field = a->items; field < a->items + a->count; field++) {
+        const StoredField *other = field->decides_places ? field_list_find(b, field->place) : NULL;
+        if (other != NULL && other->hash != field->hash) {
+            add_difference(differences, field, other);
+            return true;
+        }
+    }
+    return false;
+}
+
+FieldDifferences differences_of_problems(const SideProblem *a, const SideProblem *b) {
+    FieldDifferences differences = {0};
+    if (a->fields == NULL || b->fields == NULL ||
+        differ_in_structure(a->fields, b->fields, &differences)) {
+        return differences;
+    }
+    for (size_t i = 0; i < a->fields->count; i++) {
+        const StoredField *field = &a->fields->items[i];
+        const StoredField *other = field_list_find(b->fields, field->place);
+        if (field->hash != (other != NULL ? other->hash : 0)) {
+            add_difference(&differences, field, other);
+        }
+    }
+    for (size_t i = 0; i < b->fields->count; i++) {
+        const StoredField *field = &b->fields->items[i];
+        if (field->hash != 0 && field_list_find(a->fields, field->place) == NULL) {
+            add_difference(&differences, NULL, field);
+        }
+    }
+    return differences;
+}
+
+// Some versions print a real with six decimals, and others with six digits.
+static bool have_one_value(const StoredField *a, const StoredField *b) {
+    return a->hash == b->hash ||
+           (a->has_six_decimals != b->has_six_decimals && a->rounded == b->rounded);
+}
+
+// A value that `side` has for the field, if it logs the field and never has this value; else NULL.
+static const StoredField *other_value(const StoredField *field, const SideProblem *side) {
+    const StoredField *other = NULL;
+    for (size_t v = side->variants.count; v-- > 0;) {
+        const StoredField *found = field_list_find(side->variants.items[v], field->place);
+        if (found != NULL && have_one_value(field, found)) {
+            return NULL;
+        }
+        other = found != NULL ? found : other;
+    }
+    return other;
+}
+
+static void add_unmatched(const SideProblem *side, const SideProblem *other_side, bool is_first,
+                          FieldDifferences *differences) {
+    for (size_t v = 0; v < side->variants.count; v++) {
+        const FieldList *list = side->variants.items[v];
+        for (const StoredField *field = list->items; field < list->items + list->count; field++) {
+            const StoredField *other = other_value(field, other_side);
+            if (other != NULL) {
+                add_difference(differences, is_first ? field : other, is_first ? other : field);
+            }
+        }
+    }
+}
+
+FieldDifferences differences_of_conditions(const SideProblem *a, const SideProblem *b) {
+    FieldDifferences differences = {0};
+    if (a->variants_key == b->variants_key) {
+        return differences;
+    }
+    add_unmatched(a, b, true, &differences);
+    add_unmatched(b, a, false, &differences);
+    // The keys alone can be compared where one version logged both through one function.
+    if ((a->lacks_variants || b->lacks_variants) && differences.count == 0 &&
+        a->first.function->row == b->first.function->row &&
+        a->first.thread->process->version == b->first.thread->process->version) {
+        differences.in_parameters = true;
+    }
+    return differences;
+}

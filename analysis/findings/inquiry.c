@@ -1,0 +1,55 @@
+#include "analysis/findings/inquiry.h"
+
+#include "base/pattern.h"
+
+bool say(const Inquiry *inquiry, const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    text_separate(&inquiry->finding->message, " ");
+    text_vprintf(&inquiry->finding->message, format, arguments);
+    va_end(arguments);
+    return true;
+}
+
+void cite(const Inquiry *inquiry, const char *file, uint64_t line, const char *message) {
+    Finding *finding = inquiry->finding;
+    if (finding->evidence_count < MOST_FINDING_EVIDENCE) {
+        finding->evidence[finding->evidence_count++] =
+            (FindingEvidence){file, line, arena_printf(inquiry->arena, "%.400s", message)};
+    }
+}
+
+bool status_has(const Inquiry *inquiry, const char *parts) {
+    Slice cursor = slice_of(parts);
+    Slice part;
+    while (slice_take_piece(&cursor, '|', &part)) {
+        if (slice_find_slice(slice_of(inquiry->subject->status), part) != NULL) {
+            return true;
+        }
+    }
+    return false;
+}
+
+bool cite_reason(const Inquiry *inquiry, const char *pattern, Slice *found) {
+    const Subject *subject = inquiry->subject;
+    const char *any_case = arena_printf(inquiry->arena, "(?i)%s", pattern);
+    for (size_t i = 0;
+         subject->failure != NULL && subject->call != NULL && i < subject->call->parts.count; i++) {
+        const CallPart *part = &subject->call->parts.items[i];
+        Slice body =
+            part->kind == PART_TRACEBACK ? call_part_body(subject->call, part) : (Slice){0};
+        TracebackMessage message = {0};
+        while (traceback_take_message(&body, &message)) {
+            if ((message.is_error || slice_is(message.status, subject->failure->status)) &&
+                pattern_capture(any_case, message.reason, found != NULL ? found : &(Slice){0})) {
+                Text reason = {0};
+                traceback_format_reason(&reason, &message);
+                cite(inquiry, subject->place.thread->process->file, part->line + message.line,
+                     text_string(&reason));
+                text_free(&reason);
+                return true;
+            }
+        }
+    }
+    return false;
+}

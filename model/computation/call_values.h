@@ -1,0 +1,42 @@
+// Everything that a call was given, as typed values. This is where a call's records are decoded.
+#pragma once
+
+#include "model/graph/graph.h"
+
+// One entry of a variant pack.
+typedef struct {
+    int64_t uid;
+    const Argument *pointer;
+} BoundTensor;
+
+typedef struct {
+    const char *unreadable; // why the pack cannot be used, or NULL
+    BoundTensor *tensors;
+    size_t count;
+    const Argument *workspace; // NULL if it is not logged
+    bool is_borrowed;          // the call's record is cut, so this is the pack finalized last
+} VariantPack;
+
+typedef struct CallValues {
+    const Function *function;
+    CallOrigin origin;
+    // Never NULL. Where `graph` holds the execution plan, the plan is not repeated here.
+    const Argument *arguments;
+    const char *unreadable; // why the arguments or the graph cannot be trusted, or NULL
+    bool is_cut;
+
+    // The graph that the call executes or finalizes, or NULL. It may be a single tensor or
+    // operation.
+    const Graph *graph;
+    bool graph_is_whole;     // false if this cuDNN may have left a part of it out of the log
+    const Engine *engine;    // never NULL; for a legacy call, the engine behind its algorithm
+    VariantPack pack;        // of an execution
+    int64_t descriptor_type; // of the descriptor that the call finalizes; -1 if it is not logged
+} CallValues;
+
+// `addresses` are those that call_hash gave for the call. The result lives in the arena, and points
+// into the call.
+CallValues call_values_decode(const Call *call, const AddressList *addresses, Arena *arena);
+
+// What reports call a tensor of the call's graph.
+const char *call_values_tensor_name(const CallValues *values, int64_t uid, Arena *arena);

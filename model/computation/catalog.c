@@ -1,0 +1,93 @@
+#include "model/computation/catalog.h"
+
+// Past this the entries are forgotten, and made again as their calls come.
+enum { MOST_ENTRY_BYTES = 12 * 1024 * 1024 };
+
+const Operation further_operations = {.problem = {"further_operations", .parameters = ""},
+                                      .choice.knobs = ""};
+
+void catalog_select(Catalog *catalog, const Call *call) {
+    uint64_t source = call->given != NULL ? call->given->hash : (uintptr_t)call->text.data;
+    uint64_t identity =
+        hash_number(hash_number(place_key(&call->place), (uintptr_t)call->place.function),
+                    hash_number(source, call->text.size));
+    if (identity != catalog->identity) {
+        catalog->identity = identity;
+        catalog->hash = call_hash(call, &catalog->addresses);
+        catalog->entry = NULL;
+        catalog->computation = NULL;
+    }
+}
+
+const Computation *catalog_computation(Catalog *catalog, const Call *call) {
+    catalog_select(catalog, call);
+    if (catalog->computation == NULL) {
+        arena_reset(&catalog->scratch);
+        catalog->computation = computation_decode(call, &catalog->addresses, &catalog->scratch);
+    }
+    return catalog->computation;
+}
+
+static const Operation *keep_operation(Catalog *catalog, const Operation *operation, uint64_t key) {
+    Operation *kept = map_get(&catalog->operation_by_key, key);
+    if (kept != NULL) {
+        return kept;
+    }
+    if (catalog->operation_by_key.count >= MOST_OPERATIONS ||
+        catalog->operations.total >= MOST_OPERATION_BYTES) {
+        return &further_operations;
+    }
+    kept = ARENA_NEW(&catalog->operations, Operation, 1);
+    *kept = (Operation){problem_copy(&operation->problem, &catalog->operations),
+                        choice_copy(&operation->choice, &catalog->operations)};
+    map_put(&catalog->operation_by_key, key, kept);
+    return kept;
+}
+
+static void forget_entries(Catalog *catalog) {
+    map_free(&catalog->entry_by_hash);
+    arena_free(&catalog->entries);
+}
+
+static const CatalogEntry *add_entry(Catalog *catalog, const Computation *computation) {
+    if (catalog->entries.total > MOST_ENTRY_BYTES) {
+        forget_entries(catalog);
+    }
+    const Operation *operation = &computation->operation;
+    uint64_t key = hash_number(operation->problem.key, operation->choice.key);
+    CatalogEntry *entry = ARENA_NEW(&catalog->entries, CatalogEntry, 1);
+    *entry =
+        (CatalogEntry){keep_operation(catalog, operation, key), key, computation->conditions_key,
+                       buffers_copy(computation->buffers, &catalog->entries)};
+    map_put(&catalog->entry_by_hash, catalog->hash, entry);
+    return entry;
+}
+
+const CatalogEntry *catalog_entry(Catalog *catalog, const Call *call) {
+    catalog_select(catalog, call);
+    if (catalog->entry == NULL) {
+        catalog->entry = map_get(&catalog->entry_by_hash, catalog->hash);
+    }
+    if (catalog->entry == NULL) {
+        catalog->entry = add_entry(catalog, catalog_computation(catalog, call));
+    }
+    return catalog->entry;
+}
+
+uint64_t catalog_conditions_key(Catalog *catalog, const Call *call) {
+    const CatalogEntry *entry = catalog_entry(catalog, call);
+    return entry->conditions_key + buffers_misalignment(entry->buffers, &catalog->addresses);
+}
+
+void catalog_shrink(Catalog *catalog) {
+    forget_entries(catalog);
+    arena_free(&catalog->scratch);
+    catalog->identity = 0;
+}
+
+void catalog_free(Catalog *catalog) {
+    catalog_shrink(catalog);
+    arena_free(&catalog->operations);
+    map_free(&catalog->operation_by_key);
+    VECTOR_FREE(&catalog->addresses);
+}

@@ -1,0 +1,52 @@
+// Decodes each distinct call of a job once. A repeated call is recognised by the hash of its text.
+//
+// A whole Computation can take 100 KiB, and a log can hold a million distinct ones. So the catalog
+// keeps the whole only while its call is the latest, and after that what a repeat needs.
+#pragma once
+
+#include "model/computation/computation.h"
+
+// A catalog keeps this many operations, in this many bytes.
+enum { MOST_OPERATIONS = 20000, MOST_OPERATION_BYTES = 16 * 1024 * 1024 };
+// This one stands for all further operations.
+extern const Operation further_operations;
+
+// What is kept of a distinct computing call.
+typedef struct {
+    // The same pointer for all calls with one problem and choice, valid until the catalog is freed.
+    const Operation *operation;
+    uint64_t operation_key; // of the problem and the choice, also past the catalog's limit
+    uint64_t conditions_key;
+    BufferList buffers;
+} CatalogEntry;
+
+// Zeroed, it is empty.
+typedef struct {
+    Arena operations, entries, scratch;
+    Map entry_by_hash, operation_by_key;
+    // Of the latest call, which several readers ask about in turn.
+    uint64_t identity, hash;
+    AddressList addresses;
+    const CatalogEntry *entry;
+    const Computation *computation;
+} Catalog;
+
+// What these give is valid until the catalog is asked about another call, unless it says otherwise.
+// They also set the catalog's `hash` and `addresses` to what call_hash gives.
+void catalog_select(Catalog *catalog, const Call *call);
+const Computation *catalog_computation(Catalog *catalog, const Call *call);
+
+// These three are for calls for which call_computes holds.
+const CatalogEntry *catalog_entry(Catalog *catalog, const Call *call);
+
+static inline const Operation *catalog_operation(Catalog *catalog, const Call *call) {
+    return catalog_entry(catalog, call)->operation;
+}
+
+// The entry's conditions with the alignment of this call's buffers. Calls that agree in this, in
+// their operation and in NVIDIA_TF32_OVERRIDE compute alike, as far as the log can tell.
+uint64_t catalog_conditions_key(Catalog *catalog, const Call *call);
+
+// Frees everything but the operations.
+void catalog_shrink(Catalog *catalog);
+void catalog_free(Catalog *catalog);

@@ -1,0 +1,88 @@
+#include "model/computation/describe_graph.h"
+
+#include "model/computation/node_kind.h"
+
+static void add_operands(Description *description, const Graph *graph) {
+    Map seen = {0};
+    for (size_t n = 0; n < graph->node_count; n++) {
+        const GraphNode *node = &graph->nodes[n];
+        for (size_t i = 0; node->row != NULL && i < node->row->attribute_count; i++) {
+            const ApiAttribute *attribute = &node->row->attributes[i];
+            for (size_t k = 0;
+                 attribute_holds_tensors(attribute) && k < node->values[i].integers.count; k++) {
+                GraphTensor *tensor = graph_tensor(graph, node->values[i].integers.items[k]);
+                if (tensor->is_virtual || tensor->by_value ||
+                    map_get(&seen, (uintptr_t)tensor) != NULL) {
+                    continue;
+                }
+                map_put(&seen, (uintptr_t)tensor, tensor);
+                const char *name = arena_lowercase(
+                    description->arena, slice_of(attribute->json != NULL ? attribute->json : "t"));
+                description_add_operand(description, slice_without_suffix(slice_of(name), "desc"),
+                                        tensor->shape);
+            }
+        }
+    }
+    map_free(&seen);
+}
+
+// The operation that a graph is named after: its first convolution or matmul, or else its first
+// operation that is not pointwise.
+static const GraphNode *main_node(const Graph *graph) {
+    const GraphNode *main = NULL;
+    for (size_t n = 0; n < graph->node_count; n++) {
+        const GraphNode *node = &graph->nodes[n];
+        if (node->row != NULL && ((node->row->flags & OPERATION_CONVOLUTION) != 0 ||
+                                  node->row->type == API_BACKEND_OPERATION_MATMUL_DESCRIPTOR)) {
+            return node;
+        }
+        main = main == NULL && !graph_node_is_pointwise(node) ? node : main;
+    }
+    return main;
+}
+
+static void add_node_kinds(Description *description, const Graph *graph) {
+    enum { MOST_NAMED = 8 };
+    if (graph->node_count > MOST_NAMED) {
+        description_add(description, "%zu operations", graph->node_count);
+        return;
+    }
+    description_add(description, "%s", graph_node_kind(&graph->nodes[0], description->arena));
+    for (size_t n = 1; n < graph->node_count; n++) {
+        text_printf(&description->parameters, " + %s",
+                    graph_node_kind(&graph->nodes[n], description->arena));
+    }
+}
+
+Problem describe_graph(const CallValues *values, const Convolution *convolution, Arena *arena) {
+    const Graph *graph = values->graph;
+    if (graph == NULL) {
+        return (Problem){.kind = "unknown_graph", .parameters = values->unreadable};
+    }
+    Description description = {.arena = arena};
+    const GraphNode *main = main_node(graph);
+    if (convolution != NULL && convolution->is_whole_call) {
+        description_add_convolution(&description, convolution);
+        return description_finish(&description, convolution->has_bias ? "fused_convolution_forward"
+                                                                      : main->row->kind);
+    }
+    add_operands(&description, graph);
+    if (main != NULL && main->row != NULL) {
+        const GraphValue *compute_type = graph_value(main, API_ATTR_MATMUL_COMP_TYPE);
+        description.problem.multiplies = (main->row->flags & OPERATION_PRODUCT) != 0;
+        description.problem.computes_in_half =
+            compute_type != NULL && compute_type->integer == API_DATA_HALF;
+        if (convolution != NULL && (main->row->flags & OPERATION_CONVOLUTION) != 0) {
+            description_add_convolution_parameters(&description, convolution);
+        }
+    }
+    if (graph->node_count > 1 || main == NULL) {
+        add_node_kinds(&description, graph);
+    }
+    if (main == NULL) {
+        return description_finish(&description, "pointwise");
+    }
+    return description_finish(&description,
+                              arena_printf(arena, "%s%s", graph->node_count > 1 ? "fused_" : "",
+                                           graph_node_kind(main, arena)));
+}

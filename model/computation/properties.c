@@ -1,0 +1,62 @@
+#include "model/computation/properties.h"
+
+#include "model/computation/argument_properties.h"
+#include "model/computation/graph_properties.h"
+
+static void visit_operand(PropertyVisitor *visitor, uint64_t place, const char *name,
+                          const Tensor *shape) {
+    visitor->owner = visitor->wants_owners ? name : NULL;
+    property_visit_shape(visitor, SCOPE_SHAPE, place, shape);
+    visitor->owner = NULL;
+}
+
+static void visit_setting(PropertyVisitor *visitor, const char *name, PropertyValue value) {
+    property_visit(visitor, SCOPE_SETTING, 0, name, value);
+}
+
+// Both APIs give a convolution the same properties. The graph API takes its factors as floats.
+static void visit_convolution(const Convolution *convolution, PropertyVisitor *visitor) {
+    for (size_t i = 0; i < CONVOLUTION_TENSORS; i++) {
+        visit_operand(visitor, i + 1, convolution->names[i], &convolution->tensors[i]);
+    }
+    visit_setting(visitor, "padding before", value_of_integers(convolution->lower_pad));
+    visit_setting(visitor, "padding after", value_of_integers(convolution->upper_pad));
+    visit_setting(visitor, "stride", value_of_integers(convolution->stride));
+    visit_setting(visitor, "dilation", value_of_integers(convolution->dilation));
+    visit_setting(visitor, "groups",
+                  value_of_integer(convolution_groups_by_channels(convolution), NULL));
+    visit_setting(visitor, "mode", value_of_integer(convolution->mode, "cudnnConvolutionMode_t"));
+    visit_setting(visitor, "compute type",
+                  value_of_integer(convolution->compute_type, "cudnnDataType_t"));
+    visit_setting(visitor, "alpha", value_of_real(convolution->alpha, true));
+    visit_setting(visitor, "beta", value_of_real(convolution->beta, true));
+    if (convolution->has_bias) {
+        visit_operand(visitor, CONVOLUTION_TENSORS + 1, "z", &convolution->z);
+        visit_operand(visitor, CONVOLUTION_TENSORS + 2, "bias", &convolution->bias);
+        visit_setting(visitor, "factor of z", value_of_real(convolution->z_factor, true));
+        visit_setting(visitor, "activation",
+                      value_of_integer(convolution->activation, "cudnnActivationMode_t"));
+    }
+}
+
+void properties_visit(const CallValues *values, const Convolution *convolution,
+                      PropertyVisitor *visitor) {
+    bool is_convolution = convolution != NULL && convolution->is_whole_call;
+    bool uses_graph_api = function_is_reissued_as(values->function, REISSUE_GRAPH);
+    if (is_convolution) {
+        visit_convolution(convolution, visitor);
+    } else if (!uses_graph_api) {
+        argument_properties_visit_problem(values->arguments, visitor);
+    }
+    if (values->graph != NULL) {
+        graph_properties_visit(values, !is_convolution, visitor);
+    } else {
+        argument_properties_visit_conditions(values, visitor);
+    }
+    visitor->owner = NULL;
+    property_visit(visitor, SCOPE_CONDITION, uses_graph_api, "function",
+                   value_of_text(slice_of(values->function->name)));
+    if (values->engine->known) {
+        engine_properties_visit(values->engine, visitor);
+    }
+}

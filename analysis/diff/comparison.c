@@ -168,19 +168,20 @@ static void compare_problems(Comparison *comparison) {
     }
     map_free(&seen);
     if (caveats.tuned > 0) {
-        ADD_NOTE(comparison,
-                 "Autotuning chose for %zu problem%s. The choices finally used are compared; they "
-                 "depend on timing, and may differ between two runs on one machine.",
-                 caveats.tuned, plural(caveats.tuned));
+        ADD_NOTE(
+            comparison,
+            "Autotuning chose for %zu operation%s. The choices finally used are compared; they "
+            "depend on timing, and may differ between two runs on one machine.",
+            caveats.tuned, plural(caveats.tuned));
     }
     if (caveats.incomparable > 0) {
         ADD_NOTE(comparison,
-                 "The choices for %zu problem%s could not be compared: no algorithm or engine is "
+                 "The choices for %zu operation%s could not be compared: no algorithm or engine is "
                  "logged on both sides.",
                  caveats.incomparable, plural(caveats.incomparable));
     }
     if (comparison->only_in.count > MOST_NEAREST_MATCHES) {
-        ADD_NOTE(comparison, "Nearest matches were sought for the first %d problems only.",
+        ADD_NOTE(comparison, "Nearest matches were sought for the first %d operations only.",
                  MOST_NEAREST_MATCHES);
     }
 }

@@ -4,13 +4,17 @@
 static void add_difference(FieldDifferences *differences, const StoredField *a,
                            const StoredField *b) {
     const StoredField *field = a != NULL ? a : b;
+    *(field->is_alignment ? &differences->in_alignment : &differences->in_parameters) = true;
+    // Such a field differs only through another, as a stride does when its dimension grows from 1.
+    if (a != NULL && b != NULL && a->value == b->value) {
+        return;
+    }
     for (size_t i = 0; i < differences->named_count; i++) {
         if (differences->named[i].name == field->name) {
             return;
         }
     }
     differences->count++;
-    *(field->is_alignment ? &differences->in_alignment : &differences->in_parameters) = true;
     size_t at = differences->named_count;
     differences->named_count += at < MOST_NAMED_FIELDS;
     for (; at > 0 && differences->named[at - 1].order > field->order; at--) {

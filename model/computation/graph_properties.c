@@ -108,10 +108,8 @@ static void visit_tensor(const Walk *walk, size_t index) {
     visit_unknown(visitor, walk->setting, place, tensor->unknown);
     property_visit(visitor, walk->shape, place, "vector count",
                    value_of_integer(tensor->vector_count, NULL));
-    if (tensor->vector_count > 1) {
-        property_visit(visitor, walk->shape, place, "vectorised dimension",
-                       value_of_integer(tensor->vector_dimension, NULL));
-    }
+    property_visit(visitor, tensor->vector_count > 1 ? walk->shape : SCOPE_CONDITION, place,
+                   "vectorised dimension", value_of_integer(tensor->vector_dimension, NULL));
     property_visit(visitor, walk->shape, place, "reordering",
                    value_of_integer(tensor->reordering, "cudnnBackendTensorReordering_t"));
     Property alignment = property_of(SCOPE_CONDITION, place, "declared alignment",

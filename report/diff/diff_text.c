@@ -91,14 +91,14 @@ static Figure letter_of(const Comparison *comparison, const Side *side) {
 static void write_verdict(Writer *writer) {
     const Comparison *comparison = writer->comparison;
     if (!comparison_differs(comparison)) {
-        page_line(writer->page, TONE_GOOD, "EQUAL", "No difference shows, in %zu problem%s.",
+        page_line(writer->page, TONE_GOOD, "EQUAL",
+                  "No difference shows in the %zu operation%s that the logs run.",
                   comparison->shared_problems, plural(comparison->shared_problems));
         return;
     }
-    page_line(
-        writer->page, TONE_BAD, "DIFFERENT",
-        "Problems: %zu on every side, %zu with another choice or outcome, %zu not on every side.",
-        comparison->shared_problems, comparison->changed.count, comparison->only_in.count);
+    page_line(writer->page, TONE_BAD, "DIFFERENT",
+              "Operations: %zu in every log, %zu that run differently, %zu not in every log.",
+              comparison->shared_problems, comparison->changed.count, comparison->only_in.count);
     if (comparison->odd_one_out != NULL) {
         page_line(writer->page, TONE_BAD, "ODD ONE", "%s; the other %zu are equal",
                   comparison->odd_one_out->name, comparison->sides->list.count - 1);
@@ -169,17 +169,18 @@ static void write_divergence(Writer *writer, size_t group) {
                         next->place.line);
             if (i > 0 && divergence->next[0] != NULL &&
                 divergence->next[0]->problem->key == next->problem->key) {
-                text_add(&writer->text, "the same problem, with another choice or outcome");
+                text_add(&writer->text, "the same operation, which runs differently");
             } else {
                 problem_format(&writer->text, next->problem);
             }
         } else {
             text_add(&writer->text, "nothing new from there on");
         }
-        flush(writer, TONE_DOUBT, i == 0 ? "PART AT" : "");
+        flush(writer, TONE_DOUBT, i == 0 ? "FIRST" : "");
     }
     if (divergence->reordered) {
-        page_line(writer->page, TONE_PLAIN, "", "A thread has the same problems in another order.");
+        page_line(writer->page, TONE_PLAIN, "",
+                  "A thread has the same operations in another order.");
     }
 }
 
@@ -266,7 +267,7 @@ typedef VECTOR(const Exclusive *) Fold;
 
 static void write_fold(Writer *writer, const Fold *fold) {
     const Exclusive *first = fold->items[0];
-    text_printf(&writer->text, "%zu problem%s of %s that %s lacks", fold->count,
+    text_printf(&writer->text, "%zu operation%s of %s that %s lacks", fold->count,
                 plural(fold->count), letter_of(writer->comparison, first->side).text,
                 letter_of(writer->comparison, first->lacking).text);
     if (first->nearest != NULL) {

@@ -129,10 +129,6 @@ static bool may_vary(const Lowering *lowering) {
            recipe->ranking.function != NULL || operation == &further_operations;
 }
 
-static bool fills_cuda_graph(const ApiFunction *function) {
-    return function->reissue == REISSUE_GRAPH && strcmp(function->name, "cudnnBackendExecute") != 0;
-}
-
 // Whether --check, --repeat and --bench apply to the call.
 static bool is_examined(const Lowering *lowering) {
     const Recipe *recipe = lowering->recipe;
@@ -141,7 +137,8 @@ static bool is_examined(const Lowering *lowering) {
         has_memory |= !recipe->buffers[i].is_null;
     }
     return has_memory && recipe->function->class == CALL_COMPUTE &&
-           lowering->call->purpose != PURPOSE_FORWARD && !fills_cuda_graph(recipe->function);
+           lowering->call->purpose != PURPOSE_FORWARD &&
+           (recipe->function->flags & FUNCTION_USES_CUDA_GRAPH) == 0;
 }
 
 void lower_call(const ReplayOptions *options, const ScheduledCall *call, const Recipe *recipe,
@@ -168,7 +165,7 @@ void lower_call(const ReplayOptions *options, const ScheduledCall *call, const R
         add(&lowering, ACTION_APPLY_PRESSURE);
     }
     add(&lowering, ACTION_CALL);
-    if (fills_cuda_graph(recipe->function)) {
+    if ((recipe->function->flags & FUNCTION_USES_CUDA_GRAPH) != 0) {
         add(&lowering, ACTION_LAUNCH_GRAPH);
     }
     add(&lowering, ACTION_REPORT);

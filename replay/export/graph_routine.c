@@ -187,7 +187,7 @@ static void write_pack(Routine *routine) {
 }
 
 static bool fills_cuda_graph(const Routine *routine) {
-    return strcmp(routine->recipe->function->name, "cudnnBackendExecute") != 0;
+    return (routine->recipe->function->flags & FUNCTION_USES_CUDA_GRAPH) != 0;
 }
 
 // A call that updates a CUDA graph needs one that has been populated.
@@ -201,7 +201,7 @@ static void bind(Routine *routine) {
         code_line(code, "cudaGraph_t graph = NULL;");
         code_line(code, "CUDA(cudaGraphCreate(&graph, 0));");
     }
-    if (strcmp(routine->recipe->function->name, "cudnnBackendUpdateCudaGraph") == 0) {
+    if ((routine->recipe->function->flags & FUNCTION_UPDATES_CUDA_GRAPH) != 0) {
         code_line(code, "CUDNN(cudnnBackendPopulateCudaGraph(%s));", routine->arguments);
     }
 }

@@ -69,10 +69,11 @@ static void declare_sizes(Routine *routine, const Actions *actions) {
 
 static void print_growth(Routine *routine, size_t buffer, When when, bool is_adaptation) {
     Code *code = &routine->code;
-    if (when == WHEN_NEVER) {
+    const RoutineKind *kind = kind_of(routine->recipe);
+    if (when == WHEN_NEVER || kind->needed_bytes == NULL) {
         return;
     }
-    const char *needed = kind_of(routine->recipe)->needed_bytes(routine, buffer);
+    const char *needed = kind->needed_bytes(routine, buffer);
     if (when == WHEN_ALWAYS) {
         code_line(code, "if (!abandoned) {");
     } else {

@@ -188,6 +188,12 @@ static void add_action(Script *script, const PlanCursor *cursor, const StepActio
     text_free(&line);
 }
 
+static bool manages_handle(const ApiFunction *function) {
+    return function->reissue == REISSUE_CREATE_HANDLE ||
+           function->reissue == REISSUE_DESTROY_HANDLE ||
+           (function->flags & FUNCTION_SETS_STREAM) != 0;
+}
+
 // A routine makes its own handle and descriptors, so set-up calls and queries add nothing. But
 // where the log gives no status, a call that no computation follows may be the one that failed.
 static bool adds_nothing(const Plan *plan, const Step *step) {
@@ -199,7 +205,7 @@ static bool adds_nothing(const Plan *plan, const Step *step) {
     bool is_suspect = (step->logged->warned != NULL || !plan->job->environment.records_status) &&
                       !failures_computes_later(&plan->job->failures, &step->place);
     return !is_suspect || function->creates_descriptor || function->destroys_descriptor ||
-           slice_is_any(slice_of(function->name), "cudnnCreate|cudnnDestroy|cudnnSetStream");
+           manages_handle(step->recipe->function);
 }
 
 // Why the program cannot make the step's call, or NULL.

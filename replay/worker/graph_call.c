@@ -144,7 +144,7 @@ static bool make_cuda_graph(Submission *submission) {
                            "its CUDA graph cannot be made: %s", cudaGetErrorString(error));
     }
     submission->cuda_graph = graph;
-    return strcmp(submission->recipe->function->name, populate) == 0 ||
+    return (submission->recipe->function->flags & FUNCTION_UPDATES_CUDA_GRAPH) == 0 ||
            library_check(&submission->executor->library, call_with_plan(submission, populate),
                          populate, "the graph to update", submission->attempt);
 }
@@ -155,7 +155,7 @@ static bool bind(Submission *submission) {
         backend_variant_pack(&submission->descriptors, submission->recipe,
                              submission->buffers->pointers.items, submission->attempt);
     return submission->argument != NULL &&
-           (strcmp(submission->recipe->function->name, "cudnnBackendExecute") == 0 ||
+           ((submission->recipe->function->flags & FUNCTION_USES_CUDA_GRAPH) == 0 ||
             make_cuda_graph(submission));
 }
 

@@ -171,15 +171,6 @@ static uint64_t needed_bytes(Submission *submission, size_t buffer) {
     return call->needed[buffer];
 }
 
-static bool takes_stream(const ApiFunction *function) {
-    for (size_t i = 0; function->class != CALL_COMPUTE && i < function->argument_count; i++) {
-        if (function->arguments[i].kind == ARGUMENT_STREAM) {
-            return true;
-        }
-    }
-    return false;
-}
-
 static bool bind(Submission *submission) {
     Executor *executor = submission->executor;
     if (submission->recipe->function->class == CALL_SEARCH) {
@@ -195,7 +186,8 @@ static int run(void *context) {
     const LegacyCall *call = submission->prepared;
     Bindings bindings = bindings_of(submission);
     int status = prepared_call(call->prepared, &bindings);
-    if (status == 0 && submission->handle != NULL && takes_stream(submission->recipe->function)) {
+    if (status == 0 && submission->handle != NULL &&
+        (submission->recipe->function->flags & FUNCTION_SETS_STREAM) != 0) {
         handles_slot(&submission->executor->handles, submission->call->handle)->stream =
             bindings.stream;
     }

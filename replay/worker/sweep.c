@@ -6,18 +6,6 @@
 #include "replay/worker/graph_call.h"
 #include "replay/worker/interpreter.h"
 
-// In the order of their numbers.
-static const struct {
-    const char *functions, *prefix, *names;
-} families[] = {
-    {"cudnnConvolutionForward|cudnnConvolutionBiasActivationForward", "FWD_ALGO_",
-     "IMPLICIT_GEMM IMPLICIT_PRECOMP_GEMM GEMM DIRECT FFT FFT_TILING WINOGRAD WINOGRAD_NONFUSED"},
-    {"cudnnConvolutionBackwardData", "BWD_DATA_ALGO_",
-     "0 1 FFT FFT_TILING WINOGRAD WINOGRAD_NONFUSED"},
-    {"cudnnConvolutionBackwardFilter", "BWD_FILTER_ALGO_",
-     "0 1 FFT 3 WINOGRAD WINOGRAD_NONFUSED FFT_TILING"},
-};
-
 static Invocation with_algorithm(Invocation invocation, int64_t algorithm, Arena *arena) {
     if (invocation.function != NULL) {
         size_t count = invocation.function->argument_count;
@@ -68,18 +56,19 @@ static void run_trial(Executor *executor, const PlanCursor *cursor, const Recipe
     channel_send(channel, MESSAGE_TRIAL, measurement, sizeof *measurement);
 }
 
-static void sweep_algorithms(Executor *executor, const PlanCursor *cursor, const char *prefix,
-                             Slice names) {
+static void sweep_algorithms(Executor *executor, const PlanCursor *cursor) {
     const Recipe *logged = cursor->step.recipe;
     int64_t logged_algorithm =
         logged->call.values[api_argument_index(logged->function, "algo")].integer;
     Arena arena = {0};
-    Slice name;
-    for (int64_t algorithm = 0; slice_take_piece(&names, ' ', &name); algorithm++) {
+    const ApiAlgorithms *algorithms = logged->function->algorithms;
+    for (int64_t algorithm = 0; algorithm < algorithms->count; algorithm++) {
+        Slice name = slice_without_prefix(
+            slice_of(api_enumerator(slice_of(algorithms->type), algorithm)), "CUDNN_CONVOLUTION_");
         Trial trial = {.number = (uint64_t)algorithm + 1};
         trial.measurement.is_logged =
             algorithm == logged_algorithm && logged->ranking.function == NULL;
-        snprintf(trial.measurement.choice, sizeof trial.measurement.choice, "%s%.*s", prefix,
+        snprintf(trial.measurement.choice, sizeof trial.measurement.choice, "%.*s",
                  SLICE_ARGS(name));
         run_trial(executor, cursor, recipe_with_algorithm(logged, algorithm, &arena), &trial);
     }
@@ -103,13 +92,12 @@ static void sweep_engines(Executor *executor, const PlanCursor *cursor) {
 }
 
 void sweep_step(Executor *executor, const PlanCursor *cursor) {
-    Slice function = slice_of(cursor->step.recipe->function->name);
-    for (size_t i = 0; i < COUNT_OF(families); i++) {
-        if (slice_is_any(function, families[i].functions)) {
-            sweep_algorithms(executor, cursor, families[i].prefix, slice_of(families[i].names));
-        }
-    }
-    if (slice_is(function, "cudnnBackendExecute")) {
+    const ApiFunction *function = cursor->step.recipe->function;
+    if (function->class == CALL_COMPUTE && function->convolves != DIRECTION_NONE &&
+        function->algorithms != NULL) {
+        sweep_algorithms(executor, cursor);
+    } else if (function->reissue == REISSUE_GRAPH &&
+               (function->flags & FUNCTION_USES_CUDA_GRAPH) == 0) {
         sweep_engines(executor, cursor);
     }
 }

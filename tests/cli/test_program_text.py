@@ -1,9 +1,13 @@
 """What export --to c writes, as text."""
 
+import os
 import re
+import subprocess
+import time
+from pathlib import Path
 
 import logs
-from support import DATA, ROOT, SAMPLES, run
+from support import BUILD, DATA, ROOT, SAMPLES, run
 
 
 def program(*words, **options):
@@ -97,3 +101,29 @@ def test_program_claims_no_more_than_the_log_does():
     )
     message = re.sub(r".*algorithm.*\n", "", (DATA / "pytorch_error_message.txt").read_text())
     assert "one of the two other directions" in program("-", stdin=message)
+
+
+def peak_megabytes_of_export(log, source):
+    # The sanitizer would otherwise hold on to freed memory.
+    environment = os.environ | {"ASAN_OPTIONS": "quarantine_size_mb=0"}
+    command = [BUILD / "cudnnlog", "export", "--to", "c", "-o", source, log]
+    peak = 0
+    with subprocess.Popen(command, env=environment) as export:
+        while export.poll() is None:
+            found = re.search(r"VmHWM:\s+(\d+)", Path(f"/proc/{export.pid}/status").read_text())
+            peak = int(found[1]) if found else peak
+            time.sleep(0.002)
+    assert export.returncode == 0
+    return peak / 1024
+
+
+def test_memory_does_not_grow_with_the_program(tmp_path):
+    step = (SAMPLES / "convolution_graph.log").read_text()
+    log, source = tmp_path / "log", tmp_path / "repro.c"
+    peaks, sizes = [], []
+    for steps in (1000, 3000):
+        log.write_text("".join(step.replace("val=10;", f"val={n};") for n in range(steps)))
+        peaks.append(peak_megabytes_of_export(log, source))
+        sizes.append(source.stat().st_size / 2**20)
+        assert source.read_text().count("status = cudnnBackendExecute(") == 2 * steps
+    assert peaks[1] - peaks[0] < (sizes[1] - sizes[0]) / 2

@@ -40,7 +40,7 @@ static void add_troubles(Text *text, const Recorder *recorder) {
     for (size_t i = 0; i < recorder->follower.processes.count; i++) {
         const ProcessLog *log = &recorder->follower.processes.items[i]->log;
         if (log->pending.size > 0 || log->lost > 0) {
-            text_printf(text, "\npart of %s is missing: %s", basename(log->path),
+            text_printf(text, "\npart of %s is missing: %s", basename(log->file.path),
                         log->write_error != 0 ? strerror(log->write_error)
                                               : "it was written faster than it could be packed");
         }
@@ -73,8 +73,8 @@ static void write_summary(const Recorder *recorder) {
     for (size_t i = 0; i < follower->processes.count; i++) {
         const ProcessLog *log = &follower->processes.items[i]->log;
         logged += log->size;
-        kept += log->position - log->left_out;
-        packed += log->file_size;
+        kept += log->file.position - log->file.left_out;
+        packed += log->file.size;
     }
     int status = recorder->program.status;
     Text text = {0};

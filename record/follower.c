@@ -14,14 +14,14 @@
 #include "record/boundaries.h"
 
 enum { READ_SIZE = 2 * 1024 * 1024, READS_IN_A_POLL = 8 };
-// Under --keep, a file that runs further ahead than this and the limit is not caught up with.
+// Under --keep, the follower skips ahead if a file has more unread bytes than this plus the limit.
 enum { LONGEST_BACKLOG = 512 * 1024 * 1024 };
 // A packer takes about a megabyte; further processes get one only for a moment.
 enum { MOST_PACKERS = 64 };
 static const double IDLE_SECONDS = 2;
 
 static bool punch(int file, uint64_t start, uint64_t end) {
-    // From the start of a block, or one that is punched in two steps would never be given back.
+    // The hole starts on a block boundary: a block that is punched in two parts is never freed.
     start -= start % ((uint64_t)1024 * 1024);
     return fallocate(file, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, (off_t)start,
                      (off_t)(end - start)) == 0;
@@ -50,7 +50,7 @@ void follower_start(Follower *follower, const char *folder, uint64_t keep) {
     }
 }
 
-// Libraries load on first use, so a young process is looked at often.
+// Libraries load on first use, so the list is read often at first, and later once a second.
 static void look_at_libraries(Follower *follower, RecordedProcess *process) {
     if (process->is_visible && clock_seconds() >= process->next_look) {
         follower->has_news |=
@@ -66,9 +66,9 @@ static RecordedProcess *process_of(Follower *follower, const FollowedFile *file,
     if (process == NULL) {
         process = ARENA_NEW(&follower->arena, RecordedProcess, 1);
         process->id = id;
-        process->log.path = arena_printf(
+        process->log.file.path = arena_printf(
             &follower->arena, "%s/" PACKED_PREFIX "%" PRIu64 PACKED_SUFFIX, follower->folder, id);
-        process->log.keep = follower->keep;
+        process->log.file.keep = follower->keep;
         map_put(&follower->by_id, id, process);
         VECTOR_PUSH(&follower->processes, process);
         follower->has_news = true;
@@ -81,7 +81,7 @@ static RecordedProcess *process_of(Follower *follower, const FollowedFile *file,
     return process;
 }
 
-// Under another name, a file is safe from a process that opens the first name again.
+// Renames a new file, so that a process which opens the first name again cannot truncate it.
 static void adopt(Follower *follower, const char *name) {
     Slice rest = slice_of(name);
     uint64_t id = 0;
@@ -132,7 +132,8 @@ static void hand_on(Follower *follower, RecordedProcess *process, Slice records)
     }
 }
 
-// A forked child writes into its parent's file. Gives how much was taken.
+// Hands each record to the process that its trailer names, since a forked child writes into its
+// parent's file. Gives the number of bytes that were handed on.
 static size_t share_out(Follower *follower, FollowedFile *file, Slice text, bool take_all) {
     Slice rest = text;
     const char *run = text.data;
@@ -153,9 +154,9 @@ static void flush_logs(Follower *follower) {
     for (size_t i = 0; i < follower->processes.count; i++) {
         RecordedProcess *process = follower->processes.items[i];
         if (process->has_new_records) {
-            uint64_t left_out = process->log.left_out;
+            uint64_t left_out = process->log.file.left_out;
             process_log_flush(&process->log);
-            follower->has_news |= process->log.left_out != left_out;
+            follower->has_news |= process->log.file.left_out != left_out;
             look_at_libraries(follower, process);
             process->last_record = clock_seconds();
             process->has_new_records = false;
@@ -188,24 +189,34 @@ static void pack_some(Follower *follower, FollowedFile *file, int opened, uint64
     }
 }
 
-// Stops at `end`, or with 0 at the file's present size. True if more is waiting.
-static bool poll_file(Follower *follower, FollowedFile *file, uint64_t end) {
-    struct stat status;
-    bool exists = stat(file->path, &status) == 0;
-    uint64_t size = end > 0 ? end : exists ? (uint64_t)status.st_size : 0;
-    follower->files_vanished |= !exists;
-    if (!follower->can_punch && end == 0) {
-        file->latest->last_record = size > file->seen ? clock_seconds() : file->latest->last_record;
-        file->seen = size;
-    }
+// Packs some of the file's first `size` bytes. Returns true if more of them are waiting.
+static bool pack_file(Follower *follower, FollowedFile *file, uint64_t size, bool is_last) {
     int opened = size > file->seen ? open(file->path, O_RDWR | O_CLOEXEC) : -1;
     if (opened < 0) {
         return false;
     }
-    pack_some(follower, file, opened, size, end > 0);
+    pack_some(follower, file, opened, size, is_last);
     close(opened);
     file->last_growth = clock_seconds();
     return file->seen < size;
+}
+
+static uint64_t size_of_file(Follower *follower, const FollowedFile *file) {
+    struct stat status;
+    bool exists = stat(file->path, &status) == 0;
+    follower->files_vanished |= !exists;
+    return exists ? (uint64_t)status.st_size : 0;
+}
+
+// Returns true if more is waiting. Without holes, packing early would only take more of the disk.
+static bool poll_file(Follower *follower, FollowedFile *file) {
+    uint64_t size = size_of_file(follower, file);
+    if (follower->can_punch) {
+        return pack_file(follower, file, size, false);
+    }
+    file->latest->last_record = size > file->seen ? clock_seconds() : file->latest->last_record;
+    file->seen = size;
+    return false;
 }
 
 // cuDNN says nothing when it cannot write.
@@ -226,7 +237,7 @@ bool follower_poll(Follower *follower) {
     for (size_t i = 0; i < follower->files.count; i++) {
         FollowedFile *file = follower->files.items[i];
         if (now >= file->next_poll) {
-            is_behind |= poll_file(follower, file, 0);
+            is_behind |= poll_file(follower, file);
             file->next_poll = now - file->last_growth > IDLE_SECONDS ? now + IDLE_SECONDS / 4 : 0;
         }
     }
@@ -249,13 +260,12 @@ size_t follower_finish(Follower *follower) {
     find_new_files(follower);
     for (size_t i = 0; i < follower->files.count; i++) {
         FollowedFile *file = follower->files.items[i];
-        struct stat status = {0};
         bool stays = processes_write_to(file->path);
-        follower->files_vanished |= stat(file->path, &status) != 0;
+        uint64_t size = size_of_file(follower, file);
         file->seen = file->packed;
-        while (!stays && poll_file(follower, file, (uint64_t)status.st_size)) {
+        while (!stays && pack_file(follower, file, size, true)) {
         }
-        stays = stays || file->packed < (uint64_t)status.st_size;
+        stays = stays || file->packed < size;
         staying += stays;
         if (!stays) {
             unlink(file->path);

@@ -1,5 +1,5 @@
-// Writes recording.json, which model/job/recording.c reads. It holds no argument of the command and
-// no environment variable, since those may be secrets.
+#include "record/notes.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <sys/wait.h>
@@ -8,14 +8,13 @@
 #include "base/files.h"
 #include "base/json.h"
 #include "model/job/recording.h"
-#include "record/recorder.h"
 
 static void add_process(cJSON *object, const RecordedProcess *process) {
     const ProcessLog *log = &process->log;
     json_add_count(object, "process", process->id);
-    json_add_text(object, "file", basename(log->path));
+    json_add_text(object, "file", basename(log->file.path));
     json_add_count(object, "bytes", log->size);
-    json_add_count(object, "bytes_left_out", log->left_out);
+    json_add_count(object, "bytes_left_out", log->file.left_out);
     json_add_count(object, "bytes_lost", log->lost);
     cJSON *libraries = json_add_array(object, "libraries");
     for (size_t i = 0; i < process->libraries.count; i++) {
@@ -23,19 +22,17 @@ static void add_process(cJSON *object, const RecordedProcess *process) {
     }
 }
 
-static cJSON *notes_of(const Recorder *recorder) {
-    const Program *program = &recorder->program;
-    const Driver *driver = &recorder->driver;
+static cJSON *notes_of(const char *program_path, const Program *program, const Driver *driver, const Follower *follower) {
     cJSON *notes = cJSON_CreateObject();
     json_add_count(notes, "format", RECORDING_FORMAT);
-    json_add_text(notes, "program", basename(recorder->command[0]));
+    json_add_text(notes, "program", basename(program_path));
     json_add_count_if(notes, "exit_status", program->ended && WIFEXITED(program->status),
                       (uint64_t)WEXITSTATUS(program->status));
     json_add_count_if(notes, "signal", program->ended && WIFSIGNALED(program->status),
                       (uint64_t)WTERMSIG(program->status));
-    json_add_count_if(notes, "keep", recorder->keep > 0, recorder->keep);
+    json_add_count_if(notes, "keep", follower->keep > 0, follower->keep);
     json_add_text(notes, "driver", driver->version[0] != '\0' ? driver->version : NULL);
-    cJSON_AddBoolToObject(notes, "disk_was_full", recorder->follower.disk_was_full);
+    cJSON_AddBoolToObject(notes, "disk_was_full", follower->disk_was_full);
     cJSON *gpus = json_add_array(notes, "gpus");
     for (const Device *gpu = driver->gpus; gpu < driver->gpus + driver->gpu_count; gpu++) {
         cJSON *object = json_add_object(gpus, NULL);
@@ -46,17 +43,17 @@ static cJSON *notes_of(const Recorder *recorder) {
         json_add_count(object, "cuda", (uint64_t)gpu->driver);
     }
     cJSON *processes = json_add_array(notes, "processes");
-    for (size_t i = 0; i < recorder->follower.processes.count; i++) {
-        add_process(json_add_object(processes, NULL), recorder->follower.processes.items[i]);
+    for (size_t i = 0; i < follower->processes.count; i++) {
+        add_process(json_add_object(processes, NULL), follower->processes.items[i]);
     }
     return notes;
 }
 
-bool recorder_write_notes(const Recorder *recorder) {
+bool notes_write(const char *program_path, const Program *program, const Driver *driver, const Follower *follower) {
     Arena arena = {0};
-    const char *path = arena_printf(&arena, "%s/" RECORDING_NAME, recorder->follower.folder);
-    const char *partial = arena_printf(&arena, "%s/." RECORDING_NAME, recorder->follower.folder);
-    cJSON *notes = notes_of(recorder);
+    const char *path = arena_printf(&arena, "%s/" RECORDING_NAME, follower->folder);
+    const char *partial = arena_printf(&arena, "%s/." RECORDING_NAME, follower->folder);
+    cJSON *notes = notes_of(program_path, program, driver, follower);
     char *text = cJSON_Print(notes);
     int file = open(partial, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
     bool written = file >= 0 &&

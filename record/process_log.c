@@ -16,8 +16,8 @@ static void pack(ProcessLog *log, Slice text, ZSTD_EndDirective directive) {
     if (log->packer == NULL) {
         log->packer = ZSTD_createCCtx();
         ZSTD_CCtx_setParameter(log->packer, ZSTD_c_compressionLevel, PACKING_LEVEL);
-        if (log->keep > 0) {
-            VECTOR_PUSH(&log->frames, ((Frame){log->file_size + log->pending.size, log->position}));
+        if (log->file.keep > 0) {
+            VECTOR_PUSH(&log->file.frames, ((Frame){log->file.size + log->pending.size, log->file.position}));
         }
     }
     char bytes[64 * 1024];
@@ -31,7 +31,7 @@ static void pack(ProcessLog *log, Slice text, ZSTD_EndDirective directive) {
         }
         text_append(&log->pending, (Slice){bytes, out.pos});
     }
-    log->position += text.size;
+    log->file.position += text.size;
     if (directive == ZSTD_e_end) {
         ZSTD_freeCCtx(log->packer);
         log->packer = NULL;
@@ -40,12 +40,12 @@ static void pack(ProcessLog *log, Slice text, ZSTD_EndDirective directive) {
 
 // Dropping the middle unpacks a frame, so under a limit frames are a fraction of it.
 static void pack_in_frames(ProcessLog *log, Slice text) {
-    uint64_t most = log->keep / 4 < SMALLEST_FRAME  ? SMALLEST_FRAME
-                    : log->keep / 4 > LARGEST_FRAME ? LARGEST_FRAME
-                                                    : log->keep / 4;
-    while (log->keep > 0 && text.size > 0) {
+    uint64_t most = log->file.keep / 4 < SMALLEST_FRAME  ? SMALLEST_FRAME
+                    : log->file.keep / 4 > LARGEST_FRAME ? LARGEST_FRAME
+                                                    : log->file.keep / 4;
+    while (log->file.keep > 0 && text.size > 0) {
         uint64_t used = log->packer != NULL
-                            ? log->position - log->frames.items[log->frames.count - 1].position
+                            ? log->file.position - log->file.frames.items[log->file.frames.count - 1].position
                             : 0;
         if (text.size < most - used) {
             break;
@@ -58,23 +58,18 @@ static void pack_in_frames(ProcessLog *log, Slice text) {
     }
 }
 
-void process_log_add_gap_mark(Text *text, uint64_t bytes, const char *why) {
-    text_printf(text, "\ncudnnlog record left out %s bytes here, %s\n[...]\n",
-                figure_count(bytes).text, why);
-}
-
 static void add_text(ProcessLog *log, Slice text) {
     // More than the head is held, to tell where a call starts after it.
-    size_t room = (size_t)8 * HEAD_BYTES - log->head.size;
-    if (log->keep > 0 && !log->has_gap) {
-        text_append(&log->head, (Slice){text.data, text.size < room ? text.size : room});
+    size_t room = (size_t)8 * HEAD_BYTES - log->file.head.size;
+    if (log->file.keep > 0 && !log->file.has_gap) {
+        text_append(&log->file.head, (Slice){text.data, text.size < room ? text.size : room});
     }
     pack_in_frames(log, text);
 }
 
 static void mark_loss(ProcessLog *log) {
     Text mark = {0};
-    process_log_add_gap_mark(&mark, log->unmarked, "which it could not save in time");
+    gap_mark_format(&mark, log->unmarked, "which it could not save in time");
     add_text(log, text_slice(&mark));
     log->unmarked = 0;
     text_free(&mark);
@@ -103,9 +98,9 @@ static void write_pending(ProcessLog *log) {
     if (log->pending.size == 0) {
         return;
     }
-    int file = open(log->path, O_WRONLY | (log->file_size == 0 ? O_CREAT : 0) | O_CLOEXEC, 0666);
-    if (file >= 0 && file_write_at(file, log->file_size, text_slice(&log->pending))) {
-        log->file_size += log->pending.size;
+    int file = open(log->file.path, O_WRONLY | (log->file.size == 0 ? O_CREAT : 0) | O_CLOEXEC, 0666);
+    if (file >= 0 && file_write_at(file, log->file.size, text_slice(&log->pending))) {
+        log->file.size += log->pending.size;
         text_clear(&log->pending);
     } else {
         log->write_error = errno;
@@ -126,10 +121,10 @@ void process_log_rest(ProcessLog *log) {
 }
 
 static void drop_middle_above(ProcessLog *log, uint64_t most) {
-    if (log->keep > 0 && log->frames.count > 0 &&
-        log->position - log->frames.items[0].position > most + (log->has_gap ? 0 : HEAD_BYTES)) {
+    if (log->file.keep > 0 && log->file.frames.count > 0 &&
+        log->file.position - log->file.frames.items[0].position > most + (log->file.has_gap ? 0 : HEAD_BYTES)) {
         process_log_rest(log);
-        if (log->pending.size == 0 && !process_log_drop_middle(log)) {
+        if (log->pending.size == 0 && !packed_file_drop_middle(&log->file)) {
             log->write_error = errno;
         }
     }
@@ -140,7 +135,7 @@ void process_log_flush(ProcessLog *log) {
         pack(log, (Slice){0}, ZSTD_e_flush);
     }
     write_pending(log);
-    drop_middle_above(log, 2 * log->keep);
+    drop_middle_above(log, 2 * log->file.keep);
 }
 
 void process_log_finish(ProcessLog *log) {
@@ -148,12 +143,12 @@ void process_log_finish(ProcessLog *log) {
         mark_loss(log);
     }
     process_log_rest(log);
-    drop_middle_above(log, log->keep);
+    drop_middle_above(log, log->file.keep);
 }
 
 void process_log_free(ProcessLog *log) {
     ZSTD_freeCCtx(log->packer);
     text_free(&log->pending);
-    text_free(&log->head);
-    VECTOR_FREE(&log->frames);
+    text_free(&log->file.head);
+    VECTOR_FREE(&log->file.frames);
 }

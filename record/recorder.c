@@ -9,6 +9,7 @@
 #include "base/clock.h"
 #include "base/files.h"
 #include "model/job/recording.h"
+#include "record/notes.h"
 
 // cuDNN passes the name through strftime, and 7.x and 8.x silently give up on a long one.
 enum { LONGEST_FOLDER = 80 };
@@ -58,7 +59,7 @@ static bool suits_cudnn(const char *folder) {
     return strlen(folder) <= LONGEST_FOLDER && folder[0] == '/' && strchr(folder, '%') == NULL;
 }
 
-// The link stays as long as a process may still want it.
+// If cuDNN cannot take the folder's name, it is given a short link to the folder.
 static bool choose_destination(Recorder *recorder, Error *error) {
     const char *folder = recorder->follower.folder;
     if (!suits_cudnn(folder)) {
@@ -99,11 +100,12 @@ bool recorder_prepare(Recorder *recorder, Error *error) {
 }
 
 static void save_notes(Recorder *recorder) {
-    recorder->notes_error = recorder_write_notes(recorder) ? 0 : errno;
+    bool written = notes_write(recorder->command[0], &recorder->program, &recorder->driver, &recorder->follower);
+    recorder->notes_error = written ? 0 : errno;
     recorder->follower.has_news = false;
 }
 
-// A new file is worth waking for: its process may be gone before its libraries have been seen.
+// The loop wakes at once for a new file, since its process may end before its libraries are listed.
 static void follow_until_the_end(Recorder *recorder, DriverProbe *probe) {
     Follower *follower = &recorder->follower;
     struct pollfd sources[] = {{recorder->program.signals, .events = POLLIN},

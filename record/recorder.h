@@ -5,7 +5,7 @@
 #include "record/follower.h"
 #include "record/program.h"
 
-// Zeroed but for its first three members, it is ready.
+// Set the first three members, and zero the rest.
 typedef struct {
     const char *folder;
     uint64_t keep;
@@ -26,6 +26,3 @@ bool recorder_prepare(Recorder *recorder, Error *error);
 // Returns when the program has ended: 0, or the status to exit with if it could not be started.
 int recorder_run(Recorder *recorder, Error *error);
 void recorder_free(Recorder *recorder);
-
-// Replaces recording.json. False, with errno, if it cannot.
-bool recorder_write_notes(const Recorder *recorder);

@@ -1,13 +1,14 @@
-// --keep: writes a process's log again as its head, a mark, and its last calls. Only the frames
-// round the cut are packed anew, and the new file takes the place of the old one at once.
+// Only the frames round the cut are packed anew, and the new file replaces the old one atomically.
+#include "record/packed_file.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
 #include <unistd.h>
+#include <zstd.h>
 
 #include "base/files.h"
 #include "record/boundaries.h"
-#include "record/process_log.h"
 
 typedef struct {
     int from, to;
@@ -15,9 +16,14 @@ typedef struct {
     bool failed;
 } Copy;
 
-static Frame frame_at(const ProcessLog *log, size_t index) {
-    return index < log->frames.count ? log->frames.items[index]
-                                     : (Frame){log->file_size, log->position};
+void gap_mark_format(Text *text, uint64_t bytes, const char *why) {
+    text_printf(text, "\ncudnnlog record left out %s bytes here, %s\n[...]\n",
+                figure_count(bytes).text, why);
+}
+
+static Frame frame_at(const PackedFile *file, size_t index) {
+    return index < file->frames.count ? file->frames.items[index]
+                                     : (Frame){file->size, file->position};
 }
 
 static void write_bytes(Copy *copy, Slice bytes) {
@@ -59,48 +65,48 @@ static Slice unpack_frames(Copy *copy, Frame start, Frame end) {
     return (Slice){text, copy->failed ? 0 : size};
 }
 
-static Slice head_of(const ProcessLog *log) {
-    Slice head = text_slice(&log->head);
+static Slice head_of(const PackedFile *file) {
+    Slice head = text_slice(&file->head);
     size_t most = head.size < HEAD_BYTES ? head.size : HEAD_BYTES;
-    return log->has_gap ? head : (Slice){head.data, boundaries_round(head, most, true).before};
+    return file->has_gap ? head : (Slice){head.data, boundaries_round(head, most, true).before};
 }
 
 // `first` is the index of the first frame that was copied as it was, to `offset`.
-static void renumber_frames(ProcessLog *log, Frame repacked, size_t first, uint64_t offset) {
-    uint64_t old_offset = frame_at(log, first).offset;
-    size_t count = log->frames.count - first;
-    memmove(log->frames.items + 1, log->frames.items + first, count * sizeof(Frame));
-    log->frames.items[0] = repacked;
-    log->frames.count = count + 1;
-    for (size_t i = 1; i < log->frames.count; i++) {
-        log->frames.items[i].offset += offset - old_offset;
+static void renumber_frames(PackedFile *file, Frame repacked, size_t first, uint64_t offset) {
+    uint64_t old_offset = frame_at(file, first).offset;
+    size_t count = file->frames.count - first;
+    memmove(file->frames.items + 1, file->frames.items + first, count * sizeof(Frame));
+    file->frames.items[0] = repacked;
+    file->frames.count = count + 1;
+    for (size_t i = 1; i < file->frames.count; i++) {
+        file->frames.items[i].offset += offset - old_offset;
     }
 }
 
-static bool rewrite(ProcessLog *log, Copy *copy, const char *partial) {
-    // A call with its records is less than this, so one starts within it on either side of the cut.
+static bool rewrite(PackedFile *file, Copy *copy, const char *partial) {
+    // A call with its records is smaller than this, so a call starts this near each side of the cut.
     enum { LONGEST_CALL = 1024 * 1024 };
-    uint64_t cut = log->position - log->keep;
+    uint64_t cut = file->position - file->keep;
     size_t first = 0;
-    while (first + 1 < log->frames.count &&
-           frame_at(log, first + 1).position + LONGEST_CALL <= cut) {
+    while (first + 1 < file->frames.count &&
+           frame_at(file, first + 1).position + LONGEST_CALL <= cut) {
         first++;
     }
     size_t end = first + 1;
-    while (end < log->frames.count && frame_at(log, end).position < cut + LONGEST_CALL) {
+    while (end < file->frames.count && frame_at(file, end).position < cut + LONGEST_CALL) {
         end++;
     }
-    uint64_t base = frame_at(log, first).position;
-    Slice text = unpack_frames(copy, frame_at(log, first), frame_at(log, end));
+    uint64_t base = frame_at(file, first).position;
+    Slice text = unpack_frames(copy, frame_at(file, first), frame_at(file, end));
     CallStarts starts = boundaries_round(text, cut - base, first == 0);
     size_t start = starts.from < text.size ? starts.from : starts.before;
-    Slice head = head_of(log);
+    Slice head = head_of(file);
     bool drops = base + start > head.size;
     Frame repacked = {.position = base + start};
     if (drops) {
         Text opening = {0};
         text_append(&opening, head);
-        process_log_add_gap_mark(&opening, repacked.position - head.size, "for --keep");
+        gap_mark_format(&opening, repacked.position - head.size, "for --keep");
         write_frame(copy, text_slice(&opening));
         text_free(&opening);
         repacked.offset = copy->size;
@@ -111,26 +117,26 @@ static bool rewrite(ProcessLog *log, Copy *copy, const char *partial) {
         return !copy->failed;
     }
     uint64_t copied_to = copy->size;
-    copy_frames(copy, frame_at(log, end).offset, log->file_size);
-    if (copy->failed || rename(partial, log->path) != 0) {
+    copy_frames(copy, frame_at(file, end).offset, file->size);
+    if (copy->failed || rename(partial, file->path) != 0) {
         return false;
     }
-    renumber_frames(log, repacked, end, copied_to);
-    log->file_size = copy->size;
-    log->left_out = repacked.position - head.size;
-    log->head.size = head.size;
-    log->has_gap = true;
+    renumber_frames(file, repacked, end, copied_to);
+    file->size = copy->size;
+    file->left_out = repacked.position - head.size;
+    file->head.size = head.size;
+    file->has_gap = true;
     return true;
 }
 
-bool process_log_drop_middle(ProcessLog *log) {
-    // Hidden, so that it is not read as a log of the folder.
-    const char *name = basename(log->path);
+bool packed_file_drop_middle(PackedFile *file) {
+    // The new file is hidden until it is whole, so that it is not read as a log of the folder.
+    const char *name = basename(file->path);
     Text partial = {0};
-    text_printf(&partial, "%.*s.%s", (int)(name - log->path), log->path, name);
-    Copy copy = {open(log->path, O_RDONLY | O_CLOEXEC),
+    text_printf(&partial, "%.*s.%s", (int)(name - file->path), file->path, name);
+    Copy copy = {open(file->path, O_RDONLY | O_CLOEXEC),
                  .to = open(partial.data, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666)};
-    bool rewritten = copy.from >= 0 && copy.to >= 0 && rewrite(log, &copy, partial.data);
+    bool rewritten = copy.from >= 0 && copy.to >= 0 && rewrite(file, &copy, partial.data);
     int cause = errno;
     close(copy.from);
     close(copy.to);

@@ -13,7 +13,7 @@ static bool write_at(int file, uint64_t offset, Slice bytes, Error *error) {
 
 bool spool_append(Spool *spool, const void *bytes, size_t size, Error *error) {
     text_append(&spool->tail, (Slice){bytes, size});
-    if (spool->tail.size < TAIL_LIMIT) {
+    if (spool->tail.size < (spool->memory_limit > 0 ? spool->memory_limit : TAIL_LIMIT)) {
         return true;
     }
     if ((spool->spilled == 0 && (spool->file = file_temporary(error)) < 0) ||
@@ -64,10 +64,17 @@ bool spool_overwrite(Spool *spool, uint64_t offset, const void *bytes, size_t si
     return write_at(spool->file, offset, (Slice){bytes, size}, error);
 }
 
-void spool_free(Spool *spool) {
+void spool_clear(Spool *spool) {
     if (spool->spilled > 0) {
         close(spool->file);
     }
+    spool->spilled = 0;
+    text_clear(&spool->tail);
+    text_clear(&spool->window);
+}
+
+void spool_free(Spool *spool) {
+    spool_clear(spool);
     text_free(&spool->tail);
     text_free(&spool->window);
     *spool = (Spool){0};

@@ -6,6 +6,7 @@
 #include "base/text.h"
 
 typedef struct {
+    size_t memory_limit; // of the bytes that stay in memory; 0 for 1 MiB
     Text tail;
     uint64_t spilled;
     int file; // valid once `spilled` is not 0
@@ -21,4 +22,6 @@ bool spool_append(Spool *spool, const void *bytes, size_t size, Error *error);
 // Reading and overwriting take a range that lies inside what one spool_append wrote.
 bool spool_read(Spool *spool, uint64_t offset, void *bytes, size_t size, Error *error);
 bool spool_overwrite(Spool *spool, uint64_t offset, const void *bytes, size_t size, Error *error);
+// Empties the spool, and keeps its memory.
+void spool_clear(Spool *spool);
 void spool_free(Spool *spool);

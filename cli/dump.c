@@ -38,20 +38,15 @@ static bool write_excerpt(Dump *dump, const Arguments *arguments, Error *error) 
     Excerpt excerpt = {dump->job, .selection = arguments->selection};
     bool written =
         job_read(dump->job, arguments->logs.items, arguments->logs.count, arguments->selection,
-                 (JobVisitor){&excerpt, .on_any_call = excerpt_add, .keeps_raw = true}, error) &&
-        excerpt_finish(&excerpt);
-    Text text = {0};
-    for (size_t i = 0; written && i < excerpt.calls.count; i++) {
-        written = excerpt_read_text(&excerpt, i, &text);
-        log_writer_add(&dump->writer, &excerpt.calls.items[i].tag, text_slice(&text));
-    }
+                 (JobVisitor){&excerpt, .on_any_call = excerpt_add, .keeps_raw = true}, error);
+    uint64_t count = written ? excerpt_write(&excerpt, &dump->writer) : 0;
     if (excerpt.failed) {
         *error = excerpt.error;
-    } else if (written && excerpt.calls.count + excerpt.without_records == 0) {
+        written = false;
+    } else if (written && count + excerpt.without_records == 0) {
         complain("no call is selected; a cudnnGetErrorString comes with the call that it is about");
     }
     dump->without_records = excerpt.without_records;
-    text_free(&text);
     excerpt_free(&excerpt);
     return written;
 }

@@ -1,16 +1,20 @@
 #include "analysis/flow/excerpt.h"
 
-static void store_text(Excerpt *excerpt, const CallTag *tag, Slice text, bool selected,
-                       size_t need_count) {
-    ExcerptCall call = {*tag,
-                        selected,
-                        spool_size(&excerpt->text),
-                        text.size,
-                        excerpt->needs.count - need_count,
-                        need_count};
-    VECTOR_PUSH(&excerpt->calls, call);
+static ExcerptCall spool_text(Excerpt *excerpt, const CallTag *tag, Slice text) {
+    ExcerptCall call = {*tag, .offset = spool_size(&excerpt->text), text.size};
     excerpt->failed =
         excerpt->failed || !spool_append(&excerpt->text, text.data, text.size, &excerpt->error);
+    return call;
+}
+
+// The call's needs are the last `need_count` of the excerpt's.
+static void store_text(Excerpt *excerpt, const CallTag *tag, Slice text, bool selected,
+                       size_t need_count) {
+    ExcerptCall call = spool_text(excerpt, tag, text);
+    call.selected = selected;
+    call.first_need = excerpt->needs.count - need_count;
+    call.need_count = need_count;
+    VECTOR_PUSH(&excerpt->calls, call);
 }
 
 static void store(Excerpt *excerpt, const CallTag *tag, Slice text, bool selected,
@@ -25,44 +29,42 @@ static void store(Excerpt *excerpt, const CallTag *tag, Slice text, bool selecte
     store_text(excerpt, tag, text, selected, need_count);
 }
 
-static CallText copy_of(const CallTag *tag, const Text *text) {
-    CallText copy = {.tag = *tag};
-    text_append(&copy.text, text_slice(text));
-    return copy;
+static void pack_text(Text *packed, const CallTag *tag, const Text *text) {
+    text_append(packed, (Slice){(const char *)tag, sizeof *tag});
+    text_append(packed, (Slice){(const char *)&text->size, sizeof text->size});
+    text_append(packed, text_slice(text));
 }
 
-static void waiting_call_free(WaitingCall *waiting) {
-    for (size_t i = 0; i < waiting->needs.count; i++) {
-        text_free(&waiting->needs.items[i].text);
-    }
-    VECTOR_FREE(&waiting->needs);
-    text_free(&waiting->call.text);
-    text_free(&waiting->settler.text);
+static Slice take_packed_text(Slice *packed, CallTag *tag) {
+    Slice text = {packed->data + sizeof *tag + sizeof text.size, 0};
+    memcpy(tag, packed->data, sizeof *tag);
+    memcpy(&text.size, packed->data + sizeof *tag, sizeof text.size);
+    *packed = slice_between(text.data + text.size, slice_end(*packed));
+    return text;
 }
 
 static void keep_among_last(Excerpt *excerpt, const CallTag *tag, const Call *call,
                             CallText *const *needs, size_t need_count) {
-    uint64_t most = selection_last(excerpt->selection);
-    if (excerpt->last.count < most) {
-        VECTOR_PUSH(&excerpt->last, (WaitingCall){0});
-    }
-    WaitingCall *waiting = &excerpt->last.items[excerpt->offered++ % most];
-    waiting_call_free(waiting);
-    waiting->call = copy_of(tag, &call->raw);
+    text_clear(&excerpt->packed);
     for (size_t i = 0; i < need_count; i++) {
-        VECTOR_PUSH(&waiting->needs, copy_of(&needs[i]->tag, &needs[i]->text));
+        pack_text(&excerpt->packed, &needs[i]->tag, &needs[i]->text);
+    }
+    pack_text(&excerpt->packed, tag, &call->raw);
+    excerpt->failed = excerpt->failed || !last_items_add(&excerpt->last, selection_last(excerpt->selection),
+                                                         text_slice(&excerpt->packed), &excerpt->error);
+    if (tag->failed) {
+        uint64_t *order = map_get(&excerpt->last_failures, tag->place.thread->index);
+        order = order != NULL ? order : ARENA_NEW(&excerpt->arena, uint64_t, 1);
+        *order = tag->order;
+        map_put(&excerpt->last_failures, tag->place.thread->index, order);
     }
 }
 
 static void keep_with_failure(Excerpt *excerpt, const CallTag *tag, const Call *call) {
-    for (size_t back = 1; back <= excerpt->last.count; back++) {
-        WaitingCall *waiting =
-            &excerpt->last.items[(excerpt->offered - back) % excerpt->last.count];
-        if (waiting->call.tag.failed && waiting->call.tag.place.thread == tag->place.thread) {
-            text_free(&waiting->settler.text);
-            waiting->settler = copy_of(tag, &call->raw);
-            return;
-        }
+    const uint64_t *failure = map_get(&excerpt->last_failures, tag->place.thread->index);
+    if (failure != NULL) {
+        SettlingCall settling = {*failure, spool_text(excerpt, tag, text_slice(&call->raw))};
+        VECTOR_PUSH(&excerpt->settling, settling);
     }
 }
 
@@ -72,7 +74,8 @@ void excerpt_add(void *context, const Call *call) {
     CallTag tag = call_tag(call, ++excerpt->seen);
     bool selected = selection_admits(excerpt->selection, call, job->files.count > 1) &&
                     (excerpt->wanted == NULL || excerpt->wanted(call));
-    // A question about no call's status would be taken to be about the call before it here.
+    // A cudnnGetErrorString is kept with the call that it is about. Alone in an excerpt, it would
+    // seem to be about whichever call stands before it.
     selected &= tag.failed || !function_has(call->place.function, FUNCTION_NAMES_STATUS);
     excerpt->without_records += selected && call->origin != ORIGIN_LOG;
     tag.settles = dependencies_settle_probe(&excerpt->dependencies, job, call, tag.order);
@@ -99,20 +102,51 @@ static int by_order(const void *one, const void *other) {
     return (a > b) - (a < b);
 }
 
-bool excerpt_finish(Excerpt *excerpt) {
-    for (size_t i = 0; i < excerpt->last.count; i++) {
-        WaitingCall *waiting = &excerpt->last.items[i];
-        CallText *needs[MOST_NEEDS];
-        for (size_t k = 0; k < waiting->needs.count; k++) {
-            needs[k] = &waiting->needs.items[k];
+// Sets the bit, and says whether it was set before.
+static bool test_and_set(uint8_t *bits, uint64_t index) {
+    bool was_set = (bits[index / 8] >> index % 8 & 1) != 0;
+    bits[index / 8] |= (uint8_t)(1 << index % 8);
+    return was_set;
+}
+
+static bool read_next_of_last(Excerpt *excerpt, LastItemsCursor *cursor) {
+    excerpt->failed = excerpt->failed || !last_items_read(&excerpt->last, cursor, &excerpt->packed, &excerpt->error);
+    return !excerpt->failed;
+}
+
+// Stores the calls that the last ones depend on, and with `also_selected` those calls themselves.
+static void store_last(Excerpt *excerpt, bool also_selected) {
+    uint8_t *present = memory_zeroed(excerpt->seen / 8 + 1, 1); // a bit for each `order`
+    uint64_t first_order = UINT64_MAX;
+    LastItemsCursor cursor = {0};
+    for (uint64_t i = 0; i < excerpt->last.count && read_next_of_last(excerpt, &cursor); i++) {
+        Slice packed = text_slice(&excerpt->packed);
+        CallTag tag;
+        Slice text = take_packed_text(&packed, &tag);
+        size_t need_count = 0;
+        for (; packed.size > 0; text = take_packed_text(&packed, &tag), need_count++) {
+            if (!test_and_set(present, tag.order)) {
+                store_text(excerpt, &tag, text, false, 0);
+            }
+            if (also_selected) {
+                VECTOR_PUSH(&excerpt->needs, tag.order);
+            }
         }
-        store(excerpt, &waiting->call.tag, text_slice(&waiting->call.text), true, needs,
-              waiting->needs.count);
-        if (waiting->settler.text.size > 0) {
-            store_text(excerpt, &waiting->settler.tag, text_slice(&waiting->settler.text), false,
-                       0);
+        test_and_set(present, tag.order);
+        first_order = i == 0 ? tag.order : first_order;
+        if (also_selected) {
+            store_text(excerpt, &tag, text, true, need_count);
         }
     }
+    for (size_t i = 0; i < excerpt->settling.count; i++) {
+        if (excerpt->settling.items[i].failure >= first_order) {
+            VECTOR_PUSH(&excerpt->calls, excerpt->settling.items[i].call);
+        }
+    }
+    free(present);
+}
+
+static void put_in_order(Excerpt *excerpt) {
     ExcerptCall *calls = excerpt->calls.items;
     if (excerpt->calls.count > 1) {
         qsort(calls, excerpt->calls.count, sizeof *calls, by_order);
@@ -127,6 +161,11 @@ bool excerpt_finish(Excerpt *excerpt) {
         }
     }
     excerpt->calls.count = kept;
+}
+
+bool excerpt_finish(Excerpt *excerpt) {
+    store_last(excerpt, true);
+    put_in_order(excerpt);
     return !excerpt->failed;
 }
 
@@ -153,19 +192,48 @@ void excerpt_add_needs(const Excerpt *excerpt, bool *chosen) {
 
 bool excerpt_read_text(Excerpt *excerpt, size_t index, Text *text) {
     const ExcerptCall *call = &excerpt->calls.items[index];
-    char *bytes = memory_resize(NULL, call->size, 1);
-    excerpt->failed = !spool_read(&excerpt->text, call->offset, bytes, call->size, &excerpt->error);
     text_clear(text);
-    text_append(text, (Slice){bytes, excerpt->failed ? 0 : call->size});
-    free(bytes);
+    char *bytes = text_reserve(text, call->size);
+    excerpt->failed = !spool_read(&excerpt->text, call->offset, bytes, call->size, &excerpt->error);
+    text->size = excerpt->failed ? 0 : call->size;
+    bytes[text->size] = '\0';
     return !excerpt->failed;
 }
 
-void excerpt_free(Excerpt *excerpt) {
-    for (size_t i = 0; i < excerpt->last.count; i++) {
-        waiting_call_free(&excerpt->last.items[i]);
+// Writes the stored calls from `*next` on that come before `order`.
+static void write_stored(Excerpt *excerpt, LogWriter *writer, size_t *next, uint64_t order) {
+    Text text = {0};
+    for (; *next < excerpt->calls.count && excerpt->calls.items[*next].tag.order < order && !excerpt->failed &&
+           excerpt_read_text(excerpt, *next, &text); ++*next) {
+        log_writer_add(writer, &excerpt->calls.items[*next].tag, text_slice(&text));
     }
-    VECTOR_FREE(&excerpt->last);
+    text_free(&text);
+}
+
+uint64_t excerpt_write(Excerpt *excerpt, LogWriter *writer) {
+    store_last(excerpt, false);
+    put_in_order(excerpt);
+    size_t next = 0;
+    LastItemsCursor cursor = {0};
+    for (uint64_t i = 0; i < excerpt->last.count && read_next_of_last(excerpt, &cursor); i++) {
+        CallTag tag = {0};
+        Slice text = {0};
+        for (Slice packed = text_slice(&excerpt->packed); packed.size > 0;) {
+            text = take_packed_text(&packed, &tag);
+        }
+        write_stored(excerpt, writer, &next, tag.order);
+        log_writer_add(writer, &tag, text);
+    }
+    write_stored(excerpt, writer, &next, UINT64_MAX);
+    return excerpt->last.count + excerpt->calls.count;
+}
+
+void excerpt_free(Excerpt *excerpt) {
+    last_items_free(&excerpt->last);
+    text_free(&excerpt->packed);
+    map_free(&excerpt->last_failures);
+    VECTOR_FREE(&excerpt->settling);
+    arena_free(&excerpt->arena);
     VECTOR_FREE(&excerpt->calls);
     VECTOR_FREE(&excerpt->needs);
     spool_free(&excerpt->text);

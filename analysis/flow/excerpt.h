@@ -4,7 +4,7 @@
 #include <stdio.h>
 
 #include "analysis/flow/dependencies.h"
-#include "base/spool.h"
+#include "base/last_items.h"
 
 typedef struct {
     CallTag tag;
@@ -13,13 +13,13 @@ typedef struct {
     size_t first_need, need_count; // among the excerpt's `needs`
 } ExcerptCall;
 
+// A call that --last does not select, but which shows a selected failure to be a probe.
 typedef struct {
-    CallText call;
-    VECTOR(CallText) needs;
-    CallText settler; // without text if there is none
-} WaitingCall;
+    uint64_t failure; // the `order` of that failure
+    ExcerptCall call;
+} SettlingCall;
 
-// Start with one that is zeroed but for its first three members.
+// Set the first three members, and zero the rest.
 typedef struct {
     Job *job;
     Selection *selection;
@@ -33,12 +33,18 @@ typedef struct {
     VECTOR(uint64_t) needs; // each an `order`
     Spool text;
     Dependencies dependencies;
-    VECTOR(WaitingCall) last; // a ring, for --last
-    uint64_t seen, offered;
+    uint64_t seen; // calls of the job
+
+    // For --last.
+    LastItems last; // each is a call's needs and then the call, all as a tag, a size and text
+    Text packed;    // one such item
+    Map last_failures; // from a thread's index to the `order` of its last selected failure
+    VECTOR(SettlingCall) settling;
+    Arena arena;
 } Excerpt;
 
-// For an Excerpt as context. Takes every call of the job, selected or not, with `keeps_raw` set in
-// the visitor.
+// The context is an Excerpt. Pass every call of the job, selected or not, with `keeps_raw` set in the
+// visitor.
 void excerpt_add(void *context, const Call *call);
 bool excerpt_finish(Excerpt *excerpt);
 void excerpt_free(Excerpt *excerpt);
@@ -47,7 +53,7 @@ void excerpt_free(Excerpt *excerpt);
 void excerpt_add_needs(const Excerpt *excerpt, bool *chosen);
 bool excerpt_read_text(Excerpt *excerpt, size_t index, Text *text);
 
-// Writes calls one after another so that each is read back as it was. Zero it but for `out`.
+// Writes calls one after another so that each is read back as it was. Set `out`, and zero the rest.
 typedef struct {
     FILE *out;
     uint64_t lines;
@@ -56,6 +62,10 @@ typedef struct {
 } LogWriter;
 
 void log_writer_add(LogWriter *writer, const CallTag *tag, Slice text);
-// Passes on that the calls were not logged by the sender, if that is so.
+// If the calls come from a log that reduce --shapes made, adds the line that says so.
 void log_writer_finish(LogWriter *writer, const Environment *environment);
 void log_writer_free(LogWriter *writer);
+
+// Use this in place of excerpt_finish to write all of the excerpt. With --last it needs no memory
+// for each call. Gives the number of calls that were written, and sets `failed` on an error.
+uint64_t excerpt_write(Excerpt *excerpt, LogWriter *writer);

@@ -3,6 +3,7 @@
 #define PCRE2_CODE_UNIT_WIDTH 8
 #include <pcre2.h>
 
+#include "base/last_items.h"
 #include "model/calls/call_text.h"
 
 typedef struct {
@@ -17,9 +18,15 @@ struct Selection {
     pcre2_match_data *match;
     Text line;
     Arena scratch;
-    uint64_t last;     // 0 for no limit
-    VECTOR(Call) kept; // a ring
-    uint64_t offered, taken;
+    uint64_t last; // 0 for no limit
+
+    // For --last.
+    LastItems kept;
+    LastItemsCursor cursor;
+    uint64_t taken;
+    Text packed; // a Call, and then its parts, its text and its raw text
+    bool failed;
+    Error error;
 };
 
 Selection *selection_new(void) {
@@ -27,10 +34,8 @@ Selection *selection_new(void) {
 }
 
 void selection_free(Selection *selection) {
-    for (size_t i = 0; i < selection->kept.count; i++) {
-        call_free(&selection->kept.items[i]);
-    }
-    VECTOR_FREE(&selection->kept);
+    last_items_free(&selection->kept);
+    text_free(&selection->packed);
     VECTOR_FREE(&selection->ranges);
     pcre2_match_data_free(selection->match);
     pcre2_code_free(selection->pattern);
@@ -136,6 +141,23 @@ bool selection_admits(Selection *selection, const Call *call, bool with_file) {
            matches_pattern(selection, call, with_file);
 }
 
+static void pack_call(Text *packed, const Call *call) {
+    text_clear(packed);
+    text_append(packed, (Slice){(const char *)call, sizeof *call});
+    text_append(packed, (Slice){(const char *)call->parts.items, call->parts.count * sizeof(CallPart)});
+    text_append(packed, (Slice){text_string(&call->text), call->text.size + 1});
+    text_append(packed, text_slice(&call->raw));
+}
+
+// The call lives in `packed`.
+static const Call *unpack_call(Text *packed) {
+    Call *call = (Call *)packed->data;
+    call->parts.items = (CallPart *)(call + 1);
+    call->text.data = (char *)(call->parts.items + call->parts.count);
+    call->raw.data = call->text.data + call->text.size + 1;
+    return call;
+}
+
 bool selection_offer(Selection *selection, const Call *call, bool with_file) {
     if (!selection_admits(selection, call, with_file)) {
         return false;
@@ -143,26 +165,29 @@ bool selection_offer(Selection *selection, const Call *call, bool with_file) {
     if (selection->last == 0) {
         return true;
     }
-    if (selection->kept.count < selection->last) {
-        VECTOR_PUSH(&selection->kept, (Call){0});
-    }
-    call_copy(&selection->kept.items[selection->offered++ % selection->last], call);
+    pack_call(&selection->packed, call);
+    selection->failed = selection->failed || !last_items_add(&selection->kept, selection->last, text_slice(&selection->packed), &selection->error);
     return false;
 }
 
 const Call *selection_take_kept(Selection *selection) {
-    size_t count = selection->kept.count;
-    if (selection->taken == count) {
+    if (selection->failed || selection->taken == selection->kept.count) {
         return NULL;
     }
-    return &selection->kept.items[(selection->offered + selection->taken++) % count];
+    selection->taken++;
+    selection->failed = !last_items_read(&selection->kept, &selection->cursor, &selection->packed, &selection->error);
+    return selection->failed ? NULL : unpack_call(&selection->packed);
+}
+
+bool selection_check(const Selection *selection, Error *error) {
+    if (selection->failed) {
+        *error = selection->error;
+    }
+    return !selection->failed;
 }
 
 void selection_rewind(Selection *selection) {
-    for (size_t i = 0; i < selection->kept.count; i++) {
-        call_free(&selection->kept.items[i]);
-    }
-    selection->kept.count = 0;
-    selection->offered = 0;
+    last_items_free(&selection->kept);
+    selection->cursor = (LastItemsCursor){0};
     selection->taken = 0;
 }

@@ -23,10 +23,12 @@ uint64_t selection_last(const Selection *selection);
 // Whether the call meets every condition, though with --last later ones may push it out.
 bool selection_admits(Selection *selection, const Call *call, bool with_file);
 
-// Whether the call is to be used now. With --last that is never so: the last ones are kept, and
-// come out of selection_take_kept once the log has ended.
+// Whether the call is to be used now. With --last the answer is always no: the last calls are kept,
+// on disk if they are many, and come out of selection_take_kept once the log has ended.
 bool selection_offer(Selection *selection, const Call *call, bool with_file);
-// The next kept call, valid until the selection is freed; NULL after the last.
+// Gives the next kept call, which is valid until the next is taken; or NULL after the last.
 const Call *selection_take_kept(Selection *selection);
+// Returns false if calls could not be kept or read back.
+bool selection_check(const Selection *selection, Error *error);
 // Forgets the kept calls, to select from another job.
 void selection_rewind(Selection *selection);

@@ -60,7 +60,7 @@ bool job_read(Job *job, const char *const *paths, size_t path_count, Selection *
     while (!reading.stopped && (kept = selection_take_kept(selection)) != NULL) {
         reading.stopped = !visitor.on_call(visitor.context, kept);
     }
-    return has_calls || explain_no_calls(job, paths[0], reading.what_else, error);
+    return selection_check(selection, error) && (has_calls || explain_no_calls(job, paths[0], reading.what_else, error));
 }
 
 void job_read_bytes(Job *job, const char *file, Slice bytes, JobVisitor visitor) {

@@ -1,5 +1,6 @@
 #include "base/bytes.h"
 #include "base/json.h"
+#include "base/last_items.h"
 #include "base/map.h"
 #include "base/memory.h"
 #include "base/spool.h"
@@ -107,5 +108,30 @@ TEST(a_formatted_json_string_is_the_one_that_a_document_prints) {
         cJSON_free(expected);
         cJSON_Delete(array);
         free((void *)text.data);
+    }
+}
+
+TEST(the_last_items_come_back_in_order_from_memory_and_from_disk) {
+    static const uint64_t limits[] = {1, 7, 1500, 2000, 3999, 4000, UINT64_MAX};
+    enum { COUNT = 4000 };
+    static char filler[2 * COUNT];
+    for (size_t i = 0; i < COUNT_OF(limits); i++) {
+        LastItems items = {0};
+        Error error;
+        for (size_t n = 0; n < COUNT; n++) {
+            memset(filler, (char)n, 2 * n);
+            assert_true(last_items_add(&items, limits[i], (Slice){filler, 2 * n}, &error));
+        }
+        assert_int_equal(items.count, limits[i] < COUNT ? limits[i] : COUNT);
+        assert_int_equal(items.older.spilled + items.newer.spilled > 0, limits[i] > 7);
+        LastItemsCursor cursor = {0};
+        Text item = {0};
+        for (size_t n = COUNT - items.count; n < COUNT; n++) {
+            assert_true(last_items_read(&items, &cursor, &item, &error));
+            memset(filler, (char)n, 2 * n);
+            assert_true(slice_same(text_slice(&item), (Slice){filler, 2 * n}));
+        }
+        text_free(&item);
+        last_items_free(&items);
     }
 }

@@ -13,29 +13,12 @@ uint64_t hash_number(uint64_t seed, uint64_t number) {
     return XXH3_64bits_withSeed(&number, sizeof number, seed);
 }
 
-static size_t home_of(const Map *map, uint64_t key) {
-    // Keys may be pointers or small numbers; multiplying spreads them over the high bits.
-    return key * 0x9e3779b97f4a7c15 >> (64 - __builtin_ctzll(map->capacity));
-}
-
-static MapSlot *find_slot(const Map *map, uint64_t key) {
-    size_t index = home_of(map, key);
-    while (map->slots[index].value != NULL && map->slots[index].key != key) {
-        index = (index + 1) & (map->capacity - 1);
-    }
-    return &map->slots[index];
-}
-
-void *map_get(const Map *map, uint64_t key) {
-    return map->count > 0 ? find_slot(map, key)->value : NULL;
-}
-
 static void grow(Map *map) {
     Map larger = {.count = map->count, .capacity = map->capacity > 0 ? map->capacity * 2 : 16};
     larger.slots = memory_zeroed(larger.capacity, sizeof(MapSlot));
     for (size_t i = 0; i < map->capacity; i++) {
         if (map->slots[i].value != NULL) {
-            *find_slot(&larger, map->slots[i].key) = map->slots[i];
+            *map_find_slot(&larger, map->slots[i].key) = map->slots[i];
         }
     }
     free(map->slots);
@@ -46,7 +29,7 @@ void map_put(Map *map, uint64_t key, void *value) {
     if (map->count * 2 >= map->capacity) {
         grow(map);
     }
-    MapSlot *slot = find_slot(map, key);
+    MapSlot *slot = map_find_slot(map, key);
     map->count += slot->value == NULL;
     *slot = (MapSlot){key, value};
 }
@@ -58,9 +41,9 @@ void *map_remove(Map *map, uint64_t key) {
     }
     // Later entries of the same run move back, so that no search stops early at the gap.
     size_t mask = map->capacity - 1;
-    size_t gap = (size_t)(find_slot(map, key) - map->slots);
+    size_t gap = (size_t)(map_find_slot(map, key) - map->slots);
     for (size_t i = (gap + 1) & mask; map->slots[i].value != NULL; i = (i + 1) & mask) {
-        if (((i - home_of(map, map->slots[i].key)) & mask) >= ((i - gap) & mask)) {
+        if (((i - map_home_of(map, map->slots[i].key)) & mask) >= ((i - gap) & mask)) {
             map->slots[gap] = map->slots[i];
             gap = i;
         }

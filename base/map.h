@@ -16,8 +16,25 @@ typedef struct {
     size_t count, capacity;
 } Map;
 
-// NULL when the key is absent.
-void *map_get(const Map *map, uint64_t key);
+// These two are for map_get and map.c, and need a map that has slots.
+static inline size_t map_home_of(const Map *map, uint64_t key) {
+    // Keys may be pointers or small numbers; multiplying spreads them over the high bits.
+    return key * 0x9e3779b97f4a7c15 >> (64 - __builtin_ctzll(map->capacity));
+}
+
+static inline MapSlot *map_find_slot(const Map *map, uint64_t key) {
+    size_t index = map_home_of(map, key);
+    while (map->slots[index].value != NULL && map->slots[index].key != key) {
+        index = (index + 1) & (map->capacity - 1);
+    }
+    return &map->slots[index];
+}
+
+// Gives NULL when the key is absent.
+static inline void *map_get(const Map *map, uint64_t key) {
+    return map->count > 0 ? map_find_slot(map, key)->value : NULL;
+}
+
 // Adds or replaces. The value must not be NULL, and stays the caller's.
 void map_put(Map *map, uint64_t key, void *value);
 // Returns the value that was there, or NULL.

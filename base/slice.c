@@ -47,13 +47,15 @@ static bool is_blank(char c) {
 }
 
 Slice slice_trim(Slice slice) {
-    while (slice.size > 0 && is_blank(slice.data[0])) {
-        slice = slice_skip(slice, 1);
+    const char *end = slice_end(slice);
+    const char *start = bytes_skip_spaces(slice.data, end);
+    while (start != end && is_blank(*start)) {
+        start++;
     }
-    while (slice.size > 0 && is_blank(slice.data[slice.size - 1])) {
-        slice.size--;
+    while (end != start && is_blank(end[-1])) {
+        end--;
     }
-    return slice;
+    return slice_between(start, end);
 }
 
 uint64_t slice_count_lines(Slice slice) {

@@ -4,12 +4,13 @@
 
 #include "base/memory.h"
 
-enum { SHORTEST_SIGN = 10 };
+#define SIGN(text)                                                                                 \
+    { text, sizeof(text) - 1 }
 
-// The first row that fits a line decides.
+// The first row that fits a line decides. Every row needs a space or an underscore.
 static const struct {
     ClueKind kind;
-    const char *sign, *also;
+    const char *sign, *also; // both have to be in the line
 } signs[] = {
     {CLUE_FAULT, "Assertion `", "thread: ["},
     {CLUE_FAULT, "device-side assert triggered", ""},
@@ -51,7 +52,11 @@ static const struct {
 };
 
 void console_add_line(Clue clues[CLUE_KINDS], const char *file, uint64_t line, Slice text) {
-    for (size_t i = 0; i < COUNT_OF(signs) && text.size >= SHORTEST_SIGN; i++) {
+    // Most lines of a log with labels are nothing but a label, such as "[rank3]:".
+    if (slice_find(text, " ") == NULL && slice_find(text, "_") == NULL) {
+        return;
+    }
+    for (size_t i = 0; i < COUNT_OF(signs); i++) {
         const char *found = slice_find(text, signs[i].sign);
         if (found == NULL || slice_find(text, signs[i].also) == NULL) {
             continue;

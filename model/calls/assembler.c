@@ -21,7 +21,7 @@ typedef struct {
     // The call before a run of descriptor destructions. Destructors run between a failed call and
     // the handler that asks for its error string.
     Call *before_cleanup;
-    uint64_t last_number; // of its records
+    uint64_t last_arrival; // the value of `arrivals` at its last record
     bool after_gap;
     bool has_called; // since the start of the log, or the last gap
     Call *last_pack; // or NULL
@@ -38,8 +38,9 @@ struct Assembler {
     Call *head, *tail;
     Call *spare[2]; // with small buffers, and with large ones
     size_t queued_bytes, spare_bytes, pack_count;
-    uint64_t last_number, last_before_loss; // of records
-    Text nested;                            // a flat record, indented again
+    uint64_t arrivals;         // counts the records
+    uint64_t last_before_loss; // the value of `arrivals` at the last loss of unknown thread
+    Text nested;               // a flat record, indented again
     bool has_status_records, stopped;
 };
 
@@ -391,7 +392,7 @@ void assembler_add_loss(Assembler *assembler, const Trailer *thread) {
     }
     // Each thread finds this out when it is next heard from.
     if (thread == NULL) {
-        assembler->last_before_loss = assembler->last_number;
+        assembler->last_before_loss = assembler->arrivals;
     }
     assembler->guessed_call = NULL;
 }
@@ -426,10 +427,10 @@ static bool add_record(Assembler *assembler, const Record *record) {
     if (state == NULL) {
         return true;
     }
-    if (assembler->last_before_loss > 0 && state->last_number <= assembler->last_before_loss) {
+    if (assembler->last_before_loss > 0 && state->last_arrival <= assembler->last_before_loss) {
         forget_calls(state);
     }
-    state->last_number = record->number;
+    state->last_arrival = assembler->arrivals;
     if (!is_info) {
         add_traceback(assembler, state, function, record);
     } else if (status.size > 0) {
@@ -445,7 +446,7 @@ static bool add_record(Assembler *assembler, const Record *record) {
 }
 
 bool assembler_add(Assembler *assembler, const Record *record) {
-    assembler->last_number = record->number;
+    assembler->arrivals++;
     if (!record->flat) {
         return add_record(assembler, record);
     }

@@ -68,7 +68,7 @@ static void show_progress(FileReading *file) {
 
 static bool on_record(void *context, const Record *record) {
     FileReading *file = context;
-    file->last_number = record->number;
+    file->last_number = record->number > file->last_number ? record->number : file->last_number;
     file->last_line = record->line;
     file->ends_in_a_record = !record->has_trailer;
     show_progress(file);

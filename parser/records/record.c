@@ -1,17 +1,19 @@
 #include "parser/records/record.h"
 
+#include "base/bytes.h"
+
 enum { LONGEST_FUNCTION_NAME = 200, LONGEST_TIME_LINE = 100 };
 
-static bool is_name_character(char c) {
-    return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || (c >= '0' && c <= '9') || c == '_';
-}
+#define ENDS_NAME(byte)                                                                            \
+    (((((byte) | 0x20) < 'a') | (((byte) | 0x20) > 'z')) & (((byte) < '0') | ((byte) > '9')) &     \
+     ((byte) != '_'))
 
 static bool take_name(Slice *cursor, Slice *name) {
-    size_t size = 0;
-    while (size < cursor->size && size <= LONGEST_FUNCTION_NAME &&
-           is_name_character(cursor->data[size])) {
-        size++;
-    }
+    const char *end = cursor->data;
+    const char *limit =
+        end + (cursor->size <= LONGEST_FUNCTION_NAME ? cursor->size : LONGEST_FUNCTION_NAME + 1);
+    BYTES_ADVANCE_UNTIL(end, limit, ENDS_NAME)
+    size_t size = (size_t)(end - cursor->data);
     *name = (Slice){cursor->data, size};
     *cursor = slice_skip(*cursor, size);
     return size > 0 && size <= LONGEST_FUNCTION_NAME;
@@ -90,9 +92,12 @@ static const char *find_time(Slice text) {
         return NULL;
     }
     Slice before = slice_between(text.data, end);
-    for (size_t back = 1; back <= before.size && back <= LONGEST_TIME_LINE; back++) {
-        if (slice_starts_with(slice_skip(before, before.size - back), "Time: ")) {
-            return end - back;
+    before =
+        slice_skip(before, before.size > LONGEST_TIME_LINE ? before.size - LONGEST_TIME_LINE : 0);
+    for (const char *at = end;
+         (at = memrchr(before.data, 'T', (size_t)(at - before.data))) != NULL;) {
+        if (slice_starts_with(slice_between(at, end), "Time: ")) {
+            return at;
         }
     }
     return NULL;
@@ -157,6 +162,7 @@ static bool read_unaltered_trailer(Slice line, RecordCache *cache, Trailer *trai
     if (memcmp(cached->line, line.data, line.size) != 0) {
         // Another '!' would be a header in mid-line.
         Slice text = slice_skip(line, strlen("i!"));
+        trailer->writer = 0;
         if (memchr(text.data, '!', text.size) != NULL || !parse_trailer(text, trailer)) {
             return false;
         }
@@ -167,30 +173,51 @@ static bool read_unaltered_trailer(Slice line, RecordCache *cache, Trailer *trai
     return true;
 }
 
+// The start of the line that ends at `end`. It lies after `first_line_end`.
+static const char *start_of_line(const char *first_line_end, const char *end) {
+    for (; end - first_line_end >= (long)sizeof(Bytes); end -= sizeof(Bytes)) {
+        unsigned line_ends = bytes_mask(bytes_load(end - sizeof(Bytes)) == '\n');
+        if (line_ends != 0) {
+            return end - sizeof(Bytes) + (32 - __builtin_clz(line_ends));
+        }
+    }
+    while (end[-1] != '\n') {
+        end--;
+    }
+    return end;
+}
+
 bool record_take_unaltered(Slice *cursor, const char *time_end, RecordCache *cache,
                            Record *record) {
-    Slice head = slice_between(cursor->data, time_end);
-    Slice rest = slice_between(time_end, slice_end(*cursor));
-    if (!slice_take(&rest, "\n") || !slice_ends_with(head, " since start)")) {
+    const char *start = cursor->data;
+    const char *end = start + cursor->size;
+    if (time_end == end || *time_end != '\n' ||
+        !slice_ends_with(slice_between(start, time_end), " since start)")) {
         return false;
     }
-    const char *header_end = memchr(head.data, '\n', head.size);
-    const char *trailer_end =
-        memchr(rest.data, '\n', rest.size < CACHED_LINE_SIZE ? rest.size : CACHED_LINE_SIZE);
-    if (header_end == NULL || trailer_end == NULL) {
+    const char *header_end = bytes_find(start, end, '\n');
+    const char *trailer_limit =
+        end - time_end > CACHED_LINE_SIZE ? time_end + CACHED_LINE_SIZE : end;
+    const char *trailer_end = bytes_find(time_end + 1, trailer_limit, '\n');
+    if (header_end == time_end || trailer_end == trailer_limit) {
         return false;
     }
-    const char *time_start = (const char *)memrchr(head.data, '\n', head.size) + 1;
+    const char *time_start = start_of_line(header_end, time_end);
     Slice time = slice_between(time_start, time_end);
-    *record = (Record){.body = slice_between(header_end + 1, time_start), .has_trailer = true};
-    if (!slice_take(&time, "i! Time: ") || !slice_take_piece(&time, ' ', &record->time) ||
-        (record->body.size > 0 && !slice_starts_with(record->body, "i!     ")) ||
-        !read_unaltered_header(slice_between(head.data, header_end), cache, record) ||
-        !read_unaltered_trailer(slice_between(rest.data, trailer_end), cache, &record->trailer)) {
+    Slice body = slice_between(header_end + 1, time_start);
+    if (!slice_take(&time, "i! Time: ") || (body.size > 0 && !slice_starts_with(body, "i!     ")) ||
+        !read_unaltered_header(slice_between(start, header_end), cache, record) ||
+        !read_unaltered_trailer(slice_between(time_end + 1, trailer_end), cache,
+                                &record->trailer)) {
         return false;
     }
+    record->level = LEVEL_INFO;
+    record->body = body;
+    record->cut = record->flat = false;
+    record->time = slice_between(time.data, bytes_find(time.data, time_end, ' '));
     record->ending = slice_between(time_start, trailer_end + 1);
-    *cursor = slice_between(trailer_end + 1, slice_end(*cursor));
+    record->has_trailer = true;
+    *cursor = slice_between(trailer_end + 1, end);
     return true;
 }
 

@@ -14,7 +14,7 @@ typedef enum {
 } Tf32Override;
 
 typedef struct {
-    uint64_t writer; // stands for the label of its lines, since containers share process ids; or 0
+    uint64_t writer; // a hash of the label of its lines, or 0; containers share process ids
     uint64_t process, thread;
     uint64_t handle, stream; // 0 for none, and for the default stream
     Tf32Override tf32_override;
@@ -44,9 +44,10 @@ bool record_take_title(Slice *cursor, Record *record);
 // Splits the lines after a header into the record's body and its trailer.
 void record_split_body(Slice lines, Record *record);
 
-enum { CACHED_LINE_SIZE = 128 };
+enum { CACHED_LINE_SIZE = 160 };
 
-// Headers and trailers repeat, and comparing one is quicker than parsing it. Zeroed, it is empty.
+// Headers and trailers repeat, and comparing a line is quicker than parsing it. This holds the last
+// line of each length. Zeroed, it is empty.
 typedef struct {
     struct {
         char line[CACHED_LINE_SIZE];
@@ -69,7 +70,7 @@ bool record_take_mark(Slice *line);
 // Consumes a pointer as cuDNN prints it on any system; the spellings of null give 0.
 bool record_take_pointer(Slice *cursor, uint64_t *address);
 
-// Adds the record as cuDNN writes it. One that was cut stays so.
+// Adds the record as cuDNN writes it. A record that was cut will be read back as cut.
 void record_format(Text *text, const Record *record);
 
 // Whether the first line of a body has `text` in it.

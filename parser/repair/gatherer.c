@@ -5,55 +5,82 @@
 #include "parser/repair/partial_record.h"
 #include "parser/repair/tidy.h"
 
-// Finished records wait behind open ones. Past these limits the oldest is ended.
-enum { MOST_OPEN = 1024, MOST_WAITING = 8192, MOST_WAITING_BYTES = 16 * 1024 * 1024 };
+// Past these limits on the open records, the oldest is cut.
+enum { MOST_OPEN = 4096, MOST_OPEN_BYTES = 40 * 1024 * 1024 };
+// Finished records wait behind open ones, so that they leave in order. Past these limits they
+// overtake an open record that is still getting lines, and any other open record is cut.
+enum { MOST_WAITING = 8192, MOST_WAITING_BYTES = 16 * 1024 * 1024 };
+// A record is still getting lines unless each writer has had this many since its last one.
+enum { LONGEST_TURN = 256 };
 enum { SPARE_BYTES = 4096, SHORTEST_HOLE = 3, FEWEST_BINARY_BYTES = 4 };
 
 struct Gatherer {
     const ScanListener *listener;
     OpenPartials open;
-    PartialRecord *head, *tail, *spare;
-    size_t waiting, waiting_bytes;
+    PartialRecord *head, *tail; // the queue of open and finished records
+    PartialRecord *spare;       // a list of delivered ones, for reuse
+    size_t open_bytes, waiting, waiting_bytes;
     uint64_t headers;
     bool after_damage; // what lacks a header from here to the next one belongs to that damage
     bool stopped;
     Text tidy;
-    Text prefix;          // of the present line
-    Label label;          // likewise
+    const Label *label; // of the present line
+    Text last_prefix;   // that the general path read
+    Label last_label;   // of that prefix
+    PrefixCache prefixes;
     uint64_t usual_shape; // of the labels of records
 };
 
 static void end_partial(Gatherer *gatherer, PartialRecord *partial, PartialEnd end) {
-    OpenPartials *open = &gatherer->open;
-    size_t index = open->partials.count - 1;
-    while (open->partials.items[index] != partial) {
-        index--;
-    }
-    memmove(open->partials.items + index, open->partials.items + index + 1,
-            (--open->partials.count - index) * sizeof partial);
-    partial->open = false;
+    ownership_close(&gatherer->open, partial);
     partial->end = end;
+    gatherer->open_bytes -= partial->counted_bytes;
+    gatherer->waiting_bytes += partial->counted_bytes;
+    gatherer->waiting++;
 }
 
-static void deliver_finished(Gatherer *gatherer) {
+static void end_all(Gatherer *gatherer, PartialEnd end) {
+    while (gatherer->open.newest != NULL) {
+        end_partial(gatherer, gatherer->open.newest, end);
+    }
+}
+
+static void enqueue(Gatherer *gatherer, PartialRecord *partial) {
+    partial->next = NULL;
+    *(gatherer->head != NULL ? &gatherer->tail->next : &gatherer->head) = partial;
+    gatherer->tail = partial;
+}
+
+static void deliver(Gatherer *gatherer, PartialRecord *partial) {
+    gatherer->waiting--;
+    gatherer->waiting_bytes -= partial->counted_bytes;
+    gatherer->stopped = gatherer->stopped || !partial_deliver(partial, gatherer->listener);
+    if (partial->text.capacity > SPARE_BYTES && gatherer->spare != NULL) {
+        text_free(&partial->text);
+    }
+    partial->next = gatherer->spare;
+    gatherer->spare = partial;
+}
+
+static void deliver_finished(Gatherer *gatherer, uint64_t line) {
     while (gatherer->head != NULL) {
         PartialRecord *partial = gatherer->head;
-        if (partial->open && gatherer->open.partials.count <= MOST_OPEN &&
-            gatherer->waiting <= MOST_WAITING && gatherer->waiting_bytes <= MOST_WAITING_BYTES) {
+        bool too_much_open =
+            gatherer->open.count > MOST_OPEN || gatherer->open_bytes > MOST_OPEN_BYTES;
+        if (partial->open && !too_much_open && gatherer->waiting <= MOST_WAITING &&
+            gatherer->waiting_bytes <= MOST_WAITING_BYTES) {
             return;
+        }
+        gatherer->head = partial->next;
+        if (partial->open && !too_much_open &&
+            line - partial->last_line <= LONGEST_TURN * gatherer->open.count) {
+            enqueue(gatherer, partial);
+            continue;
         }
         if (partial->open) {
             end_partial(gatherer, partial, END_LIMIT);
         }
-        gatherer->head = partial->next;
-        gatherer->waiting--;
-        gatherer->waiting_bytes -= partial->counted_bytes;
-        gatherer->stopped = gatherer->stopped || !partial_deliver(partial, gatherer->listener);
-        if (partial->text.capacity > SPARE_BYTES && gatherer->spare != NULL) {
-            text_free(&partial->text);
-        }
-        partial->next = gatherer->spare;
-        gatherer->spare = partial;
+        deliver(gatherer, partial);
     }
 }
 
@@ -63,28 +90,18 @@ static PartialRecord *open_partial(Gatherer *gatherer, PartialKind kind, const L
         gatherer->spare != NULL ? gatherer->spare : memory_zeroed(1, sizeof *partial);
     gatherer->spare = partial->next;
     partial_begin(partial, kind, header, line);
-    partial->header_label = partial->label = gatherer->label;
-    partial->steady = false;
-    partial->counted_bytes = 0;
-    partial->open = true;
-    partial->next = NULL;
-    *(gatherer->head != NULL ? &gatherer->tail->next : &gatherer->head) = partial;
-    gatherer->tail = partial;
-    gatherer->waiting++;
-    VECTOR_PUSH(&gatherer->open.partials, partial);
+    ownership_open(&gatherer->open, partial, gatherer->label);
+    enqueue(gatherer, partial);
     return partial;
 }
 
 void gatherer_add_hole(Gatherer *gatherer, uint64_t line, const char *message) {
-    if (gatherer->after_damage && gatherer->open.partials.count == 0) {
+    if (gatherer->after_damage && gatherer->open.count == 0) {
         return;
     }
-    while (gatherer->open.partials.count > 0) {
-        end_partial(gatherer, gatherer->open.partials.items[gatherer->open.partials.count - 1],
-                    END_HOLE);
-    }
+    end_all(gatherer, END_HOLE);
     end_partial(gatherer, open_partial(gatherer, PARTIAL_HOLE, NULL, line), END_HOLE);
-    deliver_finished(gatherer);
+    deliver_finished(gatherer, line);
     if (!gatherer->after_damage) {
         listener_report(gatherer->listener, line, "%s", message);
     }
@@ -92,32 +109,29 @@ void gatherer_add_hole(Gatherer *gatherer, uint64_t line, const char *message) {
 }
 
 void gatherer_add_nul_bytes(Gatherer *gatherer, uint64_t line, uint64_t count) {
-    const OpenPartials *open = &gatherer->open;
+    PartialRecord *newest = gatherer->open.newest;
     if (count >= SHORTEST_HOLE) {
         Text message = {0};
         text_printf(&message, "%s NUL bytes stand in place of records; " OVERWRITING_ADVICE,
                     figure_count(count).text);
         gatherer_add_hole(gatherer, line, text_string(&message));
         text_free(&message);
-    } else if (open->partials.count > 0 && open->partials.items[open->partials.count - 1]->marked) {
-        partial_spoil(open->partials.items[open->partials.count - 1], false, line,
-                      "has binary bytes in it", gatherer->listener);
+    } else if (newest != NULL && newest->marked) {
+        partial_spoil(newest, false, line, "has binary bytes in it", gatherer->listener);
     }
 }
 
 // A writer has one record open at a time, so one that starts ends any other with its label.
 static void end_partials_of_writer(Gatherer *gatherer, const Label *label,
                                    const PartialRecord *except) {
-    for (size_t i = gatherer->open.partials.count; i-- > 0;) {
-        PartialRecord *partial = gatherer->open.partials.items[i];
-        if (partial != except && ownership_same_writer(partial, label)) {
-            end_partial(gatherer, partial, END_NEXT_RECORD);
-        }
+    for (PartialRecord *partial;
+         (partial = ownership_of_writer(&gatherer->open, label, except)) != NULL;) {
+        end_partial(gatherer, partial, END_NEXT_RECORD);
     }
 }
 
 static PartialRecord *add_header(Gatherer *gatherer, const Line *line, uint64_t number) {
-    end_partials_of_writer(gatherer, &gatherer->label, NULL);
+    end_partials_of_writer(gatherer, gatherer->label, NULL);
     PartialRecord *partial = open_partial(gatherer, PARTIAL_RECORD, line, number);
     partial->record.number = gatherer_count_header(gatherer);
     return partial;
@@ -136,7 +150,7 @@ static PartialRecord *open_headless(Gatherer *gatherer, uint64_t number) {
 
 static PartialRecord *find_owner(Gatherer *gatherer, const Line *line, uint64_t number) {
     Ownership found =
-        ownership_find(&gatherer->open, &gatherer->label, number, line->kind != LINE_CONTINUATION);
+        ownership_find(&gatherer->open, gatherer->label, number, line->kind != LINE_CONTINUATION);
     PartialRecord *partial = found.partial;
     if (partial == NULL || line->kind == LINE_CONTINUATION) {
         return partial;
@@ -145,32 +159,25 @@ static PartialRecord *find_owner(Gatherer *gatherer, const Line *line, uint64_t 
         partial_spoil(partial, true, partial->record.line, "is mixed with another writer's lines",
                       gatherer->listener);
     }
-    if (!partial->steady && partial->label.key == gatherer->label.key) {
-        partial->steady = true;
-        ownership_note_steady(&gatherer->open, &partial->label);
-    }
-    if (found.takes_label) {
-        partial->label = gatherer->label;
-        if (partial->kind == PARTIAL_RECORD && partial->line_count == 0) {
-            end_partials_of_writer(gatherer, &partial->label, partial);
-        }
+    ownership_note_label(&gatherer->open, found, gatherer->label);
+    if (found.takes_label && partial->kind == PARTIAL_RECORD && partial->line_count == 0) {
+        end_partials_of_writer(gatherer, &partial->label, partial);
     }
     return partial;
 }
 
 static bool has_label_of_records(const Gatherer *gatherer) {
-    const OpenPartials *open = &gatherer->open;
-    return gatherer->label.count == 0 || gatherer->label.shape == gatherer->usual_shape ||
-           (open->partials.count > 0 &&
-            open->partials.items[open->partials.count - 1]->label.shape == gatherer->label.shape);
+    const PartialRecord *newest = gatherer->open.newest;
+    return gatherer->label->count == 0 || gatherer->label->shape == gatherer->usual_shape ||
+           (newest != NULL && newest->label.shape == gatherer->label->shape);
 }
 
 static void add_other_text(Gatherer *gatherer, const Line *line, uint64_t number, Slice whole) {
     const ScanListener *listener = gatherer->listener;
-    size_t too_many_controls = gatherer->open.partials.count > 0 ? 1 : FEWEST_BINARY_BYTES;
+    size_t too_many_controls = gatherer->open.count > 0 ? 1 : FEWEST_BINARY_BYTES;
     // NumPy prints indented dots in a large array, and they are no elision.
-    bool is_array = gatherer->open.partials.count == 0 && line->prefix.size > 0 &&
-                    slice_ends_with(whole, " ...");
+    bool is_array =
+        gatherer->open.count == 0 && line->prefix.size > 0 && slice_ends_with(whole, " ...");
     if (line->kind == LINE_ELISION && !is_array && has_label_of_records(gatherer)) {
         gatherer_add_hole(gatherer, number, "lines were left out here");
     } else if (tidy_count_controls(whole) >= too_many_controls) {
@@ -181,19 +188,21 @@ static void add_other_text(Gatherer *gatherer, const Line *line, uint64_t number
 }
 
 static void read_label(Gatherer *gatherer, Slice prefix) {
-    if (!slice_same(prefix, text_slice(&gatherer->prefix))) {
-        text_clear(&gatherer->prefix);
-        text_append(&gatherer->prefix, prefix);
-        label_read(prefix, &gatherer->label);
+    if (!slice_same(prefix, text_slice(&gatherer->last_prefix))) {
+        text_clear(&gatherer->last_prefix);
+        text_append(&gatherer->last_prefix, prefix);
+        label_read(prefix, &gatherer->last_label);
     }
 }
 
-// Returns the partial that the line went to, if it is still open.
+static void count_bytes(Gatherer *gatherer, PartialRecord *partial) {
+    gatherer->open_bytes += partial->text.size - partial->counted_bytes;
+    partial->counted_bytes = partial->text.size;
+}
+
+// Returns the record that the line went to, if that is still open.
 static PartialRecord *add_piece(Gatherer *gatherer, const Line *line, uint64_t number, Slice whole,
                                 PartialRecord *of_same_line) {
-    if (line->kind != LINE_OTHER && (of_same_line == NULL || line->kind == LINE_HEADER)) {
-        read_label(gatherer, line->prefix);
-    }
     PartialRecord *partial = of_same_line;
     switch (line->kind) {
     case LINE_HEADER:
@@ -205,7 +214,7 @@ static PartialRecord *add_piece(Gatherer *gatherer, const Line *line, uint64_t n
         add_other_text(gatherer, line, number, whole);
         return open_partial(gatherer, PARTIAL_FOREIGN, NULL, number);
     case LINE_TORN_HEADER:
-        end_partials_of_writer(gatherer, &gatherer->label, NULL);
+        end_partials_of_writer(gatherer, gatherer->label, NULL);
         return open_headless(gatherer, number);
     case LINE_OTHER:
     case LINE_ELISION:
@@ -214,7 +223,7 @@ static PartialRecord *add_piece(Gatherer *gatherer, const Line *line, uint64_t n
     default:
         break;
     }
-    // cuBLAS writes this after its trailer.
+    // cuBLAS writes this line after its trailer.
     bool is_foreign = slice_starts_with(line->text, " COMPILED WITH");
     partial = partial != NULL || is_foreign ? partial : find_owner(gatherer, line, number);
     // Without a mark or a record round it, a line only looks like one of cuDNN's.
@@ -224,10 +233,10 @@ static PartialRecord *add_piece(Gatherer *gatherer, const Line *line, uint64_t n
     }
     partial = partial != NULL ? partial : open_headless(gatherer, number);
     partial_add(partial, line, number, gatherer->listener);
-    gatherer->waiting_bytes += partial->text.size - partial->counted_bytes;
-    partial->counted_bytes = partial->text.size;
+    ownership_note_line(&gatherer->open, partial);
+    count_bytes(gatherer, partial);
     if (line->kind == LINE_PROCESS) {
-        gatherer->usual_shape = gatherer->label.shape;
+        gatherer->usual_shape = gatherer->label->shape;
         end_partial(gatherer, partial, END_WHOLE);
     }
     return partial->open ? partial : NULL;
@@ -240,17 +249,55 @@ void gatherer_add_line(Gatherer *gatherer, uint64_t number, Slice line) {
         Line piece;
         Slice start = rest;
         line_take(&rest, &piece);
+        if (piece.kind != LINE_OTHER && (partial == NULL || piece.kind == LINE_HEADER)) {
+            read_label(gatherer, piece.prefix);
+        }
         partial = add_piece(gatherer, &piece, number,
                             slice_between(start.data, rest.size > 0 ? rest.data : slice_end(start)),
                             partial);
-        deliver_finished(gatherer);
+        deliver_finished(gatherer, number);
         partial = partial != NULL && partial->open ? partial : NULL;
     }
+}
+
+static void add_common_line(Gatherer *gatherer, const Line *line, const Label *label,
+                            uint64_t number) {
+    const ScanListener *listener = gatherer->listener;
+    PartialRecord *partial =
+        line->kind == LINE_BODY ? ownership_find_by_label(&gatherer->open, label, number) : NULL;
+    if (partial != NULL && partial_add_plain_field(partial, line, number)) {
+        count_bytes(gatherer, partial);
+        if (gatherer->open_bytes > MOST_OPEN_BYTES) {
+            deliver_finished(gatherer, number);
+        }
+    } else if (line->kind != LINE_OTHER) {
+        gatherer->label = label;
+        add_piece(gatherer, line, number, line->text, NULL);
+        gatherer->label = &gatherer->last_label;
+        deliver_finished(gatherer, number);
+    } else if (listener->on_text != NULL) {
+        listener->on_text(listener->context, number, line->text);
+    }
+}
+
+uint64_t gatherer_take_common_lines(Gatherer *gatherer, uint64_t number, Slice *cursor) {
+    uint64_t first = number;
+    Line line;
+    const Label *label = NULL;
+    while (!gatherer->stopped && common_line_take(cursor, &gatherer->prefixes, &line, &label)) {
+        add_common_line(gatherer, &line, label, number++);
+        // The caller may be able to take the next record whole.
+        if (gatherer->head == NULL && line.prefix.size == 0) {
+            break;
+        }
+    }
+    return number - first;
 }
 
 Gatherer *gatherer_new(const ScanListener *listener) {
     Gatherer *gatherer = memory_zeroed(1, sizeof *gatherer);
     gatherer->listener = listener;
+    gatherer->label = &gatherer->last_label;
     return gatherer;
 }
 
@@ -268,20 +315,17 @@ bool gatherer_is_stopped(const Gatherer *gatherer) {
 }
 
 void gatherer_finish(Gatherer *gatherer) {
-    while (gatherer->open.partials.count > 0) {
-        end_partial(gatherer, gatherer->open.partials.items[gatherer->open.partials.count - 1],
-                    END_OF_LOG);
-    }
-    deliver_finished(gatherer);
+    end_all(gatherer, END_OF_LOG);
+    deliver_finished(gatherer, UINT64_MAX);
     while (gatherer->spare != NULL) {
         PartialRecord *partial = gatherer->spare;
         gatherer->spare = partial->next;
         text_free(&partial->text);
         free(partial);
     }
-    VECTOR_FREE(&gatherer->open.partials);
-    map_free(&gatherer->open.steady_labels);
+    ownership_free(&gatherer->open);
+    prefix_cache_free(&gatherer->prefixes);
     text_free(&gatherer->tidy);
-    text_free(&gatherer->prefix);
+    text_free(&gatherer->last_prefix);
     free(gatherer);
 }

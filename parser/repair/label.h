@@ -8,13 +8,18 @@ enum { LABEL_TOKENS = 32 };
 
 // Words, numbers and signs, without spaces and time stamps. Of a longer label, both ends are kept.
 typedef struct {
-    uint64_t tokens[LABEL_TOKENS];
-    size_t count;
     uint64_t key;   // equal for equal labels
     uint64_t shape; // equal for labels that differ in their numbers at most
+    size_t count;
+    uint64_t tokens[LABEL_TOKENS];
 } Label;
 
 void label_read(Slice prefix, Label *label);
+
+// Copies only the tokens that are in use.
+static inline void label_copy(Label *to, const Label *from) {
+    memcpy(to, from, offsetof(Label, tokens) + from->count * sizeof from->tokens[0]);
+}
 
 // How many of its numbers have risen, as line numbers do; 0 if `later` differs in any other way.
 size_t label_risen_numbers(const Label *earlier, const Label *later);

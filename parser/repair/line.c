@@ -2,10 +2,6 @@
 
 #include "base/memory.h"
 
-static bool is_word_character(char c) {
-    return ((c | 0x20) >= 'a' && (c | 0x20) <= 'z') || (c >= '0' && c <= '9') || c == '_';
-}
-
 // Whether there is a header at `name`, which says "CuDNN (v". Gives where it starts, mark included.
 static const char *take_header_at(Slice text, const char *name, Line *line, Slice *rest) {
     Slice before = slice_between(text.data, name);
@@ -101,13 +97,6 @@ static const char *find_unmarked_text(Slice line) {
     return NULL;
 }
 
-static void classify_text(Line *line) {
-    Slice text = slice_trim(line->text);
-    line->kind = slice_starts_with(text, "Time: ")     ? LINE_TIME
-                 : slice_starts_with(text, "Process=") ? LINE_PROCESS
-                                                       : LINE_BODY;
-}
-
 static const char *find_elision(Slice text) {
     static const char *const forms[] = {"[...]",  "(...)",       "<...>", "[snip]",
                                         "<snip>", "[truncated]", "..."};
@@ -137,7 +126,7 @@ static void classify_unmarked(Slice text, Line *line) {
             start--;
         }
         line->text = slice_between(start, slice_end(text));
-        classify_text(line);
+        line_classify_text(line);
     } else if ((start = slice_starts_with(text, "at: ") ? text.data : slice_find(text, " at: ")) !=
                NULL) {
         line->kind = LINE_CONTINUATION;
@@ -150,6 +139,7 @@ static void classify_unmarked(Slice text, Line *line) {
 
 void line_take(Slice *cursor, Line *line) {
     Slice text = *cursor;
+    line->is_plain = false;
     const char *mark = find_body_mark(text);
     const char *joined =
         mark != NULL ? find_joined_line(slice_between(mark + 2, slice_end(text))) : NULL;
@@ -161,7 +151,6 @@ void line_take(Slice *cursor, Line *line) {
         line->kind = LINE_HEADER;
         line->prefix = slice_between(text.data, header);
         *cursor = slice_trim(slice_between(rest.data, slice_end(*cursor)));
-
         line->text = mark == NULL ? slice_trim(rest) : (Slice){rest.data, 0};
         return;
     }
@@ -179,5 +168,5 @@ void line_take(Slice *cursor, Line *line) {
     while (slice_ends_with(line->text, " ")) {
         line->text.size--;
     }
-    classify_text(line);
+    line_classify_text(line);
 }

@@ -20,9 +20,23 @@ typedef struct {
     Slice prefix;
     Slice text; // after the mark, with its indentation; of a header, what follows it
     bool marked;
+    bool is_plain; // its text is known to be printable ASCII, without an elision
+    size_t indent; // of its text; set only if that is plain
     Record header; // its level, version and function
 } Line;
 
-// Consumes a line's worth. More is left where a header starts in mid-line, or where line ends were
-// lost and the marks show where they stood.
+// Consumes one line. Text is left in the cursor if a header starts in mid-line, or if line ends
+// were lost and the marks show where they stood.
 void line_take(Slice *cursor, Line *line);
+
+// Sets the kind of a line that follows a header, from its text.
+static inline void line_classify_text(Line *line) {
+    Slice text = slice_trim(line->text);
+    line->kind = slice_starts_with(text, "Time: ")     ? LINE_TIME
+                 : slice_starts_with(text, "Process=") ? LINE_PROCESS
+                                                       : LINE_BODY;
+}
+
+static inline bool is_word_character(char c) {
+    return ((c | 0x20) >= 'a' && (c | 0x20) <= 'z') || (c >= '0' && c <= '9') || c == '_';
+}

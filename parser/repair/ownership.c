@@ -46,7 +46,7 @@ static Fit fit_of(const OpenPartials *open, const PartialRecord *partial, const 
         return fit_of_same_shape(partial, label);
     }
     if (first) {
-        bool follows = line <= partial->last_line + 2; // lines may be double-spaced
+        bool follows = line <= partial->last_line + FIRST_LINE_DISTANCE;
         return follows && label_is_part_of(label, &partial->label) &&
                        !is_known(open, &partial->label)
                    ? FIT_AFTER_JUNK
@@ -59,13 +59,24 @@ static Fit fit_of(const OpenPartials *open, const PartialRecord *partial, const 
                                                                               : FIT_NONE;
 }
 
-Ownership ownership_find(const OpenPartials *open, const Label *label, uint64_t line,
-                         bool may_guess) {
+bool ownership_has_rival(const OpenPartials *open, const Label *label, uint64_t line) {
+    for (const PartialRecord *partial = open->newest;
+         partial != NULL && line <= partial->record.line + FIRST_LINE_DISTANCE;
+         partial = partial->older) {
+        if (partial->line_count == 0 && fit_of(open, partial, label, line) == FIT_AFTER_JUNK) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static Ownership compare_with_all(const OpenPartials *open, const Label *label, uint64_t line,
+                                  bool may_guess) {
     PartialRecord *best = NULL;
     Fit best_fit = FIT_NONE;
     size_t best_likeness = 0;
-    for (size_t i = open->partials.count; i-- > 0 && best_fit != FIT_EXACT_FIRST;) {
-        PartialRecord *partial = open->partials.items[i];
+    for (PartialRecord *partial = open->newest; partial != NULL && best_fit != FIT_EXACT_FIRST;
+         partial = partial->older) {
         Fit fit = fit_of(open, partial, label, line);
         if (fit == FIT_NONE || fit < best_fit ||
             (!may_guess && (fit < FIT_COUNTING || fit == FIT_AFTER_JUNK))) {
@@ -83,15 +94,90 @@ Ownership ownership_find(const OpenPartials *open, const Label *label, uint64_t 
                        best_fit == FIT_HEADER_LABEL};
 }
 
-bool ownership_same_writer(const PartialRecord *partial, const Label *label) {
+Ownership ownership_find(const OpenPartials *open, const Label *label, uint64_t line,
+                         bool may_guess) {
+    PartialRecord *exact = ownership_find_by_label(open, label, line);
+    if (exact != NULL) {
+        return (Ownership){.partial = exact};
+    }
+    return compare_with_all(open, label, line, may_guess);
+}
+
+static bool is_same_writer(const PartialRecord *partial, const Label *label) {
     return partial->label.key == label->key || partial->header_label.key == label->key ||
            (!partial->steady && partial->line_count > 1 &&
             label_risen_numbers(&partial->label, label) == 1);
 }
 
-void ownership_note_steady(OpenPartials *open, const Label *label) {
-    enum { MOST_LABELS = 65536 };
-    if (open->steady_labels.count < MOST_LABELS) {
-        map_put(&open->steady_labels, label->key, open);
+PartialRecord *ownership_of_writer(const OpenPartials *open, const Label *label,
+                                   const PartialRecord *except) {
+    if (open->by_label.count == open->count) {
+        PartialRecord *partial = map_get(&open->by_label, label->key);
+        return partial != except ? partial : NULL;
     }
+    PartialRecord *partial = open->newest;
+    while (partial != NULL && (partial == except || !is_same_writer(partial, label))) {
+        partial = partial->older;
+    }
+    return partial;
+}
+
+void ownership_open(OpenPartials *open, PartialRecord *partial, const Label *label) {
+    label_copy(&partial->label, label);
+    label_copy(&partial->header_label, label);
+    partial->open = true;
+    partial->older = open->newest;
+    if (open->newest != NULL) {
+        open->newest->newer = partial;
+    }
+    open->newest = partial;
+    open->count++;
+    partial->indexed = map_get(&open->by_label, label->key) == NULL;
+    if (partial->indexed) {
+        map_put(&open->by_label, label->key, partial);
+    }
+}
+
+static void remove_from_index(OpenPartials *open, PartialRecord *partial) {
+    if (partial->indexed) {
+        map_remove(&open->by_label, partial->header_label.key);
+    }
+    partial->indexed = false;
+}
+
+void ownership_close(OpenPartials *open, PartialRecord *partial) {
+    remove_from_index(open, partial);
+    *(partial->newer != NULL ? &partial->newer->older : &open->newest) = partial->older;
+    if (partial->older != NULL) {
+        partial->older->newer = partial->newer;
+    }
+    open->count--;
+    partial->open = false;
+}
+
+void ownership_note_label(OpenPartials *open, Ownership found, const Label *label) {
+    enum { MOST_LABELS = 65536 };
+    PartialRecord *partial = found.partial;
+    if (!partial->steady && partial->label.key == label->key) {
+        partial->steady = true;
+        if (open->steady_labels.count < MOST_LABELS) {
+            map_put(&open->steady_labels, label->key, open);
+        }
+    }
+    if (found.takes_label) {
+        partial->label = *label;
+        remove_from_index(open, partial);
+    }
+}
+
+void ownership_note_line(OpenPartials *open, PartialRecord *partial) {
+    // Its label may hold a line number, and then its writer's next header has a different one.
+    if (!partial->steady && partial->line_count > 1) {
+        remove_from_index(open, partial);
+    }
+}
+
+void ownership_free(OpenPartials *open) {
+    map_free(&open->by_label);
+    map_free(&open->steady_labels);
 }

@@ -2,12 +2,18 @@
 #pragma once
 
 #include "base/map.h"
-#include "base/memory.h"
 #include "parser/repair/partial_record.h"
 
+// The records that may still get lines. Zeroed, it is empty.
+//
+// Usually every line of a record has the label of its header, and no two open records share a
+// label. A label then leads straight to its record, however many ranks there are. While any record
+// departs from that, labels are compared with all open records.
 typedef struct {
-    VECTOR(PartialRecord *) partials; // oldest first
-    Map steady_labels; // that have stood on two lines of a record in a row, and so name a writer
+    PartialRecord *newest;
+    size_t count;
+    Map by_label;      // holds the usual records
+    Map steady_labels; // those that have stood on two lines of a record in a row name a writer
 } OpenPartials;
 
 typedef struct {
@@ -20,6 +26,32 @@ typedef struct {
 Ownership ownership_find(const OpenPartials *open, const Label *label, uint64_t line,
                          bool may_guess);
 
-// Whether a header with this label comes from the writer of the partial.
-bool ownership_same_writer(const PartialRecord *partial, const Label *label);
-void ownership_note_steady(OpenPartials *open, const Label *label);
+// A first line may come this far after its header, since lines may be double-spaced.
+enum { FIRST_LINE_DISTANCE = 2 };
+
+// Whether a header just above this line fits it better than a record with exactly its label does.
+bool ownership_has_rival(const OpenPartials *open, const Label *label, uint64_t line);
+
+// The fast path of ownership_find. Gives NULL if labels have to be compared.
+static inline PartialRecord *ownership_find_by_label(const OpenPartials *open, const Label *label,
+                                                     uint64_t line) {
+    PartialRecord *partial =
+        open->by_label.count == open->count ? map_get(&open->by_label, label->key) : NULL;
+    return partial != NULL && line <= open->newest->record.line + FIRST_LINE_DISTANCE &&
+                   ownership_has_rival(open, label, line)
+               ? NULL
+               : partial;
+}
+
+// Gives an open record, other than `except`, of the writer whose new header has this label; or
+// NULL.
+PartialRecord *ownership_of_writer(const OpenPartials *open, const Label *label,
+                                   const PartialRecord *except);
+
+void ownership_open(OpenPartials *open, PartialRecord *partial, const Label *label);
+void ownership_close(OpenPartials *open, PartialRecord *partial);
+// Call this when a line with the label is about to go to the record that ownership_find gave.
+void ownership_note_label(OpenPartials *open, Ownership found, const Label *label);
+// Call this after a line has been added to the record.
+void ownership_note_line(OpenPartials *open, PartialRecord *partial);
+void ownership_free(OpenPartials *open);

@@ -1,5 +1,6 @@
 #include "parser/repair/partial_record.h"
 
+#include "base/bytes.h"
 #include "parser/records/traceback.h"
 #include "parser/repair/tidy.h"
 
@@ -21,7 +22,7 @@ void listener_report(const ScanListener *listener, uint64_t line, const char *fo
 void partial_begin(PartialRecord *partial, PartialKind kind, const Line *header, uint64_t line) {
     memset(partial, 0, offsetof(PartialRecord, text));
     memset(&partial->name_size, 0,
-           offsetof(PartialRecord, header_label) - offsetof(PartialRecord, name_size));
+           offsetof(PartialRecord, label) - offsetof(PartialRecord, name_size));
     text_clear(&partial->text);
     partial->kind = kind;
     if (kind == PARTIAL_RECORD) {
@@ -42,35 +43,30 @@ void partial_spoil(PartialRecord *partial, bool from_start, uint64_t line, const
         listener_report(listener, line, "the record of %.*s %s", NAME_ARGS(partial), cause);
     }
     partial->spoiled = true;
+    partial->takes_plain_fields = false;
     if (from_start) {
         partial->text.size = partial->name_size;
+        partial->fields_size = 0;
     }
 }
 
-static size_t indent_of(Slice text) {
-    size_t indent = 0;
-    while (indent < text.size && text.data[indent] == ' ') {
-        indent++;
-    }
-    return indent;
-}
-
-static bool is_traceback_line(Slice text) {
+static inline bool is_traceback_line(Slice text) {
     return slice_starts_with(text, "Info: Traceback") || slice_starts_with(text, "Error: CUDNN_") ||
            slice_starts_with(text, "Warning: CUDNN_");
 }
 
 // cuDNN forgets the semicolon after null scalars and arrays, and in lists of knobs and notes.
 static bool is_finished(Slice field) {
-    return strchr(";:[]", field.data[field.size - 1]) != NULL ||
+    char last = field.data[field.size - 1];
+    return last == ';' || last == ':' || last == '[' || last == ']' ||
            slice_ends_with(field, "val=NULL") || slice_ends_with(field, " since start)") ||
            slice_starts_with(field, "CUDNN_");
 }
 
-static void note_field(PartialRecord *partial, const Line *line, uint64_t number,
+static void note_field(PartialRecord *partial, const Line *line, Slice text, uint64_t number,
                        const ScanListener *listener) {
-    size_t indent = indent_of(line->text);
-    Slice field = slice_skip(line->text, indent);
+    size_t indent = (size_t)(bytes_skip_spaces(text.data, slice_end(text)) - text.data);
+    Slice field = slice_skip(text, indent);
     if (partial->line_count == 0) {
         partial->lines_marked = line->marked;
         partial->first_indent = indent;
@@ -85,15 +81,16 @@ static void note_field(PartialRecord *partial, const Line *line, uint64_t number
     partial->unfinished_line = !is_finished(field);
     if (partial->lines_marked && !line->marked) {
         partial_spoil(partial, false, number, "has a line that has lost its start", listener);
-    } else if (tidy_has_binary(field)) {
+    } else if (!line->is_plain && tidy_has_binary(field)) {
         partial_spoil(partial, false, number, "has binary bytes in it", listener);
-    } else if (slice_find(field, "...") != NULL) {
+    } else if (!line->is_plain && slice_find(field, "...") != NULL) {
         partial_spoil(partial, false, number, "was shortened by hand (\"...\")", listener);
     }
 }
 
-// What follows the header may follow every line: a closing quote, the rest of a JSON object. From
-// its first digit on it may vary.
+// Text that follows the header may follow every line: a closing quote, or the rest of a JSON
+// object. Only its part before the first digit is compared, since numbers may vary from line to
+// line.
 static Slice without_suffix(const PartialRecord *partial, Slice text) {
     Slice stem = {partial->suffix, partial->suffix_size > 0};
     while (stem.size < partial->suffix_size &&
@@ -113,36 +110,45 @@ static Slice without_suffix(const PartialRecord *partial, Slice text) {
     return text;
 }
 
-void partial_add(PartialRecord *partial, const Line *whole, uint64_t number,
+void partial_add(PartialRecord *partial, const Line *line, uint64_t number,
                  const ScanListener *listener) {
-    Line bare = *whole;
-    bare.text = without_suffix(partial, whole->text);
-    const Line *line = &bare;
+    Slice text = without_suffix(partial, line->text);
     bool is_trailer = line->kind == LINE_TIME || line->kind == LINE_PROCESS;
     if (partial->unfinished_line) {
         partial_spoil(partial, false, partial->last_line, "has a line that stops short", listener);
     }
     if (line->kind == LINE_BODY && partial->kind == PARTIAL_RECORD) {
-        note_field(partial, line, number, listener);
+        note_field(partial, line, text, number, listener);
     }
-    if (partial->text.size + line->text.size > RECORD_LIMIT) {
+    if (partial->text.size + text.size > RECORD_LIMIT) {
         partial_spoil(partial, false, number, "is larger than the limit of 1 MiB", listener);
     }
-    // The lines of a traceback's messages are counted from its header.
+    bool follows_fields = partial->text.size == partial->name_size + partial->fields_size;
+    // Blank lines keep a traceback's messages at their distance from its header.
     for (uint64_t skipped = partial->last_line + 1;
          partial->is_traceback && skipped < number && !is_trailer &&
          partial->text.size < RECORD_LIMIT;
          skipped++) {
         text_add(&partial->text, "\n");
     }
-    if (is_trailer ? line->text.size < RECORD_LIMIT / 1024 &&
-                         (!partial->has_time || line->kind == LINE_PROCESS)
-                   : !partial->spoiled && partial->kind == PARTIAL_RECORD) {
-        bool continues = line->kind == LINE_CONTINUATION;
-        text_add(&partial->text, continues ? " " : is_trailer ? "i! " : "i!");
-        text_append(&partial->text, continues || is_trailer ? slice_trim(line->text) : line->text);
+    if (is_trailer
+            ? text.size < RECORD_LIMIT / 1024 && (!partial->has_time || line->kind == LINE_PROCESS)
+            : !partial->spoiled && partial->kind == PARTIAL_RECORD) {
+        if (line->kind == LINE_BODY) {
+            text_add(&partial->text, "i!");
+            text_append(&partial->text, text);
+        } else {
+            text_add(&partial->text, is_trailer ? "i! " : " ");
+            text_append(&partial->text, slice_trim(text));
+        }
         text_add(&partial->text, "\n");
     }
+    bool is_field = follows_fields && line->kind == LINE_BODY && partial->kind == PARTIAL_RECORD &&
+                    !partial->spoiled && (slice_ends_with(text, ";") || slice_ends_with(text, ":"));
+    if (is_field) {
+        partial->fields_size = partial->text.size - partial->name_size;
+    }
+    partial->takes_plain_fields = is_field && partial->steady && !partial->is_traceback;
     partial->has_time |= line->kind == LINE_TIME;
     partial->line_count++;
     partial->last_line = number;
@@ -158,7 +164,8 @@ static RecordLevel level_of_traceback(Slice body) {
     return ends_on_error ? LEVEL_ERROR : LEVEL_WARNING;
 }
 
-// cuDNN's limit in KiB if the record has about that size, or else 0. Marks do not count.
+// Gives cuDNN's size limit in KiB if the record has about that size, or else 0. cuDNN does not
+// count the marks.
 static unsigned size_cap_reached(const PartialRecord *partial) {
     uint64_t size = partial->text.size - strlen("i! ") * partial->line_count;
     for (unsigned cap = 8; cap <= 64; cap *= 2) {
@@ -192,7 +199,9 @@ static void report_early_end(const PartialRecord *partial, const ScanListener *l
 bool partial_deliver(PartialRecord *partial, const ScanListener *listener) {
     Record *record = &partial->record;
     record->function = (Slice){text_string(&partial->text), partial->name_size};
-    record_split_body(slice_skip(text_slice(&partial->text), partial->name_size), record);
+    Slice lines = slice_skip(text_slice(&partial->text), partial->name_size);
+    record_split_body(slice_skip(lines, partial->fields_size), record);
+    record->body = (Slice){lines.data, partial->fields_size + record->body.size};
     record->trailer.writer = partial->steady ? partial->label.key : 0;
     if (partial->kind != PARTIAL_RECORD) {
         if (partial->kind != PARTIAL_FOREIGN && listener->on_loss != NULL) {

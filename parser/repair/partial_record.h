@@ -13,35 +13,66 @@ typedef enum {
     PARTIAL_HOLE,     // nothing but the place where records are missing
 } PartialKind;
 
-// Why a partial ended other than on its "Process=" line.
+// What ended a record. A whole one ends on its "Process=" line.
 typedef enum { END_WHOLE, END_NEXT_RECORD, END_OF_LOG, END_HOLE, END_LIMIT } PartialEnd;
 
 typedef struct PartialRecord {
     PartialKind kind;
     Record record;
     bool marked, lines_marked, is_traceback, has_time, has_block, has_nesting;
-    bool unfinished_line; // its last line stops short
-    Text text;            // the function's name, and then the lines as cuDNN would write them
+    bool takes_plain_fields; // it is a steady record that has had only ordinary fields so far
+    bool unfinished_line;    // its last line stops short
+    Text text;               // the function's name, and then the lines as cuDNN would write them
     size_t name_size;
+    size_t fields_size; // of the lines after the name, up to the first that does not end in ; or :
     uint64_t line_count, last_line;
     size_t first_indent;
-    char suffix[24]; // how what follows its header starts
+    char suffix[24]; // the start of any text that follows its header on the same line
     size_t suffix_size;
     bool spoiled; // the field lines from some point on cannot be trusted, and are left out
     PartialEnd end;
 
-    // For the gatherer.
-    Label header_label, label;
+    // For the gatherer and ownership.c.
     bool steady; // a line has had exactly the label of the one before it
     bool open;
-    size_t counted_bytes;
-    struct PartialRecord *next;
+    bool indexed;                        // it can be found by its label
+    size_t counted_bytes;                // towards the gatherer's limits
+    struct PartialRecord *next;          // in the order of delivery
+    struct PartialRecord *older, *newer; // among the open records
+    Label label, header_label;
 } PartialRecord;
 
 // `partial` is zeroed or has been used before; its memory is kept.
 void partial_begin(PartialRecord *partial, PartialKind kind, const Line *header, uint64_t line);
-void partial_add(PartialRecord *partial, const Line *whole, uint64_t number,
+void partial_add(PartialRecord *partial, const Line *line, uint64_t number,
                  const ScanListener *listener);
+
+// The fast path of partial_add, for a line of the kind LINE_BODY whose text is plain. Returns false
+// and does nothing unless the line is an ordinary field after other ordinary fields.
+static inline bool partial_add_plain_field(PartialRecord *partial, const Line *line,
+                                           uint64_t number) {
+    Slice text = line->text;
+    char first = text.data[line->indent];
+    char last = text.data[text.size - 1];
+    // A traceback's lines start with "Info", "Error" or "Warning".
+    if (first == 'I' || first == 'E' || first == 'W' || (last != ';' && last != ':') ||
+        !partial->takes_plain_fields || partial->text.size + text.size > RECORD_LIMIT) {
+        return false;
+    }
+    partial->has_nesting |= line->indent != partial->first_indent;
+    partial->has_block |= last == ':';
+    size_t size = strlen("i!") + text.size + strlen("\n");
+    char *end = text_reserve(&partial->text, size);
+    partial->text.size += size;
+    partial->fields_size += size;
+    partial->line_count++;
+    partial->last_line = number;
+    memcpy(end, (char[]){'i', '!'}, 2);
+    memcpy(end + size - 1, "\n", 2);
+    memcpy(end + 2, text.data, text.size);
+    return true;
+}
+
 // Drops the fields that are still to come, or with `from_start` all, and reports why.
 void partial_spoil(PartialRecord *partial, bool from_start, uint64_t line, const char *cause,
                    const ScanListener *listener);

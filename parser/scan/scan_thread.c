@@ -7,26 +7,36 @@
 
 #include "base/memory.h"
 
-enum { BATCHES = 8, BATCH_SIZE = 512 * 1024, CACHE_LINE = 64 };
+enum { BATCHES = 6, BATCH_SIZE = 512 * 1024, CACHE_LINE = 64, PREFETCH_DISTANCE = 2048 };
 
 typedef enum { EVENT_RECORD, EVENT_LOSS, EVENT_DAMAGE, EVENT_TEXT, EVENT_END } EventKind;
 
-// Its text follows it. Every kind uses the fields of a record; a message is a body.
+// An event's text follows it, unless the text lies in one of the scanner's buffers.
 typedef struct {
     EventKind kind;
-    Record record;
+    uint32_t size; // with the text that follows
+    union {
+        Record record; // also for a loss, which uses its trailer
+        struct {
+            uint64_t number;
+            Slice text;
+        } line; // for damage and text, whose events end here
+    };
 } Event;
 
+enum { LINE_EVENT_SIZE = offsetof(Event, line) + sizeof(((Event *)NULL)->line) };
+
 typedef struct {
-    alignas(CACHE_LINE) char *bytes;
+    alignas(CACHE_LINE) char *bytes; // of events
     size_t size, capacity;
+    ReadBuffer text; // a buffer that events of this batch and of earlier ones point into
 } Batch;
 
 typedef struct {
     Batch batches[BATCHES]; // a ring
     Source *source;
     bool needs_endings;
-    size_t filling;
+    size_t filling; // the index of the batch that the scanning thread fills
     sem_t filled, free;
     _Atomic bool stopped;
 } ScanThread;
@@ -34,12 +44,6 @@ typedef struct {
 static void wait_for(sem_t *semaphore) {
     while (sem_wait(semaphore) != 0) {
     }
-}
-
-static size_t size_of_event(const Record *record) {
-    size_t size = sizeof(Event) + record->function.size + record->time.size + record->ending.size +
-                  record->body.size + 1;
-    return (size + alignof(Event) - 1) & ~(alignof(Event) - 1);
 }
 
 static char *move_text(char *to, Slice *text) {
@@ -50,33 +54,82 @@ static char *move_text(char *to, Slice *text) {
     return to + text->size;
 }
 
-static void post(ScanThread *scan, EventKind kind, const Record *record) {
-    Batch *batch = &scan->batches[scan->filling];
-    size_t size = size_of_event(record);
-    if (batch->size > 0 && batch->size + size > batch->capacity) {
-        sem_post(&scan->filled);
-        wait_for(&scan->free);
-        scan->filling = (scan->filling + 1) % BATCHES;
-        batch = &scan->batches[scan->filling];
-        batch->size = 0;
+// Batches and buffers were last in the other core's cache. Fetching from there takes as long as
+// dealing with a record or two, so this asks for what lies some way after the bytes that are in use
+// now.
+static inline void prefetch_after(const char *bytes, size_t size, bool to_write) {
+    for (size_t at = 0; at < size && at < PREFETCH_DISTANCE; at += CACHE_LINE) {
+        const char *line = bytes + size + PREFETCH_DISTANCE - at;
+        if (!to_write) {
+            __builtin_prefetch(line);
+            continue;
+        }
+#ifdef __x86_64__
+        // For plain x86-64 the builtin gives a prefetch for reading, which leaves the line shared.
+        __asm__("prefetchw (%0)" : : "r"(line));
+#else
+        __builtin_prefetch(line, 1);
+#endif
     }
-    if (size > batch->capacity) {
-        batch->capacity = size > BATCH_SIZE ? size : BATCH_SIZE;
+}
+
+// Sends the batch that is being filled, and waits until the next is free.
+static Batch *begin_batch(ScanThread *scan) {
+    sem_post(&scan->filled);
+    wait_for(&scan->free);
+    scan->filling = (scan->filling + 1) % BATCHES;
+    scan->batches[scan->filling].size = 0;
+    return &scan->batches[scan->filling];
+}
+
+static inline Event *add_event(ScanThread *scan, EventKind kind, size_t bytes) {
+    size_t size = (bytes + alignof(Event) - 1) & ~(alignof(Event) - 1);
+    Batch *batch = &scan->batches[scan->filling];
+    if (batch->size > 0 && batch->size + size + sizeof(Event) > batch->capacity) {
+        batch = begin_batch(scan);
+    }
+    if (size + sizeof(Event) > batch->capacity) {
+        batch->capacity = (size > BATCH_SIZE ? size : BATCH_SIZE) + sizeof(Event);
         batch->bytes = memory_resize(batch->bytes, batch->capacity, 1);
     }
     Event *event = (Event *)(batch->bytes + batch->size);
-    *event = (Event){kind, *record};
+    batch->size += size;
+    event->kind = kind;
+    event->size = (uint32_t)size;
+    prefetch_after((const char *)event, size, true);
+    return event;
+}
+
+static void post(ScanThread *scan, EventKind kind, const Record *record) {
+    size_t ending_size = scan->needs_endings ? record->ending.size : 0;
+    Event *event = add_event(scan, kind,
+                             sizeof(Event) + record->function.size + record->time.size +
+                                 ending_size + record->body.size);
+    event->record = *record;
+    event->record.ending.size = ending_size;
     char *end = move_text((char *)(event + 1), &event->record.function);
     end = move_text(move_text(end, &event->record.time), &event->record.ending);
-    *move_text(end, &event->record.body) = '\0';
-    batch->size += size;
+    move_text(end, &event->record.body);
+}
+
+static bool send_record_in_buffer(void *context, const Record *record) {
+    ScanThread *scan = context;
+    add_event(scan, EVENT_RECORD, sizeof(Event))->record = *record;
+    return !scan->stopped;
+}
+
+static ReadBuffer exchange_buffer(void *context, ReadBuffer used) {
+    ScanThread *scan = context;
+    Batch *batch = &scan->batches[scan->filling];
+    ReadBuffer free_buffer = batch->text;
+    batch->text = used;
+    begin_batch(scan);
+    return free_buffer;
 }
 
 static bool send_record(void *context, const Record *record) {
     ScanThread *scan = context;
-    Record sent = *record;
-    sent.ending.size *= scan->needs_endings;
-    post(scan, EVENT_RECORD, &sent);
+    post(scan, EVENT_RECORD, record);
     return !scan->stopped;
 }
 
@@ -86,18 +139,26 @@ static void send_loss(void *context, const Trailer *thread) {
                    .trailer = thread != NULL ? *thread : (Trailer){0}});
 }
 
+static void post_line(ScanThread *scan, EventKind kind, uint64_t number, Slice text) {
+    Event *event = add_event(scan, kind, LINE_EVENT_SIZE + text.size + 1);
+    *move_text((char *)event + LINE_EVENT_SIZE, &text) = '\0';
+    event->line.number = number;
+    event->line.text = text;
+}
+
 static void send_damage(void *context, uint64_t line, const char *message) {
-    post(context, EVENT_DAMAGE, &(Record){.line = line, .body = slice_of(message)});
+    post_line(context, EVENT_DAMAGE, line, slice_of(message));
 }
 
 static void send_text(void *context, uint64_t line, Slice text) {
-    post(context, EVENT_TEXT, &(Record){.line = line, .body = text});
+    post_line(context, EVENT_TEXT, line, text);
 }
 
 static void *scan_in_background(void *context) {
     ScanThread *scan = context;
-    scanner_run(scan->source,
-                &(ScanListener){scan, send_record, send_loss, send_damage, send_text, true});
+    scanner_run_with_keeper(
+        scan->source, &(ScanListener){scan, send_record, send_loss, send_damage, send_text, true},
+        &(BufferKeeper){send_record_in_buffer, exchange_buffer});
     post(scan, EVENT_END, &(Record){0});
     sem_post(&scan->filled);
     return NULL;
@@ -111,9 +172,9 @@ static bool deliver(const Event *event, const ScanListener *listener) {
     if (event->kind == EVENT_LOSS && listener->on_loss != NULL) {
         listener->on_loss(listener->context, record->has_trailer ? &record->trailer : NULL);
     } else if (event->kind == EVENT_DAMAGE && listener->on_damage != NULL) {
-        listener->on_damage(listener->context, record->line, record->body.data);
+        listener->on_damage(listener->context, event->line.number, event->line.text.data);
     } else if (event->kind == EVENT_TEXT && listener->on_text != NULL) {
-        listener->on_text(listener->context, record->line, record->body);
+        listener->on_text(listener->context, event->line.number, event->line.text);
     }
     return true;
 }
@@ -128,10 +189,12 @@ static void receive(ScanThread *scan, const ScanListener *listener) {
             if (event->kind == EVENT_END) {
                 return;
             }
-            at += size_of_event(&event->record);
-            // The bytes are in the other core's cache.
-            for (size_t ahead = 0; ahead < 8; ahead++) {
-                __builtin_prefetch(batch.bytes + at + ahead * CACHE_LINE);
+            at += event->size;
+            prefetch_after((const char *)event, event->size, false);
+            if (event->kind == EVENT_RECORD && event->size == sizeof *event) {
+                const char *start = event->record.function.data;
+                prefetch_after(
+                    start, (size_t)(slice_end(event->record.ending) - start) + CACHE_LINE, false);
             }
             if (go_on && !deliver(event, listener)) {
                 go_on = false;
@@ -157,6 +220,7 @@ void scan_thread_run(Source *source, const ScanListener *listener) {
     }
     for (size_t i = 0; i < BATCHES; i++) {
         free(scan.batches[i].bytes);
+        free(scan.batches[i].text.bytes);
     }
     sem_destroy(&scan.filled);
     sem_destroy(&scan.free);

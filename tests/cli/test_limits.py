@@ -1,7 +1,9 @@
 """Input past a limit is refused clearly, and the rest is read."""
 
+import pytest
+
 import logs
-from support import messages, plan, run, summary
+from support import dump, messages, plan, run, summary
 
 MIB = 1 << 20
 
@@ -71,3 +73,63 @@ def test_failures():
     )
     assert (len(result["failures"]), result["failures_not_listed"]) == (1000, 1500)
     assert result["failures"][0]["call"] == 1
+
+
+def labelled(rank, log):
+    return [f"[rank{rank}]:{line}" for line in log.splitlines(keepends=True)]
+
+
+def line_by_line(ranks):
+    return "".join("".join(turn) for turn in zip(*ranks, strict=True))
+
+
+def test_records_open_at_once():
+    def console(count):
+        return line_by_line(labelled(n, logs.scale(process=n)) for n in range(count))
+
+    result = summary("-", stdin=console(4096))
+    assert (result["functions"], result["damage"]) == ({"cudnnScaleTensor": 4096}, [])
+    assert "is cut short" in messages(summary("-", stdin=console(4097))["damage"])
+
+
+def test_finished_records_overtake_a_long_one_that_is_still_being_written():
+    fields = ["a: type=int; val=1;"] * 1000
+    lines = labelled(0, logs.record("cudnnSetLong", *fields) + logs.record("cudnnSetNext"))
+    others = "".join(labelled(1, logs.record("cudnnGetVersion", process=2))) * 10
+    calls = dump("-", stdin="".join(line + others for line in lines))
+    assert len(calls) == 2 + 10 * len(lines)
+    assert [
+        (call["function"], len(call["arguments"]), call["cut"])
+        for call in calls
+        if call["process"] == 1
+    ] == [("cudnnSetLong", 1000, False), ("cudnnSetNext", 0, False)]
+
+
+def test_a_record_whose_rank_has_gone_quiet_is_cut_and_keeps_its_place():
+    others = "".join(labelled(1, logs.record("cudnnGetVersion", process=2))) * 9000
+    first = dump("-", stdin="".join(labelled(0, logs.scale())[:4]) + others)[0]
+    assert (first["function"], first["cut"]) == ("cudnnScaleTensor", True)
+
+
+MANY_CALLS = 25000
+
+
+def many_calls():
+    return "".join(logs.scale(address=0x1000 * (n + 1)) for n in range(MANY_CALLS))
+
+
+@pytest.mark.parametrize("flags", [[], ["--json"], ["--raw"]])
+def test_more_last_calls_than_fit_in_memory(flags):
+    log = many_calls()
+    last = run("dump", *flags, "--last", 15000, "-", stdin=log).stdout
+    assert last == run("dump", *flags, "--calls", f"{MANY_CALLS - 14999}-", "-", stdin=log).stdout
+    assert last.count("cudnnScaleTensor") == 15000
+
+
+@pytest.mark.parametrize("flags", [[], ["--raw"]])
+def test_only_many_last_calls_need_a_temporary_folder(flags, tmp_path):
+    options = {"stdin": many_calls(), "env": {"TMPDIR": str(tmp_path / "missing")}}
+    assert run("dump", *flags, "--last", 100, "-", **options).returncode == 0
+    done = run("dump", *flags, "--last", 15000, "-", **options)
+    assert (done.returncode, done.stdout) == (2, "")
+    assert str(tmp_path / "missing") in done.stderr

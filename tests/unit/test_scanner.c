@@ -26,7 +26,7 @@ static uint64_t next_random(uint64_t *state) {
 }
 
 TEST(every_search_stops_at_the_same_byte) {
-    static const char odd[] = "\n\n\n\r!&.i;:I\xc3\t";
+    static const char odd[] = "\n\n\n\r!&.i;:I\xc3\t\\\xa6";
     Text log = read_file("samples/convolution_graph.log");
     uint64_t random = 0;
     for (size_t i = 0; i < 60; i++) {

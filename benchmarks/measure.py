@@ -1,5 +1,6 @@
 """What the benchmarks share."""
 
+import math
 import os
 import statistics
 import subprocess
@@ -40,3 +41,18 @@ def side_by_side(commands: dict[str, str], rounds: int) -> dict[str, float]:
     """Median seconds. The commands take turns, after a round that warms the page cache."""
     times = [[seconds(command) for command in commands.values()] for _ in range(rounds + 1)][1:]
     return {name: statistics.median(row[i] for row in times) for i, name in enumerate(commands)}
+
+
+def peak_megabytes(command: str, time_limit: float = math.inf) -> tuple[float, float]:
+    """Runs one program, and gives its peak memory and its seconds."""
+    start = time.perf_counter()
+    peak = 0
+    with subprocess.Popen(f"exec {command}", shell=True) as process:
+        # The kernel's count at the exit would include this Python process, its parent.
+        while os.waitid(os.P_PID, process.pid, os.WEXITED | os.WNOHANG | os.WNOWAIT) is None:
+            status = Path(f"/proc/{process.pid}/status").read_text()
+            peak = int(status.split("VmHWM:")[1].split()[0]) if "VmHWM:" in status else peak
+            if time.perf_counter() - start > time_limit:
+                process.kill()
+            time.sleep(0.002)
+    return peak * 1024 / 1e6, time.perf_counter() - start

@@ -1,6 +1,7 @@
 #include "base/memory.h"
 
 #include <stdio.h>
+#include <string.h>
 
 static void *or_exit(void *block) {
     if (block == NULL) {
@@ -16,6 +17,10 @@ void *memory_zeroed(size_t count, size_t item_size) {
 
 void *memory_resize(void *block, size_t count, size_t item_size) {
     return or_exit(reallocarray(block, count > 0 ? count : 1, item_size));
+}
+
+void memory_clear(void *block, size_t size) {
+    memset(block, 0, size);
 }
 
 void *vector_grow(void *items, size_t *capacity, size_t item_size) {

@@ -9,6 +9,8 @@
 // Zeroed memory for `count` items; release it with free().
 void *memory_zeroed(size_t count, size_t item_size) __attribute__((returns_nonnull));
 void *memory_resize(void *block, size_t count, size_t item_size) __attribute__((returns_nonnull));
+// memset to zero, for hot code. For a large struct GCC would inline a much slower `rep stos`.
+void memory_clear(void *block, size_t size);
 
 // A zeroed VECTOR is empty. Pushing may move the items.
 #define VECTOR(Item)                                                                               \

@@ -12,7 +12,6 @@ enum {
     LARGEST_SPARE = 160 * 1024,
     SMALL_BYTES = 2048,
     MOST_PACKS = 128,
-
 };
 
 typedef struct {
@@ -94,7 +93,7 @@ static void add_part(Assembler *assembler, Call *call, PartKind kind, const Func
     assembler->queued_bytes += memory_of(call);
 }
 
-// Either text may be the call's own.
+// Sets the call's raw text to both texts joined. Either may be that raw text itself.
 static void set_raw(Assembler *assembler, Call *call, const Text *first, const Text *second) {
     if (!assembler->listener.keeps_raw) {
         return;
@@ -262,7 +261,7 @@ static void add_error_string(Assembler *assembler, ThreadState *state, Call *own
         (call == NULL || call_last_part(call, PART_TRACEBACK) == NULL)) {
         call = state->before_cleanup;
     }
-    // Where the call that it is about is not in the log, it stands in for that call.
+    // If the call that failed is not in the log, the cudnnGetErrorString stands in for it.
     call = call == NULL && !state->has_called && !slice_is(status, STATUS_SUCCESS) ? own : call;
     if (call != NULL) {
         call_offer_status(call, STATUS_FROM_ERROR_STRING, status, record->line);
@@ -337,8 +336,8 @@ static void add_call_record(Assembler *assembler, ThreadState *state, const Func
     }
 }
 
-// A cut record has lost its thread. It goes to the likeliest one, and moves if a record that can
-// only be its continuation turns up on another.
+// A cut record has no trailer, and so names no thread. Its call goes to the likeliest thread, and
+// is moved if another thread then logs a record that can only continue that call.
 static ThreadState *guess_thread(Assembler *assembler, uint64_t writer, bool continues_a_call) {
     ThreadState *of_writer = map_get(&assembler->latest_by_writer, writer);
     if (assembler->latest == NULL ||
@@ -390,7 +389,7 @@ void assembler_add_loss(Assembler *assembler, const Trailer *thread) {
     if (state != NULL) {
         forget_calls(state);
     }
-    // Each thread finds this out when it is next heard from.
+    // Each thread's calls are forgotten when its next record comes.
     if (thread == NULL) {
         assembler->last_before_loss = assembler->arrivals;
     }

@@ -23,7 +23,13 @@ void call_offer_status(Call *call, StatusSource source, Slice status, uint64_t l
 }
 
 void call_clear(Call *call) {
-    *call = (Call){.parts = call->parts, .text = call->text, .raw = call->raw};
+    typeof(call->parts) parts = call->parts;
+    Text text = call->text;
+    Text raw = call->raw;
+    memory_clear(call, sizeof *call);
+    call->parts = parts;
+    call->text = text;
+    call->raw = raw;
     call->parts.count = 0;
     text_clear(&call->text);
     text_clear(&call->raw);

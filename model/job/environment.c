@@ -52,7 +52,8 @@ static void add_version(Environment *environment, uint32_t version) {
     }
 }
 
-// A nameless device is only a capability, and gives way to a named one that has it.
+// Before 9.14 a log gives only the compute capability. A named device with that capability replaces
+// such an entry.
 static void add_device(Environment *environment, LogProcess *process, const Device *device) {
     Device *known = NULL;
     for (size_t i = 0; i < environment->devices.count && known == NULL; i++) {

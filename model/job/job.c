@@ -3,21 +3,6 @@
 #include "model/job/not_a_log.h"
 #include "model/job/reading.h"
 
-void job_add_damage(Job *job, const char *file, uint64_t line, const char *message) {
-    if (job->damage.count == MOST_DAMAGE) {
-        job->unkept_damage++;
-        return;
-    }
-    Damage damage = {file, line, arena_copy(&job->arena, slice_of(message))};
-    VECTOR_PUSH(&job->damage, damage);
-    // A torn record is known to be so only after the damage that tore it.
-    Damage *at = &job->damage.items[job->damage.count - 1];
-    for (; at > job->damage.items && at[-1].file == file && at[-1].line > line; at--) {
-        at[0] = at[-1];
-    }
-    *at = damage;
-}
-
 static bool explain_no_calls(const Job *job, const char *path, const char *what_else,
                              Error *error) {
     const char *name = strcmp(path, "-") == 0 ? "the standard input" : path;
@@ -60,22 +45,12 @@ bool job_read(Job *job, const char *const *paths, size_t path_count, Selection *
     while (!reading.stopped && (kept = selection_take_kept(selection)) != NULL) {
         reading.stopped = !visitor.on_call(visitor.context, kept);
     }
-    return selection_check(selection, error) && (has_calls || explain_no_calls(job, paths[0], reading.what_else, error));
+    return selection_check(selection, error) &&
+           (has_calls || explain_no_calls(job, paths[0], reading.what_else, error));
 }
 
 void job_read_bytes(Job *job, const char *file, Slice bytes, JobVisitor visitor) {
     reading_run(&(Reading){.job = job, .visitor = visitor, .is_small = true}, file,
                 source_of_bytes(bytes));
     failures_finish(&job->failures);
-}
-
-void job_free(Job *job) {
-    VECTOR_FREE(&job->files);
-    VECTOR_FREE(&job->recordings);
-    VECTOR_FREE(&job->damage);
-    environment_free(&job->environment);
-    failures_free(&job->failures);
-    function_names_free(&job->names);
-    catalog_free(&job->catalog);
-    arena_free(&job->arena);
 }

@@ -2,54 +2,11 @@
 #pragma once
 
 #include "model/calls/selection.h"
-#include "model/job/environment.h"
-#include "model/job/failures.h"
-#include "model/job/recording.h"
-
-// More damage than this is counted but not kept.
-enum { MOST_DAMAGE = 1000, MOST_THREADS = 32768 };
-
-// Is told now and then how far a file has been read, and with a NULL file that it has ended.
-typedef void JobProgress(const char *file, uint64_t read, uint64_t total);
-
-typedef struct {
-    const char *file;
-    uint64_t line;
-    const char *message;
-} Damage;
-
-// What holds for the whole log, whatever is selected. Zeroed, it is empty.
-typedef struct {
-    VECTOR(const char *) files;
-    VECTOR(Recording) recordings;
-    Environment environment;
-    Failures failures;
-    VECTOR(Damage) damage;
-    uint64_t unkept_damage;
-    JobProgress *on_progress; // or NULL
-
-    FunctionNames names;
-    Catalog catalog;
-    Arena arena;
-} Job;
-
-typedef struct {
-    void *context;
-    // Gets each selected call, in log order. Returning false stops the reading. May be NULL.
-    bool (*on_call)(void *context, const Call *call);
-    bool assembly_in_any_order; // as in a CallListener
-    // Either may be NULL. They get every call, selected or not, and every line that is not cuDNN's.
-    void (*on_any_call)(void *context, const Call *call);
-    void (*on_text)(void *context, const char *file, uint64_t line, Slice text);
-    bool keeps_raw; // sets each call's `raw`
-} JobVisitor;
+#include "model/job/job_files.h"
+#include "model/job/job_state.h"
 
 // Reads files, folders of files, or "-". False if one cannot be read or none is a cuDNN log.
 bool job_read(Job *job, const char *const *paths, size_t path_count, Selection *selection,
               JobVisitor visitor, Error *error);
 // Reads a log that is in memory, under the name `file`, which has to outlive the job.
 void job_read_bytes(Job *job, const char *file, Slice bytes, JobVisitor visitor);
-// The first step of job_read: sets `files` and `recordings`.
-bool job_list_files(Job *job, const char *const *paths, size_t path_count, Error *error);
-void job_add_damage(Job *job, const char *file, uint64_t line, const char *message);
-void job_free(Job *job);

@@ -1,9 +1,9 @@
-// Turns the paths that a user gave into a job's logs and recordings.
+#include "model/job/job_files.h"
+
 #include <dirent.h>
 #include <errno.h>
 #include <sys/stat.h>
 
-#include "model/job/job.h"
 #include "parser/input/unpacked.h"
 
 static void add_recording(Job *job, const char *path, const char *log_name) {

@@ -95,7 +95,8 @@ static void on_text(void *context, uint64_t line, Slice text) {
     }
 }
 
-// Where cuDNN logged the computing call that failed, a message only repeats it.
+// Makes calls out of PyTorch's error messages, for a file in which cuDNN logged no failed
+// computation.
 static void add_pytorch_messages(FileReading *file) {
     Job *job = file->reading->job;
     Call calls[PYTORCH_DIRECTIONS] = {0};

@@ -1,7 +1,8 @@
 // Reads one file of a job: its records into calls, and what else it holds.
 #pragma once
 
-#include "model/job/job.h"
+#include "model/calls/selection.h"
+#include "model/job/job_state.h"
 #include "parser/input/source.h"
 
 typedef struct {

@@ -230,7 +230,7 @@ void record_format(Text *text, const Record *record) {
     size_t start = text->size;
     Slice ending = record->ending;
     text_append(text, record->body);
-    // With its time, a damaged record would be taken for a whole one.
+    // A cut record is written without its time, since with a time it would be read back as whole.
     const char *trailer = record->cut ? slice_find(ending, "i! Process=") : ending.data;
     text_append(text, trailer != NULL ? slice_between(trailer, slice_end(ending)) : (Slice){0});
     for (size_t i = start; record->level != LEVEL_INFO && i < text->size; i++) {

@@ -1,6 +1,7 @@
 #include "parser/repair/common_line.h"
 
 #include "base/bytes.h"
+#include "base/memory.h"
 #include "parser/records/listener.h"
 #include "parser/repair/tidy.h"
 
@@ -131,7 +132,7 @@ static const char *read_body_line(const char *mark, Line *line) {
 
 static const char *read_header(Slice rest, Line *line) {
     line->kind = LINE_HEADER;
-    line->header = (Record){0};
+    memory_clear(&line->header, sizeof line->header);
     line->text = (Slice){rest.data, 0};
     bool read = record_take_level(&rest, &line->header.level) && slice_take(&rest, " ") &&
                 record_take_title(&rest, &line->header);

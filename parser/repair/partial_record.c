@@ -1,6 +1,7 @@
 #include "parser/repair/partial_record.h"
 
 #include "base/bytes.h"
+#include "base/memory.h"
 #include "parser/records/traceback.h"
 #include "parser/repair/tidy.h"
 
@@ -20,9 +21,9 @@ void listener_report(const ScanListener *listener, uint64_t line, const char *fo
 }
 
 void partial_begin(PartialRecord *partial, PartialKind kind, const Line *header, uint64_t line) {
-    memset(partial, 0, offsetof(PartialRecord, text));
-    memset(&partial->name_size, 0,
-           offsetof(PartialRecord, label) - offsetof(PartialRecord, name_size));
+    Text text = partial->text;
+    memory_clear(partial, offsetof(PartialRecord, label));
+    partial->text = text;
     text_clear(&partial->text);
     partial->kind = kind;
     if (kind == PARTIAL_RECORD) {

@@ -4,8 +4,7 @@
 #include "base/text.h"
 
 // Drops colour codes and the spaces at the end, turns odd spaces and quotes into plain ones, and
-// resolves HTML entities and backslash escapes. The result is in `scratch` if anything had to
-// change.
+// resolves HTML entities and backslash escapes. The result is in `scratch` if anything changed.
 Slice tidy_line(Slice line, Text *scratch);
 
 // Whether a tidy line has control characters or broken UTF-8.

@@ -1,0 +1,28 @@
+#include "model/job/job_state.h"
+
+void job_add_damage(Job *job, const char *file, uint64_t line, const char *message) {
+    if (job->damage.count == MOST_DAMAGE) {
+        job->unkept_damage++;
+        return;
+    }
+    Damage damage = {file, line, arena_copy(&job->arena, slice_of(message))};
+    VECTOR_PUSH(&job->damage, damage);
+    // The list stays in line order, although a torn record is reported after the damage that tore
+    // it.
+    Damage *at = &job->damage.items[job->damage.count - 1];
+    for (; at > job->damage.items && at[-1].file == file && at[-1].line > line; at--) {
+        at[0] = at[-1];
+    }
+    *at = damage;
+}
+
+void job_free(Job *job) {
+    VECTOR_FREE(&job->files);
+    VECTOR_FREE(&job->recordings);
+    VECTOR_FREE(&job->damage);
+    environment_free(&job->environment);
+    failures_free(&job->failures);
+    function_names_free(&job->names);
+    catalog_free(&job->catalog);
+    arena_free(&job->arena);
+}

@@ -83,9 +83,8 @@ static int get(Backend *backend, void *descriptor, int id, int type, int64_t *co
 }
 
 // A library without constant tensors gets the same value with each execution, in the variant pack.
-static bool is_passed_in_pack(const Backend *backend, const BackendAttribute *attribute) {
-    return attribute->id == API_ATTR_TENSOR_CONSTANT_VALUE &&
-           backend->library->version < api_constant_since("CUDNN_ATTR_TENSOR_CONSTANT_VALUE");
+static bool lacks_constants(const Backend *backend) {
+    return backend->library->version < api_constant_since("CUDNN_ATTR_TENSOR_CONSTANT_VALUE");
 }
 
 // An older library may take a newer enum's number without complaint, and fail later or never.
@@ -101,7 +100,8 @@ static bool refuse_newer_value(Making *making, const BackendAttribute *attribute
 
 static void set_planned(Making *making, const BackendAttribute *attribute) {
     Backend *backend = making->backend;
-    if (is_passed_in_pack(backend, attribute) || refuse_newer_value(making, attribute)) {
+    if ((attribute->id == API_ATTR_TENSOR_CONSTANT_VALUE && lacks_constants(backend)) ||
+        refuse_newer_value(making, attribute)) {
         return;
     }
     if (attribute->type == API_TYPE_HANDLE) {
@@ -238,56 +238,21 @@ bool backend_workspace_size(Backend *backend, void *execution_plan, uint64_t *by
                          "the workspace size of its plan", attempt);
 }
 
-typedef struct {
-    int64_t uids[2 * GRAPH_TENSOR_LIMIT]; // of the logged pack, and of the graph's constants
-    const void *data[2 * GRAPH_TENSOR_LIMIT];
-    int64_t count;
-} PackContents;
-
-static void add_to_pack(PackContents *contents, int64_t uid, const void *data) {
-    contents->uids[contents->count] = uid;
-    contents->data[contents->count++] = data;
-}
-
-static void add_constant(const Backend *backend, const BackendDescriptor *tensor,
-                         PackContents *contents) {
-    const void *value = NULL;
-    int64_t uid = 0;
-    for (size_t i = 0; i < tensor->attribute_count; i++) {
-        const BackendAttribute *attribute = &tensor->attributes[i];
-        if (attribute->id == API_ATTR_TENSOR_UNIQUE_ID) {
-            uid = *(const int64_t *)attribute->data;
-        } else if (is_passed_in_pack(backend, attribute)) {
-            value = attribute->data;
-        }
-    }
-    for (int64_t i = 0; value != NULL && i < contents->count; i++) {
-        if (contents->uids[i] == uid) {
-            contents->data[i] = value;
-            return;
-        }
-    }
-    if (value != NULL) {
-        add_to_pack(contents, uid, value);
-    }
-}
-
 void *backend_variant_pack(Backend *backend, const Recipe *recipe, void *const *pointers,
                            Attempt *attempt) {
-    PackContents contents;
-    contents.count = 0;
+    int64_t uids[2 * GRAPH_TENSOR_LIMIT]; // those of the logged pack, and the graph's constants
+    const void *data[2 * GRAPH_TENSOR_LIMIT];
+    int64_t count = 0;
     for (size_t i = 0; i < recipe->pack_count; i++) {
         const PackEntry *entry = &recipe->pack[i];
-        add_to_pack(&contents, entry->uid,
-                    entry->buffer != NO_INDEX ? pointers[entry->buffer] : entry->host_value);
-    }
-    for (size_t i = 0; i < recipe->backend.graph_index; i++) {
-        add_constant(backend, &recipe->backend.descriptors[i], &contents);
+        if (!entry->is_constant || lacks_constants(backend)) {
+            uids[count] = entry->uid;
+            data[count++] = entry->buffer != NO_INDEX ? pointers[entry->buffer] : entry->host_value;
+        }
     }
     Making pack = begin(backend, API_BACKEND_VARIANT_PACK_DESCRIPTOR, attempt);
-    set(&pack, API_ATTR_VARIANT_PACK_UNIQUE_IDS, API_TYPE_INT64, contents.count, contents.uids);
-    set(&pack, API_ATTR_VARIANT_PACK_DATA_POINTERS, API_TYPE_VOID_PTR, contents.count,
-        contents.data);
+    set(&pack, API_ATTR_VARIANT_PACK_UNIQUE_IDS, API_TYPE_INT64, count, uids);
+    set(&pack, API_ATTR_VARIANT_PACK_DATA_POINTERS, API_TYPE_VOID_PTR, count, data);
     set(&pack, API_ATTR_VARIANT_PACK_WORKSPACE, API_TYPE_VOID_PTR, 1,
         &pointers[recipe->buffer_count - 1]);
     return finalize(&pack);

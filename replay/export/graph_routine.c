@@ -15,6 +15,8 @@ static const char *item_of(Code *code, const BackendAttribute *attribute, const 
         return ((const char *)attribute->data)[index] != 0 ? "true" : "false";
     case API_TYPE_INT64:
         return code_integer(code, wide[index]);
+    case API_TYPE_VOID_PTR:
+        return arena_printf(&code->arena, "&(uint64_t){0x%" PRIx64 "}", (uint64_t)wide[index]);
     case API_TYPE_FRACTION:
         return arena_printf(&code->arena, "{%s, %s}", code_integer(code, wide[2 * index]),
                             code_integer(code, wide[2 * index + 1]));
@@ -40,11 +42,19 @@ static void write_attribute(Code *code, const char *descriptor, const BackendAtt
     for (int64_t i = 0; i < attribute->count; i++) {
         text_printf(&items, ", %s", item_of(code, attribute, names, i));
     }
+    // An older cuDNN takes a constant from the variant pack, which always has it too.
+    bool is_constant = attribute->id == API_ATTR_TENSOR_CONSTANT_VALUE;
+    if (is_constant) {
+        code_line(code, "#if CUDNN_VERSION >= %u", api_constant_since(name));
+    }
     code_line(code, "SET(%s, %s, %s, %s%s);", descriptor, name, type,
               attribute->type == API_TYPE_BACKEND_DESCRIPTOR
                   ? "Descriptor"
                   : api_attribute_item_type(attribute->type),
               text_string(&items));
+    if (is_constant) {
+        code_line(code, "#endif");
+    }
     text_free(&items);
 }
 

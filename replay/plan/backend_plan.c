@@ -76,17 +76,12 @@ static const size_t *index_of_tensor(const Builder *builder, int64_t uid) {
     return map_get(&builder->tensor_indexes, (uint64_t)uid);
 }
 
-// The bytes of a constant in its tensor's type. False for a type that cuDNN has no constants of.
-static bool encode_constant(const GraphTensor *tensor, int64_t *bytes) {
-    Scalar scalar;
-    if (!scalar_encode(tensor->shape.type, tensor->value, &scalar)) {
-        return false;
+bool graph_tensor_encode(const GraphTensor *tensor, Scalar *scalar) {
+    bool encoded = scalar_encode(tensor->shape.type, tensor->has_value ? tensor->value : 1, scalar);
+    if (encoded && tensor->is_constant && tensor->shape.type->id == API_DATA_INT64) {
+        memcpy(scalar->bytes, &tensor->constant_integer, sizeof tensor->constant_integer);
     }
-    memcpy(bytes, scalar.bytes, sizeof *bytes);
-    if (tensor->shape.type->id == API_DATA_INT64) {
-        *bytes = tensor->constant_integer;
-    }
-    return true;
+    return encoded;
 }
 
 static void describe_tensor(Builder *builder, const GraphTensor *tensor) {
@@ -103,8 +98,10 @@ static void describe_tensor(Builder *builder, const GraphTensor *tensor) {
     if (tensor->by_value) {
         add_integer(builder, API_ATTR_TENSOR_IS_BY_VALUE, API_TYPE_BOOLEAN, true);
     }
-    int64_t constant = 0;
-    if (tensor->is_constant && encode_constant(tensor, &constant)) {
+    Scalar scalar;
+    if (tensor->is_constant && graph_tensor_encode(tensor, &scalar)) {
+        int64_t constant = 0;
+        memcpy(&constant, scalar.bytes, sizeof constant);
         add_integer(builder, API_ATTR_TENSOR_CONSTANT_VALUE, API_TYPE_VOID_PTR, constant);
     }
     if (tensor->vector_count > 1) {
@@ -291,7 +288,7 @@ static const char *describe_engine(Builder *builder, size_t graph_index) {
     return NULL;
 }
 
-// The JSON leaves out defaults, so an attribute in it matters. See graph_recipe.c for the tree's.
+// The JSON leaves out defaults, so an attribute in it matters. The tree's become assumptions.
 static bool refuse_if_from_json(void *error, const char *owner, const UnknownAttribute *attribute) {
     return !attribute->from_json ||
            FAIL(error, "cudnnlog does not know the attribute \"%.60s\" of %s, which is %.60s",
@@ -314,7 +311,7 @@ static bool check_known(const Graph *graph, Error *error) {
         if (tensor->ragged_offsets != NULL && tensor->ragged_offsets->ragged_offsets != NULL) {
             return FAIL(error, "the offsets of tensor %" PRId64 " are ragged too", tensor->uid);
         }
-        if (tensor->is_constant && !encode_constant(tensor, &(int64_t){0})) {
+        if (tensor->is_constant && !graph_tensor_encode(tensor, &(Scalar){0})) {
             return FAIL(error, "cudnnlog cannot make tensor %" PRId64 ", a constant of type %s",
                         tensor->uid, tensor->shape.type->name);
         }

@@ -1,6 +1,7 @@
 #include "replay/plan/finalize_recipe.h"
 
 #include "replay/plan/backend_plan.h"
+#include "replay/plan/graph_assumptions.h"
 
 // The graph that the thread finalized last has JSON, which says more than a tree. It counts only if
 // it is the same graph.
@@ -62,6 +63,8 @@ bool finalize_recipe_read(RecipeStore *store, const CallValues *values, Recipe *
                             plan, error)) {
         return false;
     }
+    graph.override_shapes = false; // nothing is executed
+    graph_assumptions_add(&graph, &store->lasting, &recipe->assumptions);
     // The plan ends at the descriptor in question.
     while (plan->count > 0 && plan->descriptors[plan->count - 1].type != type) {
         plan->count--;

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "replay/plan/backend_plan.h"
+#include "replay/plan/graph_assumptions.h"
 #include "replay/plan/graph_contents.h"
 #include "replay/plan/product_reader.h"
 
@@ -19,7 +20,7 @@ static bool add_host_value(PackReader *reader, const GraphTensor *tensor, PackEn
     Scalar *value = ARENA_NEW(&reader->store->lasting, Scalar, 1);
     uint64_t bytes = 0;
     if (!tensor_span(&tensor->shape, &bytes) || bytes * 8 > tensor->shape.type->bits ||
-        !scalar_encode(tensor->shape.type, tensor->has_value ? tensor->value : 1, value)) {
+        !graph_tensor_encode(tensor, value)) {
         return FAIL(reader->error, "tensor %" PRId64 " is passed by value but is no plain scalar",
                     tensor->uid);
     }
@@ -84,6 +85,40 @@ static bool add_entry(PackReader *reader, const BoundTensor *bound) {
            (tensor == NULL || tensor->is_virtual || size_buffer(reader, tensor, buffer));
 }
 
+static bool is_in_pack(const VariantPack *pack, int64_t uid) {
+    for (size_t i = 0; i < pack->count; i++) {
+        if (pack->tensors[i].uid == uid) {
+            return true;
+        }
+    }
+    return false;
+}
+
+// A by-value tensor that the variant pack lacks is a constant, whose value only the JSON has.
+static bool add_constants(PackReader *reader, const VariantPack *pack) {
+    const Graph *graph = reader->values->graph;
+    for (size_t i = 0; i < graph->tensor_count; i++) {
+        const GraphTensor *tensor = graph->tensors[i];
+        if (!tensor->by_value || tensor->is_virtual || is_in_pack(pack, tensor->uid)) {
+            continue;
+        }
+        if (!graph->from_json && !reader->values->graph_is_whole) {
+            return FAIL(reader->error,
+                        "tensor %" PRId64 " may be a constant, and the log lacks the JSON record "
+                        "that would have its value",
+                        tensor->uid);
+        }
+        if (tensor->is_constant) {
+            PackEntry *entry = &reader->recipe->pack[reader->recipe->pack_count++];
+            *entry = (PackEntry){tensor->uid, .buffer = NO_INDEX, .is_constant = true};
+            if (!add_host_value(reader, tensor, entry)) {
+                return false;
+            }
+        }
+    }
+    return true;
+}
+
 // The workspace is always the last buffer.
 static bool read_pack(PackReader *reader, const VariantPack *pack) {
     if (pack->unreadable != NULL) {
@@ -91,11 +126,15 @@ static bool read_pack(PackReader *reader, const VariantPack *pack) {
     }
     Recipe *recipe = reader->recipe;
     recipe->buffers = ARENA_NEW(&reader->store->lasting, Buffer, pack->count + 1);
-    recipe->pack = ARENA_NEW(&reader->store->lasting, PackEntry, pack->count);
+    recipe->pack = ARENA_NEW(&reader->store->lasting, PackEntry,
+                             pack->count + reader->values->graph->tensor_count);
     for (size_t i = 0; i < pack->count; i++) {
         if (!add_entry(reader, &pack->tensors[i])) {
             return false;
         }
+    }
+    if (!add_constants(reader, pack)) {
+        return false;
     }
     Buffer *workspace = add_buffer(reader, pack->workspace, "workspace");
     if (workspace == NULL) {
@@ -132,6 +171,7 @@ bool graph_recipe_read(RecipeStore *store, const CallValues *values, Recipe *rec
         !read_pack(&(PackReader){store, recipe, values, error}, &values->pack)) {
         return false;
     }
+    graph_assumptions_add(graph, &store->lasting, &recipe->assumptions);
     recipe->null_handle = argument_is_null(argument_child(values->arguments, "handle"));
     product_of_graph(recipe, graph, &store->scratch);
     recipe->unsound_input = unsound_input(graph);

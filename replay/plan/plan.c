@@ -47,7 +47,7 @@ static const LoggedOutcome *logged_outcome(Plan *plan, const Call *call) {
     return outcome;
 }
 
-static const Recipe *recipe_for(Plan *plan, const Call *call) {
+static Recipe *recipe_for(Plan *plan, const Call *call) {
     uint64_t key = call->parts.items[0].kind;
     plan->recipes.last_graph = NULL;
     if (call->place.function->finalizes) {
@@ -184,9 +184,13 @@ bool plan_takes_call(const Call *call) {
 bool plan_add_call(void *context, const Call *call) {
     Plan *plan = context;
     remember_graph(plan, call);
+    bool overridden = shape_overrides_follow(&plan->shape_overrides, call);
     if (!plan_takes_call(call)) {
         plan->folded += call_is_counted(call);
         return true;
+    }
+    if (overridden) {
+        shape_overrides_assume(&recipe_for(plan, call)->assumptions);
     }
     if (plan->unique && adds_nothing_new(plan, call)) {
         return true;
@@ -308,6 +312,7 @@ void plan_free(Plan *plan) {
         }
     }
     map_free(&plan->last_graphs);
+    shape_overrides_free(&plan->shape_overrides);
     recipe_store_free(&plan->recipes);
     paged_memory_free(&plan->paged);
     spool_free(&plan->steps);

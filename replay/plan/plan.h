@@ -5,6 +5,7 @@
 #include "base/paged_memory.h"
 #include "base/spool.h"
 #include "model/job/job.h"
+#include "replay/plan/graph_assumptions.h"
 #include "replay/plan/layout.h"
 
 // What the log says of a call's outcome.
@@ -55,6 +56,7 @@ typedef struct {
     Recipe *past_limit;
     size_t logged_bytes;
     Map variants; // with `unique`: the operations and conditions that have a step
+    ShapeOverrides shape_overrides;
     Placements placements;
     Text entry;
 } Plan;

@@ -60,6 +60,7 @@ typedef struct {
 typedef struct {
     int id, type;
     int64_t count;
+    // For CUDNN_TYPE_VOID_PTR, `data` has the 8-byte values that the pointers lead to.
     const void *data;       // for plain values
     const size_t *children; // for descriptors: indexes of earlier ones
 } BackendAttribute;
@@ -85,6 +86,8 @@ typedef struct {
     int64_t uid;
     int buffer;
     const Scalar *host_value;
+    // The graph has the value, so only a cuDNN without constant tensors needs this entry.
+    bool is_constant;
 } PackEntry;
 
 typedef struct Recipe {

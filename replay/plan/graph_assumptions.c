@@ -1,0 +1,58 @@
+#include "replay/plan/graph_assumptions.h"
+
+typedef struct {
+    Arena *arena;
+    Assumptions *assumptions;
+    Map names; // one line for each name is enough, since every tensor may have the attribute
+} UnknownNotes;
+
+static bool assume_default(void *context, const char *owner, const UnknownAttribute *attribute) {
+    UnknownNotes *notes = context;
+    uint64_t key = hash_slice(0, slice_of(attribute->name));
+    if (map_get(&notes->names, key) == NULL) {
+        map_put(&notes->names, key, notes);
+        assumptions_add(notes->assumptions,
+                        arena_printf(notes->arena,
+                                     "cudnnlog does not know the attribute \"%.60s\" of %s, which "
+                                     "is %.60s; it was left unset everywhere in the graph",
+                                     attribute->name, owner, attribute->value));
+    }
+    return notes->names.count < UNKNOWN_ATTRIBUTE_LIMIT;
+}
+
+void graph_assumptions_add(const Graph *graph, Arena *arena, Assumptions *assumptions) {
+    UnknownNotes notes = {arena, assumptions, {0}};
+    if (!graph_visit_unknown(graph, assume_default, &notes)) {
+        assumptions_add(assumptions, "more attributes that cudnnlog does not know were left unset");
+    }
+    map_free(&notes.names);
+    if (graph->override_shapes) {
+        shape_overrides_assume(assumptions);
+    }
+}
+
+bool shape_overrides_follow(ShapeOverrides *overrides, const Call *call) {
+    const ApiFunction *row = call->place.function->row;
+    if (row == NULL || !call_has_arguments(call)) {
+        return false;
+    }
+    if (row->reissue == REISSUE_GRAPH) {
+        return map_remove(&overrides->threads, call->place.thread->index) != NULL;
+    }
+    Slice body = call_part_body(call, &call->parts.items[0]);
+    if (row->class == CALL_SETUP && !call_failed(call) &&
+        record_opens_with(body, "CUDNN_BACKEND_VARIANT_PACK_DESCRIPTOR") &&
+        slice_find(body, "val=CUDNN_ATTR_VARIANT_PACK_OVERRIDE_") != NULL) {
+        map_put(&overrides->threads, call->place.thread->index, overrides);
+    }
+    return false;
+}
+
+void shape_overrides_assume(Assumptions *assumptions) {
+    assumptions_add(assumptions, "the shapes and strides that a variant pack overrides are not "
+                                 "logged; the graph's own were used");
+}
+
+void shape_overrides_free(ShapeOverrides *overrides) {
+    map_free(&overrides->threads);
+}

@@ -2,12 +2,11 @@
 
 import re
 import subprocess
-import sys
 
 import pytest
 
-from libraries import other_cudnn
-from support import BUILD, CORPUS, DATA, ROOT, SAMPLES, logging_into, needs_corpus, table_rows
+from libraries import newest_log, other_cudnn
+from support import BUILD, CORPUS, DATA, SAMPLES, logging_into, needs_corpus, table_rows
 
 CASES = BUILD / "tests/cudnn_cases"
 NO_LIBRARY = 3
@@ -34,13 +33,6 @@ def round_trip(*logs, cudnn=None):
         assert [row for row in rows if row[0] == "differs"] == [], log
         same |= {row[1] for row in rows if row[0] == "same"}
     return same
-
-
-def newest_log(log, *cases):
-    library = other_cudnn("_NEWEST") / "nvidia/cudnn/lib/libcudnn.so.9"
-    program = ROOT / "tests/programs/newest_graphs.py"
-    subprocess.run([sys.executable, program, library, *cases], env=logging_into(log), check=True)
-    return log
 
 
 def reissued_rows(dropped):

@@ -87,6 +87,7 @@ typedef struct {
     bool dynamic_shapes;
     bool override_shapes; // a variant pack may replace its shapes, which is never logged
     bool from_json, json_values_wrong;
+    uint32_t version; // of the cuDNN that logged it, or 0
     const UnknownAttribute *unknown;
 } Graph;
 

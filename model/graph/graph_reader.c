@@ -158,12 +158,7 @@ bool graph_read_from(const Call *call, const Field *tree, const Field *engine, A
     bool read = json.size > 0 ? read_from_json(json, tree, arena, &scratch, graph, error)
                               : read_from_tree(call, tree, engine, arena, &scratch, graph, error);
     arena_free(&scratch);
+    graph->version = call->version;
     restore_limits(graph);
     return read;
-}
-
-bool graph_read(const Call *call, Arena *arena, Graph *graph, Error *error) {
-    const Field *engine =
-        field_at(&call_parse_arguments(call, arena)->root, "executionPlan.engcfg.engine");
-    return graph_read_from(call, field_child(engine, "opGraph"), engine, arena, graph, error);
 }

@@ -4,11 +4,8 @@
 #include "model/calls/call.h"
 #include "model/graph/graph_tree.h"
 
+// `tree` is the block of the operation graph, and `engine` is the block round it, or NULL.
 // Everything is allocated in the arena, and nothing points into the call. On failure
 // `graph->engine` may still be known.
-bool graph_read(const Call *call, Arena *arena, Graph *graph, Error *error);
-
-// The same for a call that is parsed already. `tree` is the block of the operation graph, and
-// `engine` is the block round it, or NULL.
 bool graph_read_from(const Call *call, const Field *tree, const Field *engine, Arena *arena,
                      Graph *graph, Error *error);

@@ -20,12 +20,39 @@ static bool assume_default(void *context, const char *owner, const UnknownAttrib
     return notes->names.count < UNKNOWN_ATTRIBUTE_LIMIT;
 }
 
+// The first of the node's attributes that the logging cuDNN had and would print only as JSON.
+static const char *json_only_attribute(const Graph *graph, const GraphNode *node) {
+    uint32_t version = api_constant_since(node->logged_type);
+    version = graph->version > version ? graph->version : version;
+    for (size_t i = 0; i < node->row->attribute_count; i++) {
+        const ApiAttribute *attribute = &node->row->attributes[i];
+        const char *name =
+            attribute->tree == NULL
+                ? api_enumerator(slice_of("cudnnBackendAttributeName_t"), attribute->id)
+                : NULL;
+        if (api_constant_since(name) > 0 && api_constant_since(name) <= version) {
+            return name;
+        }
+    }
+    return NULL;
+}
+
 void graph_assumptions_add(const Graph *graph, Arena *arena, Assumptions *assumptions) {
     UnknownNotes notes = {arena, assumptions, {0}};
     if (!graph_visit_unknown(graph, assume_default, &notes)) {
         assumptions_add(assumptions, "more attributes that cudnnlog does not know were left unset");
     }
     map_free(&notes.names);
+    for (size_t n = 0; !graph->from_json && n < graph->node_count; n++) {
+        const char *name = json_only_attribute(graph, &graph->nodes[n]);
+        if (name != NULL) {
+            assumptions_add(assumptions,
+                            arena_printf(arena,
+                                         "the log lacks this graph's JSON record, so attributes "
+                                         "such as %s were left unset",
+                                         name));
+        }
+    }
     if (graph->override_shapes) {
         shape_overrides_assume(assumptions);
     }

@@ -3,7 +3,8 @@
 
 #include "replay/plan/recipe.h"
 
-// Adds the assumptions that the graph itself shows. New texts are allocated in the arena.
+// Adds the assumptions that the graph itself shows. Every node has to have a row. New texts are
+// allocated in the arena.
 void graph_assumptions_add(const Graph *graph, Arena *arena, Assumptions *assumptions);
 
 // The threads that have overridden shapes in a variant pack and have not yet executed a graph.

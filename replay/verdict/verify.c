@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "model/graph/graph_reader.h"
+#include "model/computation/call_values.h"
 #include "model/graph/logged_json.h"
 #include "model/job/job.h"
 
@@ -258,9 +258,9 @@ static bool compare_calls(const Search *search, const Call *relogged, Arena *are
     }
     Slice first = call_graph_json(logged, arena);
     Slice second = call_graph_json(relogged, arena);
-    Graph graph;
-    bool values_wrong = first.size > 0 && graph_read(logged, arena, &graph, &(Error){""}) &&
-                        graph.json_values_wrong;
+    const Graph *graph =
+        first.size > 0 ? call_values_decode(logged, &(AddressList){0}, arena).graph : NULL;
+    bool values_wrong = graph != NULL && graph->json_values_wrong;
     return first.size == 0 || second.size == 0 ||
            verify_json(first, second, comparison.ignores_values || values_wrong, arena,
                        search->difference);

@@ -8,7 +8,7 @@ import pytest
 from exported import compile_program, export_program, needs_headers
 from libraries import newest_log, other_cudnn
 from logs import HANDLE, record
-from support import plan, report, summary
+from support import messages, plan, report, summary
 
 
 def tensors_of(item):
@@ -60,6 +60,14 @@ def test_their_program_compiles(executions, tmp_path):
     source = export_program(tmp_path, "-", stdin="".join(executions))
     assert "CUDNN_ATTR_OPERATION_SDPA_FWD_SUBGRAPH," in source.read_text()
     compile_program(source, f"-I{other_cudnn('_NEWEST')}/nvidia/cudnn/include")
+
+
+def test_a_graph_without_its_json_states_what_that_had(tmp_path):
+    log = newest_log(tmp_path / "log", "rope_backward").read_text()
+    log = re.sub(r"(?m)^I! .*GraphVisualize.*\n(i!.*\n)+", "", log)
+    before, _, after = log.rpartition("CUDNN_STATUS_SUCCESS (0)")
+    result = plan("-", stdin=before + "CUDNN_STATUS_NOT_SUPPORTED (3000)" + after)
+    assert "ROPE_BWD_OUTPUT_SCALE were left unset" in messages(result["assumed"])
 
 
 def test_diff_looks_inside_a_subgraph(executions, tmp_path):

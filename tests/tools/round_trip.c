@@ -10,7 +10,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "model/graph/graph_reader.h"
+#include "model/computation/call_values.h"
 #include "model/job/job.h"
 #include "replay/cudnn/backend.h"
 #include "replay/cudnn/invoke.h"
@@ -92,16 +92,11 @@ static void print_result(Trip *trip, const Call *call, const char *result, const
         printf("%s\t%s\t%" PRIu64 "\t%s\n", result, function->name, call->place.number, reason);
         return;
     }
-    Graph graph;
-    Error ignored;
-    Arena *arena = &trip->store.scratch;
-    const Field *tree = field_first(&call_parse_arguments(call, arena)->root);
-    bool read = function->class == CALL_COMPUTE
-                    ? graph_read(call, arena, &graph, &ignored)
-                    : graph_read_from(call, tree, NULL, arena, &graph, &ignored);
-    for (size_t i = 0; i < (read ? graph.node_count : 1); i++) {
+    const Graph *graph = call_values_decode(call, &(AddressList){0}, &trip->store.scratch).graph;
+    for (size_t i = 0; i < (graph != NULL ? graph->node_count : 1); i++) {
         printf("%s\t%s\t%" PRIu64 "\t%s\n", result,
-               read ? graph.nodes[i].logged_type : function->name, call->place.number, reason);
+               graph != NULL ? graph->nodes[i].logged_type : function->name, call->place.number,
+               reason);
     }
 }
 

@@ -1,13 +1,14 @@
-"""usage: replay_speed.py [REPLAY_OPTION]...
+"""usage: replay_speed.py [--beside OTHER_CUDNNLOG] [REPLAY_OPTION]...
 
 On a GPU: replays an inference loop, repeated to 100,000 computing calls, and times the fill kernel.
+Another build, such as the last release, takes turns with this one.
 """
 
+import argparse
 import json
 import math
 import shlex
 import subprocess
-import sys
 import tempfile
 from pathlib import Path
 
@@ -23,23 +24,27 @@ def computing_calls(command: str) -> int:
 
 
 def main() -> None:
+    parser = argparse.ArgumentParser(usage=__doc__)
+    parser.add_argument("--beside")
+    arguments, options = parser.parse_known_args()
+    builds = [str(CUDNNLOG), *filter(None, [arguments.beside])]
+    replays = [shlex.join([build, "replay", *options]) for build in builds]
     text = unpack(CORPUS / "h100/inference_loop.log.zst")
-    replay = shlex.join([str(CUDNNLOG), "replay", *sys.argv[1:]])
     with tempfile.TemporaryDirectory() as folder:
         once, long = Path(folder, "once.log"), Path(folder, "long.log")
         once.write_bytes(text)
-        calls_once = computing_calls(f"{replay} {once}")
+        calls_once = computing_calls(f"{replays[0]} {once}")
+        copies = math.ceil(WANTED_CALLS / calls_once)
         with long.open("wb") as out:
-            out.writelines([text] * math.ceil(WANTED_CALLS / calls_once))
-        calls = computing_calls(f"{replay} {long}")
-        commands = {"once": f"{replay} {once}", "long": f"{replay} {long}"}
-        times = side_by_side(commands | {"plan": f"{replay} --dry-run {long}"}, rounds=3)
-        size = long.stat().st_size
-    # The single copy takes the start-up: loading cuDNN, opening the GPU, building the plans.
-    rate = (calls - calls_once) / (times["long"] - times["once"])
-    print(f"{calls:,} computing calls in {size / 1e9:.2f} GB: {times['long']:.2f} s")
-    print(f"of that, start-up {times['once']:.2f} s and parsing {times['plan']:.2f} s")
-    print(f"{rate:,.0f} computing calls a second, without the start-up", flush=True)
+            out.writelines([text] * copies)
+        commands = [f"{replay} {log}" for log in (once, long) for replay in replays]
+        times = side_by_side({command: command for command in commands}, rounds=3)
+        print(f"{calls_once * copies:,} computing calls in {long.stat().st_size / 1e9:.2f} GB")
+    for build, replay in zip(builds, replays, strict=True):
+        # The single copy takes the start-up: loading cuDNN, opening the GPU, building the plans.
+        start_up, whole = times[f"{replay} {once}"], times[f"{replay} {long}"]
+        rate = calls_once * (copies - 1) / (whole - start_up)
+        print(f"{build}: {whole:.2f} s, of which start-up {start_up:.2f} s; {rate:,.0f} calls/s")
     subprocess.run([BUILD / "kernel_speed"], check=True)
 
 

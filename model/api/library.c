@@ -33,6 +33,7 @@ static const ApiFunction rows[] = {
     {NOT_REISSUED("cudnnBackendInitialize", CALL_SETUP)},
     {NOT_REISSUED("cudnnBackendSetAttribute", CALL_SETUP)},
     {NOT_REISSUED("cudnnBackendGetAttribute", CALL_QUERY)},
+    {NOT_REISSUED("cudnnGetExecutionPlanWorkspaceSize", CALL_QUERY)},
     {.name = "cudnnBackendFinalize", .class = CALL_QUERY, .reissue = REISSUE_IF_FAILED},
     {.name = "cudnnBackendExecute", .class = CALL_COMPUTE, .reissue = REISSUE_GRAPH},
     {.name = "cudnnBackendPopulateCudaGraph",

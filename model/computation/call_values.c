@@ -98,6 +98,8 @@ static void decode_execution(const Call *call, const Field *root, const AddressL
     Graph *graph = ARENA_NEW(arena, Graph, 1);
     const Field *engine = field_at(root, "executionPlan.engcfg.engine");
     bool read = graph_read_from(call, field_child(engine, "opGraph"), engine, arena, graph, &error);
+    engine_read_wrapper(field_child(root, "executionPlan"), "engcfg", arena, &graph->engine);
+    engine_read_wrapper(field_at(root, "executionPlan.engcfg"), "engine", arena, &graph->engine);
     keep_graph(graph, read, &error, arena, values);
     // Only plain and fused convolutions have this record, and their trees leave nothing out.
     values->graph_is_whole =

@@ -111,6 +111,17 @@ static bool is_unset_tensor(const Field *block, const TensorFields *fields) {
 
 static bool read_optional_tensor(TreeReader *reader, const Field *block, GraphTensor **tensor);
 
+static bool read_shape(const Field *descriptor, Arena *arena, Tensor *tensor) {
+    int64_t type = 0;
+    if (!field_integer(field_child(descriptor, "dataType|type"), &type) ||
+        !field_integers(field_child(descriptor, "dimA"), arena, &tensor->dims) ||
+        !field_integers(field_child(descriptor, "strideA"), arena, &tensor->strides)) {
+        return false;
+    }
+    tensor->type = api_data_type(type);
+    return tensor->dims.count <= TENSOR_RANK_LIMIT && tensor->strides.count == tensor->dims.count;
+}
+
 static bool read_layout(TreeReader *reader, const Field *block, const TensorFields *fields,
                         GraphTensor *tensor) {
     tensor->is_virtual = is_true(fields->named[TENSOR_IS_VIRTUAL]);
@@ -118,7 +129,7 @@ static bool read_layout(TreeReader *reader, const Field *block, const TensorFiel
     field_integer(fields->named[TENSOR_VECTOR_COUNT], &tensor->vector_count);
     field_integer(fields->named[TENSOR_VECTOR_DIMENSION], &tensor->vector_dimension);
     field_integer(fields->named[TENSOR_RAGGED_MULTIPLIER], &tensor->ragged_multiplier);
-    return tensor_read(block, reader->builder.arena, &tensor->shape) &&
+    return read_shape(block, reader->builder.arena, &tensor->shape) &&
            field_integer(fields->named[TENSOR_ALIGNMENT], &tensor->alignment);
 }
 
@@ -345,6 +356,14 @@ static void read_knobs(const Field *block, Arena *arena, Engine *engine) {
         if (field_integer(field, &value) && engine->knob_count < GRAPH_KNOB_LIMIT) {
             engine->knobs[engine->knob_count++] = (Knob){arena_copy(arena, field->name), value};
         } else {
+            add_unknown(arena, &engine->unknown, field);
+        }
+    }
+}
+
+void engine_read_wrapper(const Field *block, const char *child, Arena *arena, Engine *engine) {
+    FOR_EACH_FIELD (field, block) {
+        if (!slice_is(field->name, child)) {
             add_unknown(arena, &engine->unknown, field);
         }
     }

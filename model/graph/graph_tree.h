@@ -16,5 +16,8 @@ bool graph_read_tree(const Field *operation_graph, TreeDetail detail, Arena *are
 // Makes a graph of one tensor or one operation.
 bool graph_read_piece(const Field *descriptor, Arena *arena, Graph *graph, Error *error);
 
+// Keeps every field of `block` but `child` as an unknown attribute of the engine. It is for the
+// blocks round an engine, which have no field of their own that is known.
+void engine_read_wrapper(const Field *block, const char *child, Arena *arena, Engine *engine);
 // Reads engine_id, knobs and notes from the children of `parent`.
 void engine_read(const Field *parent, Arena *arena, Engine *engine);

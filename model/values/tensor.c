@@ -61,17 +61,6 @@ bool tensor_of_descriptor(const Argument *descriptor, Arena *arena, Tensor *tens
     return packed_strides(tensor->dims, format == API_TENSOR_NHWC, derived);
 }
 
-bool tensor_read(const Field *descriptor, Arena *arena, Tensor *tensor) {
-    int64_t type = 0;
-    if (!field_integer(field_child(descriptor, "dataType|type"), &type) ||
-        !field_integers(field_child(descriptor, "dimA"), arena, &tensor->dims) ||
-        !field_integers(field_child(descriptor, "strideA"), arena, &tensor->strides)) {
-        return false;
-    }
-    tensor->type = api_data_type(type);
-    return tensor->dims.count <= TENSOR_RANK_LIMIT && tensor->strides.count == tensor->dims.count;
-}
-
 const char *const tensor_single_dims[TENSOR_SINGLE_RANK] = {"n|k", "c", "h", "w"};
 const char *const tensor_single_strides[TENSOR_SINGLE_RANK] = {"nStride", "cStride", "hStride",
                                                                "wStride"};

@@ -16,8 +16,6 @@ typedef struct {
 // Reads a block that has dimensions: a tensor, filter or sequence descriptor. Strides that it
 // does not print follow from its format, or are packed.
 bool tensor_of_descriptor(const Argument *descriptor, Arena *arena, Tensor *tensor);
-// Reads a tensor in the text tree of a graph.
-bool tensor_read(const Field *descriptor, Arena *arena, Tensor *tensor);
 
 // The setters for four dimensions take each size and stride as an argument of its own.
 enum { TENSOR_SINGLE_RANK = 4 };

@@ -74,6 +74,10 @@ static void write_main(Script *script, FILE *out) {
     MainWriter writer = {script, out,
                          .loops = loop_finder_new(script->sequence.items, script->sequence.count)};
     code_line(&writer.code, "int main(int argc, char **argv) {");
+    if (plan_tf32_override(script->definitions.plan) != NULL) {
+        code_line(&writer.code, "setenv(\"NVIDIA_TF32_OVERRIDE\", \"%s\", 0);",
+                  plan_tf32_override(script->definitions.plan));
+    }
     code_line(&writer.code, "start(argc, argv, (Values){VALUES_%s, .scale = %s, .seed = %s});",
               distributions[values->distribution], code_real(&writer.code, values->scale, false),
               code_size(&writer.code, values->seed));
@@ -137,6 +141,9 @@ static void add_head(Code *code, const Script *script, const char *path) {
         code, "It exits with 1 if a call fails, else with 2 if one could not be made. "
               "It takes --fill, --scale and --seed, and then has the same data as cudnnlog replay. "
               "Written by cudnnlog; start reading at main().");
+    if (plan_tf32_override(script->definitions.plan) != NULL) {
+        code_line(code, "#define _POSIX_C_SOURCE 200809L");
+    }
     for (size_t i = 0; i < COUNT_OF(headers); i++) {
         code_line(code, "#include <%s.h>", headers[i]);
     }

@@ -57,7 +57,7 @@ static Recipe *recipe_for(Plan *plan, const Call *call) {
     }
     Catalog *catalog = &plan->job->catalog;
     catalog_select(catalog, call);
-    key = hash_number(key, catalog->hash);
+    key = hash_number(key + call->tf32_override, catalog->hash);
     Recipe *recipe = map_get(&plan->recipe_by_call, key);
     if (recipe != NULL) {
         return recipe;
@@ -181,6 +181,24 @@ bool plan_takes_call(const Call *call) {
     return call_failed(call) || (call_is_counted(call) && !is_never_reissued(call->place.function));
 }
 
+static void follow_tf32_override(Plan *plan, const Call *call) {
+    if (spool_size(&plan->steps) == 0) {
+        plan->tf32_override = call->tf32_override;
+    }
+    if (call_computes(call) &&
+        (call->tf32_override != plan->tf32_override || call->tf32_override == TF32_OTHER_VALUE)) {
+        assumptions_add(&recipe_for(plan, call)->assumptions,
+                        "it was logged under another value of NVIDIA_TF32_OVERRIDE than the replay "
+                        "has; if the processes differ in it, replay each with --process");
+    }
+}
+
+const char *plan_tf32_override(const Plan *plan) {
+    return plan->tf32_override == TF32_FORCED_OFF  ? "0"
+           : plan->tf32_override == TF32_FORCED_ON ? "1"
+                                                   : NULL;
+}
+
 bool plan_add_call(void *context, const Call *call) {
     Plan *plan = context;
     remember_graph(plan, call);
@@ -189,6 +207,7 @@ bool plan_add_call(void *context, const Call *call) {
         plan->folded += call_is_counted(call);
         return true;
     }
+    follow_tf32_override(plan, call);
     if (overridden) {
         shape_overrides_assume(&recipe_for(plan, call)->assumptions);
     }

@@ -48,7 +48,9 @@ typedef struct {
     VECTOR(PlannedOperation *) operations;
     uint64_t largest_call_bytes;
     bool has_graph_workspace; // whose size only the library can tell
-    uint64_t folded;          // calls that the calls using their descriptors stand for
+    // That of the first call which is reissued. A replay has only one value of the variable.
+    Tf32Override tf32_override;
+    uint64_t folded; // calls that the calls using their descriptors stand for
     Error error;
     bool failed;
 
@@ -68,6 +70,9 @@ bool plan_takes_call(const Call *call);
 // After the last call: where processes are interleaved, orders the steps a process at a time.
 void plan_finish(Plan *plan);
 void plan_free(Plan *plan);
+
+// The value that NVIDIA_TF32_OVERRIDE is to have, or NULL if it is to be left alone.
+const char *plan_tf32_override(const Plan *plan);
 
 // A place in the plan. A zeroed cursor is before the first step.
 typedef struct {

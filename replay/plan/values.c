@@ -16,6 +16,7 @@ static const struct {
     {API_DATA_HALF, 16, 0x8000, 0x0fff, 0x3000},
     {API_DATA_FP8_E5M2, 8, 0x80, 0x0f, 0x30},
     {API_DATA_FP8_E4M3, 8, 0x80, 0x1f, 0x20},
+    {API_DATA_FP8_E5M3, 8, 0, 0x1f, 0x60},
     {API_DATA_FP8_E8M0, 8, 0, 0x03, 0x7c},
     {API_DATA_FP4_E2M1, 4, 0x8, 0x2, 0x1},
     {API_DATA_INT4, 4, 0, 0x3, 0},

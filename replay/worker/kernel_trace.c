@@ -66,15 +66,21 @@ static void CUPTIAPI take_buffer(CUcontext context, uint32_t stream, uint8_t *bu
 
 static void *open_cupti(const char *cudnn_path) {
     const char *home = getenv("CUDA_HOME");
-    const Slice folders[] = {path_folder(cudnn_path),
-                             slice_of(home != NULL ? home : "/usr/local/cuda"),
-                             slice_of(CUDA_TOOLKIT_FOLDER)};
-    static const char *const places[] = {"../../*/lib/" CUPTI_NAME,
-                                         "extras/CUPTI/lib64/" CUPTI_NAME, "lib*/" CUPTI_NAME};
+    const Slice toolkits[] = {slice_of(home != NULL && home[0] == '/' ? home : "/usr/local/cuda"),
+                              slice_of(CUDA_TOOLKIT_FOLDER)};
+    static const char *const places[] = {"extras/CUPTI/lib64/" CUPTI_NAME, "lib*/" CUPTI_NAME};
     void *module = dlopen(CUPTI_NAME, RTLD_LAZY);
     Text path = {0};
-    for (size_t i = 0; i < COUNT_OF(folders) * COUNT_OF(places) && module == NULL; i++) {
-        if (locate_file(folders[i / COUNT_OF(places)], places[i % COUNT_OF(places)], &path)) {
+    // Only NVIDIA's wheels are trusted to have it beside cuDNN. Any other neighbour could be a
+    // stranger's.
+    Slice folder = path_folder(cudnn_path);
+    bool is_wheel = slice_ends_with(slice_without_suffix(folder, "/"), "/nvidia/cudnn/lib");
+    if (module == NULL &&
+        locate_file(folder, is_wheel ? "../../*/lib/" CUPTI_NAME : CUPTI_NAME, &path)) {
+        module = dlopen(text_string(&path), RTLD_LAZY);
+    }
+    for (size_t i = 0; i < COUNT_OF(toolkits) * COUNT_OF(places) && module == NULL; i++) {
+        if (locate_file(toolkits[i / COUNT_OF(places)], places[i % COUNT_OF(places)], &path)) {
             module = dlopen(text_string(&path), RTLD_LAZY);
         }
     }

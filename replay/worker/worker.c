@@ -92,6 +92,10 @@ static void make_step(Executor *executor, const PlanCursor *cursor) {
 }
 
 void worker_main(Plan *plan, const ReplayOptions *options, const Channel *channel) {
+    // A value that the user has set stays, so that it can be tried.
+    if (plan_tf32_override(plan) != NULL) {
+        setenv("NVIDIA_TF32_OVERRIDE", plan_tf32_override(plan), false);
+    }
     Executor executor = {
         .options = options,
         .library.log = {channel->own_log, options->relog, &channel->progress->own_log_read},

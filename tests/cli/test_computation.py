@@ -5,7 +5,7 @@ import re
 import pytest
 
 from logs import HANDLE, record, status, tensor
-from support import CORPUS, needs_corpus, run, summary
+from support import CORPUS, DATA, SAMPLES, messages, needs_corpus, plan, run, summary, unpack
 
 
 @pytest.mark.parametrize(
@@ -60,3 +60,18 @@ def test_data_flows_into_an_output_that_beta_keeps(beta, flows):
 )
 def test_an_rnn_is_one_line_with_its_lengths(name, line):
     assert line in run("summary", "--all", CORPUS / f"h200/{name}.log.zst").stdout
+
+
+def test_an_unknown_field_round_the_engine_is_not_dropped():
+    log = (SAMPLES / "convolution_graph.log").read_text()
+    log = re.sub(r"(?m)^(i! +)(engcfg: .*)", r"\1newField: type=int; val=7;\n\1\2", log)
+    assert "newField" in messages(plan("-", stdin=log)["assumed"])
+
+
+def test_the_logged_tf32_override_reaches_the_exported_program():
+    plain, overridden = (unpack(DATA / f"diff-tf32-{side}.log.zst") for side in "ab")
+    line = 'setenv("NVIDIA_TF32_OVERRIDE", "0", 0);'
+    assert line in run("export", "--to", "c", "-", stdin=overridden).stdout
+    assert "TF32" not in run("export", "--to", "c", "-", stdin=plain).stdout
+    assert "TF32" not in messages(plan("-", stdin=overridden)["assumed"])
+    assert "TF32" in messages(plan("-", stdin=plain + overridden)["assumed"])

@@ -78,3 +78,15 @@ def test_message_without_a_direction_is_never_called_reproduced(on_gpu):
     message = message.replace("dimA = 2, 2, 448", "dimA = 2, 2, 440")
     assert on_gpu("-", stdin=message)["verdict"] == "reproduced"
     assert on_gpu("-", stdin=message.replace("Forward algorithm: 1", ""))["verdict"] == "failed"
+
+
+def test_a_constant_tensor_reaches_a_cudnn_without_constants(on_gpu):
+    result = on_gpu(DATA / "constant_tensor.log")
+    assert (result["verdict"], result["functions"]["cudnnBackendExecute"]) == ("ok", 1), result
+
+
+def test_the_logged_tf32_override_is_set(run_exported, on_gpu, tmp_path):
+    log = DATA / "diff-tf32-b.log.zst"
+    assert on_gpu(log)["verdict"] == "ok"
+    assert run_exported(log).returncode == 0
+    assert "NVIDIA_TF32_OVERRIDE=0" in (tmp_path / "own.log").read_text()

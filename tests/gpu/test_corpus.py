@@ -2,7 +2,7 @@
 
 import pytest
 
-from support import CORPUS, EXPECTED, corpus_logs, needs_corpus, problems
+from support import CORPUS, EXPECTED, SHARED, corpus_logs, needs_corpus, problems
 
 pytestmark = needs_corpus
 
@@ -15,3 +15,13 @@ def test_healthy_log_replays_exactly(on_gpu, name):
     assert result["verified"] > 0
     for function, count in EXPECTED.get(name, {"calls": {}})["calls"].items():
         assert result["functions"][function] == count
+
+
+@pytest.mark.parametrize(
+    "name", ["conformer_and_lstm", "llama_generate", "llama_train", "nested_attention", "whisper"]
+)
+def test_whole_model_replays_exactly(on_gpu, name):
+    result = on_gpu("--verify-log", SHARED / "models" / name)
+    assert not result["results"], problems(result)
+    assert (result["verdict"], result["exit"], result["skipped"]) == ("ok", 0, [])
+    assert result["verified"] > 0

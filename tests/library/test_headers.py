@@ -14,8 +14,8 @@ FOUND = BUILD / "tests/cudnn_headers.txt"
 
 # No log that the program reads shows a value for these, so no row has them.
 NEVER_LOGGED = {"CUDNN_ATTR_OPERATION_MATMUL_IRREGULARLY_STRIDED_BATCH_COUNT"}
-# The first three families write no record. The last is a query that no replay has to repeat.
-NEEDS_NO_ROW = "CausalConv1d|^cudnnGnn|^cudnnSubquadratic|^cudnnGetExecutionPlanWorkspaceSize$"
+# These families write no record.
+NEEDS_NO_ROW = "CausalConv1d|^cudnnGnn|^cudnnSubquadratic"
 
 
 def newest_headers():

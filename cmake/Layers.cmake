@@ -60,11 +60,14 @@ add_layer(record USES model_job)
 # Without a CUDA toolkit the planner still uses the kernels' headers.
 if(CUDNNLOG_HAS_CUDA)
   add_layer(kernels USES CUDA::cudart_static)
+  add_layer(kernels/reference USES kernels)
 else()
   add_layer(kernels WITHOUT "\\.cu$")
+  add_layer(kernels/reference USES kernels WITHOUT "\\.cu$")
 endif()
 
 add_layer(replay/plan USES model_job kernels)
+add_layer(replay/reference USES replay_plan kernels_reference)
 add_layer(replay/protocol USES replay_plan)
 add_layer(replay/verdict USES replay_protocol analysis_summary)
 add_layer(replay/actions USES replay_verdict)
@@ -106,6 +109,6 @@ add_layer(report/diff USES report_formats analysis_diff)
 add_layer(report/calls USES report_formats analysis_flow)
 add_layer(report/replay USES report_formats replay_search)
 
-add_layer(cli USES record replay_export replay_worker report_calls report_diff report_replay
+add_layer(cli USES record replay_reference replay_export replay_worker report_calls report_diff report_replay
                    report_summary WITHOUT "/main\\.c$")
 target_compile_definitions(cli PUBLIC CUDNNLOG_VERSION="${PROJECT_VERSION}")

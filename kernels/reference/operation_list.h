@@ -1,0 +1,16 @@
+// The operations of a reference program. X(MATMUL, matmul) stands for the constant REF_MATMUL and
+// for the file matmul.h, which defines ref_matmul_demand and ref_matmul_element (see step.h).
+//
+// To add an operation, add its line here and include its file in operations.h. An exported program
+// defines a shorter list of its own, and then needs only the files of that list.
+#pragma once
+
+#define REF_OPERATIONS(X)                                                                          \
+    X(POINTWISE, pointwise)                                                                        \
+    X(MATMUL, matmul)                                                                              \
+    X(REDUCE, reduce)                                                                              \
+    X(SLICE, slice)                                                                                \
+    X(RESHAPE, reshape)                                                                            \
+    X(CONCAT, concat)                                                                              \
+    X(GATHER, gather)                                                                              \
+    X(POSITION, position)

@@ -1,0 +1,66 @@
+// The sums of products that matmul and the convolutions share, and their error bounds.
+#pragma once
+
+#include "kernels/reference/step.h"
+
+// The first integers of such an operation are three types: the operands may be truncated to the
+// first, the sum is kept in the second, and parts of the sum may be stored in the third.
+enum { REF_OPERAND_TYPE, REF_SUM_TYPE, REF_PARTIAL_TYPE, REF_PRODUCT_INTEGERS };
+
+typedef struct {
+    double value;
+    double size;  // the sum of the terms' magnitudes
+    double error; // what the operands' errors add up to
+    double peak;  // the largest magnitude that the sum has had so far
+    bool has_fractions;
+} RefSum;
+
+REF_FUNCTION RefNumber ref_operand(const RefStep *step, int input, int64_t offset) {
+    RefType type = (RefType)step->value.integers[REF_OPERAND_TYPE];
+    RefNumber x = ref_load(&step->inputs[input], offset);
+    return type == step->inputs[input].type ? x : ref_round_within(x, type, 1);
+}
+
+REF_FUNCTION void ref_sum_add(RefSum *sum, RefNumber a, RefNumber b) {
+    sum->value += a.value * b.value;
+    sum->size += fabs(a.value * b.value);
+    sum->error += a.error * (fabs(b.value) + b.error) + fabs(a.value) * b.error;
+    sum->peak = fabs(sum->value) > sum->peak ? fabs(sum->value) : sum->peak;
+    sum->has_fractions = sum->has_fractions || !ref_is_whole(a) || !ref_is_whole(b);
+}
+
+// Appends the terms of `next`.
+REF_FUNCTION void ref_sum_join(RefSum *sum, const RefSum *next) {
+    sum->peak = fmax(sum->peak, fabs(sum->value) + next->peak);
+    sum->value += next->value;
+    sum->size += next->size;
+    sum->error += next->error;
+    sum->has_fractions = sum->has_fractions || next->has_fractions;
+}
+
+// docs/reference.md explains each part of the bound.
+REF_FUNCTION RefNumber ref_sum_result(const RefStep *step, const RefSum *sum, int64_t terms) {
+    RefType type = (RefType)step->value.integers[REF_SUM_TYPE];
+    RefFormat kept = ref_format(type);
+    RefFormat stored = ref_format((RefType)step->value.integers[REF_PARTIAL_TYPE]);
+    if (sum->size == 0 || type >= REF_INT64) {
+        return ref_number(sum->value, sum->size > kept.highest ? INFINITY : sum->error);
+    }
+    double count = (double)terms;
+    // How large a part of the sum gets, also if the terms are added in another order.
+    double part = fmin(sum->size, fmax(sum->peak, 2 * sum->size / sqrt(count)));
+    double reach = fmin(sum->size, 4 * part);
+    double error = sum->error;
+    if (sum->has_fractions || sum->size * kept.epsilon > 1) {
+        double bias = type == REF_FP8_SUM ? fmin(count, 32 + count / 16) : count / 2;
+        error +=
+            kept.epsilon * (2 * sqrt(fmin(count, type == REF_FP8_SUM ? 16 : count)) * sum->size +
+                            bias * part) +
+            count * kept.least;
+    }
+    if (sum->has_fractions || reach * stored.epsilon > 1) {
+        error += fmin(8.0, floor(count / 32)) * (stored.epsilon * part + stored.least);
+    }
+    bool overflows = reach > kept.highest || (count >= 32 && reach > stored.highest);
+    return ref_number(sum->value, overflows ? INFINITY : error);
+}

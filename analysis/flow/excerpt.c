@@ -50,8 +50,9 @@ static void keep_among_last(Excerpt *excerpt, const CallTag *tag, const Call *ca
         pack_text(&excerpt->packed, &needs[i]->tag, &needs[i]->text);
     }
     pack_text(&excerpt->packed, tag, &call->raw);
-    excerpt->failed = excerpt->failed || !last_items_add(&excerpt->last, selection_last(excerpt->selection),
-                                                         text_slice(&excerpt->packed), &excerpt->error);
+    excerpt->failed =
+        excerpt->failed || !last_items_add(&excerpt->last, selection_last(excerpt->selection),
+                                           text_slice(&excerpt->packed), &excerpt->error);
     if (tag->failed) {
         uint64_t *order = map_get(&excerpt->last_failures, tag->place.thread->index);
         order = order != NULL ? order : ARENA_NEW(&excerpt->arena, uint64_t, 1);
@@ -110,7 +111,8 @@ static bool test_and_set(uint8_t *bits, uint64_t index) {
 }
 
 static bool read_next_of_last(Excerpt *excerpt, LastItemsCursor *cursor) {
-    excerpt->failed = excerpt->failed || !last_items_read(&excerpt->last, cursor, &excerpt->packed, &excerpt->error);
+    excerpt->failed = excerpt->failed ||
+                      !last_items_read(&excerpt->last, cursor, &excerpt->packed, &excerpt->error);
     return !excerpt->failed;
 }
 
@@ -203,8 +205,9 @@ bool excerpt_read_text(Excerpt *excerpt, size_t index, Text *text) {
 // Writes the stored calls from `*next` on that come before `order`.
 static void write_stored(Excerpt *excerpt, LogWriter *writer, size_t *next, uint64_t order) {
     Text text = {0};
-    for (; *next < excerpt->calls.count && excerpt->calls.items[*next].tag.order < order && !excerpt->failed &&
-           excerpt_read_text(excerpt, *next, &text); ++*next) {
+    for (; *next < excerpt->calls.count && excerpt->calls.items[*next].tag.order < order &&
+           !excerpt->failed && excerpt_read_text(excerpt, *next, &text);
+         ++*next) {
         log_writer_add(writer, &excerpt->calls.items[*next].tag, text_slice(&text));
     }
     text_free(&text);
@@ -216,9 +219,10 @@ uint64_t excerpt_write(Excerpt *excerpt, LogWriter *writer) {
     size_t next = 0;
     LastItemsCursor cursor = {0};
     for (uint64_t i = 0; i < excerpt->last.count && read_next_of_last(excerpt, &cursor); i++) {
-        CallTag tag = {0};
-        Slice text = {0};
-        for (Slice packed = text_slice(&excerpt->packed); packed.size > 0;) {
+        Slice packed = text_slice(&excerpt->packed);
+        CallTag tag;
+        Slice text = take_packed_text(&packed, &tag);
+        while (packed.size > 0) { // The call comes after its needs.
             text = take_packed_text(&packed, &tag);
         }
         write_stored(excerpt, writer, &next, tag.order);

@@ -55,7 +55,9 @@ static void deliver(Gatherer *gatherer, PartialRecord *partial) {
     gatherer->waiting--;
     gatherer->waiting_bytes -= partial->counted_bytes;
     gatherer->stopped = gatherer->stopped || !partial_deliver(partial, gatherer->listener);
-    if (partial->text.capacity > SPARE_BYTES && gatherer->spare != NULL) {
+    // With thousands of ranks, the buffers that are kept for reuse would add up.
+    size_t largest_spare = gatherer->open.count > MOST_OPEN / 4 ? SPARE_BYTES / 4 : SPARE_BYTES;
+    if (partial->text.capacity > largest_spare && gatherer->spare != NULL) {
         text_free(&partial->text);
     }
     partial->next = gatherer->spare;

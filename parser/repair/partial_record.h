@@ -18,6 +18,7 @@ typedef enum { END_WHOLE, END_NEXT_RECORD, END_OF_LOG, END_HOLE, END_LIMIT } Par
 
 typedef struct PartialRecord {
     PartialKind kind;
+    PartialEnd end;
     Record record;
     bool marked, lines_marked, is_traceback, has_time, has_block, has_nesting;
     bool takes_plain_fields; // it is a steady record that has had only ordinary fields so far
@@ -30,7 +31,6 @@ typedef struct PartialRecord {
     char suffix[24]; // the start of any text that follows its header on the same line
     size_t suffix_size;
     bool spoiled; // the field lines from some point on cannot be trusted, and are left out
-    PartialEnd end;
 
     // For the gatherer and ownership.c.
     bool steady; // a line has had exactly the label of the one before it

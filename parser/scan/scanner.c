@@ -188,9 +188,10 @@ void scanner_run_with_keeper(Source *source, const ScanListener *listener,
         listener->on_damage(listener->context, scanner.line, source_problem(source));
     }
     containers_free(&scanner.containers);
-    free((scanner.buffer_is_kept ? keeper->exchange(listener->context, scanner.buffer)
-                                 : scanner.buffer)
-             .bytes);
+    if (keeper != NULL && scanner.buffer_is_kept) {
+        scanner.buffer = keeper->exchange(listener->context, scanner.buffer);
+    }
+    free(scanner.buffer.bytes);
 }
 
 void scanner_run(Source *source, const ScanListener *listener) {

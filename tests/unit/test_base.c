@@ -74,7 +74,7 @@ static Slice random_text(uint64_t *random, size_t longest, const char *alphabet)
     char *text = memory_resize(NULL, size, 1);
     for (size_t i = 0; i < size; i++) {
         *random = hash_number(1, *random);
-        text[i] = *random % 4 != 0 ? alphabet[0] : alphabet[*random / 4 % strlen(alphabet)];
+        text[i] = alphabet[*random % 4 != 0 ? 0 : *random / 4 % strlen(alphabet)];
     }
     return (Slice){text, size};
 }

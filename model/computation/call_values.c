@@ -3,6 +3,8 @@
 #include <inttypes.h>
 
 #include "model/graph/graph_reader.h"
+#include "model/patterns/attention_recognise.h"
+#include "model/patterns/tensor_names.h"
 
 static const char *keep_message(const Error *error, Arena *arena) {
     return arena_copy(arena, slice_of(error->message));
@@ -152,7 +154,7 @@ static void decode_finalize(const Call *call, const Field *descriptor, Arena *ar
     keep_graph(graph, read, &error, arena, values);
 }
 
-CallValues call_values_decode(const Call *call, const AddressList *addresses, Arena *arena) {
+static CallValues decode_records(const Call *call, const AddressList *addresses, Arena *arena) {
     static const Engine unknown_engine;
     CallValues values = {
         .function = call->place.function,
@@ -179,7 +181,23 @@ CallValues call_values_decode(const Call *call, const AddressList *addresses, Ar
     return values;
 }
 
+CallValues call_values_decode(const Call *call, const AddressList *addresses, Arena *arena) {
+    CallValues values = decode_records(call, addresses, arena);
+    // Given values are recognised again too, since their graph may have been resized.
+    if (values.graph != NULL) {
+        Wiring wiring = wiring_of(values.graph);
+        values.attention = attention_recognise(&wiring, arena);
+        values.tensor_names = tensor_names_of(&wiring, values.attention, arena);
+        wiring_free(&wiring);
+    }
+    return values;
+}
+
 const char *call_values_tensor_name(const CallValues *values, int64_t uid, Arena *arena) {
-    (void)values;
+    for (size_t t = 0; values->tensor_names != NULL && t < values->graph->tensor_count; t++) {
+        if (values->graph->tensors[t]->uid == uid && values->tensor_names[t] != NULL) {
+            return arena_copy(arena, slice_of(values->tensor_names[t]));
+        }
+    }
     return arena_printf(arena, "tensor %" PRId64, uid);
 }

@@ -1,7 +1,7 @@
 // Everything that a call was given, as typed values. This is where a call's records are decoded.
 #pragma once
 
-#include "model/graph/graph.h"
+#include "model/patterns/attention.h"
 
 // One entry of a variant pack.
 typedef struct {
@@ -32,11 +32,15 @@ typedef struct CallValues {
     const Engine *engine;    // never NULL; for a legacy call, the engine behind its algorithm
     VariantPack pack;        // of an execution
     int64_t descriptor_type; // of the descriptor that the call finalizes; -1 if it is not logged
+
+    const Attention *attention;      // NULL unless the graph is attention
+    const char *const *tensor_names; // for call_values_tensor_name
 } CallValues;
 
 // `addresses` are those that call_hash gave for the call. The result lives in the arena, and points
 // into the call.
 CallValues call_values_decode(const Call *call, const AddressList *addresses, Arena *arena);
 
-// What reports call a tensor of the call's graph.
+// What reports call a tensor of the call's graph: "Q" or "bias", or else "tensor 7". No two tensors
+// of a graph have the same name.
 const char *call_values_tensor_name(const CallValues *values, int64_t uid, Arena *arena);

@@ -1,6 +1,7 @@
 #include "model/computation/describe_arguments.h"
 
 #include "model/computation/argument_properties.h"
+#include "model/computation/describe_attention.h"
 #include "model/computation/describe_rnn.h"
 
 static bool is_usual_scalar(const Argument *argument) {
@@ -46,8 +47,9 @@ Problem describe_arguments(const CallValues *values, const Convolution *convolut
     if (convolution != NULL) {
         description_add_convolution(&description, convolution);
     } else {
-        bool is_rnn = describe_rnn(&description, values);
-        add_block(&description, values->arguments, !is_rnn);
+        bool is_described =
+            describe_rnn(&description, values) || describe_legacy_attention(&description, values);
+        add_block(&description, values->arguments, !is_described);
     }
     const ApiFunction *row = values->function->row;
     return description_finish(

@@ -1,5 +1,6 @@
 #include "model/computation/describe_graph.h"
 
+#include "model/computation/describe_attention.h"
 #include "model/computation/node_kind.h"
 
 static void add_operands(Description *description, const Graph *graph) {
@@ -54,12 +55,43 @@ static void add_node_kinds(Description *description, const Graph *graph) {
     }
 }
 
+static bool is_operand(const GraphTensor *tensor) {
+    return tensor != NULL && !tensor->is_virtual && !tensor->by_value;
+}
+
+// The tensors with a role come first, in the order of the roles.
+static void add_attention_operands(Description *description, const CallValues *values) {
+    const Graph *graph = values->graph;
+    for (AttentionTensor role = 0; role < ATTENTION_TENSORS; role++) {
+        const char *name = attention_tensor_name(role);
+        for (size_t t = 0; values->attention->has[role] && t < graph->tensor_count; t++) {
+            if (values->tensor_names[t] == name && is_operand(graph->tensors[t])) {
+                description_add_operand(description, slice_of(name), graph->tensors[t]->shape);
+            }
+        }
+    }
+    for (size_t t = 0; t < graph->tensor_count; t++) {
+        const GraphTensor *tensor = graph->tensors[t];
+        if (values->tensor_names[t] == NULL && is_operand(tensor)) {
+            const char *name = call_values_tensor_name(values, tensor->uid, description->arena);
+            description_add_operand(description, slice_of(name), tensor->shape);
+        }
+    }
+}
+
 Problem describe_graph(const CallValues *values, const Convolution *convolution, Arena *arena) {
     const Graph *graph = values->graph;
     if (graph == NULL) {
         return (Problem){.kind = "unknown_graph", .parameters = values->unreadable};
     }
     Description description = {.arena = arena};
+    if (values->attention != NULL) {
+        const AttentionSettings *settings = &values->attention->settings;
+        add_attention_operands(&description, values);
+        describe_attention(&description, settings);
+        return description_finish(&description, settings->is_backward ? "attention_backward"
+                                                                      : "attention_forward");
+    }
     const GraphNode *main = main_node(graph);
     if (convolution != NULL && convolution->is_whole_call) {
         description_add_convolution(&description, convolution);

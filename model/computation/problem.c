@@ -10,6 +10,11 @@ Problem problem_copy(const Problem *problem, Arena *arena) {
         copy.operands[i] = (Operand){arena_copy(arena, slice_of(operand->name)),
                                      tensor_copy(&operand->shape, arena), operand->is_filter};
     }
+    if (problem->attention != NULL) {
+        AttentionSettings *attention = ARENA_NEW(arena, AttentionSettings, 1);
+        *attention = *problem->attention;
+        copy.attention = attention;
+    }
     return copy;
 }
 

@@ -2,7 +2,7 @@
 // the part of a Computation that is small enough to keep for every distinct operation of a log.
 #pragma once
 
-#include "model/values/tensor.h"
+#include "model/patterns/attention.h"
 
 typedef struct {
     const char *name;
@@ -16,7 +16,8 @@ typedef struct {
     size_t operand_count;
     // For people: "pad 1x1, stride 2x2". Defaults are left out. No code may branch on this text.
     const char *parameters;
-    bool parameters_give_sizes; // so a short description need not list the operands
+    bool parameters_give_sizes;         // so a short description need not list the operands
+    const AttentionSettings *attention; // NULL for anything else
 
     bool is_readable; // false if too little of the call was logged to tell what it computes
     bool multiplies;  // its main work is a convolution or a matrix product

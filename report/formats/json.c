@@ -87,6 +87,47 @@ void json_add_choice(cJSON *object, const Choice *choice) {
                      choice->tensor_cores == TENSOR_CORES_YES);
 }
 
+static void add_size(cJSON *object, const char *key, int64_t size) {
+    json_add_count_if(object, key, size >= 0, (uint64_t)size);
+}
+
+static void add_answer(cJSON *object, const char *key, Answer answer) {
+    json_add_flag_if(object, key, answer != ANSWER_UNKNOWN, answer == ANSWER_YES);
+}
+
+static void add_attention(cJSON *parent, const AttentionSettings *attention) {
+    cJSON *object = json_add_object(parent, "attention");
+    add_size(object, "batch", attention->batch);
+    add_size(object, "heads", attention->heads);
+    add_size(object, "kv_heads", attention->kv_heads);
+    add_size(object, "q_length", attention->q_length);
+    add_size(object, "kv_length", attention->kv_length);
+    add_size(object, "head_size", attention->head_size);
+    add_answer(object, "causal", attention->causal);
+    cJSON_AddBoolToObject(object, "bias", attention->bias);
+    add_size(object, "window", attention->window);
+    // cJSON writes NaN as null.
+    cJSON_AddNumberToObject(object, "scale", attention->scale);
+    cJSON_AddNumberToObject(object, "dropout", attention->dropout);
+    json_add_text(object, "type", attention->type != NULL ? attention->type->name : NULL);
+    json_add_text(object, "layout", attention->layout);
+    add_size(object, "v_head_size", attention->v_head_size);
+    add_answer(object, "windowed", attention->windowed);
+    add_size(object, "right_bound", attention->right_bound);
+    cJSON_AddBoolToObject(object, "bottom_right", attention->bottom_right);
+    add_answer(object, "padded", attention->padded);
+    add_answer(object, "ragged", attention->ragged);
+    cJSON_AddBoolToObject(object, "paged", attention->paged);
+    cJSON_AddBoolToObject(object, "fp8", attention->fp8);
+    add_answer(object, "alibi", attention->alibi);
+    cJSON_AddNumberToObject(object, "soft_cap", attention->soft_cap);
+    cJSON_AddBoolToObject(object, "sink", attention->sink);
+    cJSON_AddBoolToObject(object, "rope", attention->rope);
+    cJSON_AddBoolToObject(object, "other_mask", attention->other_mask);
+    cJSON_AddBoolToObject(object, "other_modifier", attention->other_modifier);
+    cJSON_AddBoolToObject(object, "other_operations", attention->other_operations);
+}
+
 void json_add_problem(cJSON *object, const Problem *problem) {
     json_add_text(object, "kind", problem->kind);
     cJSON *tensors = json_add_array(object, "tensors");
@@ -101,6 +142,9 @@ void json_add_problem(cJSON *object, const Problem *problem) {
         json_add_text(tensor, "layout", layout != NULL ? layout : "packed");
     }
     json_add_text(object, "parameters", problem->parameters);
+    if (problem->attention != NULL) {
+        add_attention(object, problem->attention);
+    }
 }
 
 cJSON *json_add_operation(cJSON *array, const Operation *operation, const CallPlace *first,

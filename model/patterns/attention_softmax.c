@@ -13,12 +13,12 @@ static Wire *second_operand(const Wiring *wiring, const Wire *wire) {
     return wiring_at(wiring, wire->maker, API_ATTR_OPERATION_POINTWISE_BDESC);
 }
 
-static bool reduces_rows_of(const Wiring *wiring, const Wire *wire, int64_t reduction,
-                            const Wire *matrix) {
-    if (wire == NULL || matrix == NULL || !node_is_reduction(wire->maker, reduction) ||
-        wiring_input(wiring, wire->maker) != matrix) {
-        return false;
-    }
+static bool reduces(const Wiring *wiring, const Wire *wire, int64_t reduction, const Wire *matrix) {
+    return wire != NULL && node_is_reduction(wire->maker, reduction) &&
+           wiring_input(wiring, wire->maker) == matrix;
+}
+
+static bool has_one_value_a_row(const Wire *wire, const Wire *matrix) {
     Integers all = matrix->tensor->shape.dims;
     Integers kept = wire->tensor->shape.dims;
     return all.count == kept.count && wire_dimension(wire, -1) == 1 &&
@@ -27,16 +27,20 @@ static bool reduces_rows_of(const Wiring *wiring, const Wire *wire, int64_t redu
 }
 
 // Whether `wire` reduces each row of the matrix. A sink takes part as one more column, which the
-// graph joins to the reduction with the pointwise `mode`. Then `extra` is set to that column.
+// graph joins to the reduction with the pointwise `mode`. Then `extra` is set to that column. The
+// frontend gives the right shape only to the joined result.
 static bool is_row_result(const Wiring *wiring, const Wire *wire, int64_t reduction, int64_t mode,
                           const Wire *matrix, Wire **extra) {
+    if (wire == NULL || matrix == NULL || !has_one_value_a_row(wire, matrix)) {
+        return false;
+    }
     if (!is_made_by(wire, mode)) {
-        return reduces_rows_of(wiring, wire, reduction, matrix);
+        return reduces(wiring, wire, reduction, matrix);
     }
     Wire *x = first_operand(wiring, wire);
     Wire *b = second_operand(wiring, wire);
-    *extra = reduces_rows_of(wiring, x, reduction, matrix) ? b : x;
-    return reduces_rows_of(wiring, *extra == b ? x : b, reduction, matrix);
+    *extra = reduces(wiring, x, reduction, matrix) ? b : x;
+    return reduces(wiring, *extra == b ? x : b, reduction, matrix);
 }
 
 // The tensor itself if the caller gets it, or else a copy that the caller gets; or NULL.

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "kernels/reference/operations.h"
+#include "kernels/reference/tiles.cuh"
 
 namespace {
 
@@ -59,6 +60,9 @@ __global__ void compare_box(const __grid_constant__ RefTarget target, RefCompari
 
 int compute(const RefRun *run, const RefStep *step, RefNumber *result) {
     auto stream = static_cast<cudaStream_t>(run->stream);
+    if (ref_multiply_in_tiles(*step, result, run->scratch, RESERVED_BYTES, stream)) {
+        return cudaGetLastError();
+    }
     unsigned blocks = blocks_for(step->box, 1 << 16);
     switch (step->value.operation) {
 #define REF_CASE(NAME, name)                                                                       \

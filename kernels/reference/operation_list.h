@@ -8,6 +8,8 @@
 #define REF_OPERATIONS(X)                                                                          \
     X(POINTWISE, pointwise)                                                                        \
     X(MATMUL, matmul)                                                                              \
+    X(CONVOLUTION, convolution)                                                                    \
+    X(TRANSFORM_ERROR, transform_error)                                                            \
     X(REDUCE, reduce)                                                                              \
     X(SLICE, slice)                                                                                \
     X(RESHAPE, reshape)                                                                            \

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "kernels/reference/concat.h"
+#include "kernels/reference/convolution.h"
 #include "kernels/reference/gather.h"
 #include "kernels/reference/matmul.h"
 #include "kernels/reference/pointwise.h"
@@ -9,3 +10,4 @@
 #include "kernels/reference/reduce.h"
 #include "kernels/reference/reshape.h"
 #include "kernels/reference/slice.h"
+#include "kernels/reference/transform_error.h"

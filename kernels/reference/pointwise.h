@@ -20,6 +20,7 @@ typedef enum {
     REF_FLOOR_MOD,
     REF_POW,
     REF_ATAN2,
+    REF_INVERSE_DEVIATION, // 1 / sqrt(x + y), where cuDNN's x is never negative
     REF_EQUAL,
     REF_UNEQUAL,
     REF_GREATER,
@@ -309,6 +310,16 @@ REF_FUNCTION RefNumber ref_angle(RefNumber x, RefNumber y, double epsilon) {
                       jumps ? 7 : 16 * epsilon + (error > 0 ? 2 * error / radius : 0));
 }
 
+REF_FUNCTION RefNumber ref_inverse_deviation(RefNumber variance, RefNumber y, double epsilon) {
+    RefNumber inverse =
+        ref_spanning(1 / sqrt(variance.value + y.value),
+                     1 / sqrt(fmax(variance.value - variance.error, 0.0) + y.value - y.error),
+                     1 / sqrt(variance.value + variance.error + y.value + y.error));
+    return ref_number(inverse.value, isinf(variance.error) ? INFINITY
+                                                           : inverse.error * (1 + 4 * epsilon) +
+                                                                 4 * epsilon * inverse.value);
+}
+
 // cuDNN may add several operands in another order, so the error follows the operands' sizes.
 REF_FUNCTION RefNumber ref_rounded_sum(RefNumber x, RefNumber y, double epsilon,
                                        bool is_regrouped) {
@@ -349,6 +360,8 @@ REF_FUNCTION RefNumber ref_apply(RefFunction function, RefNumber x, RefNumber y,
         return ref_power(x, y, epsilon);
     case REF_ATAN2:
         return ref_angle(x, y, epsilon);
+    case REF_INVERSE_DEVIATION:
+        return ref_inverse_deviation(x, y, epsilon);
     case REF_AND:
         return ref_choose(ref_truth(y), ref_number(0, 0), x);
     case REF_OR:

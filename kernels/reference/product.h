@@ -18,7 +18,9 @@ typedef struct {
 REF_FUNCTION RefNumber ref_operand(const RefStep *step, int input, int64_t offset) {
     RefType type = (RefType)step->value.integers[REF_OPERAND_TYPE];
     RefNumber x = ref_load(&step->inputs[input], offset);
-    return type == step->inputs[input].type ? x : ref_round_within(x, type, 1);
+    // An FP8 operand was rounded when it was made. Any other may be truncated here.
+    return type == step->inputs[input].type ? x
+                                            : ref_round_within(x, type, type >= REF_E4M3 ? 0.5 : 1);
 }
 
 REF_FUNCTION void ref_sum_add(RefSum *sum, RefNumber a, RefNumber b) {
@@ -52,11 +54,10 @@ REF_FUNCTION RefNumber ref_sum_result(const RefStep *step, const RefSum *sum, in
     double reach = fmin(sum->size, 4 * part);
     double error = sum->error;
     if (sum->has_fractions || sum->size * kept.epsilon > 1) {
-        double bias = type == REF_FP8_SUM ? fmin(count, 32 + count / 16) : count / 2;
+        // Tensor Cores truncate, and terms of one sign round alike. Such errors do not cancel.
+        double biased = count * fmin(fmax(part / sum->size, 0.125), 0.5);
         error +=
-            kept.epsilon * (2 * sqrt(fmin(count, type == REF_FP8_SUM ? 16 : count)) * sum->size +
-                            bias * part) +
-            count * kept.least;
+            kept.epsilon * ((2 + sqrt(count) / 2) * sum->size + biased * part) + count * kept.least;
     }
     if (sum->has_fractions || reach * stored.epsilon > 1) {
         error += fmin(8.0, floor(count / 32)) * (stored.epsilon * part + stored.least);

@@ -2,8 +2,13 @@
 
 #include <inttypes.h>
 
+#include "replay/reference/attention.h"
+#include "replay/reference/convolution.h"
 #include "replay/reference/matmul.h"
+#include "replay/reference/movement.h"
+#include "replay/reference/norms.h"
 #include "replay/reference/pointwise.h"
+#include "replay/reference/reduction.h"
 
 #define LOWERING(name, function)                                                                   \
     { API_BACKEND_OPERATION_##name##_DESCRIPTOR, function }
@@ -13,6 +18,29 @@ static const struct {
 } lowerings[] = {
     LOWERING(POINTWISE, lower_pointwise),
     LOWERING(MATMUL, lower_matmul),
+    LOWERING(CONVOLUTION_FORWARD, lower_convolution),
+    LOWERING(CONVOLUTION_BACKWARD_DATA, lower_convolution),
+    LOWERING(CONVOLUTION_BACKWARD_FILTER, lower_convolution),
+    LOWERING(MOE_GROUPED_MATMUL, lower_grouped_matmul),
+    LOWERING(MOE_GROUPED_MATMUL_BWD, lower_grouped_matmul_backward),
+    LOWERING(BLOCK_SCALE_DEQUANTIZE, lower_dequantize),
+    LOWERING(REDUCTION, lower_reduction),
+    LOWERING(RESAMPLE_FWD, lower_resample),
+    LOWERING(RESHAPE, lower_reshape),
+    LOWERING(TRANSPOSE, lower_transpose),
+    LOWERING(SLICE, lower_slice),
+    LOWERING(CONCAT, lower_concat),
+    LOWERING(PAGED_CACHE_LOAD, lower_paged_cache_load),
+    LOWERING(NORM_FORWARD, lower_norm_forward),
+    LOWERING(NORM_BACKWARD, lower_norm_backward),
+    LOWERING(GEN_STATS, lower_statistics),
+    LOWERING(BN_FINALIZE_STATISTICS, lower_batch_norm_finalize),
+    LOWERING(BN_BWD_WEIGHTS, lower_batch_norm_weights),
+    LOWERING(SDPA_FWD, lower_attention_forward),
+    LOWERING(SDPA_BWD, lower_attention_backward),
+    LOWERING(SOFTMAX, lower_softmax),
+    LOWERING(DIAGONAL_BAND_MASK, lower_band_mask),
+    LOWERING(RNG, lower_random),
 };
 
 static void lower_node(Builder *builder, const GraphNode *node);
@@ -23,7 +51,7 @@ static void lower_producers(Builder *builder, const GraphNode *node) {
         Integers uids = node->values[i].integers;
         for (size_t k = 0; attribute_holds_tensors(attribute) && k < uids.count; k++) {
             const GraphNode *producer = tensor_producer(builder->values->graph, uids.items[k]);
-            if (producer != NULL && producer != node) {
+            if (producer != NULL && producer->nesting.parent == node->nesting.parent) {
                 lower_node(builder, producer);
             }
         }
@@ -40,7 +68,7 @@ static void lower_node(Builder *builder, const GraphNode *node) {
     builder->compute_type = REF_FLOAT;
     for (size_t i = 0; i < COUNT_OF(lowerings); i++) {
         if (lowerings[i].type == node->row->type) {
-            lowerings[i].lower((Node){builder, builder->values->graph, node});
+            lowerings[i].lower((Node){builder, builder->values->graph, node, graph_value_of});
             return;
         }
     }
@@ -50,7 +78,10 @@ static void lower_node(Builder *builder, const GraphNode *node) {
 void lower_graph(Builder *builder) {
     const Graph *graph = builder->values->graph;
     for (size_t n = 0; n < graph->node_count; n++) {
-        lower_node(builder, &graph->nodes[n]);
+        // A nested operation is lowered by the operation that holds it.
+        if (graph->nodes[n].nesting.parent == 0) {
+            lower_node(builder, &graph->nodes[n]);
+        }
     }
 }
 

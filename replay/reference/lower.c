@@ -1,5 +1,6 @@
 #include "replay/reference/lower.h"
 
+#include "replay/reference/convolution.h"
 #include "replay/reference/graph.h"
 
 // The legacy calls that have a reference, by the `kind` of their function's row.
@@ -7,7 +8,9 @@ static const struct {
     const char *kinds; // "one|another"
     void (*lower)(Builder *builder);
 } legacy_lowerings[] = {
-    {"", NULL},
+    {"convolution_forward|fused_convolution_forward|convolution_backward_data|"
+     "convolution_backward_filter",
+     lower_legacy_convolution},
 };
 
 void lower_call(Builder *builder) {

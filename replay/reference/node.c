@@ -102,7 +102,7 @@ static RefId scalar_value(Builder *builder, const GraphTensor *tensor) {
     return build_constant(builder, ref_decode(bytes, 0, type));
 }
 
-RefId tensor_value(Builder *builder, const GraphTensor *tensor) {
+RefId tensor_compact_value(Builder *builder, const GraphTensor *tensor) {
     const RefId *known = map_get(&builder->by_uid, (uint64_t)tensor->uid);
     if (known != NULL) {
         return *known;
@@ -114,6 +114,11 @@ RefId tensor_value(Builder *builder, const GraphTensor *tensor) {
                       : build_input(builder, tensor_in_buffer(builder, tensor));
     tensor_set_value(builder, tensor->uid, value);
     return value;
+}
+
+RefId tensor_value(Builder *builder, const GraphTensor *tensor) {
+    return build_broadcast(builder, tensor_compact_value(builder, tensor),
+                           tensor_shape(builder, tensor));
 }
 
 RefId node_input(Node node, int attribute) {
@@ -145,16 +150,83 @@ void node_computes_in(Node node, int attribute) {
         value != NULL ? builder_type(node.builder, value->integer) : REF_FLOAT;
 }
 
+size_t graph_matmul_count(const Graph *graph) {
+    size_t count = 0;
+    for (size_t n = 0; n < graph->node_count; n++) {
+        count += graph->nodes[n].row->type == API_BACKEND_OPERATION_MATMUL_DESCRIPTOR;
+    }
+    return count;
+}
+
+static const GraphTensor *first_input(const Graph *graph, const GraphNode *node) {
+    for (size_t i = 0; node != NULL && i < node->row->attribute_count; i++) {
+        const ApiAttribute *attribute = &node->row->attributes[i];
+        if (attribute->kind == ATTRIBUTE_TENSOR && attribute->role == ROLE_INPUT) {
+            return graph_node_tensor(graph, node, attribute->id);
+        }
+    }
+    return NULL;
+}
+
+// A virtual operand may be declared as float, and yet reach the Tensor Cores in the narrower type
+// of the tensor that it was made from.
+static RefType operand_type(Node node, int attribute) {
+    RefType type = node_type(node, attribute);
+    const GraphTensor *tensor = node_tensor(node, attribute);
+    for (size_t n = 0; n < node.graph->node_count && type == REF_FLOAT && tensor != NULL; n++) {
+        tensor = first_input(node.graph, tensor_producer(node.graph, tensor->uid));
+        RefType earlier = tensor != NULL ? tensor_type(node.builder, tensor) : type;
+        type = earlier == REF_HALF || earlier == REF_BFLOAT16 ? earlier : type;
+    }
+    return type;
+}
+
+ProductTypes node_product_types(Node node, int a, int b, int output) {
+    RefType one = operand_type(node, a);
+    RefType other = operand_type(node, b);
+    // Of two floating-point types, the later is the coarser. An integer is converted to the other.
+    RefType type = one >= REF_INT64 || (other < REF_INT64 && other > one) ? other : one;
+    ProductTypes types = product_types(type, node.builder->compute_type, node_type(node, output));
+    // Two FP8 types are multiplied as they are.
+    types.operand =
+        one != other && one >= REF_E4M3 && other >= REF_E4M3 ? REF_EXACT : types.operand;
+    return types;
+}
+
+RefId node_mask_value(Node node, RefId value) {
+    const RefValue *step = value != 0 ? &node.builder->steps.items[value] : NULL;
+    bool is_attention = graph_matmul_count(node.graph) > 1 || node.node->nesting.parent != 0;
+    return is_attention && step != NULL && step->operation == REF_CONSTANT && step->reals[0] < -1e30
+               ? build_constant(node.builder, -INFINITY)
+               : value;
+}
+
+// The frontend puts the row sums and the float dQ of attention's backward pass into the workspace.
+// They are declared like outputs, but the engine uses that memory as it likes.
+static bool is_engine_scratch(const Graph *graph, const GraphTensor *tensor) {
+    for (size_t n = 0; n < graph->node_count; n++) {
+        const GraphNode *node = &graph->nodes[n];
+        if (graph_node_tensor(graph, node, OF(POINTWISE_XDESC)) == tensor ||
+            graph_node_tensor(graph, node, OF(POINTWISE_BDESC)) == tensor ||
+            graph_node_tensor(graph, node, OF(REDUCTION_XDESC)) == tensor) {
+            return graph_matmul_count(graph) > 2;
+        }
+    }
+    return false;
+}
+
 void node_output(Node node, int attribute, RefId value) {
     const GraphTensor *tensor = node_tensor(node, attribute);
     if (tensor == NULL) {
         return;
     }
     Builder *builder = node.builder;
-    if (!tensor->is_virtual) {
+    if (!tensor->is_virtual && !is_engine_scratch(node.graph, tensor)) {
         build_output(builder, tensor_in_buffer(builder, tensor), value);
     }
-    value = build_broadcast(builder, value, tensor_shape(builder, tensor));
-    tensor_set_value(builder, tensor->uid,
-                     build_rounded(builder, value, tensor_type(builder, tensor)));
+    value = build_rounded(builder, value, tensor_type(builder, tensor));
+    tensor_set_value(builder, tensor->uid, value);
+    // The value may be smaller than its tensor, as an index is. Broadcasting it here checks its
+    // shape.
+    build_broadcast(builder, value, tensor_shape(builder, tensor));
 }

@@ -7,6 +7,7 @@ typedef struct {
     Builder *builder;
     const Graph *graph;
     const GraphNode *node;
+    RefId (*value_of)(Builder *builder, int64_t uid); // lowers the operations of a subgraph
 } Node;
 
 // OF(MATMUL_ADESC) is the id of CUDNN_ATTR_OPERATION_MATMUL_ADESC.
@@ -39,12 +40,21 @@ void node_computes_in(Node node, int attribute);
 // Gives a tensor that the operation writes its value, if the operation has that tensor.
 void node_output(Node node, int attribute, RefId value);
 
+// The types of a product of the tensors a and b, in the current compute type.
+ProductTypes node_product_types(Node node, int a, int b, int output);
+// Attention takes a constant near the lowest float for minus infinity. Other values stay.
+RefId node_mask_value(Node node, RefId value);
+
+size_t graph_matmul_count(const Graph *graph);
 // The shape of a tensor, with its lanes counted as elements.
 RefShape tensor_shape(Builder *builder, const GraphTensor *tensor);
 // The operation that writes the tensor, or NULL.
 const GraphNode *tensor_producer(const Graph *graph, int64_t uid);
 // The value of a tensor. The operation that writes it has to be lowered already.
 RefId tensor_value(Builder *builder, const GraphTensor *tensor);
+// The same, but it may have the size 1 along axes where it does not vary. That saves much work for
+// the indexes and masks of attention.
+RefId tensor_compact_value(Builder *builder, const GraphTensor *tensor);
 void tensor_set_value(Builder *builder, int64_t uid, RefId value);
 bool tensor_has_value(const Builder *builder, int64_t uid);
 // Where a tensor that is not virtual lies in its buffer.

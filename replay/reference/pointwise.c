@@ -62,11 +62,15 @@ static bool feeds_exponential(Node node) {
 
 // cuDNN matches axes from the last, so an input of a lower rank gets leading axes of size 1.
 static RefId operand(Node node, int attribute, int rank) {
-    RefId value = node_input(node, attribute);
-    RefShape shape = shape_of(node.builder, value);
-    if (shape.rank >= rank || shape_elements(shape) == 1) {
-        return value;
+    const GraphTensor *tensor = node_tensor(node, attribute);
+    if (tensor == NULL) {
+        return 0;
     }
+    RefShape shape = tensor_shape(node.builder, tensor);
+    if (shape.rank >= rank || shape_elements(shape) == 1) {
+        return tensor_compact_value(node.builder, tensor);
+    }
+    RefId value = tensor_value(node.builder, tensor);
     RefShape wider = {.rank = rank};
     for (int d = 0; d < REF_RANK; d++) {
         wider.dims[d] = d < rank - shape.rank ? 1 : shape.dims[d - (rank - shape.rank)];
@@ -112,7 +116,8 @@ static RefId apply_mode(Node node, RefId x, RefId b, RefShape shape) {
                    ? build_position(builder, (int)axis, shape.dims[axis])
                    : builder_fail(builder, "the axis of its index operation is not logged");
     case API_POINTWISE_BINARY_SELECT:
-        return build_select(builder, operand(node, OF(POINTWISE_TDESC), shape.rank), x, b);
+        return build_select(builder, operand(node, OF(POINTWISE_TDESC), shape.rank),
+                            node_mask_value(node, x), node_mask_value(node, b));
     case API_POINTWISE_ADD_SQUARE:
         return build_binary(builder, REF_ADD, x, build_binary(builder, REF_MUL, b, b));
     case API_POINTWISE_TANH_BWD:

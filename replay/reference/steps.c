@@ -66,14 +66,32 @@ RefId build_scaled(Builder *builder, RefId x, double factor) {
     return build_binary(builder, REF_MUL, x, constant);
 }
 
+// Whether rounding x to the type would change nothing.
+static bool is_rounded_to(const Builder *builder, RefId x, RefType type) {
+    const RefValue *value = &builder->steps.items[x];
+    if (value->type != REF_EXACT) {
+        return value->type == type ||
+               (type == REF_FLOAT && value->type > REF_FLOAT && value->type < REF_E8M0);
+    }
+    if (value->operation == REF_SLICE || value->operation == REF_RESHAPE) {
+        return is_rounded_to(builder, value->inputs[0], type);
+    }
+    if (value->operation != REF_POINTWISE) {
+        return false;
+    }
+    int64_t function = value->integers[REF_POINTWISE_FUNCTION];
+    if (function == REF_IDENTITY) {
+        return is_rounded_to(builder, value->inputs[0], type);
+    }
+    return (function >= REF_EQUAL && function <= REF_NOT) ||
+           (type == REF_FLOAT && value->integers[REF_POINTWISE_COMPUTE_TYPE] == REF_FLOAT);
+}
+
 RefId build_rounded(Builder *builder, RefId x, RefType type) {
-    const RefValue *value = x != 0 ? &builder->steps.items[x] : NULL;
-    if (value == NULL || type == REF_EXACT || value->type == type ||
-        (value->operation == REF_POINTWISE && value->type == REF_EXACT &&
-         value->integers[REF_POINTWISE_COMPUTE_TYPE] == type && type == REF_FLOAT &&
-         value->integers[REF_POINTWISE_FUNCTION] != REF_SELECT)) {
+    if (x == 0 || type == REF_EXACT || is_rounded_to(builder, x, type)) {
         return x;
     }
+    const RefValue *value = &builder->steps.items[x];
     return build_step(builder, (RefValue){.operation = REF_POINTWISE,
                                           .shape = value->shape,
                                           .type = type,

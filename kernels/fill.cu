@@ -3,6 +3,7 @@
 #include <cuda_runtime.h>
 
 #include "kernels/numbers.cuh"
+#include "kernels/pattern.h"
 
 namespace {
 
@@ -49,6 +50,14 @@ __global__ void cudnnlog_fill_elements(void *start, uint64_t bytes, Generator ge
     FOR_EACH_IN_GRID(index, (bytes + sizeof(Chunk) - 1) / sizeof(Chunk)) {
         store_chunk(start, bytes, index, generate_chunk(&generator, &values, seed, index));
     }
+}
+
+__global__ void cudnnlog_fill_pattern(unsigned char *start, uint64_t bytes,
+                                      const __grid_constant__ Pattern pattern, double scale,
+                                      uint64_t seed) {
+    pattern_write(&pattern, scale, seed, start, bytes,
+                  static_cast<uint64_t>(blockIdx.x) * blockDim.x + threadIdx.x,
+                  static_cast<uint64_t>(gridDim.x) * blockDim.x);
 }
 
 void note_launch(Filler *filler) {
@@ -99,8 +108,14 @@ void filler_add(Filler *filler, void *start, uint64_t bytes, const Generator *ge
         filler->waiting[filler->count++] = {start, bytes, generator->keep, generator->set, seed};
         return;
     }
-    cudnnlog_fill_elements<<<grid_blocks(bytes / sizeof(Chunk)), GRID_THREADS, 0,
-                             static_cast<cudaStream_t>(filler->stream)>>>(start, bytes, *generator,
-                                                                          *filler->values, seed);
+    auto *stream = static_cast<cudaStream_t>(filler->stream);
+    if (generator->kind == GENERATE_PATTERN) {
+        cudnnlog_fill_pattern<<<grid_blocks(pattern_count(generator->pattern, bytes)), GRID_THREADS,
+                                0, stream>>>(static_cast<unsigned char *>(start), bytes,
+                                             *generator->pattern, filler->values->scale, seed);
+    } else {
+        cudnnlog_fill_elements<<<grid_blocks(bytes / sizeof(Chunk)), GRID_THREADS, 0, stream>>>(
+            start, bytes, *generator, *filler->values, seed);
+    }
     note_launch(filler);
 }

@@ -57,6 +57,7 @@ typedef enum {
     GENERATE_BITS,    // every 8 bytes are (random & keep) | set
     GENERATE_NUMBERS, // the same by default, but --fill and --scale choose other numbers
     GENERATE_RAMP,    // integer i is (first + i * step) % modulus
+    GENERATE_PATTERN, // the elements of `pattern`, which generate_chunk does not make
 } GeneratorKind;
 
 // What a buffer is filled with. The masks confine the exponent of a floating-point number, so
@@ -67,6 +68,7 @@ typedef struct {
     uint64_t keep, set;
     NumberFormat format;
     uint64_t first, step, modulus;
+    const struct Pattern *pattern; // see kernels/pattern.h
 } Generator;
 
 // Data is made 16 bytes at a time, in little-endian order.

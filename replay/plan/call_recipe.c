@@ -3,6 +3,7 @@
 #include "replay/plan/finalize_recipe.h"
 #include "replay/plan/graph_recipe.h"
 #include "replay/plan/legacy_recipe.h"
+#include "replay/plan/recipe_data.h"
 
 static bool read_call(RecipeStore *store, const Call *call, const Computation *computation,
                       Recipe *recipe, Error *error) {
@@ -40,10 +41,12 @@ Recipe *recipe_of_call(RecipeStore *store, Catalog *catalog, const Call *call) {
     arena_reset(&store->scratch);
     Recipe *recipe = recipe_new(store, call->place.function->row);
     Error error;
-    if (!read_call(store, call, catalog_computation(catalog, call), recipe, &error)) {
+    const Computation *computation = catalog_computation(catalog, call);
+    if (!read_call(store, call, computation, recipe, &error)) {
         recipe->skip_reason = arena_copy(&store->lasting, slice_of(error.message));
         recipe->buffer_count = 0;
     } else if (call_computes(call)) {
+        recipe_choose_data(store, computation, recipe);
         recipe->operation = catalog_operation(catalog, call);
     }
     return recipe;

@@ -100,6 +100,7 @@ typedef struct Recipe {
     bool uses_random_states;  // a dropout descriptor in it has generator states
     Buffer *buffers;
     size_t buffer_count;
+    const struct Replacement *replacements; // its hard data; see replay/plan/recipe_data.h
     Assumptions assumptions;
 
     Product product;

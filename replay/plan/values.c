@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "base/memory.h"
+#include "replay/data/formats.h"
 
 // `set` fixes the high bits of the exponent and `keep` frees its two lowest.
 static const struct {
@@ -59,38 +60,24 @@ Fill fill_with_ramp(const DataType *type, uint64_t first, uint64_t step, uint64_
 }
 
 int fill_round(const Fill *fill) {
+    if (fill->kind == FILL_PATTERN && fill->pattern->kind == PATTERN_NUMBERS) {
+        return 1;
+    }
     if (fill->kind != FILL_RANDOM) {
         return fill->kind == FILL_NOTHING ? -1 : 2;
     }
     return fill->keep >> 63 == 0;
 }
 
-// The 8-bit types saturate, as CUDA's conversions do. Other types give a zeroed format.
-static NumberFormat format_of(const DataType *type) {
-    switch (type != NULL ? type->lane : -1) {
-    case API_DATA_DOUBLE:
-        return (NumberFormat){11, 52, 0x7ff0000000000000};
-    case API_DATA_FLOAT:
-        return (NumberFormat){8, 23, 0x7f800000};
-    case API_DATA_BFLOAT16:
-        return (NumberFormat){8, 7, 0x7f80};
-    case API_DATA_HALF:
-        return (NumberFormat){5, 10, 0x7c00};
-    case API_DATA_FP8_E5M2:
-        return (NumberFormat){5, 2, 0x7b};
-    case API_DATA_FP8_E4M3:
-        return (NumberFormat){4, 3, 0x7e};
-    default:
-        return (NumberFormat){0};
-    }
-}
-
 Generator fill_generator(const Fill *fill) {
+    if (fill->kind == FILL_PATTERN) {
+        return (Generator){GENERATE_PATTERN, .pattern = fill->pattern};
+    }
     if (fill->kind == FILL_RAMP) {
         return (Generator){GENERATE_RAMP, fill->width, .first = fill->first, .step = fill->step,
                            .modulus = fill->modulus};
     }
-    NumberFormat format = format_of(fill->data);
+    NumberFormat format = number_format(fill->data);
     return (Generator){format.exponent_bits > 0 ? GENERATE_NUMBERS : GENERATE_BITS,
                        (1 + format.exponent_bits + format.fraction_bits) / 8, fill->keep, fill->set,
                        .format = format};
@@ -111,7 +98,7 @@ bool scalar_encode(const DataType *type, double value, Scalar *scalar) {
     case API_DATA_FLOAT:
     case API_DATA_BFLOAT16:
     case API_DATA_HALF:
-        bits = round_to_format(value, format_of(type));
+        bits = round_to_format(value, number_format(type));
         break;
     case API_DATA_FP8_E5M2:
         bits = round_to_format(value, (NumberFormat){5, 2, 0x7c}); // a logged infinity stays one

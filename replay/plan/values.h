@@ -1,11 +1,11 @@
 // The synthetic contents of buffers, and host numbers in cuDNN's data types.
 #pragma once
 
-#include "kernels/generator.h"
+#include "kernels/pattern.h"
 #include "model/values/constants.h"
 #include "model/values/roles.h"
 
-typedef enum { FILL_NOTHING, FILL_RANDOM, FILL_RAMP, FILL_LIST } FillKind;
+typedef enum { FILL_NOTHING, FILL_RANDOM, FILL_RAMP, FILL_LIST, FILL_PATTERN } FillKind;
 
 typedef struct {
     FillKind kind;
@@ -14,6 +14,7 @@ typedef struct {
     uint64_t first, step, modulus; // ramp
     unsigned width;                // ramp: the bytes of an integer
     const int32_t *list;           // as many as the buffer holds
+    const Pattern *pattern;
 } Fill;
 
 // Floating-point numbers get a random sign and a size from 1/8 to 2; integers are small and not
@@ -22,11 +23,12 @@ Fill fill_for(const DataType *type, Content content);
 // Integers (first + i * step) % modulus; a modulus of 0 means none.
 Fill fill_with_ramp(const DataType *type, uint64_t first, uint64_t step, uint64_t modulus);
 
-// The generator for a random fill or a ramp.
+// The generator for any fill but a list.
 Generator fill_generator(const Fill *fill);
 
 // Where buffers overlap, the last fill wins. So signed numbers are filled in round 0, positive
-// numbers in round 1 and indexes in round 2. A buffer that is not filled has the round -1.
+// numbers and patterns of numbers in round 1, and indexes in round 2. A buffer that is not filled
+// has the round -1.
 enum { FILL_ROUNDS = 3 };
 int fill_round(const Fill *fill);
 

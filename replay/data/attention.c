@@ -1,0 +1,117 @@
+#include "replay/data/attention.h"
+
+#include <math.h>
+
+#include "replay/data/formats.h"
+
+// exp() of a float underflows below about -104 and overflows above about 89.
+enum { EXTREME_SCORE = 120, DOMINANT_SCORE = 100, SCORE_RISE = 256 };
+enum { SEQUENCE_AXIS = 2, FEATURE_AXIS = 3, ATTENTION_RANK = 4 };
+
+static const DataInput *input_of(const DataRequest *request, AttentionTensor role) {
+    const CallValues *values = &request->computation->values;
+    const DataInput *input =
+        request_tensor(request, attention_tensor(values->attention, values->graph, role));
+    return input != NULL && input->shape.dims.count == ATTENTION_RANK ? input : NULL;
+}
+
+// K may be described as its transpose. Its features lie side by side in memory either way.
+static bool is_transposed(const DataInput *input, int64_t head_size) {
+    const int64_t *dims = input->shape.dims.items;
+    return dims[FEATURE_AXIS] != head_size ||
+           (dims[SEQUENCE_AXIS] == head_size && input->shape.strides.items[SEQUENCE_AXIS] == 1);
+}
+
+// The first feature of Q and K sets the score. The others are small, and make the scores differ.
+static Pattern first_feature(bool transposed, double noise, Numbers first) {
+    return (Pattern){
+        .row_axes = 1U << (transposed ? FEATURE_AXIS : SEQUENCE_AXIS),
+        .column_axes = 1U << (transposed ? SEQUENCE_AXIS : FEATURE_AXIS),
+        .usual = {.spread = noise, .noise = NOISE_UNIFORM},
+        .special = first,
+        .where = SPECIAL_FIRST_COLUMN,
+        .period = 1,
+    };
+}
+
+static void choose_scores(DataRequest *request, const AttentionSettings *settings) {
+    const DataInput *q = input_of(request, ATTENTION_Q);
+    const DataInput *k = input_of(request, ATTENTION_K);
+    if (!input_has_numbers(q, 8) || !input_has_numbers(k, 8) || settings->head_size < 1) {
+        return;
+    }
+    // A scale that the log does not tell is 1 in the replay.
+    double scale = isnan(settings->scale) ? 1 : settings->scale;
+    if (!(fabs(scale) > 0x1p-20 && fabs(scale) < 0x1p20)) {
+        return;
+    }
+    double query = power_of_two_below(sqrt(EXTREME_SCORE / fabs(scale)));
+    double key_for_one = 1 / (scale * query); // the first feature of a key whose score is 1
+    if (fabs(key_for_one) * SCORE_RISE > input_limit(k)) {
+        return;
+    }
+    // The other features move a score by about 1/2.
+    double noise = power_of_two_below(sqrt(2 / (fabs(scale) * sqrt((double)settings->head_size))));
+    bool transposed = is_transposed(k, settings->head_size);
+    uint64_t keys = (uint64_t)k->shape.dims.items[transposed ? FEATURE_AXIS : SEQUENCE_AXIS];
+    if (keys < 1) {
+        return;
+    }
+    double slope = power_of_two_below(fabs(key_for_one) * SCORE_RISE / (double)keys);
+    const struct {
+        DataSet set;
+        Numbers key;
+    } rows[] = {
+        {DATA_LOW_SCORES, {.mean = -EXTREME_SCORE * key_for_one}},
+        {DATA_HIGH_SCORES, {.mean = EXTREME_SCORE * key_for_one}},
+        {DATA_DOMINANT_KEY, {.mean = DOMINANT_SCORE * key_for_one}},
+        {DATA_RISING_SCORES, {.slope = copysign(slope, scale)}},
+    };
+    for (size_t i = 0; i < COUNT_OF(rows); i++) {
+        Pattern key = first_feature(transposed, noise, rows[i].key);
+        if (rows[i].set == DATA_DOMINANT_KEY) {
+            key.period = keys;
+            key.phase = keys * 2 / 3;
+            key.usual.spread = noise / 4; // the first feature of the other keys is noise too
+        }
+        request_give(request, rows[i].set, k, key);
+        request_give(request, rows[i].set, q,
+                     first_feature(false, noise, (Numbers){.mean = query}));
+    }
+}
+
+// A batch that is padded on the left has such masks. Whole tiles of a row are hidden before its
+// first visible key, which is hard for a softmax that keeps a running maximum.
+static void choose_masks(DataRequest *request, const AttentionSettings *settings) {
+    const DataInput *bias = input_of(request, ATTENTION_BIAS);
+    if (!input_has_numbers(bias, 16) || bias->shape.dims.items[3] < 2) {
+        return;
+    }
+    uint64_t queries = (uint64_t)bias->shape.dims.items[2];
+    uint64_t keys = (uint64_t)bias->shape.dims.items[3];
+    bool has_band = settings->causal != ANSWER_NO || settings->windowed != ANSWER_NO ||
+                    settings->right_bound != SIZE_UNKNOWN || settings->other_mask;
+    Pattern mask = {
+        .row_axes = 1U << 2,
+        .column_axes = 1U << 3,
+        .special = {.mean = -INFINITY},
+        .where = has_band ? SPECIAL_BEFORE_DIAGONAL : SPECIAL_LEADING_COLUMNS,
+        .period = keys * 2 / 3,
+    };
+    request_give(request, DATA_INFINITE_MASK, bias, mask);
+    Pattern lowest = mask;
+    lowest.special.mean = -input_limit(bias);
+    request_give(request, DATA_LOWEST_MASK, bias, lowest);
+    if (queries > 1) {
+        mask.where = SPECIAL_ROWS;
+        mask.period = 7;
+        mask.phase = 1;
+        request_give(request, DATA_EMPTY_ROWS, bias, mask);
+    }
+}
+
+void choose_attention_data(DataRequest *request) {
+    const AttentionSettings *settings = &request->computation->values.attention->settings;
+    choose_scores(request, settings);
+    choose_masks(request, settings);
+}

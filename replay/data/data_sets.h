@@ -1,0 +1,45 @@
+// The named sets of data that is hard but valid. See docs/stress-data.md.
+#pragma once
+
+#include <stdbool.h>
+
+// X(constant, the name that --fill takes, what the data is)
+#define DATA_SET_LIST(X)                                                                           \
+    X(LOW_SCORES, "low-scores", "every attention score is near -120")                              \
+    X(HIGH_SCORES, "high-scores", "every attention score is near 120")                             \
+    X(DOMINANT_KEY, "dominant-key", "one key scores 100 more than all others")                     \
+    X(RISING_SCORES, "rising-scores", "the attention scores rise from each key to the next")       \
+    X(INFINITE_MASK, "infinite-mask", "the added mask hides the first keys with -inf")             \
+    X(LOWEST_MASK, "lowest-mask", "the added mask hides the first keys with the lowest number")    \
+    X(EMPTY_ROWS, "empty-rows", "the added mask is -inf for every key of some queries")            \
+    X(TILE_EDGES, "tile-edges", "the sequences end just before, at and after the edge of a tile")  \
+    X(SHORT_SEQUENCES, "short-sequences", "some sequences have a length of 0, 1 or 2")             \
+    X(CANCELLATION, "cancellation", "the terms of each sum are large and nearly cancel")           \
+    X(SMALL_INTEGERS, "small-integers", "the values are -1, 0 and 1, so the sums are exact")       \
+    X(SAME_SIGN, "same-sign", "all terms of each sum are positive")                                \
+    X(LARGE_VALUES, "large-values", "the values are large, and the true results still fit")        \
+    X(TINY_VALUES, "tiny-values", "the values are tiny")                                           \
+    X(OUTLIERS, "outliers", "a few values are far larger than the rest")                           \
+    X(CONSTANT_ROWS, "constant-rows", "the values that are normalised together are all equal")     \
+    X(LARGE_MEAN, "large-mean", "the values have a large mean and a small variance")               \
+    X(VERY_NEGATIVE, "very-negative", "every value is far below zero")                             \
+    X(TIES, "ties", "most windows hold their largest value several times")                         \
+    X(SATURATED_GATES, "saturated-gates", "the inputs are so large that the gates saturate")       \
+    X(LARGE_CELL_STATE, "large-cell-state", "the first cell state is large")                       \
+    X(TINY_PROBABILITIES, "tiny-probabilities", "most labels have a tiny probability")             \
+    X(REPEATED_LABELS, "repeated-labels", "every label is the same letter")                        \
+    X(IMPOSSIBLE_ALIGNMENTS, "impossible-alignments", "some inputs are too short for their labels")
+
+typedef enum {
+    DATA_MILD, // the default data, or the distribution that --fill chose
+#define X(constant, name, description) DATA_##constant,
+    DATA_SET_LIST(X)
+#undef X
+        DATA_SETS
+} DataSet;
+
+// Both are NULL for DATA_MILD.
+const char *data_set_name(DataSet set);
+const char *data_set_description(DataSet set);
+// Returns false if no set has this name.
+bool data_set_find(const char *name, DataSet *set);

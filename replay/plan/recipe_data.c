@@ -1,0 +1,87 @@
+#include "replay/plan/recipe_data.h"
+
+#include "replay/data/library.h"
+
+static DataInput legacy_input(const Recipe *recipe, size_t index) {
+    const Buffer *buffer = &recipe->buffers[index];
+    DataInput input = {index, buffer->name, .type = buffer->fill.data};
+    if (input.type != NULL && input.type->id == input.type->lane) {
+        input.shape = buffer->shape;
+    }
+    return input;
+}
+
+static DataInput graph_input(const Recipe *recipe, size_t index, const GraphTensor *tensor,
+                             Arena *arena) {
+    DataInput input = {index, recipe->buffers[index].name, tensor, .type = tensor->shape.type};
+    if (tensor->vector_count <= 1 && tensor->reordering == 0) {
+        input.shape = tensor->shape;
+    }
+    // A ragged tensor has room for full sequences, whatever its first stride says.
+    if (tensor->ragged_offsets != NULL && input.shape.dims.count > 0 &&
+        input.shape.dims.items[0] > 0) {
+        int64_t *strides = ARENA_NEW(arena, int64_t, input.shape.dims.count);
+        memcpy(strides, input.shape.strides.items, input.shape.dims.count * sizeof *strides);
+        strides[0] = (int64_t)(recipe->buffers[index].bytes / (uint64_t)input.shape.dims.items[0] *
+                               8 / input.type->bits);
+        input.shape.strides.items = strides;
+    }
+    return input;
+}
+
+static bool is_filled(const Buffer *buffer) {
+    return buffer->fill.kind != FILL_NOTHING && !buffer->is_null && buffer->bytes > 0;
+}
+
+static size_t list_inputs(const Graph *graph, const Recipe *recipe, Arena *arena,
+                          DataInput *inputs) {
+    size_t count = 0;
+    for (size_t i = 0; graph == NULL && i < recipe->buffer_count; i++) {
+        if (is_filled(&recipe->buffers[i])) {
+            inputs[count++] = legacy_input(recipe, i);
+        }
+    }
+    for (size_t i = 0; graph != NULL && i < recipe->pack_count; i++) {
+        const PackEntry *entry = &recipe->pack[i];
+        if (entry->buffer != NO_INDEX && is_filled(&recipe->buffers[entry->buffer])) {
+            inputs[count++] =
+                graph_input(recipe, (size_t)entry->buffer, graph_tensor(graph, entry->uid), arena);
+        }
+    }
+    return count;
+}
+
+void recipe_choose_data(RecipeStore *store, const Computation *computation, Recipe *recipe) {
+    if (recipe == NULL || recipe->skip_reason != NULL) {
+        return;
+    }
+    const Graph *graph =
+        recipe->function->reissue == REISSUE_GRAPH ? computation->values.graph : NULL;
+    DataInput *inputs = ARENA_NEW(&store->scratch, DataInput, recipe->buffer_count);
+    DataRequest request = {computation, recipe->function, inputs,
+                           list_inputs(graph, recipe, &store->scratch, inputs),
+                           .arena = &store->lasting};
+    data_choose(&request);
+    recipe->replacements = request.chosen;
+    // The derived recipes are still being built, though their pointers are constant.
+    recipe_choose_data(store, computation, (Recipe *)recipe->forward);
+    recipe_choose_data(store, computation, (Recipe *)recipe->translation);
+}
+
+bool recipe_suits(const Recipe *recipe, DataSet set) {
+    const Replacement *replacement = recipe->replacements;
+    while (replacement != NULL && replacement->set != set) {
+        replacement = replacement->next;
+    }
+    return replacement != NULL || set == DATA_MILD;
+}
+
+Fill recipe_fill(const Recipe *recipe, size_t buffer, DataSet set) {
+    for (const Replacement *replacement = recipe->replacements; replacement != NULL;
+         replacement = replacement->next) {
+        if (replacement->set == set && replacement->buffer == buffer) {
+            return (Fill){FILL_PATTERN, .pattern = &replacement->pattern};
+        }
+    }
+    return recipe->buffers[buffer].fill;
+}

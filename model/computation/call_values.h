@@ -34,7 +34,7 @@ typedef struct CallValues {
     int64_t descriptor_type; // of the descriptor that the call finalizes; -1 if it is not logged
 
     const Attention *attention;      // NULL unless the graph is attention
-    const char *const *tensor_names; // for call_values_tensor_name
+    const char *const *tensor_names; // one for each of the graph's tensors; NULL if it has no name
 } CallValues;
 
 // `addresses` are those that call_hash gave for the call. The result lives in the arena, and points

@@ -1,6 +1,7 @@
 #include "model/computation/describe_graph.h"
 
 #include "model/computation/describe_attention.h"
+#include "model/computation/describe_fusion.h"
 #include "model/computation/node_kind.h"
 
 static void add_operands(Description *description, const Graph *graph) {
@@ -42,17 +43,10 @@ static const GraphNode *main_node(const Graph *graph) {
     return main;
 }
 
-static void add_node_kinds(Description *description, const Graph *graph) {
-    enum { MOST_NAMED = 8 };
-    if (graph->node_count > MOST_NAMED) {
-        description_add(description, "%zu operations", graph->node_count);
-        return;
-    }
-    description_add(description, "%s", graph_node_kind(&graph->nodes[0], description->arena));
-    for (size_t n = 1; n < graph->node_count; n++) {
-        text_printf(&description->parameters, " + %s",
-                    graph_node_kind(&graph->nodes[n], description->arena));
-    }
+static void note_product(Problem *problem, const GraphNode *main) {
+    const GraphValue *compute_type = graph_value(main, API_ATTR_MATMUL_COMP_TYPE);
+    problem->multiplies = (main->row->flags & OPERATION_PRODUCT) != 0;
+    problem->computes_in_half = compute_type != NULL && compute_type->integer == API_DATA_HALF;
 }
 
 static bool is_operand(const GraphTensor *tensor) {
@@ -85,6 +79,10 @@ Problem describe_graph(const CallValues *values, const Convolution *convolution,
         return (Problem){.kind = "unknown_graph", .parameters = values->unreadable};
     }
     Description description = {.arena = arena};
+    const GraphNode *main = main_node(graph);
+    if (main != NULL && main->row != NULL) {
+        note_product(&description.problem, main);
+    }
     if (values->attention != NULL) {
         const AttentionSettings *settings = &values->attention->settings;
         add_attention_operands(&description, values);
@@ -92,7 +90,6 @@ Problem describe_graph(const CallValues *values, const Convolution *convolution,
         return description_finish(&description, settings->is_backward ? "attention_backward"
                                                                       : "attention_forward");
     }
-    const GraphNode *main = main_node(graph);
     if (convolution != NULL && convolution->is_whole_call) {
         description_add_convolution(&description, convolution);
         return description_finish(&description, convolution->has_bias ? "fused_convolution_forward"
@@ -100,16 +97,13 @@ Problem describe_graph(const CallValues *values, const Convolution *convolution,
     }
     add_operands(&description, graph);
     if (main != NULL && main->row != NULL) {
-        const GraphValue *compute_type = graph_value(main, API_ATTR_MATMUL_COMP_TYPE);
-        description.problem.multiplies = (main->row->flags & OPERATION_PRODUCT) != 0;
-        description.problem.computes_in_half =
-            compute_type != NULL && compute_type->integer == API_DATA_HALF;
+        describe_norm(&description, main);
         if (convolution != NULL && (main->row->flags & OPERATION_CONVOLUTION) != 0) {
             description_add_convolution_parameters(&description, convolution);
         }
     }
     if (graph->node_count > 1 || main == NULL) {
-        add_node_kinds(&description, graph);
+        describe_fusion(&description, graph, main);
     }
     if (main == NULL) {
         return description_finish(&description, "pointwise");

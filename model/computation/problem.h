@@ -18,6 +18,7 @@ typedef struct {
     const char *parameters;
     bool parameters_give_sizes;         // so a short description need not list the operands
     const AttentionSettings *attention; // NULL for anything else
+    const char *norm; // of a graph's norm: "layer", "rms" and so on, which are literals; or NULL
 
     bool is_readable; // false if too little of the call was logged to tell what it computes
     bool multiplies;  // its main work is a convolution or a matrix product

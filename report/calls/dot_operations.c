@@ -29,7 +29,8 @@ static void write_edges(FILE *out, const Graph *graph, size_t index) {
 }
 
 bool dot_write_operations(FILE *out, const Call *call, Catalog *catalog) {
-    const Graph *graph = catalog_computation(catalog, call)->values.graph;
+    const CallValues *values = &catalog_computation(catalog, call)->values;
+    const Graph *graph = values->graph;
     if (graph == NULL) {
         return false;
     }
@@ -43,6 +44,9 @@ bool dot_write_operations(FILE *out, const Call *call, Catalog *catalog) {
     dot_begin(out, &label);
     for (size_t t = 0; t < graph->tensor_count; t++) {
         const GraphTensor *tensor = graph->tensors[t];
+        if (values->tensor_names[t] != NULL) {
+            dot_add_line(&label, "%s", values->tensor_names[t]);
+        }
         dot_add_line(&label, "uid %" PRId64 "%s%s", tensor->uid,
                      tensor->is_virtual ? ", virtual" : "", tensor->by_value ? ", by value" : "");
         dot_add_tensor(&label, &tensor->shape);

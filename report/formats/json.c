@@ -142,6 +142,9 @@ void json_add_problem(cJSON *object, const Problem *problem) {
         json_add_text(tensor, "layout", layout != NULL ? layout : "packed");
     }
     json_add_text(object, "parameters", problem->parameters);
+    if (problem->norm != NULL) {
+        json_add_text(object, "norm", problem->norm);
+    }
     if (problem->attention != NULL) {
         add_attention(object, problem->attention);
     }

@@ -96,40 +96,50 @@ static int64_t projected_size(const Argument *attention, const char *projected, 
     return size > 0 ? size : integer_at(attention, given, SIZE_UNKNOWN);
 }
 
-static bool has_short_sequence(const Argument *sequences) {
-    Integers lengths = integers_at(sequences, "seqLengthArray");
-    return !integers_all_are(lengths, integer_at(sequences, "time", 0));
+typedef struct {
+    int64_t batch, beam, length;
+    bool is_padded;
+} Sequences;
+
+static Sequences read_sequences(const Argument *descriptor, Arena *arena) {
+    Tensor shape;
+    if (descriptor == NULL || !tensor_of_descriptor(descriptor, arena, &shape) ||
+        shape.dims.count != 4) {
+        return (Sequences){SIZE_UNKNOWN, SIZE_UNKNOWN, SIZE_UNKNOWN, false};
+    }
+    const int64_t *dims = shape.dims.items;
+    return (Sequences){dims[0], dims[1], dims[2],
+                       !integers_all_are(integers_at(descriptor, "seqLengthArray"), dims[2])};
 }
 
 bool describe_legacy_attention(Description *description, const CallValues *values) {
     const Argument *attention = argument_child(values->arguments, "attnDesc");
-    const Argument *queries = argument_child(values->arguments, "qDesc|dqDesc");
-    const Argument *keys = argument_child(values->arguments, "kDesc|dkDesc");
     if (integer_at(attention, "nHeads", 0) <= 0) {
         return false;
     }
+    Arena *arena = description->arena;
+    Sequences queries = read_sequences(argument_child(values->arguments, "qDesc|dqDesc"), arena);
+    Sequences keys = read_sequences(argument_child(values->arguments, "kDesc|dkDesc"), arena);
     AttentionSettings settings = attention_plain_settings();
     settings.is_backward = argument_child(values->arguments, "doDesc") != NULL;
     settings.type = api_data_type(integer_at(attention, "dataType", -1));
-    settings.batch = integer_at(queries, "batch", SIZE_UNKNOWN);
+    settings.batch = queries.batch;
     settings.heads = integer_at(attention, "nHeads", 0);
     // Without a projection, every head reads the same keys.
     settings.kv_heads = integer_at(attention, "kProjSize", 0) > 0 ? settings.heads : 1;
-    settings.q_length = integer_at(queries, "time", SIZE_UNKNOWN);
-    settings.kv_length = integer_at(keys, "time", SIZE_UNKNOWN);
+    settings.q_length = queries.length;
+    settings.kv_length = keys.length;
     settings.head_size = projected_size(attention, "qProjSize", "qSize");
     settings.v_head_size = projected_size(attention, "vProjSize", "vSize");
     settings.scale = real_at(attention, "smScaler", NAN);
     settings.dropout = real_at(attention, "attnDropoutDesc.dropout", 0);
-    settings.padded =
-        has_short_sequence(queries) || has_short_sequence(keys) ? ANSWER_YES : ANSWER_NO;
+    settings.padded = queries.is_padded || keys.is_padded ? ANSWER_YES : ANSWER_NO;
     // The mask is in two host arrays, whose contents are not logged.
     settings.causal = settings.windowed = ANSWER_UNKNOWN;
     describe_attention(description, &settings);
 
-    int64_t beam = integer_at(queries, "beam", 1);
-    if (beam > 1) {
-        description_add(description, "beam %" PRId64, beam);
+    if (queries.beam > 1) {
+        description_add(description, "beam %" PRId64, queries.beam);
     }
     if (integer_at(attention, "qProjSize", 0) > 0) {
         description_add(description, "projected from %" PRId64, integer_at(attention, "qSize", 0));

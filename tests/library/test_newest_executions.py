@@ -55,6 +55,18 @@ def test_all_are_described_and_planned(executions):
     assert result["functions"] == {"cudnnBackendExecute": len(executions)}
 
 
+def test_what_attention_nests_is_read(executions):
+    operations = summary("-", stdin="".join(executions))["operations"]
+    masked = [entry for entry in operations if entry.get("attention", {}).get("causal")]
+    assert [entry["kind"] for entry in masked] == ["attention_forward", "attention_backward"]
+    for entry in masked:
+        assert entry["parameters"] == (
+            "batch 2, 4 heads, 128 queries x 128 keys, head size 64, causal, padded, "
+            "added bias or mask, sink, unknown scale, dropout 0.125"
+        )
+        assert {"Q", "bias", "sink", "seed"} <= {tensor["name"] for tensor in entry["tensors"]}
+
+
 @needs_headers
 def test_their_program_compiles(executions, tmp_path):
     source = export_program(tmp_path, "-", stdin="".join(executions))

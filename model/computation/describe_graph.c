@@ -80,7 +80,8 @@ Problem describe_graph(const CallValues *values, const Convolution *convolution,
     }
     Description description = {.arena = arena};
     const GraphNode *main = main_node(graph);
-    if (main != NULL && main->row != NULL) {
+    bool is_known = main != NULL && main->row != NULL;
+    if (is_known) {
         note_product(&description.problem, main);
     }
     if (values->attention != NULL) {
@@ -90,13 +91,13 @@ Problem describe_graph(const CallValues *values, const Convolution *convolution,
         return description_finish(&description, settings->is_backward ? "attention_backward"
                                                                       : "attention_forward");
     }
-    if (convolution != NULL && convolution->is_whole_call) {
+    if (is_known && convolution != NULL && convolution->is_whole_call) {
         description_add_convolution(&description, convolution);
         return description_finish(&description, convolution->has_bias ? "fused_convolution_forward"
                                                                       : main->row->kind);
     }
     add_operands(&description, graph);
-    if (main != NULL && main->row != NULL) {
+    if (is_known) {
         describe_norm(&description, main);
         if (convolution != NULL && (main->row->flags & OPERATION_CONVOLUTION) != 0) {
             description_add_convolution_parameters(&description, convolution);

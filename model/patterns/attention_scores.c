@@ -36,7 +36,7 @@ static Step step_before(const Wiring *wiring, Wire *to, unsigned mark) {
 }
 
 static bool scales(const Step *step) {
-    return wire_is_scalar(step->other) &&
+    return step->other != NULL && wire_is_scalar(step->other) &&
            (step->mode == API_POINTWISE_MUL ||
             (step->mode == API_POINTWISE_DIV && step->is_first_operand));
 }
@@ -86,10 +86,14 @@ static void read_addition(AttentionMatch *match, Wire *term) {
     match->settings.other_mask |= !wire_is_input(given);
 }
 
-// A graph that is only being built has no values yet.
-static bool is_mask_value(const Wire *wire) {
-    return wire_is_scalar(wire) &&
-           (!wire->tensor->has_value || wire->tensor->value <= HIGHEST_MASK_VALUE);
+// A graph that is only being built has no values yet, and the value on a device is never logged.
+static bool is_value_within(const Wire *wire, double lowest, double highest) {
+    if (wire == NULL || !wire_is_scalar(wire)) {
+        return false;
+    }
+    const GraphTensor *tensor = wire->tensor;
+    return tensor->has_value ? tensor->value >= lowest && tensor->value <= highest
+                             : tensor->by_value;
 }
 
 static void read_selection(AttentionMatch *match, const Step *step) {
@@ -107,7 +111,7 @@ static bool read_mask(AttentionMatch *match, const Step *step) {
     Wire *value =
         is_band ? wiring_at(match->wiring, step->node, API_ATTR_OPERATION_DIAGONAL_BAND_MASK_BDESC)
                 : step->other;
-    if (!is_mask_value(value)) {
+    if (!is_value_within(value, -INFINITY, HIGHEST_MASK_VALUE)) {
         // It may also replace what an earlier mask has left out.
         match->settings.other_mask = true;
         match->lowest = match->highest = (Diagonal){0};
@@ -233,10 +237,6 @@ static bool ends_softmax(const Step *step, unsigned mark) {
            node_is(step->node, API_BACKEND_OPERATION_SOFTMAX_DESCRIPTOR);
 }
 
-static bool is_zero(const Wire *wire) {
-    return wire_is_scalar(wire) && (!wire->tensor->has_value || wire->tensor->value == 0);
-}
-
 Wire *probabilities_read(AttentionMatch *match, Wire *operand, unsigned mark) {
     Wire *dropout_scale = NULL;
     Wire *wire = operand;
@@ -258,7 +258,7 @@ Wire *probabilities_read(AttentionMatch *match, Wire *operand, unsigned mark) {
             match_name(match, ATTENTION_DROPPED, wire);
         } else if (step.mode == API_POINTWISE_MUL && read_dropout_mask(match, step.other)) {
             match_name(match, ATTENTION_DROPPED, wire);
-        } else if (step.mode == API_POINTWISE_BINARY_SELECT && is_zero(step.other) &&
+        } else if (step.mode == API_POINTWISE_BINARY_SELECT && is_value_within(step.other, 0, 0) &&
                    match->settings.is_backward) {
             read_selection(match, &step);
         } else if (!node_is_view(step.node) &&

@@ -126,7 +126,7 @@ const char *const *tensor_names_of(const Wiring *wiring, const Attention *attent
         return naming.names;
     }
     // A tensor with several roles is named after the first.
-    for (size_t role = ATTENTION_TENSORS; role-- > 0;) {
+    for (AttentionTensor role = ATTENTION_TENSORS; role-- > 0;) {
         if (attention->has[role]) {
             naming.names[wiring_find(wiring, attention->uids[role]) - wiring->wires] =
                 attention_tensor_name(role);

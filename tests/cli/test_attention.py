@@ -114,8 +114,7 @@ def test_the_text_tree_does_not_tell_the_mask_or_raggedness():
 
 def test_drawing_and_program_name_the_tensors():
     log = DATA / "sdpa_fp8_bprop.log.zst"
-    call = summary(log)["operations"][0]["call"]
-    drawing = run("export", "--to", "dot", "--call", str(call), log).stdout
+    drawing = run("export", "--to", "dot", "--last", 1, log).stdout
     program = run("export", "--to", "c", log).stdout
     for name in ("Q", "stats", "dO", "dQ", "descale_K", "amax_dV"):
         assert f'label="{name}\\' in drawing
@@ -284,8 +283,7 @@ def test_fusion_is_said_in_words_however_long_it_is():
         result = g.pointwise("RELU_FWD", result)
     g.output(result)
     assert operation(g)["parameters"] == "before it: scale, after it: bias + relu (12 times)"
-    call = str(operation(g)["call"])
-    drawing = run("export", "--to", "dot", "--call", call, "-", stdin=g.log()).stdout
+    drawing = run("export", "--to", "dot", "--last", 1, "-", stdin=g.log()).stdout
     assert sorted(re.findall(r'label="(\w+)\\[ln]uid', drawing)) == ["A", "B", "C", "bias", "scale"]
 
 

@@ -84,10 +84,10 @@ def test_dot_folds_repeats_and_infers_flow_from_address_and_size():
 @needs_graphviz
 def test_dot_of_one_graph_execution_shows_its_operations():
     nodes, edges = drawing("--last", 1, SAMPLES / "convolution_graph.log")
-    operations = [node for node in nodes if not node.startswith("uid")]
+    operations = [node for node in nodes if "uid " not in node]
     assert operations == ["convolution_forward", "add", "add", "relu_fwd"]
     assert [head for tail, head, _ in edges if tail == "relu_fwd"] == [
-        "uid 121\n4x32x28x28 half NHWC"
+        "y\nuid 121\n4x32x28x28 half NHWC"
     ]
     assert len(edges) == 11
 

@@ -77,11 +77,19 @@ add_layer(replay/cudnn USES replay_protocol)
 add_layer(replay/supervisor USES replay_verdict)
 add_layer(replay/search USES replay_supervisor analysis_flow)
 add_layer(replay/export USES replay_actions)
-set(support_source ${PROJECT_SOURCE_DIR}/replay/export/support.inc)
-set(generator_source ${PROJECT_SOURCE_DIR}/kernels/generator.h)
+# The assembler builds the text that exported programs carry into cudnnlog.
+file(GLOB carried CONFIGURE_DEPENDS kernels/generator.h kernels/pattern.h kernels/reference/*.[ch]
+     replay/export/*.inc)
+set(source_list ${PROJECT_BINARY_DIR}/layers/carried_sources.s)
+set(directives "")
+foreach(file ${carried})
+  file(RELATIVE_PATH name ${PROJECT_SOURCE_DIR} ${file})
+  string(APPEND directives ".asciz \"${name}\"\n.incbin \"${file}\"\n.byte 0\n")
+endforeach()
+file(GENERATE OUTPUT ${source_list} CONTENT "${directives}")
 set_source_files_properties(
-  replay/export/support.c PROPERTIES OBJECT_DEPENDS "${support_source};${generator_source}"
-  COMPILE_DEFINITIONS "SUPPORT_SOURCE=\"${support_source}\";GENERATOR_SOURCE=\"${generator_source}\"")
+  replay/export/sources.c PROPERTIES OBJECT_DEPENDS "${source_list};${carried}"
+  COMPILE_DEFINITIONS "SOURCE_LIST=\"${source_list}\"")
 
 if(CUDNNLOG_HAS_CUDA)
   add_layer(replay/device USES replay_protocol)

@@ -67,6 +67,7 @@ typedef struct {
     unsigned width; // of a number or an integer, in bytes
     uint64_t keep, set;
     NumberFormat format;
+    double factor; // unless it is 0, random numbers are this many times as large
     uint64_t first, step, modulus;
     const struct Pattern *pattern; // see kernels/pattern.h
 } Generator;
@@ -154,7 +155,7 @@ GENERATOR_FUNCTION double draw_number(Distribution distribution, uint64_t seed, 
 GENERATOR_FUNCTION bool generates_bits(const Generator *generator, const Values *values) {
     return generator->kind == GENERATE_BITS ||
            (generator->kind == GENERATE_NUMBERS && values->distribution == VALUES_DEFAULT &&
-            values->scale == 1);
+            values->scale == 1 && generator->factor == 0);
 }
 
 // Gives the 16 bytes that start at byte 16 * index of a buffer. `seed` is from generator_seed.
@@ -164,13 +165,15 @@ GENERATOR_FUNCTION Chunk generate_chunk(const Generator *generator, const Values
         return generate_bits(generator->keep, generator->set, seed, index);
     }
     Chunk chunk = {0, 0};
+    bool has_factor = generator->factor != 0 && values->distribution != VALUES_ONES;
+    double scale = has_factor ? values->scale * generator->factor : values->scale;
     unsigned bits = 8 * generator->width;
     uint64_t element = index * (128 / bits);
     for (unsigned at = 0; at < 128; at += bits, element++) {
         uint64_t value =
             generator->kind == GENERATE_RAMP
                 ? (generator->first + element * generator->step) % generator->modulus
-                : round_to_format(values->scale * draw_number(values->distribution, seed, element),
+                : round_to_format(scale * draw_number(values->distribution, seed, element),
                                   generator->format);
         value = (value & (UINT64_MAX >> (64 - bits))) << (at % 64);
         chunk.low |= at < 64 ? value : 0;

@@ -3,23 +3,31 @@
 #include <math.h>
 
 #include "replay/data/formats.h"
+#include "replay/data/scales.h"
 
 // exp() of a float underflows below about -104 and overflows above about 89.
 enum { EXTREME_SCORE = 120, DOMINANT_SCORE = 100, SCORE_RISE = 256 };
 enum { SEQUENCE_AXIS = 2, FEATURE_AXIS = 3, ATTENTION_RANK = 4 };
 
-static const DataInput *input_of(const DataRequest *request, AttentionTensor role) {
+const DataInput *attention_input(const DataRequest *request, AttentionTensor role) {
     const CallValues *values = &request->computation->values;
     const DataInput *input =
         request_tensor(request, attention_tensor(values->attention, values->graph, role));
     return input != NULL && input->shape.dims.count == ATTENTION_RANK ? input : NULL;
 }
 
-// K may be described as its transpose. Its features lie side by side in memory either way.
-static bool is_transposed(const DataInput *input, int64_t head_size) {
-    const int64_t *dims = input->shape.dims.items;
-    return dims[FEATURE_AXIS] != head_size ||
-           (dims[SEQUENCE_AXIS] == head_size && input->shape.strides.items[SEQUENCE_AXIS] == 1);
+// The features of a row lie side by side in memory, whichever way the tensor is described.
+bool attention_is_transposed(const CallValues *values, AttentionTensor role) {
+    const GraphTensor *tensor = attention_tensor(values->attention, values->graph, role);
+    const AttentionSettings *settings = &values->attention->settings;
+    if ((role != ATTENTION_K && role != ATTENTION_V) || tensor == NULL ||
+        tensor->shape.dims.count != ATTENTION_RANK) {
+        return false;
+    }
+    int64_t features = role == ATTENTION_K ? settings->head_size : settings->v_head_size;
+    const int64_t *dims = tensor->shape.dims.items;
+    return dims[FEATURE_AXIS] != features ||
+           (dims[SEQUENCE_AXIS] == features && tensor->shape.strides.items[SEQUENCE_AXIS] == 1);
 }
 
 // The first feature of Q and K sets the score. The others are small, and make the scores differ.
@@ -35,13 +43,12 @@ static Pattern first_feature(bool transposed, double noise, Numbers first) {
 }
 
 static void choose_scores(DataRequest *request, const AttentionSettings *settings) {
-    const DataInput *q = input_of(request, ATTENTION_Q);
-    const DataInput *k = input_of(request, ATTENTION_K);
+    const DataInput *q = attention_input(request, ATTENTION_Q);
+    const DataInput *k = attention_input(request, ATTENTION_K);
     if (!input_has_numbers(q, 8) || !input_has_numbers(k, 8) || settings->head_size < 1) {
         return;
     }
-    // A scale that the log does not tell is 1 in the replay.
-    double scale = isnan(settings->scale) ? 1 : settings->scale;
+    double scale = attention_replayed_scale(&request->computation->values);
     if (!(fabs(scale) > 0x1p-20 && fabs(scale) < 0x1p20)) {
         return;
     }
@@ -52,7 +59,7 @@ static void choose_scores(DataRequest *request, const AttentionSettings *setting
     }
     // The other features move a score by about 1/2.
     double noise = power_of_two_below(sqrt(2 / (fabs(scale) * sqrt((double)settings->head_size))));
-    bool transposed = is_transposed(k, settings->head_size);
+    bool transposed = attention_is_transposed(&request->computation->values, ATTENTION_K);
     uint64_t keys = (uint64_t)k->shape.dims.items[transposed ? FEATURE_AXIS : SEQUENCE_AXIS];
     if (keys < 1) {
         return;
@@ -83,7 +90,7 @@ static void choose_scores(DataRequest *request, const AttentionSettings *setting
 // A batch that is padded on the left has such masks. Whole tiles of a row are hidden before its
 // first visible key, which is hard for a softmax that keeps a running maximum.
 static void choose_masks(DataRequest *request, const AttentionSettings *settings) {
-    const DataInput *bias = input_of(request, ATTENTION_BIAS);
+    const DataInput *bias = attention_input(request, ATTENTION_BIAS);
     if (!input_has_numbers(bias, 16) || bias->shape.dims.items[3] < 2) {
         return;
     }
@@ -110,8 +117,21 @@ static void choose_masks(DataRequest *request, const AttentionSettings *settings
     }
 }
 
+// The results are averages of V, so they fit whatever V does. A kernel adds them up in a float
+// before it divides, which is why a bfloat16 stays far from its limit.
+static void choose_values(DataRequest *request, const AttentionSettings *settings) {
+    const DataInput *v = attention_input(request, ATTENTION_V);
+    if (!settings->is_backward && !settings->other_operations && settings->dropout < 0.5 &&
+        input_has_numbers(v, 16)) {
+        double size = power_of_two_below(fmin(input_limit(v) / 4, 0x1p60));
+        request_give_numbers(request, DATA_LARGE_VALUES, v,
+                             (Numbers){size, .spread = size / 2, .noise = NOISE_UNIFORM});
+    }
+}
+
 void choose_attention_data(DataRequest *request) {
     const AttentionSettings *settings = &request->computation->values.attention->settings;
     choose_scores(request, settings);
     choose_masks(request, settings);
+    choose_values(request, settings);
 }

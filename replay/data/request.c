@@ -102,3 +102,11 @@ void request_give_numbers(DataRequest *request, DataSet set, const DataInput *in
                           Numbers numbers) {
     request_give(request, set, input, (Pattern){.usual = numbers});
 }
+
+void request_give_outliers(DataRequest *request, const DataInput *input, double factor) {
+    request_give(request, DATA_OUTLIERS, input,
+                 (Pattern){.usual.spread = 1,
+                           .special.spread = factor,
+                           .where = SPECIAL_AT_RANDOM,
+                           .period = 997});
+}

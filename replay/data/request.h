@@ -10,7 +10,7 @@ typedef struct {
     size_t buffer; // the caller's own number for it
     const char *name;
     const GraphTensor *tensor; // NULL for a legacy call
-    const DataType *type;      // NULL for a legacy buffer that does not hold plain numbers
+    const DataType *type;      // NULL for a legacy call's list of integers
     Tensor shape;              // without dimensions if its layout is not known
 } DataInput;
 
@@ -49,3 +49,5 @@ void request_give(DataRequest *request, DataSet set, const DataInput *input, Pat
 // The same for numbers that do not depend on the coordinates.
 void request_give_numbers(DataRequest *request, DataSet set, const DataInput *input,
                           Numbers numbers);
+// Gives DATA_OUTLIERS, in which about one number in 1,000 is `factor` times as large as the rest.
+void request_give_outliers(DataRequest *request, const DataInput *input, double factor);

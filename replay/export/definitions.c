@@ -1,6 +1,6 @@
 #include "replay/export/definitions.h"
 
-#include <inttypes.h>
+#include "replay/export/generators.h"
 
 void definitions_add(Definitions *definitions, Slice function) {
     Plan *plan = definitions->plan;
@@ -15,31 +15,17 @@ void definitions_add(Definitions *definitions, Slice function) {
 static const char *define_generator(Code *code, const Generator *generator, const Fill *fill) {
     const char *name = code_name(
         code, (generator->keep | generator->set) == 0 ? "zero_values"
+              : generator->keep == 0                  ? "constant_values"
               : fill->data != NULL ? arena_printf(&code->arena, "%s_values", fill->data->name)
                                    : "positive_values");
-    const NumberFormat *format = &generator->format;
-    const char *masks = arena_printf(&code->arena, ".keep = 0x%016" PRIx64 ", .set = 0x%016" PRIx64,
-                                     generator->keep, generator->set);
-    if (generator->kind == GENERATE_BITS) {
-        code_line(code, "const Generator %s = {GENERATE_BITS, %s};", name, masks);
-    } else {
-        code_line(code,
-                  "const Generator %s = {GENERATE_NUMBERS, .width = %u, %s, "
-                  ".format = {%u, %u, 0x%" PRIx64 "}};",
-                  name, generator->width, masks, format->exponent_bits, format->fraction_bits,
-                  format->overflow);
-    }
+    code_line(code, "const Generator %s = %s;", name, generator_initialiser(code, generator));
     return name;
 }
 
 const char *definitions_generator(Definitions *definitions, Code *code, const Generator *generator,
                                   const Fill *fill) {
-    if (generator->kind == GENERATE_RAMP) {
-        return arena_printf(
-            &code->arena,
-            "(Generator){GENERATE_RAMP, .width = %u, .first = %s, .step = %s, .modulus = %s}",
-            generator->width, code_size(code, generator->first), code_size(code, generator->step),
-            code_size(code, generator->modulus));
+    if (generator->kind == GENERATE_RAMP || generator->factor != 0) {
+        return arena_printf(&code->arena, "(Generator)%s", generator_initialiser(code, generator));
     }
     uint64_t key =
         hash_number(hash_number(hash_number(0, generator->kind), generator->keep), generator->set);

@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "replay/export/generators.h"
 #include "replay/export/graph_routine.h"
 #include "replay/export/legacy_routine.h"
 
@@ -134,6 +135,20 @@ static void print_placement(Routine *routine) {
     VECTOR_FREE(&placements);
 }
 
+static void print_fill(Routine *routine, const Action *action) {
+    Code *code = &routine->code;
+    const RoutineBuffer *buffer = &routine->buffers[action->buffer];
+    if (action->generator.kind == GENERATE_PATTERN) {
+        code_line(code, "fill_pattern(%s, %s, (Pattern)%s, 0x%08" PRIx64 ");", buffer->name,
+                  buffer->size, pattern_initialiser(code, action->generator.pattern), action->seed);
+        return;
+    }
+    code_line(code, "fill(%s, %s, %s, 0x%08" PRIx64 ");", buffer->name, buffer->size,
+              definitions_generator(routine->definitions, code, &action->generator,
+                                    &routine->recipe->buffers[action->buffer].fill),
+              action->seed);
+}
+
 static void print_upload(Routine *routine, size_t index) {
     const Buffer *buffer = &routine->recipe->buffers[index];
     Text list = {0};
@@ -187,10 +202,7 @@ static void print_action(Routine *routine, const Action *action) {
         print_placement(routine);
         break;
     case ACTION_FILL:
-        code_line(code, "fill(%s, %s, %s, 0x%08" PRIx64 ");", buffer->name, buffer->size,
-                  definitions_generator(routine->definitions, code, &action->generator,
-                                        &recipe->buffers[action->buffer].fill),
-                  action->seed);
+        print_fill(routine, action);
         break;
     case ACTION_UPLOAD:
         print_upload(routine, action->buffer);

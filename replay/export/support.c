@@ -1,12 +1,6 @@
 #include "replay/export/support.h"
 
-#define EMBED(name, path)                                                                          \
-    __asm__(".pushsection .rodata\n" #name ":\n.incbin \"" path "\"\n.byte 0\n.popsection")
-
-EMBED(support_source, SUPPORT_SOURCE);
-EMBED(generator_source, GENERATOR_SOURCE);
-extern const char support_source[] __attribute__((visibility("hidden")));
-extern const char generator_source[] __attribute__((visibility("hidden")));
+#include "replay/export/sources.h"
 
 // Comments and strings may hold any text from a log. No string has a quote or a line end in it.
 static void add_without_comments_and_strings(Text *bare, Slice code) {
@@ -21,7 +15,7 @@ static void add_without_comments_and_strings(Text *bare, Slice code) {
 }
 
 static void read_pieces(Support *support) {
-    Slice rest = slice_of(support_source);
+    Slice rest = source_text(slice_of("replay/export/support.inc"));
     Slice before;
     for (bool more = slice_take_until(&rest, "\n//: ", &before); more;) {
         SupportPiece piece = {.needed = support->pieces.count == 0};
@@ -57,12 +51,14 @@ void support_write(Support *support, FILE *out) {
             support_note(support, support->pieces.items[i].code);
         }
     }
-    fprintf(out, "%s\n", generator_source);
+    Paster paster = {.out = out};
     for (size_t i = 0; i < support->pieces.count; i++) {
         if (support->pieces.items[i].needed) {
-            fprintf(out, "%.*s\n", SLICE_ARGS(support->pieces.items[i].code));
+            paster_write(&paster, support->pieces.items[i].code);
+            fputc('\n', out);
         }
     }
+    paster_free(&paster);
 }
 
 void support_free(Support *support) {

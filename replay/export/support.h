@@ -1,4 +1,5 @@
-// The code that exported programs share: kernels/generator.h, and the pieces of support.inc.
+// The code that exported programs share: the pieces of support.inc, and the files that they
+// include.
 #pragma once
 
 #include <stdio.h>
@@ -18,6 +19,6 @@ typedef struct {
 
 // Marks the pieces that the code uses.
 void support_note(Support *support, Slice code);
-// Writes the generator, the marked pieces and those that they use.
+// Writes the marked pieces and those that they use.
 void support_write(Support *support, FILE *out);
 void support_free(Support *support);

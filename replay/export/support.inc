@@ -3,6 +3,8 @@
 // pieces above it. Nothing is static, because a piece may be included and yet not be used.
 
 //: main
+#include "kernels/generator.h"
+
 unsigned long long call; // the number of the logged call that is being made
 int exit_status;
 
@@ -264,6 +266,24 @@ void fill(void *to, size_t bytes, Generator generator, uint64_t buffer_seed) {
         }
         upload((char *)to + done, chunks, part);
     }
+}
+
+//: fill_pattern(
+#include "kernels/pattern.h"
+
+// A pattern leaves the gaps between its elements alone, since another buffer may lie there.
+void fill_pattern(void *to, size_t bytes, Pattern pattern, uint64_t buffer_seed) {
+    unsigned char *copy = malloc(bytes);
+    if (copy == NULL) {
+        abandon("malloc", "out of memory");
+    }
+    CUDA(cudaMemcpy(copy, to, bytes, cudaMemcpyDeviceToHost));
+    if (!abandoned) {
+        pattern_write(&pattern, values.scale, generator_seed(buffer_seed, &values), copy, bytes, 0,
+                      1);
+        upload(to, copy, bytes);
+    }
+    free(copy);
 }
 
 //: _state(

@@ -1,10 +1,12 @@
 #include "replay/plan/recipe_data.h"
 
 #include "replay/data/library.h"
+#include "replay/data/scales.h"
 
 static DataInput legacy_input(const Recipe *recipe, size_t index) {
     const Buffer *buffer = &recipe->buffers[index];
-    DataInput input = {index, buffer->name, .type = buffer->fill.data};
+    DataInput input = {index, buffer->name,
+                       .type = buffer->shape.type != NULL ? buffer->shape.type : buffer->fill.data};
     if (input.type != NULL && input.type->id == input.type->lane) {
         input.shape = buffer->shape;
     }
@@ -51,6 +53,21 @@ static size_t list_inputs(const Graph *graph, const Recipe *recipe, Arena *arena
     return count;
 }
 
+static void scale_usual_data(const DataRequest *request, Recipe *recipe) {
+    const CallValues *values = &request->computation->values;
+    for (size_t i = 0; i < request->input_count; i++) {
+        const DataInput *input = &request->inputs[i];
+        Fill *fill = &recipe->buffers[input->buffer].fill;
+        double number = 0;
+        if (attention_device_scalar(values, input->tensor, &number)) {
+            *fill = fill_with_number(input->type, number);
+        } else if (input->tensor == NULL &&
+                   slice_is_any(slice_of(input->name), "weightSpace|w|weights")) {
+            fill->factor = weight_factor(values);
+        }
+    }
+}
+
 void recipe_choose_data(RecipeStore *store, const Computation *computation, Recipe *recipe) {
     if (recipe == NULL || recipe->skip_reason != NULL) {
         return;
@@ -61,8 +78,12 @@ void recipe_choose_data(RecipeStore *store, const Computation *computation, Reci
     DataRequest request = {computation, recipe->function, inputs,
                            list_inputs(graph, recipe, &store->scratch, inputs),
                            .arena = &store->lasting};
+    scale_usual_data(&request, recipe);
     data_choose(&request);
     recipe->replacements = request.chosen;
+    for (size_t i = 0; i < recipe->buffer_count; i++) {
+        recipe->buffers[i].fill = recipe_fill(recipe, i, DATA_MILD);
+    }
     // The derived recipes are still being built, though their pointers are constant.
     recipe_choose_data(store, computation, (Recipe *)recipe->forward);
     recipe_choose_data(store, computation, (Recipe *)recipe->translation);
@@ -73,7 +94,8 @@ bool recipe_suits(const Recipe *recipe, DataSet set) {
     while (replacement != NULL && replacement->set != set) {
         replacement = replacement->next;
     }
-    return replacement != NULL || set == DATA_MILD;
+    return replacement != NULL || set == DATA_MILD ||
+           (recipe->forward != NULL && recipe_suits(recipe->forward, set));
 }
 
 Fill recipe_fill(const Recipe *recipe, size_t buffer, DataSet set) {

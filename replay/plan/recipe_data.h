@@ -9,7 +9,8 @@
 // are derived from it.
 void recipe_choose_data(RecipeStore *store, const Computation *computation, Recipe *recipe);
 
-// Whether the set changes any of the recipe's buffers. DATA_MILD suits every recipe.
+// Whether the set changes any of the recipe's buffers, or those of the forward call that makes its
+// state. DATA_MILD suits every recipe.
 bool recipe_suits(const Recipe *recipe, DataSet set);
 
 // What a buffer gets under the set. That is the buffer's own fill wherever the set has nothing for

@@ -49,6 +49,14 @@ Fill fill_for(const DataType *type, Content content) {
     return fill;
 }
 
+Fill fill_with_number(const DataType *type, double number) {
+    Fill fill = {.kind = FILL_RANDOM};
+    for (unsigned shift = 0; shift < 64; shift += type->bits) {
+        fill.set |= round_to_format(number, number_format(type)) << shift;
+    }
+    return fill;
+}
+
 Fill fill_with_ramp(const DataType *type, uint64_t first, uint64_t step, uint64_t modulus) {
     return (Fill){
         .kind = FILL_RAMP,
@@ -79,8 +87,11 @@ Generator fill_generator(const Fill *fill) {
     }
     NumberFormat format = number_format(fill->data);
     return (Generator){format.exponent_bits > 0 ? GENERATE_NUMBERS : GENERATE_BITS,
-                       (1 + format.exponent_bits + format.fraction_bits) / 8, fill->keep, fill->set,
-                       .format = format};
+                       (1 + format.exponent_bits + format.fraction_bits) / 8,
+                       fill->keep,
+                       fill->set,
+                       .format = format,
+                       .factor = fill->factor};
 }
 
 static uint64_t encode_integer(double value) {

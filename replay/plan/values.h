@@ -11,6 +11,7 @@ typedef struct {
     FillKind kind;
     uint64_t keep, set;            // random: the masks of a Generator
     const DataType *data;          // random: set for plain data, which --fill may replace
+    double factor;                 // random: that of a Generator
     uint64_t first, step, modulus; // ramp
     unsigned width;                // ramp: the bytes of an integer
     const int32_t *list;           // as many as the buffer holds
@@ -20,6 +21,8 @@ typedef struct {
 // Floating-point numbers get a random sign and a size from 1/8 to 2; integers are small and not
 // negative. Without a type the buffer is zeroed.
 Fill fill_for(const DataType *type, Content content);
+// The same number everywhere, in a floating-point type.
+Fill fill_with_number(const DataType *type, double number);
 // Integers (first + i * step) % modulus; a modulus of 0 means none.
 Fill fill_with_ramp(const DataType *type, uint64_t first, uint64_t step, uint64_t modulus);
 

@@ -53,6 +53,11 @@ static const Graph *resize_graph(const Shapes *shapes, Arena *arena) {
         GraphTensor *tensor = graph->tensors[t] = ARENA_NEW(arena, GraphTensor, 1);
         *tensor = *logged->tensors[t];
         tensor->shape = shapes_resize(shapes, &shapes->tensors.items[t], arena);
+        size_t length = shapes_length_in(shapes, tensor);
+        if (length > 0) {
+            tensor->constant_integer = shapes_size(shapes, length - 1);
+            tensor->value = (double)tensor->constant_integer;
+        }
     }
     for (size_t t = 0; t < graph->tensor_count; t++) {
         GraphTensor *tensor = graph->tensors[t];

@@ -1,6 +1,7 @@
 #include "replay/search/shape_rules.h"
 
 #include "model/computation/convolution.h"
+#include "replay/search/attention_rules.h"
 
 static size_t rank_of(const ShapedTensor *tensor) {
     return tensor->logged.dims.count;
@@ -39,7 +40,7 @@ static void relate_by_window(Shapes *shapes, size_t input, size_t output, int64_
         return;
     }
     int64_t offset = axes[output].logged - (axes[input].logged + plus) / stride;
-    VECTOR_PUSH(&shapes->relations, ((Relation){input, output, 1, plus, stride, offset}));
+    shapes_relate(shapes, (Relation){input, output, 1, plus, stride, offset});
 }
 
 // The channels of a grouped convolution shrink by whole groups.
@@ -60,9 +61,9 @@ static void relate_channels(Shapes *shapes, const Convolution *convolution, cons
         shapes->axes.items[axis].unit = each;
         shapes->groups = axis + 1;
         fix_from(shapes, w, 1);
-        VECTOR_PUSH(&shapes->relations, ((Relation){axis, x->first_axis + 1, each, .over = 1}));
-        VECTOR_PUSH(&shapes->relations,
-                    ((Relation){axis, w->first_axis, w->logged.dims.items[0] / groups, .over = 1}));
+        shapes_relate(shapes, (Relation){axis, x->first_axis + 1, each, .over = 1});
+        shapes_relate(shapes,
+                      (Relation){axis, w->first_axis, w->logged.dims.items[0] / groups, .over = 1});
     }
 }
 
@@ -268,7 +269,8 @@ static bool read_graph(Shapes *shapes, const Graph *graph) {
             (ShapedTensor){call_values_tensor_name(&shapes->values, tensor->uid, &shapes->arena),
                            NULL, tensor->uid, tensor->is_virtual, .logged = tensor->shape});
     }
-    for (size_t t = 0; t < graph->tensor_count; t++) {
+    attention_relate(shapes);
+    for (size_t t = 0; shapes->keys == 0 && t < graph->tensor_count; t++) {
         if (graph->tensors[t]->ragged_offsets != NULL) {
             shapes->axes.items[shapes->tensors.items[t].first_axis].fixed = true;
             fix_from(shapes, shapes_find_uid(shapes, graph->tensors[t]->ragged_offsets->uid), 0);
@@ -285,10 +287,12 @@ static bool read_graph(Shapes *shapes, const Graph *graph) {
                 tensors[i] = tensor_in(shapes, node, node->row->attributes[i].id);
             }
             relate_convolution(shapes, &convolution, tensors);
-        } else if (!relate_matmul(shapes, node) && !relate_transposition(shapes, node)) {
+        } else if (!attention_covers(shapes, node) && !relate_matmul(shapes, node) &&
+                   !relate_transposition(shapes, node)) {
             relate_alike(shapes, node);
         }
     }
+    attention_tie_lengths(shapes);
     return true;
 }
 

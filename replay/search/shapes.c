@@ -32,13 +32,32 @@ const ShapedTensor *shapes_find_uid(const Shapes *shapes, int64_t uid) {
     return NULL;
 }
 
+void shapes_relate(Shapes *shapes, Relation relation) {
+    VECTOR_PUSH(&shapes->relations, relation);
+}
+
+static bool are_related(const Shapes *shapes, size_t a, size_t b) {
+    for (size_t i = 0; i < shapes->relations.count; i++) {
+        size_t from = root_of(shapes, shapes->relations.items[i].from);
+        size_t to = root_of(shapes, shapes->relations.items[i].to);
+        if ((from == a && to == b) || (from == b && to == a)) {
+            return true;
+        }
+    }
+    return false;
+}
+
 void shapes_tie(Shapes *shapes, size_t one, size_t other) {
     size_t a = root_of(shapes, one);
     size_t b = root_of(shapes, other);
     Axis *axes = shapes->axes.items;
     if (axes[a].logged == axes[b].logged) {
-        axes[a > b ? a : b].same_as = a < b ? a : b;
-    } else if (axes[a].logged > 1 && axes[b].logged > 1) {
+        // An axis with a name stands for the others, so that reports can use the name.
+        bool a_leads =
+            (axes[a].name != NULL) != (axes[b].name != NULL) ? axes[a].name != NULL : a < b;
+        axes[a_leads ? b : a].same_as = a_leads ? a : b;
+    } else if (axes[a].logged > 1 && axes[b].logged > 1 &&
+               (shapes->keys == 0 || !are_related(shapes, a, b))) {
         axes[a].fixed = axes[b].fixed = true;
     }
 }
@@ -93,7 +112,23 @@ bool shapes_are_consistent(const Shapes *shapes) {
             return false;
         }
     }
-    return true;
+    // With a mask at the bottom right, the queries beyond the number of keys would see nothing.
+    return shapes->keys == 0 || !shapes->values.attention->settings.bottom_right ||
+           shapes->axes.items[shapes->queries - 1].logged >
+               shapes->axes.items[shapes->keys - 1].logged ||
+           shapes_size(shapes, shapes->queries - 1) <= shapes_size(shapes, shapes->keys - 1);
+}
+
+size_t shapes_length_in(const Shapes *shapes, const GraphTensor *tensor) {
+    int type = tensor->shape.type != NULL ? tensor->shape.type->id : -1;
+    if (shapes->keys == 0 || !tensor->by_value || !tensor->has_value ||
+        (type != API_DATA_INT32 && type != API_DATA_INT64)) {
+        return 0;
+    }
+    return tensor->value == (double)shapes->axes.items[shapes->keys - 1].logged ? shapes->keys
+           : tensor->value == (double)shapes->axes.items[shapes->queries - 1].logged
+               ? shapes->queries
+               : 0;
 }
 
 uint64_t shapes_key(const Shapes *shapes) {

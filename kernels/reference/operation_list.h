@@ -10,6 +10,11 @@
     X(MATMUL, matmul)                                                                              \
     X(CONVOLUTION, convolution)                                                                    \
     X(TRANSFORM_ERROR, transform_error)                                                            \
+    X(AGREEMENT, agreement)                                                                        \
+    X(LIST, list)                                                                                  \
+    X(RNN_CELL, rnn_cell)                                                                          \
+    X(RNN_CELL_GRADIENT, rnn_cell_gradient)                                                        \
+    X(RNN_PRODUCT, rnn_product)                                                                    \
     X(REDUCE, reduce)                                                                              \
     X(SLICE, slice)                                                                                \
     X(RESHAPE, reshape)                                                                            \

@@ -1,7 +1,10 @@
 #include "replay/reference/lower.h"
 
+#include "replay/reference/activation.h"
+#include "replay/reference/batch_norm.h"
 #include "replay/reference/convolution.h"
 #include "replay/reference/graph.h"
+#include "replay/reference/rnn.h"
 
 // The legacy calls that have a reference, by the `kind` of their function's row.
 static const struct {
@@ -11,6 +14,16 @@ static const struct {
     {"convolution_forward|fused_convolution_forward|convolution_backward_data|"
      "convolution_backward_filter",
      lower_legacy_convolution},
+    {"batch_norm_inference|normalization_inference", lower_batch_norm_inference},
+    {"batch_norm_forward|normalization_forward", lower_batch_norm_forward},
+    {"batch_norm_backward|normalization_backward", lower_batch_norm_backward},
+    {"rnn_forward", lower_rnn_forward},
+    {"rnn_backward_data", lower_rnn_backward_data},
+    {"rnn_backward_weights", lower_rnn_backward_weights},
+    {"activation_forward", lower_activation_forward},
+    {"activation_backward", lower_activation_backward},
+    {"softmax_forward", lower_softmax_forward},
+    {"softmax_backward", lower_softmax_backward},
 };
 
 void lower_call(Builder *builder) {

@@ -14,6 +14,7 @@
 #include "kernels/reference/host.h"
 #include "model/job/job.h"
 #include "replay/plan/call_recipe.h"
+#include "replay/reference/earlier_inputs.h"
 #include "replay/reference/lower.h"
 
 #ifdef WITH_GPU
@@ -210,7 +211,9 @@ static bool visit(void *context, const Call *call) {
         return true;
     }
     map_put(&tool->seen, key, tool);
-    const Recipe *recipe = recipe_of_call(&tool->recipes, catalog, call);
+    Recipe *recipe = ARENA_NEW(&tool->recipes.lasting, Recipe, 1);
+    *recipe = *recipe_of_call(&tool->recipes, catalog, call);
+    recipe_add_earlier_inputs(recipe, &tool->recipes.lasting);
     Error error;
     const Reference *reference = reference_of_call(catalog_computation(catalog, call), recipe,
                                                    &tool->recipes.scratch, &error);

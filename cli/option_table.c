@@ -1,5 +1,9 @@
 #include "cli/option_table.h"
 
+#include "replay/data/data_sets.h"
+
+#define DATA_SET_NAME(constant, name, description) " " name
+
 enum {
     FOR_READING = FOR_SUMMARY | FOR_DUMP | FOR_DIFF | FOR_REPLAY | FOR_REDUCE | FOR_EXPORT,
     FOR_GPU = FOR_REPLAY | FOR_REDUCE,
@@ -46,9 +50,11 @@ const Option option_table[OPTION_COUNT] = {
                                  .help = "Do so from this call on"},
     [OPTION_CHECK] = {"check", NULL, FOR_GPU,
                       .help = "Look for stray writes, NaN, varying and wrong results"},
+    [OPTION_STRESS] = {"stress", NULL, FOR_GPU,
+                       .help = "Check each distinct operation on hard but valid data"},
     [OPTION_FILL] = {"fill", "KIND", FOR_GPU | FOR_EXPORT,
-                     .help = "The data: normal, uniform, ones or zeros",
-                     "normal uniform ones zeros"},
+                     .help = "The data: normal, uniform, ones, zeros or a name from --stress",
+                     "normal uniform ones zeros" DATA_SET_LIST(DATA_SET_NAME)},
     [OPTION_SCALE] = {"scale", "X", FOR_GPU | FOR_EXPORT, .help = "Multiply the data by this"},
     [OPTION_SEED] = {"seed", "N", FOR_GPU | FOR_EXPORT, .help = "Other random data (default 0)"},
     [OPTION_REPEAT] = {"repeat", "N", FOR_GPU, .help = "Make each computing call N times"},

@@ -56,6 +56,22 @@ static bool parse_size(const char *text, uint64_t *bytes) {
     return valid && size < 0x1p60;
 }
 
+static bool parse_fill(const char *name, ReplayOptions *replay, Error *error) {
+    replay->data = DATA_MILD;
+    replay->values.distribution = VALUES_DEFAULT;
+    if (distribution_find(name, &replay->values.distribution) ||
+        data_set_find(name, &replay->data)) {
+        return true;
+    }
+    error_format(
+        error,
+        "\"%s\" is not normal, uniform, ones or zeros, nor one of the stress data sets:", name);
+    for (DataSet set = DATA_MILD + 1; set < DATA_SETS; set++) {
+        error_format(error, "%s %s", error->message, data_set_name(set));
+    }
+    return false;
+}
+
 static bool apply_check_options(OptionId id, const char *value, Arguments *arguments,
                                 Error *error) {
     ReplayOptions *replay = &arguments->replay;
@@ -70,9 +86,10 @@ static bool apply_check_options(OptionId id, const char *value, Arguments *argum
         return parse_number(value, 1, UINT64_MAX, &arguments->limit_from_call, error);
     case OPTION_CHECK:
         return replay->check = true;
+    case OPTION_STRESS:
+        return arguments->unique = replay->check = replay->stress = true;
     case OPTION_FILL:
-        return distribution_find(value, &replay->values.distribution) ||
-               FAIL(error, "\"%s\" is not normal, uniform, ones or zeros", value);
+        return parse_fill(value, replay, error);
     case OPTION_SCALE:
         return (slice_to_double(slice_of(value), &replay->values.scale) &&
                 isfinite(replay->values.scale)) ||
@@ -209,6 +226,10 @@ static void describe_options(const Command *command, struct option *table, char 
 static bool check_whole(const Command *command, const Arguments *arguments, Error *error) {
     if (arguments->limit_from_call != 0 && !arguments->replay.limits_memory) {
         return FAIL(error, "--free-memory-from needs --free-memory");
+    }
+    if (arguments->replay.stress && arguments->replay.data != DATA_MILD) {
+        return FAIL(error,
+                    "--stress tries every data set; for one of them, use --check with --fill");
     }
     return arguments->help || arguments->logs.count > 0 ||
            FAIL(error, "%s needs %s", command->name,

@@ -3,6 +3,7 @@
 
 #include "cli/output.h"
 #include "cli/replaying.h"
+#include "replay/actions/check_plan.h"
 #include "replay/search/reducer.h"
 #include "report/replay/reduce_report.h"
 
@@ -174,7 +175,8 @@ static ExitCode run(const Arguments *arguments) {
         return EXIT_BAD_INPUT;
     }
     Job job = {.on_progress = progress_on_terminal()};
-    Reading reading = {{.job = &job}, {&job, arguments->selection, .wanted = plan_takes_call}};
+    Reading reading = {{.job = &job, .recipes.on_recipe = check_plan_hook(&arguments->replay)},
+                       {&job, arguments->selection, .wanted = plan_takes_call}};
     Results whole = {.plan = &reading.plan};
     Error error;
     ExitCode code = confirm_failure(arguments, &reading, &whole, &error);

@@ -1,4 +1,5 @@
 #include "cli/replaying.h"
+#include "replay/actions/check_plan.h"
 #include "report/replay/measurements_report.h"
 #include "report/replay/replay_report.h"
 
@@ -49,7 +50,8 @@ static const char *conflict_in(const Arguments *arguments) {
     }
     if (arguments->dry_run &&
         (replay->check || replay->bench || replay->sweep || replay->limits_memory)) {
-        return "--check, --bench, --sweep and --free-memory need a real replay; leave out "
+        return "--check, --stress, --bench, --sweep and --free-memory need a real replay; leave "
+               "out "
                "--dry-run";
     }
     return writes_files && (arguments->libraries.count > 1 || arguments->seeks_threshold)
@@ -77,8 +79,10 @@ static ExitCode run(const Arguments *arguments) {
         return EXIT_BAD_INPUT;
     }
     Job job = {.on_progress = progress_on_terminal()};
-    Plan plan = {
-        .job = &job, .keep_logged_calls = arguments->replay.verify, .unique = arguments->unique};
+    Plan plan = {.job = &job,
+                 .keep_logged_calls = arguments->replay.verify,
+                 .unique = arguments->unique,
+                 .recipes.on_recipe = check_plan_hook(&arguments->replay)};
     size_t count = arguments->libraries.count > 0 ? arguments->libraries.count : 1;
     Results *results = memory_zeroed(count, sizeof *results);
     for (size_t i = 0; i < count; i++) {

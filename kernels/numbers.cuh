@@ -1,10 +1,6 @@
 // Reads and writes the elements of a View.
 #pragma once
 
-#include <cuda_bf16.h>
-#include <cuda_fp16.h>
-#include <cuda_fp8.h>
-
 #include "kernels/view.h"
 
 __device__ inline uint64_t load_bits(const char *at, unsigned width) {
@@ -18,22 +14,6 @@ __device__ inline uint64_t load_bits(const char *at, unsigned width) {
 __device__ inline void store_bits(char *at, unsigned width, uint64_t bits) {
     for (unsigned i = 0; i < width; i++) {
         at[i] = static_cast<char>(bits >> (8 * i));
-    }
-}
-
-__device__ inline double decode(NumberType type, uint64_t bits) {
-    switch (type) {
-    case NUMBER_DOUBLE:
-        return __longlong_as_double(static_cast<long long>(bits));
-    case NUMBER_FLOAT:
-        return __uint_as_float(bits);
-    case NUMBER_HALF:
-        return __half2float(__ushort_as_half(bits));
-    case NUMBER_BFLOAT16:
-        return __bfloat162float(__ushort_as_bfloat16(bits));
-    default:
-        return __half2float(
-            __nv_cvt_fp8_to_halfraw(bits, type == NUMBER_E4M3 ? __NV_E4M3 : __NV_E5M2));
     }
 }
 

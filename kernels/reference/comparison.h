@@ -28,6 +28,7 @@ typedef struct {
     // above 1 exactly if an element is wrong, and infinite for NaN, Inf or a bound of 0.
     double ratio;
     RefElement worst;
+    double largest_error, largest_value; // in magnitude, of the finite elements that are compared
 } RefComparison;
 
 // The reference for a box of an output, and the tensor that has to hold it.
@@ -68,6 +69,10 @@ REF_FUNCTION void ref_compare_element(const RefTarget *target, const int64_t ind
     result->wrong += ratio > 1;
     result->not_finite += ratio > 1 && !isfinite(element.got);
     result->vague += expected.error > 0 && expected.error >= fabs(expected.value);
+    if (isfinite(element.got - expected.value)) {
+        result->largest_error = fmax(result->largest_error, fabs(element.got - expected.value));
+        result->largest_value = fmax(result->largest_value, fabs(expected.value));
+    }
     for (int d = 0; d < REF_RANK; d++) {
         element.position = element.position * target->tensor.shape.dims[d] + index[d];
     }
@@ -94,5 +99,7 @@ REF_FUNCTION void ref_comparison_join(RefComparison *result, const RefComparison
     result->not_finite += part->not_finite;
     result->vague += part->vague;
     result->overflowed += part->overflowed;
+    result->largest_error = fmax(result->largest_error, part->largest_error);
+    result->largest_value = fmax(result->largest_value, part->largest_value);
     ref_note_ratio(result, part->ratio, &part->worst);
 }

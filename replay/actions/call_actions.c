@@ -1,5 +1,6 @@
 #include "replay/actions/call_actions.h"
 
+#include "replay/plan/recipe_data.h"
 #include "replay/verdict/judge.h"
 
 typedef struct {
@@ -31,7 +32,9 @@ When when_engine_may_change(const ReplayOptions *options, const Step *step) {
 }
 
 static bool has_logged_sizes(const Lowering *lowering) {
-    return lowering->call->purpose == PURPOSE_LOGGED && !lowering->recipe->from_message;
+    Purpose purpose = lowering->call->purpose;
+    return (purpose == PURPOSE_LOGGED || purpose == PURPOSE_STRESS) &&
+           !lowering->recipe->from_message;
 }
 
 // A size stays as logged whenever the logged failure may have been about it.
@@ -86,16 +89,16 @@ static void add_fills(const Lowering *lowering) {
     for (int round = 0; round < FILL_ROUNDS; round++) {
         for (size_t i = 0; i < recipe->buffer_count; i++) {
             const Buffer *buffer = &recipe->buffers[i];
-            if (fill_round(&buffer->fill) != round ||
-                ((buffer->is_null || buffer->bytes == 0) &&
-                 when_growing(lowering, buffer) == WHEN_NEVER)) {
+            const Fill fill = recipe_fill(recipe, i, lowering->call->data);
+            if (fill_round(&fill) != round || ((buffer->is_null || buffer->bytes == 0) &&
+                                               when_growing(lowering, buffer) == WHEN_NEVER)) {
                 continue;
             }
-            bool is_list = buffer->fill.kind == FILL_LIST;
+            bool is_list = fill.kind == FILL_LIST;
             Action *action = add(lowering, is_list ? ACTION_UPLOAD : ACTION_FILL);
             action->buffer = i;
             if (!is_list) {
-                action->generator = fill_generator(&buffer->fill);
+                action->generator = fill_generator(&fill);
                 action->seed = seed_of(recipe, buffer);
             }
         }
@@ -106,7 +109,8 @@ static void add_fills(const Lowering *lowering) {
 static void add_state_copies(const Lowering *lowering, ActionKind kind) {
     const Recipe *recipe = lowering->recipe;
     size_t state = 0;
-    for (size_t i = 0; i < recipe->buffer_count && state < lowering->call->state.count; i++) {
+    size_t count = lowering->call->state.count - lowering->call->passes_output;
+    for (size_t i = 0; i < recipe->buffer_count && state < count; i++) {
         Role role = recipe->buffers[i].role;
         if (!buffer_has_slot(recipe, &recipe->buffers[i])) {
             continue;
@@ -117,6 +121,14 @@ static void add_state_copies(const Lowering *lowering, ActionKind kind) {
             *add(lowering, kind) = (Action){kind, .buffer = i, .state = state};
         }
         state++;
+    }
+    Role output_role = kind == ACTION_KEEP_STATE ? ROLE_OUTPUT : ROLE_INPUT;
+    for (size_t i = 0; i < recipe->buffer_count && lowering->call->passes_output; i++) {
+        const Buffer *buffer = &recipe->buffers[i];
+        if (buffer->role == output_role && !buffer->is_null &&
+            slice_is_any(slice_of(buffer->name), "y|yData")) {
+            *add(lowering, kind) = (Action){kind, .buffer = i, .state = count};
+        }
     }
 }
 
@@ -137,8 +149,39 @@ static bool is_examined(const Lowering *lowering) {
         has_memory |= !recipe->buffers[i].is_null;
     }
     return has_memory && recipe->function->class == CALL_COMPUTE &&
-           lowering->call->purpose != PURPOSE_FORWARD &&
-           (recipe->function->flags & FUNCTION_USES_CUDA_GRAPH) == 0;
+           lowering->call->purpose != PURPOSE_FORWARD;
+}
+
+// cuDNN may not use what lies between the elements of a tensor. The rows beyond the length of a
+// padded sequence are not poisoned, because cuDNN may read them and multiply them by 0.
+static void add_gap_poison(const Lowering *lowering) {
+    const Recipe *recipe = lowering->recipe;
+    for (size_t i = 0; i < recipe->buffer_count && lowering->call->data != DATA_MILD; i++) {
+        const Buffer *buffer = &recipe->buffers[i];
+        if (role_reads(buffer->role) && !buffer->is_null && buffer_has_gaps(buffer)) {
+            add(lowering, ACTION_POISON_GAPS);
+            return;
+        }
+    }
+}
+
+static void add_forward_results(const Lowering *lowering) {
+    const CheckPlan *checks = lowering->recipe->checks;
+    if (checks != NULL && checks->forward != NULL) {
+        add(lowering, ACTION_STORE_FORWARD)->program = &checks->forward->program;
+    }
+}
+
+// A backward call whose forward results could not be made may overflow, as hard data may.
+static void add_check(const Lowering *lowering) {
+    const CheckPlan *checks = lowering->recipe->checks;
+    Action *action = add(lowering, ACTION_CHECK);
+    action->may_vary = may_vary(lowering);
+    action->is_hard_data = lowering->call->data != DATA_MILD;
+    if (checks != NULL) {
+        action->program = checks->reference != NULL ? &checks->reference->program : NULL;
+        action->is_hard_data |= checks->no_forward != NULL;
+    }
 }
 
 void lower_call(const ReplayOptions *options, const ScheduledCall *call, const Recipe *recipe,
@@ -157,6 +200,10 @@ void lower_call(const ReplayOptions *options, const ScheduledCall *call, const R
     }
     add_fills(&lowering);
     add_state_copies(&lowering, ACTION_RESTORE_STATE);
+    if (checked) {
+        add_gap_poison(&lowering);
+    }
+    add_forward_results(&lowering);
     add(&lowering, ACTION_BIND);
     if (checked) {
         add(&lowering, ACTION_SNAPSHOT);
@@ -171,12 +218,12 @@ void lower_call(const ReplayOptions *options, const ScheduledCall *call, const R
     add(&lowering, ACTION_REPORT);
     add_state_copies(&lowering, ACTION_KEEP_STATE);
     if (checked) {
-        add(&lowering, ACTION_CHECK)->may_vary = may_vary(&lowering);
+        add_check(&lowering);
     }
     if (examined && !is_trial && options->repeat > 1) {
         add(&lowering, ACTION_REPEAT)->rounds = options->repeat;
     }
-    if (examined && (is_trial || options->bench)) {
+    if (examined && (is_trial || (options->bench && call->purpose == PURPOSE_LOGGED))) {
         add(&lowering, ACTION_TIME);
     }
 }

@@ -2,6 +2,7 @@
 // addresses or slots, so in an exported program many calls share the function that holds them.
 #pragma once
 
+#include "replay/actions/check_plan.h"
 #include "replay/actions/step_actions.h"
 
 // Some adaptations depend on the machine, which is known only when the actions are carried out.
@@ -28,13 +29,19 @@ typedef enum {
     ACTION_FILL,          // fills the buffer, at its present size, from `generator` and `seed`
     ACTION_UPLOAD,        // copies the recipe's list of integers into the buffer
     ACTION_RESTORE_STATE, // copies a slot into the buffer, unless the slot is empty
-    ACTION_BIND,          // builds whatever holds the buffers' addresses, such as a variant pack
-    ACTION_SNAPSHOT,      // copies the block for ACTION_CHECK
+    // Fills the gaps between the elements of strided buffers with NaN, unless another buffer has
+    // its elements there.
+    ACTION_POISON_GAPS,
+    // Runs ref_store on `program`. That reads a copy of the block, and writes into the block.
+    ACTION_STORE_FORWARD,
+    ACTION_BIND,     // builds whatever holds the buffers' addresses, such as a variant pack
+    ACTION_SNAPSHOT, // copies the block for ACTION_CHECK
     ACTION_APPLY_PRESSURE,
     ACTION_CALL,
     ACTION_LAUNCH_GRAPH, // launches the CUDA graph that the call filled, on the handle's stream
     ACTION_REPORT,       // looks at the status; a failure ends the list here
     ACTION_KEEP_STATE,   // copies the buffer into a slot, in the last round only
+    // Runs ref_compare on `program`, if there is one, and the checks that need no reference.
     ACTION_CHECK,
     ACTION_REPEAT, // goes back to the action after ACTION_PLACE, until `rounds` have been made
     ACTION_TIME,
@@ -47,6 +54,8 @@ typedef struct {
     size_t state;       // an index into the call's StateSlots
     bool is_adaptation; // the user is told if the buffer grows
     bool may_vary;      // for a check: two runs on the same data may give different bits
+    bool is_hard_data;  // for a check: see judge_output in replay/verdict/output_faults.h
+    const RefProgram *program;
     uint64_t rounds;
     uint64_t seed;
     Generator generator;

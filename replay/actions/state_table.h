@@ -10,7 +10,7 @@ enum { MOST_STATE_BUFFERS = 4 };
 
 // The slot or NO_SLOT for each of a call's state buffers, in the order of the buffers.
 typedef struct {
-    int slots[MOST_STATE_BUFFERS];
+    int slots[MOST_STATE_BUFFERS + 1]; // see ScheduledCall for the further one
     size_t count;
 } StateSlots;
 

@@ -13,6 +13,7 @@ typedef enum {
     PURPOSE_LOGGED,  // the step's own call
     PURPOSE_FORWARD, // it makes the state that the step's call lacks
     PURPOSE_TRIAL,   // it is one choice of a sweep
+    PURPOSE_STRESS,  // the step's own call again, on other data
 } Purpose;
 
 typedef struct {
@@ -20,10 +21,13 @@ typedef struct {
     const uint64_t *addresses;
     const Recipe *recipe;
     Purpose purpose;
+    DataSet data;
     int handle;          // the slot of the handle that it uses, makes or destroys; or NO_SLOT
     int stream;          // the number of the stream that the handle is set to
     int stream_argument; // the number of the stream that it takes as an argument, if it does
     StateSlots state;
+    // The last of those slots takes the output y from a forward call to the step's call.
+    bool passes_output;
     bool keeps_state;    // a later call reads its state
     bool under_pressure; // see --free-memory
 } ScheduledCall;
@@ -51,12 +55,17 @@ typedef struct {
     const LogProcess *process;
     HandleTable handles;
     StateTable states;
+    DataSet data; // of the calls that are being scheduled
     Map prepared; // the calls that have run under pressure
 } Scheduler;
 
 // Replaces `actions` with those of the step. They point into the cursor, and assume that every
 // call succeeds; state_table_lose corrects that.
 void schedule_step(Scheduler *scheduler, const PlanCursor *cursor);
+// Whether the data set changes what the call or one of its forward calls is given.
+bool data_suits_call(const Recipe *recipe, DataSet data);
+// After schedule_step, replaces `actions` with those that make the step's call again on other data.
+void schedule_stress(Scheduler *scheduler, const PlanCursor *cursor, DataSet data);
 // Gives a variant of the step's call for a sweep. It leaves no state and is never under pressure.
 ScheduledCall schedule_trial(Scheduler *scheduler, const PlanCursor *cursor, const Recipe *recipe);
 void scheduler_free(Scheduler *scheduler);

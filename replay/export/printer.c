@@ -233,6 +233,8 @@ static void print_action(Routine *routine, const Action *action) {
                   buffer->size);
         break;
     case ACTION_POISON:
+    case ACTION_POISON_GAPS:
+    case ACTION_STORE_FORWARD:
     case ACTION_SNAPSHOT:
     case ACTION_CHECK:
     case ACTION_REPEAT:

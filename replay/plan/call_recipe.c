@@ -47,6 +47,7 @@ Recipe *recipe_of_call(RecipeStore *store, Catalog *catalog, const Call *call) {
         recipe->buffer_count = 0;
     } else if (call_computes(call)) {
         recipe_choose_data(store, computation, recipe);
+        recipe_announce(store, recipe, computation);
         recipe->operation = catalog_operation(catalog, call);
     }
     return recipe;

@@ -5,7 +5,7 @@
 #include "replay/plan/backend_plan.h"
 #include "replay/plan/graph_assumptions.h"
 #include "replay/plan/graph_contents.h"
-#include "replay/plan/product_reader.h"
+#include "replay/plan/products.h"
 
 enum { LARGEST_VECTOR = 1024 };
 
@@ -173,7 +173,7 @@ bool graph_recipe_read(RecipeStore *store, const CallValues *values, Recipe *rec
     }
     graph_assumptions_add(graph, &store->lasting, &recipe->assumptions);
     recipe->null_handle = argument_is_null(argument_child(values->arguments, "handle"));
-    product_of_graph(recipe, graph, &store->scratch);
+    products_of_graph(recipe, graph, &store->scratch);
     recipe->unsound_input = unsound_input(graph);
     return true;
 }

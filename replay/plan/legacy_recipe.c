@@ -2,7 +2,7 @@
 
 #include "replay/plan/extent.h"
 #include "replay/plan/invocation.h"
-#include "replay/plan/product_reader.h"
+#include "replay/plan/products.h"
 
 // A query that cannot be put together only means that the size is never adapted.
 static void read_query(RecipeStore *store, Recipe *recipe, const ApiArgument *argument,
@@ -69,18 +69,21 @@ static bool read_arguments(RecipeStore *store, const Argument *arguments, Recipe
     return true;
 }
 
-static void add_companions(RecipeStore *store, const Argument *arguments, Recipe *recipe);
+static void add_companions(RecipeStore *store, const Computation *computation, Recipe *recipe);
 
-static const Recipe *derive(RecipeStore *store, const Argument *arguments,
+static const Recipe *derive(RecipeStore *store, const Computation *original,
                             const ApiDerivation *derivation) {
     if (derivation->function == NULL) {
         return NULL;
     }
     Recipe *derived = recipe_new(store, api_function(slice_of(derivation->function)));
-    arguments = api_complete(derivation->edit, arguments, &store->scratch, &derived->assumptions);
+    Computation computation = *original;
+    const Argument *arguments = computation.values.arguments = api_complete(
+        derivation->edit, original->values.arguments, &store->scratch, &derived->assumptions);
     Error error;
     if (read_arguments(store, arguments, derived, &error)) {
-        add_companions(store, arguments, derived);
+        add_companions(store, &computation, derived);
+        recipe_announce(store, derived, &computation);
     } else {
         derived->skip_reason = arena_printf(&store->lasting, "it cannot be made into %s: %s",
                                             derivation->function, error.message);
@@ -88,9 +91,9 @@ static const Recipe *derive(RecipeStore *store, const Argument *arguments,
     return derived;
 }
 
-static void add_companions(RecipeStore *store, const Argument *arguments, Recipe *recipe) {
-    recipe->forward = derive(store, arguments, &recipe->function->forward);
-    recipe->translation = derive(store, arguments, &recipe->function->successor);
+static void add_companions(RecipeStore *store, const Computation *computation, Recipe *recipe) {
+    recipe->forward = derive(store, computation, &recipe->function->forward);
+    recipe->translation = derive(store, computation, &recipe->function->successor);
     recipe->translation_note = recipe->function->successor.note;
 }
 
@@ -135,9 +138,9 @@ bool legacy_recipe_read(RecipeStore *store, const Computation *computation, Reci
                                      : !read_arguments(store, values->arguments, recipe, error)) {
         return false;
     }
-    add_companions(store, values->arguments, recipe);
+    add_companions(store, computation, recipe);
     if (computation->convolution != NULL && computation->convolution->direction != DIRECTION_NONE) {
-        product_of_convolution(recipe, computation->convolution, &store->scratch);
+        products_of_convolution(recipe, computation->convolution, &store->scratch);
     }
     return true;
 }

@@ -63,7 +63,8 @@ typedef struct {
     Text entry;
 } Plan;
 
-// Start with a Plan that is zeroed but for its first four members; this is the job's visitor.
+// Start with a Plan that is zeroed but for its first four members and `recipes.on_recipe`; this is
+// the job's visitor.
 bool plan_add_call(void *plan, const Call *call);
 // Whether the call becomes a step.
 bool plan_takes_call(const Call *call);

@@ -10,6 +10,18 @@ Recipe *recipe_new(RecipeStore *store, const ApiFunction *function) {
     return recipe;
 }
 
+void recipe_announce(RecipeStore *store, Recipe *recipe, const Computation *computation) {
+    if (store->on_recipe != NULL && recipe->function->class == CALL_COMPUTE) {
+        store->on_recipe(recipe, computation, &store->lasting);
+    }
+}
+
+bool buffer_is_dense(const Buffer *buffer) {
+    uint64_t elements = 0;
+    return buffer->shape.type != NULL && tensor_elements(&buffer->shape, &elements) &&
+           elements * buffer->shape.type->bits == buffer->bytes * 8;
+}
+
 bool recipe_takes_handle(const Recipe *recipe) {
     return !recipe->null_handle && (recipe->function->reissue == REISSUE_GRAPH ||
                                     api_argument_index(recipe->function, "handle") != NO_INDEX);

@@ -1,9 +1,7 @@
 // How to reissue a call, as plain data. Calls that differ only in addresses share one recipe.
 #pragma once
 
-#include "model/computation/buffers.h"
-#include "model/computation/operation.h"
-#include "replay/plan/product.h"
+#include "model/computation/computation.h"
 #include "replay/plan/values.h"
 
 // cuDNN reads up to its largest rank from an array whatever the count says.
@@ -48,7 +46,8 @@ typedef struct {
     bool size_exact; // the log gives it; a graph's workspace has only an address
     bool is_null;
     bool optional;
-    int address; // its index among the call's addresses
+    bool is_factor; // a convolution or a matmul multiplies its values
+    int address;    // its index among the call's addresses
     Fill fill;
     Tensor shape; // without a type, unless the call uses exactly its elements
     // Where another library may need more: the argument that gives the size, and how to ask.
@@ -103,7 +102,9 @@ typedef struct Recipe {
     const struct Replacement *replacements; // its hard data; see replay/plan/recipe_data.h
     Assumptions assumptions;
 
-    Product product;
+    double floating_operations; // of its convolutions and matmuls
+    // See replay/actions/check_plan.h. It is NULL unless the store's `on_recipe` has set it.
+    const struct CheckPlan *checks;
     const char *unsound_input; // why its results need not be numbers, or NULL
 
     Invocation call;
@@ -129,15 +130,27 @@ bool recipe_takes_handle(const Recipe *recipe);
 // 0 for a forward call, 1 for the backward call that follows it, and so on.
 size_t recipe_stage(const Recipe *recipe);
 
+// Adds to the recipe of a computing call, in the arena of the recipes.
+typedef void RecipeHook(Recipe *recipe, const Computation *computation, Arena *arena);
+
 // What the builders of recipes work with. The recipes last until recipe_store_free.
 typedef struct {
+    RecipeHook *on_recipe; // or NULL; it also gets forward calls and translations
     Arena lasting, scratch;
     VECTOR(Recipe *) all;
     const Call *last_graph; // the last Finalize of an operation graph on the call's thread, or NULL
 } RecipeStore;
 
 Recipe *recipe_new(RecipeStore *store, const ApiFunction *function);
+// Gives a finished recipe to the store's hook.
+void recipe_announce(RecipeStore *store, Recipe *recipe, const Computation *computation);
 void recipe_store_free(RecipeStore *store);
 
+// Whether the buffer has a shape, and every byte of it belongs to exactly one element.
+bool buffer_is_dense(const Buffer *buffer);
+// Whether the buffer has a shape whose strides may leave gaps between its elements.
+static inline bool buffer_has_gaps(const Buffer *buffer) {
+    return buffer->shape.type != NULL && !buffer_is_dense(buffer);
+}
 // Sets the buffer's `is_null` and `address`. False if the argument is no pointer.
 bool buffer_set_address(Buffer *buffer, const Argument *pointer);

@@ -15,11 +15,14 @@ typedef enum {
     ATTEMPT_NOT_MADE,
 } AttemptKind;
 
+enum { DATA_NAME_SIZE = 32 };
+
 typedef struct {
     AttemptKind kind;
     char status[STATUS_NAME_SIZE];
     char reason[512]; // cuDNN's own, for a status
     char detail[1024];
+    char data[DATA_NAME_SIZE]; // the stress data set that it failed on; else empty
     int cause; // the CUDA error of a fault, the wait status of a crash, or the check that fired
                // first
     // The call was given less workspace than this library needs, which may alone explain a status.

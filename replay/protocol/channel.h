@@ -4,19 +4,22 @@
 
 #include <stdatomic.h>
 
+#include "replay/protocol/check_record.h"
 #include "replay/protocol/measurement.h"
 
 typedef enum {
-    MESSAGE_READY,       // a Machine
-    MESSAGE_UNAVAILABLE, // text: why nothing can be replayed here
-    MESSAGE_BROKEN,      // text: why the replay cannot go on
-    MESSAGE_ATTEMPT,     // an Attempt
-    MESSAGE_ADAPTED,     // text
-    MESSAGE_ASSUMED,     // text
-    MESSAGE_KERNEL,      // a line of the kernel list
-    MESSAGE_BATCH_FAULT, // an Attempt that may belong to any step of a batch
-    MESSAGE_TIMING,      // a Measurement
-    MESSAGE_TRIAL,       // a Measurement
+    MESSAGE_READY,        // a Machine
+    MESSAGE_UNAVAILABLE,  // text: why nothing can be replayed here
+    MESSAGE_BROKEN,       // text: why the replay cannot go on
+    MESSAGE_ATTEMPT,      // an Attempt
+    MESSAGE_ADAPTED,      // text
+    MESSAGE_ASSUMED,      // text
+    MESSAGE_NOT_COMPARED, // text
+    MESSAGE_CHECKED,      // a CheckRecord
+    MESSAGE_KERNEL,       // a line of the kernel list
+    MESSAGE_BATCH_FAULT,  // an Attempt that may belong to any step of a batch
+    MESSAGE_TIMING,       // a Measurement
+    MESSAGE_TRIAL,        // a Measurement
     MESSAGE_DONE,
 } MessageKind;
 
@@ -37,6 +40,7 @@ typedef struct {
     _Atomic uint64_t verified, checked, compared;
     _Atomic uint64_t trial_number; // of the sweep's choice being tried, from 1; else 0
     Measurement trial;             // that choice
+    char data[DATA_NAME_SIZE]; // the stress data set that the step is being made with; else empty
     uint64_t own_log_read;
 } Progress;
 

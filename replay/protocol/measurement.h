@@ -11,7 +11,7 @@ typedef struct {
     char detail[320];
     uint64_t workspace;
     double seconds, spread;
-    double error; // against the reference; negative without one
+    double error, ratio; // see CheckResult; they are negative without a reference
     bool repeated, varies;
 } Measurement;
 

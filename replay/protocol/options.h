@@ -5,6 +5,7 @@
 #include <stdint.h>
 
 #include "kernels/generator.h"
+#include "replay/data/data_sets.h"
 
 typedef struct {
     const char *cudnn; // a library, its folder or a Python environment; NULL to search
@@ -16,8 +17,15 @@ typedef struct {
     int relog; // a file that gets cuDNN's own log of the replay, or -1
 
     Values values;
+    DataSet data;    // --fill; a call that the set does not suit gets `values`
     uint64_t repeat; // how often each computing call is made
     bool check, bench, sweep;
+    bool stress; // it implies `check`
     bool limits_memory;
     uint64_t free_memory, limit_from; // bytes; the offset of the first step under the limit
 } ReplayOptions;
+
+// Whether the values matter, so that a backward call needs the results of a real forward call.
+static inline bool options_need_real_data(const ReplayOptions *options) {
+    return options->check || options->sweep || options->data != DATA_MILD;
+}

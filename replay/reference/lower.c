@@ -26,7 +26,7 @@ static const struct {
     {"softmax_backward", lower_softmax_backward},
 };
 
-void lower_call(Builder *builder) {
+void lower_into_builder(Builder *builder) {
     const ApiFunction *function = builder->recipe->function;
     if (builder->recipe->skip_reason != NULL || function == NULL) {
         builder_fail(builder, "it cannot be replayed");
@@ -49,6 +49,6 @@ void lower_call(Builder *builder) {
 const Reference *reference_of_call(const Computation *computation, const Recipe *recipe,
                                    Arena *arena, Error *error) {
     Builder builder = {.recipe = recipe, .values = &computation->values};
-    lower_call(&builder);
+    lower_into_builder(&builder);
     return builder_finish(&builder, arena, error);
 }

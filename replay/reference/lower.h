@@ -16,4 +16,4 @@ const Reference *reference_of_call(const Computation *computation, const Recipe 
 // Adds the call's steps and outputs to a builder, for a caller that goes on to build another
 // program from them. Such a caller empties builder->outputs, finds values with graph_value_of in
 // graph.h, and adds outputs of its own. builder_finish drops the steps that those do not need.
-void lower_call(Builder *builder);
+void lower_into_builder(Builder *builder);

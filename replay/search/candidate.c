@@ -106,7 +106,7 @@ TryOutcome candidate_try(Reduction *reduction, Candidate *candidate) {
     ReplayOptions options = reduction->whole->options;
     options.relog = candidate->relog != NULL ? fileno(candidate->relog) : -1;
     Job job = {0};
-    Plan plan = {.job = &job};
+    Plan plan = {.job = &job, .recipes.on_recipe = reduction->whole->plan->recipes.on_recipe};
     Results results = {.plan = &plan};
     Selection *everything = selection_new();
     TryOutcome outcome = TRY_IMPOSSIBLE;

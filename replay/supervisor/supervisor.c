@@ -44,7 +44,11 @@ static void settle_next(Supervisor *supervisor, const Attempt *attempt) {
     }
     const Step *step = &supervisor->cursor.step;
     Attempt intermittent;
+    Attempt on_data;
     if (attempt->context_lost) {
+        on_data = *attempt;
+        memcpy(on_data.data, supervisor->channel.progress->data, sizeof on_data.data);
+        attempt = &on_data;
         supervisor->has_batch_fault = false;
         supervisor->workers_lost[step->recipe->index]++;
     } else if (supervisor->has_batch_fault &&
@@ -84,6 +88,16 @@ static void add_measurement(Supervisor *supervisor, MeasuredList *list, uint64_t
     memcpy(&measurement, bytes, sizeof measurement);
     if (plan_next(supervisor->results->plan, &cursor)) {
         results_measure(supervisor->results, list, &cursor.step, &measurement);
+    }
+    VECTOR_FREE(&cursor.addresses);
+}
+
+static void add_check(Supervisor *supervisor, uint64_t offset, const void *bytes) {
+    PlanCursor cursor = {.next = offset};
+    CheckRecord record;
+    memcpy(&record, bytes, sizeof record);
+    if (plan_next(supervisor->results->plan, &cursor)) {
+        results_add_check(supervisor->results, &cursor.step, &record);
     }
     VECTOR_FREE(&cursor.addresses);
 }
@@ -147,6 +161,12 @@ static void receive(Supervisor *supervisor, const MessageHeader *header, const c
         break;
     case MESSAGE_ASSUMED:
         add_remark(supervisor, &results->assumed, header->step, payload);
+        break;
+    case MESSAGE_NOT_COMPARED:
+        add_remark(supervisor, &results->not_compared, header->step, payload);
+        break;
+    case MESSAGE_CHECKED:
+        add_check(supervisor, header->step, payload);
         break;
     case MESSAGE_KERNEL:
         fprintf(supervisor->kernels, "%s\n", payload);
@@ -256,6 +276,7 @@ static void run_child(Supervisor *supervisor, WorkerMain *worker) {
     channel->trials_done = channel->progress->trial_number;
     channel->start = channel->trials_done != 0 ? channel->progress->step : supervisor->cursor.next;
     channel->progress->trial_number = 0;
+    channel->progress->data[0] = '\0';
     channel->progress->step = channel->progress->confirmed = channel->start;
     channel->progress->others_pending = channel->progress->preparing = false;
     supervisor->ready = supervisor->gave_reason = false;

@@ -150,6 +150,12 @@ Outcome judge(const Plan *plan, const Step *step, const Attempt *attempt, const 
         text_add(message, attempt->detail);
         return OUTCOME_SKIPPED;
     }
+    // The sender need not have had such data, so this is never the logged failure.
+    if (attempt->data[0] != '\0') {
+        text_printf(message, "on the data \"%s\" ", attempt->data);
+        describe_attempt(message, attempt);
+        return OUTCOME_FAILED;
+    }
     if (step_failed_in_log(plan, step)) {
         return judge_logged_failure(step, attempt, machine, message);
     }

@@ -99,6 +99,28 @@ void results_measure(Results *results, MeasuredList *list, const Step *step,
     }
 }
 
+static const char *keep_text(Results *results, const char *text) {
+    return text[0] != '\0' ? arena_copy(&results->arena, slice_of(text)) : NULL;
+}
+
+void results_add_check(Results *results, const Step *step, const CheckRecord *record) {
+    element_counts_add(&results->elements, &record->counts);
+    results->stressed += record->data[0] != '\0';
+    uint64_t key = hash_slice((uintptr_t)step->recipe->operation, slice_of(record->data));
+    CheckedOperation *kept = map_get(&results->check_by_key, key);
+    if (kept == NULL) {
+        kept = ARENA_NEW(&results->arena, CheckedOperation, 1);
+        kept->data = keep_text(results, record->data);
+        map_put(&results->check_by_key, key, kept);
+        VECTOR_PUSH(&results->checks, kept);
+    } else if (kept->fault != NULL || (record->fault[0] == '\0' && record->ratio <= kept->ratio)) {
+        return;
+    }
+    *kept = (CheckedOperation){
+        step->place,    step->recipe->operation, kept->data,     keep_text(results, record->fault),
+        record->counts, record->ratio,           record->seconds};
+}
+
 bool results_next_sweep(const Results *results, Sweep *sweep) {
     const MeasuredList *all = &results->trials;
     size_t start = sweep->trials != NULL ? (size_t)(sweep->trials - all->items) + sweep->count : 0;
@@ -186,5 +208,8 @@ void results_free(Results *results) {
     remarks_free(&results->adapted);
     remarks_free(&results->skipped);
     remarks_free(&results->assumed);
+    remarks_free(&results->not_compared);
+    VECTOR_FREE(&results->checks);
+    map_free(&results->check_by_key);
     arena_free(&results->arena);
 }

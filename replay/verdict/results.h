@@ -2,6 +2,7 @@
 #pragma once
 
 #include "analysis/summary/tally.h"
+#include "replay/protocol/check_record.h"
 #include "replay/protocol/measurement.h"
 #include "replay/protocol/options.h"
 #include "replay/verdict/judge.h"
@@ -48,6 +49,16 @@ typedef struct {
 
 typedef VECTOR(Measured) MeasuredList;
 
+// The checks of one operation on one data set. If several calls were checked, this is the worst.
+typedef struct {
+    CallPlace place;
+    const Operation *operation;
+    const char *data;  // the name of a stress data set, or NULL
+    const char *fault; // NULL if it passed
+    ElementCounts counts;
+    double ratio, seconds;
+} CheckedOperation;
+
 // The trials of one call.
 typedef struct {
     const Measured *trials;
@@ -72,7 +83,7 @@ typedef struct {
     Machine machine;
     Tally functions; // reissued, or planned
     VECTOR(Result) results;
-    Remarks adapted, skipped, assumed;
+    Remarks adapted, skipped, assumed, not_compared;
     uint64_t outcomes[OUTCOME_SKIPPED + 1];
     uint64_t verified, checked, compared;
     uint64_t folded;         // probes of kinds that are never reissued
@@ -82,6 +93,10 @@ typedef struct {
     double seconds;        // of reissuing, without start-up
     ReplayOptions options; // zeroed if nothing ran
     MeasuredList timings, trials;
+    VECTOR(CheckedOperation *) checks;
+    Map check_by_key;
+    ElementCounts elements; // of all checks
+    uint64_t stressed;      // checks on stress data
     Threshold threshold;
     Arena arena;
 } Results;
@@ -92,6 +107,8 @@ void results_remark(Results *results, Remarks *remarks, const Step *step, const 
 
 void results_measure(Results *results, MeasuredList *list, const Step *step,
                      const Measurement *measurement);
+
+void results_add_check(Results *results, const Step *step, const CheckRecord *record);
 
 // Start with a zeroed sweep. False after the last.
 bool results_next_sweep(const Results *results, Sweep *sweep);
@@ -106,7 +123,7 @@ static inline double measured_total_seconds(const Measured *timing) {
 // 0 for a call that is no convolution or matmul.
 static inline double measured_teraflops(const Measured *timing) {
     return timing->measurement.seconds > 0
-               ? timing->recipe->product.operations / timing->measurement.seconds / 1e12
+               ? timing->recipe->floating_operations / timing->measurement.seconds / 1e12
                : 0;
 }
 

@@ -1,7 +1,9 @@
 #include "replay/worker/examination.h"
 
 #include <cuda_runtime_api.h>
+#include <stdio.h>
 
+#include "base/clock.h"
 #include "replay/checks/timing.h"
 
 static bool cannot_check(Submission *submission, int error) {
@@ -12,33 +14,121 @@ static bool cannot_check(Submission *submission, int error) {
                        cudaGetErrorString((cudaError_t)error));
 }
 
-bool examination_snapshot(Submission *submission) {
-    int error = check_begin(&submission->executor->checker, submission->buffers);
+static bool finish_filling(Submission *submission) {
+    pressure_lift(&submission->executor->memory.pressure);
+    return device_memory_finish_filling(&submission->executor->memory, submission->attempt);
+}
+
+bool examination_poison_gaps(Submission *submission) {
+    if (!finish_filling(submission)) {
+        return false;
+    }
+    int error = checker_poison_gaps(&submission->executor->checker, submission->buffers);
     return error == 0 || cannot_check(submission, error);
 }
 
-bool examination_check(Submission *submission, Launch launch, bool may_vary) {
+bool examination_store_forward(Submission *submission, const RefProgram *program) {
+    Executor *executor = submission->executor;
+    double start = clock_seconds();
+    if (!finish_filling(submission)) {
+        return false;
+    }
+    int error = checker_store(&executor->checker, submission->buffers, program);
+    submission->reference_seconds += clock_seconds() - start;
+    return error == 0 || cannot_check(submission, error);
+}
+
+bool examination_snapshot(Submission *submission) {
+    int error = checker_snapshot(&submission->executor->checker, submission->buffers);
+    return error == 0 || cannot_check(submission, error);
+}
+
+static void remark_on_share(Batch *batch, const ElementCounts *counts) {
+    if (elements_left_out(counts) > 0) {
+        batch_remark(batch, MESSAGE_NOT_COMPARED,
+                     "the whole reference would take too long, so only tiles with %.2g%% of the "
+                     "output elements were compared",
+                     100 * (double)counts->compared / (double)counts->elements);
+    }
+    if (counts->unbounded > 0) {
+        batch_remark(batch, MESSAGE_NOT_COMPARED,
+                     "on this data the reference has no error bound for some output elements, "
+                     "because a type may overflow on the way to them");
+    }
+    if (counts->vague > counts->compared / 2) {
+        batch_remark(batch, MESSAGE_NOT_COMPARED,
+                     "most of its output elements may be off by as much as their value, so the "
+                     "comparison finds only large errors");
+    }
+}
+
+static void remark_on_check(const Submission *submission, const CheckResult *result) {
+    Batch *batch = &submission->executor->batch;
+    const CheckPlan *checks = submission->recipe->checks;
+    batch->channel->progress->checked++;
+    batch->channel->progress->compared += result->counts.compared > 0;
+    if (result->unjudged != NULL) {
+        batch_remark(batch, MESSAGE_ASSUMED, "%s, so it was checked for stray writes only",
+                     result->unjudged);
+    }
+    if (result->unjudged != NULL || checks == NULL) {
+        return;
+    }
+    if (checks->no_forward != NULL) {
+        batch_remark(batch, MESSAGE_ASSUMED,
+                     "it got random numbers for the results of its forward call, because %s",
+                     checks->no_forward);
+    }
+    if (checks->reference == NULL) {
+        batch_remark(batch, MESSAGE_NOT_COMPARED, "%s", checks->no_reference);
+        return;
+    }
+    for (size_t i = 0; i < checks->reference->unchecked_count; i++) {
+        batch_remark(batch, MESSAGE_NOT_COMPARED, "%s", checks->reference->unchecked[i]);
+    }
+    remark_on_share(batch, &result->counts);
+}
+
+static void report_check(const Submission *submission, const CheckResult *result) {
+    if (submission->trial != NULL) {
+        Measurement *measurement = &submission->trial->measurement;
+        measurement->error = result->counts.compared > 0 ? result->relative_error : -1;
+        measurement->ratio = result->counts.compared > 0 ? result->ratio : -1;
+        measurement->varies = result->varies;
+        measurement->repeated = result->repeated;
+        return;
+    }
+    if (result->error != 0) {
+        return;
+    }
+    const Channel *channel = submission->executor->batch.channel;
+    CheckRecord record = {
+        .counts = result->counts, .ratio = result->ratio, .seconds = submission->reference_seconds};
+    memcpy(record.data, channel->progress->data, sizeof record.data);
+    snprintf(record.fault, sizeof record.fault, "%s", text_string(&result->faults));
+    channel_send(channel, MESSAGE_CHECKED, &record, sizeof record);
+    if (submission_is_logged(submission)) {
+        remark_on_check(submission, result);
+    }
+}
+
+bool examination_check(Submission *submission, Launch launch, const Action *action) {
     Executor *executor = submission->executor;
     batch_wait(&executor->batch);
     pressure_lift(&executor->memory.pressure);
-    // The log does not say whether an engine that the heuristics chose is deterministic.
+    // The log says nothing about an engine that the heuristics or a sweep chose.
     bool other_engine =
-        submission->adapted && submission->recipe->function->reissue == REISSUE_GRAPH;
-    CheckResult result =
-        check_end(&executor->checker, submission->buffers, launch, may_vary || other_engine);
-    if (submission->trial != NULL) {
-        Measurement *measurement = &submission->trial->measurement;
-        measurement->error = result.compared ? result.accuracy.error : -1;
-        measurement->varies = result.varies;
-        measurement->repeated = result.repeated;
-    } else if (result.error == 0) {
-        if (result.unjudged != NULL) {
-            batch_remark(&executor->batch, MESSAGE_ASSUMED,
-                         "%s, so it was checked for stray writes only", result.unjudged);
-        }
-        executor->batch.channel->progress->checked++;
-        executor->batch.channel->progress->compared += result.compared;
-    }
+        submission->trial != NULL ||
+        (submission->adapted && submission->recipe->function->reissue == REISSUE_GRAPH);
+    RefProgram program = action->program != NULL ? *action->program : (RefProgram){0};
+    program.may_transform |= other_engine;
+    const CheckRules rules = {action->program != NULL ? &program : NULL, action->is_hard_data,
+                              action->may_vary || other_engine};
+    double start = clock_seconds();
+    CheckResult result = check_call(&executor->checker, submission->buffers, launch, &rules);
+    submission->reference_seconds += clock_seconds() - start;
+    report_check(submission, &result);
+    submission->reference_seconds = 0;
     submission->attempt->cause = (int)result.first_fault;
     bool passed = result.error != 0
                       ? cannot_check(submission, result.error)

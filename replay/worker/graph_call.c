@@ -134,10 +134,21 @@ static int call_with_plan(const Submission *submission, const char *name) {
                      submission->handle, plan, submission->argument, submission->cuda_graph);
 }
 
+static void release_cuda_graph(Submission *submission) {
+    if (submission->cuda_executable != NULL) {
+        cudaGraphExecDestroy(submission->cuda_executable);
+    }
+    if (submission->cuda_graph != NULL) {
+        cudaGraphDestroy(submission->cuda_graph);
+    }
+    submission->cuda_executable = submission->cuda_graph = NULL;
+}
+
 // A call that updates a CUDA graph needs one that has been populated.
 static bool make_cuda_graph(Submission *submission) {
     static const char populate[] = "cudnnBackendPopulateCudaGraph";
     cudaGraph_t graph = NULL;
+    release_cuda_graph(submission);
     cudaError_t error = cudaGraphCreate(&graph, 0);
     if (error != cudaSuccess) {
         return attempt_end(submission->attempt, ATTEMPT_NOT_MADE,
@@ -149,14 +160,16 @@ static bool make_cuda_graph(Submission *submission) {
                          populate, "the graph to update", submission->attempt);
 }
 
+// Only an empty CUDA graph can be populated, so each round gets a new one.
 static bool bind(Submission *submission) {
-    submission->descriptors.library = &submission->executor->library;
-    submission->argument =
-        backend_variant_pack(&submission->descriptors, submission->recipe,
-                             submission->buffers->pointers.items, submission->attempt);
-    return submission->argument != NULL &&
-           ((submission->recipe->function->flags & FUNCTION_USES_CUDA_GRAPH) == 0 ||
-            make_cuda_graph(submission));
+    if (submission->argument == NULL) {
+        submission->descriptors.library = &submission->executor->library;
+        submission->argument =
+            backend_variant_pack(&submission->descriptors, submission->recipe,
+                                 submission->buffers->pointers.items, submission->attempt);
+    }
+    submission->is_bound = (submission->recipe->function->flags & FUNCTION_USES_CUDA_GRAPH) == 0;
+    return submission->argument != NULL && (submission->is_bound || make_cuda_graph(submission));
 }
 
 static int run(void *context) {
@@ -164,14 +177,19 @@ static int run(void *context) {
     return call_with_plan(submission, submission->recipe->function->name);
 }
 
+int graph_call_launch_again(void *context) {
+    const Submission *submission = context;
+    return (int)cudaGraphLaunch(submission->cuda_executable, submission->buffers->stream);
+}
+
 // The program's own launch of the CUDA graph is not in the log, but it is what the call is for.
 bool graph_call_launch(Submission *submission) {
     cudaGraphExec_t executable = NULL;
     cudaError_t error = cudaGraphInstantiate(&executable, submission->cuda_graph, 0);
     if (error == cudaSuccess) {
-        error = cudaGraphLaunch(executable, submission->buffers->stream);
+        submission->cuda_executable = executable;
+        error = (cudaError_t)graph_call_launch_again(submission);
         batch_wait(&submission->executor->batch);
-        cudaGraphExecDestroy(executable);
     }
     return error == cudaSuccess ||
            attempt_end(submission->attempt, ATTEMPT_FAULT, "its CUDA graph cannot be launched: %s",
@@ -179,9 +197,7 @@ bool graph_call_launch(Submission *submission) {
 }
 
 static void finish(Submission *submission) {
-    if (submission->cuda_graph != NULL) {
-        cudaGraphDestroy(submission->cuda_graph);
-    }
+    release_cuda_graph(submission);
     backend_free(&submission->descriptors);
     if (submission->trial != NULL && submission->prepared != NULL) {
         batch_wait(&submission->executor->batch);

@@ -101,9 +101,8 @@ static bool bind(Interpreter *interpreter) {
     if (!device_memory_finish_filling(&submission->executor->memory, submission->attempt)) {
         return false;
     }
-    submission->is_bound = submission->is_bound || interpreter->kind->bind == NULL ||
-                           interpreter->kind->bind(submission);
-    return submission->is_bound;
+    return submission->is_bound || interpreter->kind->bind == NULL ||
+           interpreter->kind->bind(submission);
 }
 
 // Every round has to find the same state, so only the last one leaves any.
@@ -136,7 +135,10 @@ static bool carry_out(Interpreter *interpreter, const Action *action) {
     DeviceMemory *memory = &executor->memory;
     const PlacedBuffers *buffers = submission->buffers;
     const int *slots = submission->call->state.slots;
-    const Launch launch = {interpreter->kind->run, submission};
+    // The checks and the timing make the call again. With a CUDA graph, its launch does the work.
+    const Launch launch = {submission->cuda_executable != NULL ? graph_call_launch_again
+                                                               : interpreter->kind->run,
+                           submission};
     switch (action->kind) {
     case ACTION_PREPARE:
         return interpreter->kind->prepare == NULL ||
@@ -163,6 +165,10 @@ static bool carry_out(Interpreter *interpreter, const Action *action) {
             device_memory_restore_state(memory, buffers, action->buffer, slots[action->state]);
         }
         break;
+    case ACTION_POISON_GAPS:
+        return examination_poison_gaps(submission);
+    case ACTION_STORE_FORWARD:
+        return examination_store_forward(submission, action->program);
     case ACTION_BIND:
         return bind(interpreter);
     case ACTION_SNAPSHOT:
@@ -173,7 +179,7 @@ static bool carry_out(Interpreter *interpreter, const Action *action) {
         break;
     case ACTION_CALL:
         submission_begin_call(submission);
-        interpreter->status = launch.run(submission);
+        interpreter->status = interpreter->kind->run(submission);
         break;
     case ACTION_LAUNCH_GRAPH:
         return interpreter->status != 0 || graph_call_launch(submission);
@@ -186,7 +192,7 @@ static bool carry_out(Interpreter *interpreter, const Action *action) {
         }
         break;
     case ACTION_CHECK:
-        return examination_check(submission, launch, action->may_vary);
+        return examination_check(submission, launch, action);
     case ACTION_REPEAT:
         repeat(interpreter);
         break;

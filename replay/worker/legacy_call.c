@@ -173,6 +173,7 @@ static uint64_t needed_bytes(Submission *submission, size_t buffer) {
 
 static bool bind(Submission *submission) {
     Executor *executor = submission->executor;
+    submission->is_bound = true;
     if (submission->recipe->function->class == CALL_SEARCH) {
         batch_wait(&executor->batch);
         batch_will_launch(&executor->batch, submission->buffers->stream, 0);

@@ -1,5 +1,7 @@
 #include "replay/worker/step.h"
 
+#include <stdio.h>
+
 #include "replay/worker/interpreter.h"
 
 static void make_call(Executor *executor, const PlanCursor *cursor, const ScheduledCall *call,
@@ -18,6 +20,10 @@ static void make_forward_call(Executor *executor, const PlanCursor *cursor,
         attempt_end(&attempt, ATTEMPT_NOT_MADE, "%s", recipe->skip_reason);
     } else {
         make_call(executor, cursor, call, &attempt);
+    }
+    // With checks, a backward call always has a forward call of its own.
+    if (attempt.kind == ATTEMPT_SUCCEEDED && call->passes_output) {
+        return;
     }
     if (attempt.kind == ATTEMPT_SUCCEEDED) {
         recipe = recipe_for_library(executor, recipe, &attempt);
@@ -61,6 +67,55 @@ static void carry_out(Executor *executor, const PlanCursor *cursor, const StepAc
     }
 }
 
+// A status or a refusal does not depend on the data, unless the same call has passed on other data.
+static void carry_out_all(Executor *executor, const PlanCursor *cursor, Attempt *attempt) {
+    const Scheduler *scheduler = &executor->scheduler;
+    char *data = executor->batch.channel->progress->data;
+    if (scheduler->data != DATA_MILD) {
+        snprintf(data, DATA_NAME_SIZE, "%s", data_set_name(scheduler->data));
+    }
+    for (size_t i = 0; i < scheduler->actions.count; i++) {
+        carry_out(executor, cursor, &scheduler->actions.items[i], attempt);
+    }
+    if (scheduler->data == DATA_MILD) {
+        return;
+    }
+    if (attempt->kind == ATTEMPT_SUCCEEDED) {
+        batch_wait(&executor->batch);
+    } else if (attempt->kind == ATTEMPT_UNSOUND || executor->options->stress) {
+        memcpy(attempt->data, data, DATA_NAME_SIZE);
+    }
+    data[0] = '\0';
+}
+
+// The attempt is that of the first data set that fails, and it names the others.
+static void stress(Executor *executor, const PlanCursor *cursor, Attempt *attempt) {
+    Text others = {0};
+    for (DataSet data = DATA_MILD + 1; data < DATA_SETS; data++) {
+        if (!data_suits_call(cursor->step.recipe, data)) {
+            continue;
+        }
+        Attempt next = {0};
+        schedule_stress(&executor->scheduler, cursor, data);
+        carry_out_all(executor, cursor, &next);
+        if (attempt->kind == ATTEMPT_SUCCEEDED) {
+            *attempt = next;
+        } else if (next.kind == ATTEMPT_UNSOUND) {
+            text_separate(&others, ", ");
+            text_add(&others, next.data);
+        }
+        // Any other failure may have broken the CUDA context.
+        if (next.kind != ATTEMPT_SUCCEEDED && next.kind != ATTEMPT_UNSOUND) {
+            break;
+        }
+    }
+    if (others.size > 0) {
+        attempt_end(attempt, attempt->kind, "%.800s. It also fails on: %s", attempt->detail,
+                    text_string(&others));
+    }
+    text_free(&others);
+}
+
 void step_make(Executor *executor, const PlanCursor *cursor, Attempt *attempt) {
     const Recipe *recipe = cursor->step.recipe;
     if (executor->batch.channel->workers_lost[recipe->index] >= MOST_WORKERS_LOST) {
@@ -73,7 +128,8 @@ void step_make(Executor *executor, const PlanCursor *cursor, Attempt *attempt) {
         return;
     }
     schedule_step(&executor->scheduler, cursor);
-    for (size_t i = 0; i < executor->scheduler.actions.count; i++) {
-        carry_out(executor, cursor, &executor->scheduler.actions.items[i], attempt);
+    carry_out_all(executor, cursor, attempt);
+    if (executor->options->stress && attempt->kind == ATTEMPT_SUCCEEDED) {
+        stress(executor, cursor, attempt);
     }
 }

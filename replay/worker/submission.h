@@ -24,12 +24,13 @@ typedef struct {
     void *handle; // NULL if it takes none, or was given none
     bool adapted;
     bool is_bound;
+    double reference_seconds; // that the forward program and the checks of this round have taken
 
     // These are for the functions of its CallKind.
     void *prepared;
     Backend descriptors; // that last only as long as the call
     void *argument;      // a stream, a variant pack, or the descriptor to finalize
-    void *cuda_graph;
+    void *cuda_graph, *cuda_executable;
 } Submission;
 
 // What differs between the legacy API, the graph API and the calls that manage handles. A function
@@ -38,6 +39,7 @@ typedef struct {
     bool (*prepare)(Submission *submission, bool may_change_engine);
     // The size that this cuDNN asks for, or 0 if it does not say.
     uint64_t (*needed_bytes)(Submission *submission, size_t buffer);
+    // Comes in every round, unless it has set `is_bound`.
     bool (*bind)(Submission *submission);
     // Takes the Submission, and returns cuDNN's status. It may be called many times.
     int (*run)(void *submission);

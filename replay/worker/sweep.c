@@ -44,7 +44,7 @@ static void run_trial(Executor *executor, const PlanCursor *cursor, const Recipe
     if (cursor->offset == channel->start && trial->number <= channel->trials_done) {
         return;
     }
-    measurement->error = -1;
+    measurement->error = measurement->ratio = -1;
     progress->trial = *measurement;
     progress->trial_number = trial->number;
     Attempt attempt = {0};

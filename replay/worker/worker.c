@@ -100,8 +100,8 @@ void worker_main(Plan *plan, const ReplayOptions *options, const Channel *channe
         .options = options,
         .library.log = {channel->own_log, options->relog, &channel->progress->own_log_read},
         .batch = {channel, .waits_for_every_step = options->list_kernels || options->verify ||
-                                                   options->check || options->bench ||
-                                                   options->sweep || options->repeat > 1 ||
+                                                   options_need_real_data(options) ||
+                                                   options->bench || options->repeat > 1 ||
                                                    options->limits_memory},
         .scheduler.options = options,
         .memory = {options->check || options->sweep, .filler.values = &options->values},

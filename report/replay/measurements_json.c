@@ -1,3 +1,5 @@
+#include <math.h>
+
 #include "report/replay/measurements_report.h"
 
 static void add_real(cJSON *object, const char *key, double value, bool known) {
@@ -32,6 +34,7 @@ static void add_trial(cJSON *list, const Measurement *trial) {
     add_real(object, "workspace", (double)trial->workspace, works);
     add_real(object, "seconds", trial->seconds, works);
     add_real(object, "error", trial->error, trial->error >= 0);
+    add_real(object, "ratio", trial->ratio, trial->ratio >= 0);
     cJSON_AddItemToObject(object, "same_bits",
                           trial->repeated ? cJSON_CreateBool(!trial->varies) : cJSON_CreateNull());
 }
@@ -52,11 +55,40 @@ static void add_sweeps(cJSON *document, const Results *results) {
     }
 }
 
+static void add_element_counts(cJSON *parent, const ElementCounts *counts) {
+    cJSON *object = json_add_object(parent, "elements");
+    json_add_count(object, "total", counts->elements);
+    json_add_count(object, "compared", counts->compared);
+    json_add_count(object, "vague", counts->vague);
+    json_add_count(object, "undefined", counts->undefined);
+    json_add_count(object, "unbounded", counts->unbounded);
+    json_add_count(object, "left_out", elements_left_out(counts));
+}
+
+static void add_checks(cJSON *document, const Results *results) {
+    json_add_count(document, "checked", results->checked);
+    json_add_count(document, "compared", results->compared);
+    json_add_count(document, "stressed", results->stressed);
+    add_element_counts(document, &results->elements);
+    cJSON *list = json_add_array(document, "checks");
+    for (size_t i = 0; i < results->checks.count; i++) {
+        const CheckedOperation *check = results->checks.items[i];
+        cJSON *object = json_add_object(list, NULL);
+        json_add_place(object, &check->place);
+        json_add_text(object, "kind", check->operation->problem.kind);
+        json_add_text(object, "data", check->data);
+        json_add_text(object, "fault", check->fault);
+        add_element_counts(object, &check->counts);
+        add_real(object, "ratio", check->ratio,
+                 check->counts.compared > 0 && isfinite(check->ratio));
+        add_real(object, "seconds", check->seconds, true);
+    }
+}
+
 void measurements_add_json(cJSON *document, const Results *results) {
     const ReplayOptions *options = &results->options;
     if (options->check) {
-        json_add_count(document, "checked", results->checked);
-        json_add_count(document, "compared", results->compared);
+        add_checks(document, results);
     }
     if (options->limits_memory) {
         json_add_count(document, "free_memory", options->free_memory);

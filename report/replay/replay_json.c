@@ -11,6 +11,9 @@ static void add_results(cJSON *document, const Results *results) {
         json_add_text(object, "outcome", outcome_name(result->outcome));
         json_add_text(object, "status", result->status);
         json_add_text(object, "message", result->message);
+        if (result->attempt->data[0] != '\0') {
+            json_add_text(object, "data", result->attempt->data);
+        }
     }
     cJSON *counts = json_add_object(document, "outcomes");
     json_add_count(counts, "ok", results->outcomes[OUTCOME_OK] + results->outcomes[OUTCOME_PROBE]);
@@ -55,6 +58,9 @@ static void add_replay(cJSON *document, const Results *results) {
     add_remarks(document, "adapted", &results->adapted);
     add_remarks(document, "skipped", &results->skipped);
     add_remarks(document, "assumed", &results->assumed);
+    if (results->options.check) {
+        add_remarks(document, "not_compared", &results->not_compared);
+    }
     cJSON *list = json_add_array(document, "notes");
     Notes notes = replay_notes(results);
     for (size_t i = 0; i < notes.count; i++) {

@@ -102,9 +102,24 @@ static void note_selection(Notes *notes, const Results *results) {
     }
 }
 
+static void note_stress_data(Notes *notes, const Results *results) {
+    for (size_t i = 0; i < results->results.count; i++) {
+        const Result *result = &results->results.items[i];
+        if (result->attempt->data[0] != '\0') {
+            text_printf(new_note(notes),
+                        "A failure on stress data shows a bug that such data triggers. It does not "
+                        "show that the sender had such data. To see the first one again, use "
+                        "--check --fill %s --calls %" PRIu64 ".",
+                        result->attempt->data, result->place.number);
+            return;
+        }
+    }
+}
+
 Notes replay_notes(const Results *results) {
     Notes notes = {0};
     note_first_failure(&notes, results);
+    note_stress_data(&notes, results);
     note_memory(&notes, results);
     note_selection(&notes, results);
     if (results->functions.total == 0) {

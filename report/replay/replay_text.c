@@ -1,4 +1,5 @@
 #include <inttypes.h>
+#include <math.h>
 
 #include "model/calls/call_text.h"
 #include "report/replay/measurements_report.h"
@@ -78,6 +79,29 @@ static void write_remarks(Page *page, const char *label, const Remarks *remarks,
     page_more(page, remarks->total - shown);
 }
 
+// Only all of them counts as 100%.
+static double percent_compared(const ElementCounts *counts) {
+    return floor(1000 * (double)counts->compared / (double)(counts->elements - counts->undefined)) /
+           10;
+}
+
+static void write_check_counts(Page *page, const Results *results) {
+    Text text = {0};
+    text_printf(&text, "%s checked, %s of them also against the reference",
+                figure_count(results->checked).text, figure_count(results->compared).text);
+    if (results->options.stress) {
+        text_printf(&text, "; %s more on stress data", figure_count(results->stressed).text);
+    }
+    if (results->elements.compared > 0) {
+        text_printf(
+            &text,
+            "; %s output elements were compared, which is %g%% of those that have a reference",
+            figure_count(results->elements.compared).text, percent_compared(&results->elements));
+    }
+    page_line(page, TONE_PLAIN, "", "%s", text_string(&text));
+    text_free(&text);
+}
+
 static void write_counts(Page *page, const Results *results) {
     const Tally *functions = &results->functions;
     Text text = {0};
@@ -97,8 +121,7 @@ static void write_counts(Page *page, const Results *results) {
     page_line(page, TONE_PLAIN, results->dry_run ? "PLANNED" : "REISSUED", "%s",
               text_string(&text));
     if (results->options.check) {
-        page_line(page, TONE_PLAIN, "", "%s checked, %s of them also against the reference",
-                  figure_count(results->checked).text, figure_count(results->compared).text);
+        write_check_counts(page, results);
     }
     uint64_t folded = results->plan->folded + results->folded;
     if (folded > 0) {
@@ -158,6 +181,7 @@ void replay_write_text(FILE *out, const Results *results, bool all) {
     write_remarks(&page, "SKIPPED", &results->skipped, all);
     write_remarks(&page, "ADAPTED", &results->adapted, all);
     write_remarks(&page, "ASSUMED", &results->assumed, all);
+    write_remarks(&page, "UNCOMPARED", &results->not_compared, all);
     measurements_write_text(&page, results, all);
     write_counts(&page, results);
     if (results->dry_run) {

@@ -9,6 +9,7 @@
 
 #include "kernels/scan.h"
 #include "replay/checks/check.h"
+#include "replay/reference/steps.h"
 
 enum { SIDE = 5, BLOCK = 4096, A_AT = 256, B_AT = 1024, C_AT = 2048, WIDE_ROW = 8 };
 
@@ -53,14 +54,16 @@ static void expect(Plant plant, const char *fault) {
         assert_true(tensor_span(&buffers[i].shape, &buffers[i].bytes));
         placements[i].bytes = buffers[i].bytes;
     }
-    Recipe recipe = {.buffers = buffers,
-                     .buffer_count = 3,
-                     .product = {{PRODUCT_MATMUL, .alpha = 1},
-                                 .a = 0,
-                                 .b = 1,
-                                 .result = 2,
-                                 .rounding = 0x1p-11,
-                                 .sum_rounding = 0x1p-24}};
+    Recipe recipe = {.buffers = buffers, .buffer_count = 3};
+    Builder builder = {&recipe, .compute_type = REF_FLOAT};
+    RefId product =
+        build_matmul(&builder, build_input(&builder, builder_tensor(&builder, 0, &packed)),
+                     build_input(&builder, builder_tensor(&builder, 1, &packed)),
+                     product_types(REF_FLOAT, REF_FLOAT, REF_FLOAT));
+    build_output(&builder, builder_tensor(&builder, 2, &result), product);
+    Arena arena = {0};
+    const CheckRules rules = {&builder_finish(&builder, &arena, &(Error){""})->program,
+                              .may_vary = plant.may_vary};
     assert_int_equal(cudaMalloc((void **)&plant.block, BLOCK), 0);
     cudaMemset(plant.block, POISON, BLOCK);
     for (int64_t i = 0; i < (int64_t)SIDE * SIDE; i++) {
@@ -73,14 +76,15 @@ static void expect(Plant plant, const char *fault) {
                           .block = plant.block,
                           .bytes = BLOCK};
     Checker checker = {0};
-    assert_int_equal(check_begin(&checker, &call), 0);
+    assert_int_equal(checker_snapshot(&checker, &call), 0);
     multiply(&plant);
-    CheckResult outcome = check_end(&checker, &call, (Launch){multiply, &plant}, plant.may_vary);
+    CheckResult outcome = check_call(&checker, &call, (Launch){multiply, &plant}, &rules);
     assert_int_equal(outcome.error, 0);
     assert_string_equal(text_string(&outcome.faults), fault);
     text_free(&outcome.faults);
     cudaFree(plant.block);
-    cudaFree(checker.before);
+    checker_free(&checker);
+    arena_free(&arena);
 }
 
 static void sound_call_passes(void **state) {
@@ -108,20 +112,21 @@ static void unwritten_elements(void **state) {
     expect((Plant){WIDE_ROW, .left_out = 7}, "c has 1 element left unwritten, the first at [1,2]");
 }
 
+#define CUDNN_IS_WRONG ", where the reference is finite and fits the type (5), so cuDNN is wrong"
+
 static void nan_and_infinity(void **state) {
     (void)state;
     expect((Plant){SIDE, -1, C_AT + 28, .value = NAN},
-           "c has 1 element of NaN or Inf, the first at [1,2]");
+           "c has 1 element of NaN or Inf, the first at [1,2]" CUDNN_IS_WRONG);
     expect((Plant){WIDE_ROW, -1, C_AT + 32, .value = -INFINITY},
-           "c has 1 element of NaN or Inf, the first at [1,0]");
+           "c has 1 element of NaN or Inf, the first at [1,0]" CUDNN_IS_WRONG);
 }
 
 static void wrong_result(void **state) {
     (void)state;
-    expect((Plant){SIDE, -1, C_AT + 4, .value = 5.001F}, "");
     expect((Plant){SIDE, -1, C_AT + 4, .value = 4},
-           "1 of 25 sampled elements of c differ from the reference, the worst at [0,1] (4 for 5: "
-           "an error of 0.14, where 0.0078 is allowed)");
+           "c has 1 element beyond the tolerance, the worst at [0,1]: cuDNN gives 4 and the "
+           "reference 5, and rounding explains a difference of 0, so cuDNN is wrong");
 }
 
 static void other_bits_the_second_time(void **state) {

@@ -1,0 +1,23 @@
+#include "replay/actions/check_plan.h"
+
+#include "replay/reference/forward.h"
+#include "replay/reference/lower.h"
+
+static const char *kept_reason(const Error *error, Arena *arena) {
+    return error->message[0] != '\0' ? arena_copy(arena, slice_of(error->message)) : NULL;
+}
+
+static void add_check_plan(Recipe *recipe, const Computation *computation, Arena *arena) {
+    CheckPlan *plan = ARENA_NEW(arena, CheckPlan, 1);
+    Error no_reference = {""};
+    Error no_forward = {""};
+    plan->reference = reference_of_call(computation, recipe, arena, &no_reference);
+    plan->no_reference = kept_reason(&no_reference, arena);
+    plan->forward = forward_of_call(computation, recipe, arena, &no_forward);
+    plan->no_forward = kept_reason(&no_forward, arena);
+    recipe->checks = plan;
+}
+
+RecipeHook *check_plan_hook(const ReplayOptions *options) {
+    return options_need_real_data(options) ? add_check_plan : NULL;
+}

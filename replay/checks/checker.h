@@ -1,0 +1,30 @@
+// The device memory that the checks work in, and the reference programs that run in it.
+#pragma once
+
+#include "kernels/reference/comparison.h"
+#include "replay/device/placed_buffers.h"
+
+// Zeroed, it is empty.
+typedef struct {
+    char *before, *after; // two copies of a call's block
+    uint64_t capacity;
+    void *scratch; // for the reference
+    size_t scratch_bytes;
+} Checker;
+
+// Each of these waits for the GPU, and returns a cudaError_t.
+
+// Copies the block to `before`.
+int checker_snapshot(Checker *checker, const PlacedBuffers *buffers);
+// Compares the block with what the program computes from `before`. `results` has one item for each
+// output.
+int checker_compare(Checker *checker, const PlacedBuffers *buffers, const RefProgram *program,
+                    RefComparison *results);
+// These two overwrite `before`. The first writes the program's outputs into the block.
+int checker_store(Checker *checker, const PlacedBuffers *buffers, const RefProgram *program);
+// Poisons the bytes that lie between the elements of strided buffers, and belong to no buffer.
+int checker_poison_gaps(Checker *checker, const PlacedBuffers *buffers);
+// Copies a buffer's elements, but not the gaps between them, from `before` into the block.
+int checker_restore(const Checker *checker, const PlacedBuffers *buffers, size_t index);
+
+void checker_free(Checker *checker);

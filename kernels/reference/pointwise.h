@@ -185,7 +185,9 @@ REF_FUNCTION double ref_curve_error(RefFunction function, double x, double y, co
     case REF_RECIPROCAL:
         return 4 * epsilon * fabs(y);
     case REF_EXP:
-        return epsilon * (4 + 2 * fmin(fabs(x), 1000.0)) * y;
+        // An engine may fold a scale into the exponential, and flush that product to zero.
+        return epsilon * (4 + 2 * fmin(fabs(x), 1000.0)) * y +
+               (epsilon >= FLT_EPSILON ? fmin(y, 0x1p16 * FLT_MIN) : 0);
     case REF_LOG:
         return 4 * epsilon * (1 + fabs(y));
     case REF_SIN:

@@ -3,6 +3,9 @@
 #include "replay/plan/recipe_data.h"
 #include "replay/verdict/judge.h"
 
+// A comparison that would take longer covers only some tiles. --stress makes many for each call.
+enum { REFERENCE_SECONDS = 5, STRESS_REFERENCE_SECONDS = 1 };
+
 typedef struct {
     const ReplayOptions *options;
     const ScheduledCall *call;
@@ -84,12 +87,30 @@ static uint64_t seed_of(const Recipe *recipe, const Buffer *buffer) {
     return (uint32_t)hash_slice(0, slice_of(name));
 }
 
+// An input that the forward call also has gets the same data as there.
+static Fill fill_of(const Recipe *recipe, size_t index, DataSet data) {
+    const Buffer *buffer = &recipe->buffers[index];
+    Fill fill = recipe_fill(recipe, index, data);
+    for (const Recipe *earlier = recipe->forward;
+         data != DATA_MILD && earlier != NULL && earlier->skip_reason == NULL;
+         earlier = earlier->forward) {
+        for (size_t i = 0; i < earlier->buffer_count; i++) {
+            const Buffer *other = &earlier->buffers[i];
+            if (buffer->role == ROLE_INPUT && other->role == ROLE_INPUT && !other->is_null &&
+                other->bytes == buffer->bytes && strcmp(other->name, buffer->name) == 0) {
+                fill = recipe_fill(earlier, i, data);
+            }
+        }
+    }
+    return fill;
+}
+
 static void add_fills(const Lowering *lowering) {
     const Recipe *recipe = lowering->recipe;
     for (int round = 0; round < FILL_ROUNDS; round++) {
         for (size_t i = 0; i < recipe->buffer_count; i++) {
             const Buffer *buffer = &recipe->buffers[i];
-            const Fill fill = recipe_fill(recipe, i, lowering->call->data);
+            const Fill fill = fill_of(recipe, i, lowering->call->data);
             if (fill_round(&fill) != round || ((buffer->is_null || buffer->bytes == 0) &&
                                                when_growing(lowering, buffer) == WHEN_NEVER)) {
                 continue;
@@ -178,6 +199,7 @@ static void add_check(const Lowering *lowering) {
     Action *action = add(lowering, ACTION_CHECK);
     action->may_vary = may_vary(lowering);
     action->is_hard_data = lowering->call->data != DATA_MILD;
+    action->seconds = action->is_hard_data ? STRESS_REFERENCE_SECONDS : REFERENCE_SECONDS;
     if (checks != NULL) {
         action->program = checks->reference != NULL ? &checks->reference->program : NULL;
         action->is_hard_data |= checks->no_forward != NULL;

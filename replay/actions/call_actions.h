@@ -56,6 +56,7 @@ typedef struct {
     bool may_vary;      // for a check: two runs on the same data may give different bits
     bool is_hard_data;  // for a check: see judge_output in replay/verdict/output_faults.h
     const RefProgram *program;
+    double seconds; // for a check: the limit of RefRun
     uint64_t rounds;
     uint64_t seed;
     Generator generator;

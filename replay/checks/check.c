@@ -34,7 +34,6 @@ static void describe_stray_write(const PlacedBuffers *buffers, Hits hits, Text *
     }
     const Buffer *buffer = &buffers->recipe->buffers[nearest];
     uint64_t distance = distance_to(&placements[nearest], hits.first);
-    text_separate(faults, "; ");
     text_printf(faults, "it changed %s byte%s that it may not write, the first ",
                 figure_count(hits.count).text, plural(hits.count));
     if (distance > 0) {
@@ -116,8 +115,13 @@ CheckResult check_call(Checker *checker, const PlacedBuffers *buffers, Launch la
     if (check_went_well(&result,
                         compare_bytes(buffers->block, checker->before, buffers->bytes, &stray)) &&
         stray.count > 0) {
+        // A stray write comes first, because it may be the cause of the other faults.
+        Text others = result.faults;
+        result.faults = (Text){0};
         describe_stray_write(buffers, stray, &result.faults);
-        check_note_fault(&result, CHECK_STRAY_WRITE);
+        text_printf(&result.faults, "%s%s", others.size > 0 ? "; " : "", text_string(&others));
+        text_free(&others);
+        result.first_fault = CHECK_STRAY_WRITE;
     }
     if (result.unjudged == NULL && result.faults.size == 0 && result.error == 0) {
         // What a call leaves undefined may also differ from run to run.

@@ -6,8 +6,6 @@
 #include "kernels/scan.h"
 #include "replay/checks/views.h"
 
-// A comparison that would take longer covers only some tiles.
-static const double REFERENCE_SECONDS = 5;
 static const size_t MOST_SCRATCH = (size_t)2 << 30, LEAST_SCRATCH = (size_t)32 << 20;
 
 static int finish(int error) {
@@ -54,7 +52,7 @@ int checker_snapshot(Checker *checker, const PlacedBuffers *buffers) {
 
 // Stores the outputs if there are no `results`.
 static int evaluate(Checker *checker, const PlacedBuffers *buffers, const RefProgram *program,
-                    RefComparison *results) {
+                    double seconds, RefComparison *results) {
     int error = reserve_scratch(checker);
     if (error != 0) {
         return error;
@@ -70,7 +68,7 @@ static int evaluate(Checker *checker, const PlacedBuffers *buffers, const RefPro
                         .after = starts + count,
                         .scratch = checker->scratch,
                         .scratch_bytes = checker->scratch_bytes,
-                        .seconds = REFERENCE_SECONDS};
+                        .seconds = seconds};
     error =
         finish(results != NULL ? ref_compare(program, &run, results) : ref_store(program, &run));
     free(starts);
@@ -78,13 +76,13 @@ static int evaluate(Checker *checker, const PlacedBuffers *buffers, const RefPro
 }
 
 int checker_compare(Checker *checker, const PlacedBuffers *buffers, const RefProgram *program,
-                    RefComparison *results) {
-    return evaluate(checker, buffers, program, results);
+                    double seconds, RefComparison *results) {
+    return evaluate(checker, buffers, program, seconds, results);
 }
 
 int checker_store(Checker *checker, const PlacedBuffers *buffers, const RefProgram *program) {
     int error = checker_snapshot(checker, buffers);
-    return error != 0 ? error : evaluate(checker, buffers, program, NULL);
+    return error != 0 ? error : evaluate(checker, buffers, program, 0, NULL);
 }
 
 int checker_restore(const Checker *checker, const PlacedBuffers *buffers, size_t index) {

@@ -17,9 +17,9 @@ typedef struct {
 // Copies the block to `before`.
 int checker_snapshot(Checker *checker, const PlacedBuffers *buffers);
 // Compares the block with what the program computes from `before`. `results` has one item for each
-// output.
+// output, and `seconds` is the limit of RefRun.
 int checker_compare(Checker *checker, const PlacedBuffers *buffers, const RefProgram *program,
-                    RefComparison *results);
+                    double seconds, RefComparison *results);
 // These two overwrite `before`. The first writes the program's outputs into the block.
 int checker_store(Checker *checker, const PlacedBuffers *buffers, const RefProgram *program);
 // Poisons the bytes that lie between the elements of strided buffers, and belong to no buffer.

@@ -74,7 +74,8 @@ void check_outputs(Checker *checker, const PlacedBuffers *buffers, const CheckRu
     int output_count = program != NULL ? program->output_count : 0;
     RefComparison *comparisons = memory_zeroed((size_t)output_count, sizeof *comparisons);
     if (program != NULL) {
-        check_went_well(result, checker_compare(checker, buffers, program, comparisons));
+        check_went_well(result,
+                        checker_compare(checker, buffers, program, rules->seconds, comparisons));
     }
     for (size_t index = 0; index < buffers->placements.count && result->error == 0; index++) {
         bool has_reference = false;

@@ -9,6 +9,7 @@ typedef struct {
     const RefProgram *program; // NULL if the call has no reference
     bool is_hard_data;         // see judge_output
     bool may_vary;             // a second run may give other bits
+    double seconds;            // see RefRun
 } CheckRules;
 
 typedef struct {

@@ -123,7 +123,7 @@ bool examination_check(Submission *submission, Launch launch, const Action *acti
     RefProgram program = action->program != NULL ? *action->program : (RefProgram){0};
     program.may_transform |= other_engine;
     const CheckRules rules = {action->program != NULL ? &program : NULL, action->is_hard_data,
-                              action->may_vary || other_engine};
+                              action->may_vary || other_engine, action->seconds};
     double start = clock_seconds();
     CheckResult result = check_call(&executor->checker, submission->buffers, launch, &rules);
     submission->reference_seconds += clock_seconds() - start;

@@ -34,7 +34,7 @@ def test_each_check_fires_on_a_planted_fault():
 @needs_corpus
 @pytest.mark.parametrize("name", corpus_logs("h100", "h200", "graphs"))
 def test_no_check_fires_on_a_healthy_log(on_gpu, name):
-    result = on_gpu("--check", CORPUS / name)
+    result = on_gpu("--check", "--unique", CORPUS / name)
     if name == "graphs/dgrad_drelu_dbnweight.log.zst":
         # Its program declares five outputs as half, and cuDNN writes floats into them.
         assert "it changed 320 bytes that it may not write" in problems(result)

@@ -63,6 +63,19 @@ def test_no_files_depend_on_each_other_in_a_circle():
     graphlib.TopologicalSorter(needs).prepare()
 
 
+def test_no_two_files_define_one_name():
+    """Between static libraries the linker would silently take either."""
+    owners = defaultdict(list)
+    for path, entry in compilations().items():
+        words = shlex.split(entry["command"])
+        output = Path(entry["directory"]) / words[words.index("-o") + 1]
+        listed = subprocess.check_output(["nm", "-g", "--defined-only", output], text=True)
+        for name in re.findall(r" [TDBR] ([a-z]\w*)$", listed, re.MULTILINE):
+            owners[name].append(str(path))
+    assert len(owners) > 500
+    assert {name: paths for name, paths in owners.items() if len(paths) > 1} == {}
+
+
 @pytest.mark.parametrize(
     ("source", "header", "compiles"),
     [

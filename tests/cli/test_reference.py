@@ -2,12 +2,14 @@
 
 import itertools
 import math
+import re
+import subprocess
 
 import numpy as np
 import pytest
 
 from reference import Graph, attention_backward, attention_forward, node, reference_tool
-from support import CORPUS, DATA, SHARED, needs_corpus
+from support import CORPUS, DATA, ROOT, SHARED, needs_corpus
 
 
 @pytest.fixture
@@ -432,3 +434,33 @@ def test_every_graph_and_convolution_of_the_corpus_has_a_reference():
         "the reference does not compute with complex64 numbers",
         "its statistics include those of other GPUs",
     }
+
+
+def test_the_evaluator_compiles_as_one_file_with_only_some_operations(tmp_path):
+    names = "program.h numbers.h elements.h step.h product.h matmul.h comparison.h evaluate.h"
+    names += " demand.h demand.c evaluate.c host.c"
+    paths = ["generator.h", *(f"reference/{name}" for name in names.split())]
+    text = "".join((ROOT / "kernels" / path).read_text() for path in paths)
+    text = re.sub(r'(?m)^#(pragma once|include ").*', "", text)
+    main = """
+        int main(void) {
+            #define TWO_BY_TWO {2, {2, 2, 1, 1, 1, 1, 1, 1}}
+            const RefTensor tensors[] = {{0, REF_FLOAT, TWO_BY_TWO, {2, 1}},
+                                         {1, REF_FLOAT, TWO_BY_TWO, {2, 1}}};
+            const RefValue values[] = {
+                {REF_NOTHING},
+                {REF_BUFFER, TWO_BY_TWO, REF_FLOAT},
+                {REF_MATMUL, TWO_BY_TWO, REF_FLOAT, {1, 1}, {REF_TF32, REF_FLOAT}}};
+            const RefProgram program = {tensors, values, &(RefOutput){2, 1}, 2, 3, 1};
+            float a[] = {1, 2, 3, 4}, square[] = {7, 10, 16, 22};
+            char *buffers[] = {(char *)a, (char *)square};
+            RefNumber scratch[2];
+            RefRun run = {&ref_host, NULL, buffers, buffers, scratch, sizeof scratch};
+            RefComparison result;
+            ref_compare(&program, &run, &result);
+            return (int)(10 * result.wrong + result.worst.position);
+        }"""
+    source = tmp_path / "pasted.c"
+    source.write_text("#define REF_OPERATIONS(X) X(MATMUL, matmul)\n" + text + main)
+    subprocess.run(["cc", "-std=c11", source, "-o", tmp_path / "pasted", "-lm"], check=True)
+    assert subprocess.run([tmp_path / "pasted"]).returncode == 12

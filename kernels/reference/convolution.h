@@ -63,10 +63,11 @@ REF_FUNCTION double ref_convolution_demand(const RefStep *step, RefBox needed[RE
     int64_t first = box->first[channel] / own * other;
     int64_t last = (ref_last(box, channel) / own + 1) * other - 1;
     RefBox terms = ref_convolution_terms(&c);
+    double cost = ref_product_cost(ref_volume(&terms), ref_min(box->size[channel], own));
     if (c.result == REF_FILTER) {
         ref_narrow(&needed[0], 1, first + box->first[1], last - other + 1 + ref_last(box, 1));
         ref_narrow(&needed[1], 1, box->first[0], ref_last(box, 0));
-        return (double)ref_volume(&terms);
+        return cost;
     }
     ref_demand_axis(step, needed, 0, 0);
     ref_narrow(&needed[0], 1, first, last);
@@ -84,7 +85,7 @@ REF_FUNCTION double ref_convolution_demand(const RefStep *step, RefBox needed[RE
                        last * c.stride[s] - c.padding[s] + reach);
         }
     }
-    return (double)ref_volume(&terms);
+    return cost;
 }
 
 // The indexes in the two inputs of one term. False if the term falls into the padding, or between

@@ -98,10 +98,13 @@ REF_FUNCTION uint64_t ref_encode(double value, RefType type) {
     if (type == REF_E8M0) {
         return (uint64_t)(ceil(log2(value)) + 127);
     }
-    const NumberFormat formats[] = {{11, 52, 0},  {8, 23, 0x7F800000}, {0, 0, 0},
-                                    {0, 0, 0},    {5, 10, 0x7C00},     {8, 7, 0x7F80},
-                                    {4, 3, 0x7E}, {5, 2, 0x7B},        {2, 1, 7}};
-    return round_to_format(value, formats[type - REF_DOUBLE]);
+    const NumberFormat formats[] = {
+        {5, 10, 0x7C00}, {8, 7, 0x7F80}, {4, 3, 0x7E}, {5, 2, 0x7B}, {2, 1, 7}};
+    const NumberFormat single = {8, 23, 0x7F800000};
+    const NumberFormat wide = {11, 52, 0};
+    return round_to_format(value, type == REF_DOUBLE ? wide
+                                  : type < REF_HALF  ? single
+                                                     : formats[type - REF_HALF]);
 }
 
 // Where an element lies, or -1 if a ragged tensor has no such element.

@@ -22,7 +22,7 @@ REF_FUNCTION double ref_matmul_demand(const RefStep *step, RefBox needed[REF_INP
         }
         ref_demand_axis(step, needed, i, row + i);
     }
-    return (double)step->inputs[0].shape.dims[row + 1];
+    return ref_product_cost(step->inputs[0].shape.dims[row + 1], step->box.size[row + 1]);
 }
 
 // Where the input's matrix for this index of the value starts.

@@ -23,6 +23,12 @@ REF_FUNCTION RefNumber ref_operand(const RefStep *step, int input, int64_t offse
                                             : ref_round_within(x, type, type >= REF_E4M3 ? 0.5 : 1);
 }
 
+// The cost of one element of a box with this many columns. The columns share the reading of the
+// first operand, which costs as much as a whole tile of them. So a box should not get too narrow.
+REF_FUNCTION double ref_product_cost(int64_t terms, int64_t columns) {
+    return (double)terms * (1 + 32 / (double)columns);
+}
+
 REF_FUNCTION void ref_sum_add(RefSum *sum, RefNumber a, RefNumber b) {
     sum->value += a.value * b.value;
     sum->size += fabs(a.value * b.value);
@@ -60,7 +66,7 @@ REF_FUNCTION RefNumber ref_sum_result(const RefStep *step, const RefSum *sum, in
             kept.epsilon * ((2 + sqrt(count) / 2) * sum->size + biased * part) + count * kept.least;
     }
     if (sum->has_fractions || reach * stored.epsilon > 1) {
-        error += fmin(8.0, floor(count / 32)) * (stored.epsilon * part + stored.least);
+        error += fmin(8.0, ceil(count / 32)) * (stored.epsilon * part + stored.least);
     }
     bool overflows = reach > kept.highest || (count >= 32 && reach > stored.highest);
     return ref_number(sum->value, overflows ? INFINITY : error);

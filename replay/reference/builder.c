@@ -127,7 +127,7 @@ RefTensor builder_tensor(Builder *builder, int buffer, const Tensor *tensor) {
         builder->recipe->buffers[buffer].is_null || tensor->strides.count != tensor->dims.count) {
         builder_fail(builder, "a tensor that it needs has no buffer");
     }
-    if (builder->failed) {
+    if (builder->failed || tensor->type == NULL) {
         return result;
     }
     int bits = ref_format(result.type).bits;

@@ -127,6 +127,11 @@ void lower_convolution(Node node) {
     node_computes_in(node, API_ATTR_CONVOLUTION_COMP_TYPE);
     operands.types = node_product_types(node, tensors[(result + 1) % 3].id,
                                         tensors[(result + 2) % 3].id, tensors[result].id);
+    // An engine may store the sums in the operands' type before it applies what is fused to them.
+    if (node.graph->node_count > 1 && operands.types.partial == REF_EXACT) {
+        operands.types.partial =
+            product_types(REF_FLOAT, REF_FLOAT, operands.types.operand).partial;
+    }
     // No engine that transforms can fuse more than the four operations of a biased activation.
     builder->may_transform = node.graph->node_count <= 4;
     RefId sums = build_convolution(builder, &operands, builder->may_transform);

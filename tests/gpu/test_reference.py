@@ -7,7 +7,7 @@ import torch.nn.functional as F
 
 from reference import Graph, attention_backward, attention_forward
 
-SLICED = 1 << 20
+SLICED = 1 << 16
 
 
 @pytest.fixture
@@ -26,12 +26,13 @@ def leaves(*tensors):
 
 
 def check(g, expected):
-    """The tiled kernels look for the largest partial sum less often, so their bounds differ."""
+    """The tiled kernels only estimate the largest partial sum, so their bounds differ."""
     g.check({tensor: value.detach().numpy() for tensor, value in expected.items()}, SLICED)
     on_gpu, g.processor = g.evaluate(), "host"
     for tensor, (values, bounds) in g.evaluate().items():
         np.testing.assert_allclose(on_gpu[tensor][0], values, rtol=1e-9, atol=1e-10)
-        np.testing.assert_allclose(on_gpu[tensor][1], bounds, rtol=0.75, atol=1e-30)
+        assert np.all(on_gpu[tensor][1] <= 4 * bounds + 1e-30)
+        assert np.all(bounds <= 4 * on_gpu[tensor][1] + 1e-30)
 
 
 @pytest.mark.parametrize("direction", ["FORWARD", "BACKWARD_DATA", "BACKWARD_FILTER"])

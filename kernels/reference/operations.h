@@ -1,6 +1,10 @@
 // The files of all operations in operation_list.h.
 #pragma once
 
+#include "kernels/reference/ctc_step.h"
+#include "kernels/reference/sampler.h"
+#include "kernels/reference/window.h"
+#include "kernels/reference/window_gradient.h"
 #include "kernels/reference/agreement.h"
 #include "kernels/reference/concat.h"
 #include "kernels/reference/convolution.h"

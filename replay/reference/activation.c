@@ -100,11 +100,10 @@ static RefShape softmax_sums(Builder *builder, RefShape shape) {
     return shape;
 }
 
-void lower_softmax_forward(Builder *builder) {
+static RefId softmax(Builder *builder, int64_t algorithm) {
     RefTensor tensor = argument_tensor(builder, "srcData");
     compute_as_for(builder, tensor);
     RefShape sums = softmax_sums(builder, tensor.shape);
-    int64_t algorithm = setting_integer(builder, "algorithm", 0);
     RefId x = build_input(builder, tensor);
     // The fast algorithm does not subtract the maximum, so it may overflow where the others do not.
     if (algorithm != API_SOFTMAX_FAST) {
@@ -113,11 +112,15 @@ void lower_softmax_forward(Builder *builder) {
     RefId powers = build_unary(builder, REF_EXP, x);
     RefId sum = build_reduce(builder, REF_ADD, powers, sums);
     // A kernel may keep its intermediate results in y.
-    RefId y = algorithm == API_SOFTMAX_LOG
+    return algorithm == API_SOFTMAX_LOG
                   ? build_exponent(builder, build_rounded(builder, x, tensor.type),
                                    build_unary(builder, REF_LOG, sum))
                   : build_binary(builder, REF_MUL, build_rounded(builder, powers, tensor.type),
                                  build_unary(builder, REF_RECIPROCAL, sum));
+}
+
+void lower_softmax_forward(Builder *builder) {
+RefId y = softmax(builder, setting_integer(builder, "algorithm", 0));
     build_blended_output(builder, "destData", y, "alpha", "beta");
 }
 
@@ -137,4 +140,15 @@ void lower_softmax_backward(Builder *builder) {
         dx = build_binary(builder, REF_MUL, y, build_exponent(builder, dy, sum));
     }
     build_blended_output(builder, "destDiffData", dx, "alpha", "beta");
+}
+
+void restore_activation_result(Builder *builder) {
+    build_output(builder, argument_tensor(builder, "yData"),
+                 build_legacy_activation(builder, build_argument(builder, "xData")));
+}
+
+void restore_softmax_result(Builder *builder) {
+    RefId y = softmax(builder, setting_integer(builder, "algorithm", 0) == API_SOFTMAX_LOG
+                                   ? API_SOFTMAX_LOG : API_SOFTMAX_ACCURATE);
+    build_output(builder, argument_tensor(builder, "srcData"), y);
 }

@@ -13,3 +13,6 @@ void lower_activation_forward(Builder *builder);
 void lower_activation_backward(Builder *builder);
 void lower_softmax_forward(Builder *builder);
 void lower_softmax_backward(Builder *builder);
+// These make the y of a backward call an output that its forward call could have written.
+void restore_activation_result(Builder *builder);
+void restore_softmax_result(Builder *builder);

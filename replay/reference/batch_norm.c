@@ -19,13 +19,17 @@ typedef struct {
     RefId mean, variance, centred, inverse;
 } BatchNorm;
 
+static int64_t fusion_of(const Builder *builder) {
+return setting_integer(builder, "bnOps", setting_integer(builder, "normOps", 0));
+}
+
 static BatchNorm read_batch_norm(Builder *builder) {
     RefTensor x = argument_tensor(builder, "xData");
     compute_as_for(builder, x);
     BatchNorm norm = {builder, x.type, .x = build_input(builder, x)};
     norm.scale = build_argument(builder, SCALE);
     norm.shape = shape_of(builder, norm.scale);
-    norm.fusion = setting_integer(builder, "bnOps", setting_integer(builder, "normOps", 0));
+    norm.fusion = fusion_of(builder);
     if (setting_integer(builder, "groupCnt", 1) != 1) {
         builder_fail(builder, "cuDNN does not define a normalisation with several groups");
     }
@@ -176,4 +180,14 @@ void lower_batch_norm_backward(Builder *builder) {
                          "betaParamDiff");
     build_blended_output(builder, "dBnBiasData|dNormBiasData", dbias, "alphaParamDiff",
                          "betaParamDiff");
+}
+
+void restore_batch_norm_result(Builder *builder) {
+    if (fusion_of(builder) == API_BATCHNORM_OPS_BN || argument_buffer(builder, "yData") == NO_INDEX) {
+        return;
+    }
+    BatchNorm norm = read_batch_norm(builder);
+    measure(&norm);
+    build_output(builder, argument_tensor(builder, "yData"),
+                 build_legacy_activation(builder, before_activation(&norm)));
 }

@@ -1,0 +1,7 @@
+// The forward results that a legacy call reads, such as the y of a backward pooling.
+#pragma once
+
+#include "replay/reference/builder.h"
+
+// Adds an output for each such input of the call, computed from its other inputs.
+void forward_legacy(Builder *builder);

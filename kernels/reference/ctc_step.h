@@ -1,8 +1,9 @@
 // One time step of the forward or backward recursion of CTC, in logarithms. The value (1, B, S) has
-// an item for each state, which is a label or a blank beside one, and includes this step's emission.
+// an item for each state, which is a label or a blank beside one, and includes this step's
+// emission.
 //
-// The backward step at time -1 emits nothing, so its state 0 is the likelihood of the labels. That is
-// undefined if no alignment is possible.
+// The backward step at time -1 emits nothing, so its state 0 is the likelihood of the labels. That
+// is undefined if no alignment is possible.
 #pragma once
 
 #include "kernels/reference/step.h"
@@ -20,7 +21,8 @@ REF_FUNCTION double ref_ctc_step_demand(const RefStep *step, RefBox needed[REF_I
     return 128;
 }
 
-// The logarithm of a sum, from those of its terms. Each term's error counts by its share of the sum.
+// The logarithm of a sum, from those of its terms. Each term's error counts by its share of the
+// sum.
 REF_FUNCTION RefNumber ref_log_sum(RefNumber a, RefNumber b) {
     if (isnan(a.value) || isnan(b.value)) {
         return ref_undefined();
@@ -28,7 +30,8 @@ REF_FUNCTION RefNumber ref_log_sum(RefNumber a, RefNumber b) {
     RefNumber large = a.value > b.value ? a : b;
     RefNumber small = a.value > b.value ? b : a;
     double ratio = isinf(small.value) ? 0 : exp(small.value - large.value);
-    double error = ratio < 0x1p-60 ? large.error : (large.error + ratio * small.error) / (1 + ratio);
+    double error =
+        ratio < 0x1p-60 ? large.error : (large.error + ratio * small.error) / (1 + ratio);
     return ref_number(large.value + log1p(ratio), error);
 }
 
@@ -38,7 +41,8 @@ REF_FUNCTION RefNumber ref_ctc_arrivals(const RefStep *step, const int64_t index
     RefNumber sum = ref_number(-INFINITY, 0);
     int64_t at[REF_RANK];
     ref_copy_index(at, index);
-    for (int n = 0; n < 3 && at[2] >= 0 && at[2] < letters->shape.dims[2]; n++, at[2] += direction) {
+    for (int n = 0; n < 3 && at[2] >= 0 && at[2] < letters->shape.dims[2];
+         n++, at[2] += direction) {
         // A path may skip the blank between two different labels.
         if (n < 2 || ref_read(letters, at).value != ref_read(letters, index).value) {
             sum = ref_log_sum(sum, ref_read(&step->inputs[REF_CTC_PREVIOUS], at));

@@ -15,11 +15,11 @@
     X(RNN_CELL, rnn_cell)                                                                          \
     X(RNN_CELL_GRADIENT, rnn_cell_gradient)                                                        \
     X(RNN_PRODUCT, rnn_product)                                                                    \
-    X(CTC_STEP, ctc_step) \
-X(SAMPLER, sampler) \
-X(WINDOW, window) \
-X(WINDOW_GRADIENT, window_gradient) \
-X(REDUCE, reduce)                                                                              \
+    X(CTC_STEP, ctc_step)                                                                          \
+    X(SAMPLER, sampler)                                                                            \
+    X(WINDOW, window)                                                                              \
+    X(WINDOW_GRADIENT, window_gradient)                                                            \
+    X(REDUCE, reduce)                                                                              \
     X(SLICE, slice)                                                                                \
     X(RESHAPE, reshape)                                                                            \
     X(CONCAT, concat)                                                                              \

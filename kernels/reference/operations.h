@@ -1,13 +1,10 @@
 // The files of all operations in operation_list.h.
 #pragma once
 
-#include "kernels/reference/ctc_step.h"
-#include "kernels/reference/sampler.h"
-#include "kernels/reference/window.h"
-#include "kernels/reference/window_gradient.h"
 #include "kernels/reference/agreement.h"
 #include "kernels/reference/concat.h"
 #include "kernels/reference/convolution.h"
+#include "kernels/reference/ctc_step.h"
 #include "kernels/reference/gather.h"
 #include "kernels/reference/list.h"
 #include "kernels/reference/matmul.h"
@@ -18,5 +15,8 @@
 #include "kernels/reference/rnn_cell.h"
 #include "kernels/reference/rnn_cell_gradient.h"
 #include "kernels/reference/rnn_product.h"
+#include "kernels/reference/sampler.h"
 #include "kernels/reference/slice.h"
 #include "kernels/reference/transform_error.h"
+#include "kernels/reference/window.h"
+#include "kernels/reference/window_gradient.h"

@@ -4,6 +4,7 @@
 // and for an LSTM the new cell state after it. The reals are the limits of the cell state.
 #pragma once
 
+#include "kernels/reference/out_of_line.h"
 #include "kernels/reference/pointwise.h"
 
 // The integers. The value's type is the one in which cuDNN stores gates and states.
@@ -33,7 +34,7 @@ REF_FUNCTION double ref_rnn_cell_demand(const RefStep *step, RefBox needed[REF_I
 }
 
 // Item `column` of an input, at this step and for the index's direction and sequence.
-REF_FUNCTION RefNumber ref_cell_read(const RefStep *step, int input, const int64_t index[REF_RANK],
+REF_OUT_OF_LINE RefNumber ref_cell_read(const RefStep *step, int input, const int64_t index[REF_RANK],
                                      int64_t column) {
     const RefView *view = &step->inputs[input];
     if (!ref_has_input(step, input)) {
@@ -44,21 +45,24 @@ REF_FUNCTION RefNumber ref_cell_read(const RefStep *step, int input, const int64
                               column * view->strides[3]);
 }
 
-REF_FUNCTION RefNumber ref_cell_times(const RefStep *step, RefNumber a, RefNumber b) {
+REF_OUT_OF_LINE RefNumber ref_cell_times(const RefStep *step, RefNumber a, RefNumber b) {
     return ref_round(ref_times(a, b), step->value.type);
 }
 
 // Past an error of 1 the bound no longer holds, because the errors are not small any more.
-REF_FUNCTION RefNumber ref_cell_squash(const RefStep *step, RefFunction function, RefNumber x) {
+REF_OUT_OF_LINE RefNumber ref_cell_squash(const RefStep *step, RefFunction function, RefNumber x) {
     RefType type = step->value.type;
     x = ref_round(x, type);
-    x.error = x.error > 1 ? INFINITY : x.error;
-    return ref_round(ref_apply(function, x, ref_number(0, 0), step->value.reals,
-                               type == REF_DOUBLE ? REF_DOUBLE : REF_FLOAT),
-                     type);
+    double scale = function == REF_TANH ? 2 : 1;
+    RefNumber y = ref_spanning(ref_sigmoid(scale * x.value), ref_sigmoid(scale * (x.value - x.error)),
+                               ref_sigmoid(scale * (x.value + x.error)));
+    double own = ref_curve_error(REF_TANH, 0, 0, step->value.reals,
+                                 type == REF_DOUBLE ? DBL_EPSILON : FLT_EPSILON);
+    return ref_round(ref_number(scale * y.value - (scale - 1),
+                                x.error > 1 ? INFINITY : scale * y.error + own), type);
 }
 
-REF_FUNCTION RefCell ref_cell_of(const RefStep *step, const int64_t index[REF_RANK], int64_t unit) {
+REF_OUT_OF_LINE RefCell ref_cell_of(const RefStep *step, const int64_t index[REF_RANK], int64_t unit) {
     int64_t kind = step->value.integers[REF_CELL_KIND];
     int64_t units = step->value.integers[REF_CELL_UNITS];
     RefCell cell;

@@ -17,15 +17,15 @@ REF_FUNCTION double ref_rnn_cell_gradient_demand(const RefStep *step, RefBox nee
     return ref_rnn_cell_demand(step, needed);
 }
 
-REF_FUNCTION RefNumber ref_one_minus(const RefStep *step, RefNumber x) {
+REF_OUT_OF_LINE RefNumber ref_one_minus(const RefStep *step, RefNumber x) {
     return ref_number(1 - x.value, x.error + ref_format(step->value.type).epsilon);
 }
 
-REF_FUNCTION RefNumber ref_through_sigmoid(const RefStep *step, RefNumber gradient, RefNumber y) {
+REF_OUT_OF_LINE RefNumber ref_through_sigmoid(const RefStep *step, RefNumber gradient, RefNumber y) {
     return ref_cell_times(step, gradient, ref_cell_times(step, y, ref_one_minus(step, y)));
 }
 
-REF_FUNCTION RefNumber ref_through_tanh(const RefStep *step, RefNumber gradient, RefNumber y) {
+REF_OUT_OF_LINE RefNumber ref_through_tanh(const RefStep *step, RefNumber gradient, RefNumber y) {
     return ref_cell_times(step, gradient, ref_one_minus(step, ref_times(y, y)));
 }
 

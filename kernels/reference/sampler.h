@@ -1,8 +1,9 @@
-// Bilinear sampling of x (N, C, H, W) at the points of a grid (N, P, Q, 2) into y (N, C, P, Q), or one
-// of its two gradients. The inputs are x, the grid and dy. A point is (column, row), where -1 and 1 are
-// the centres of the outermost pixels. Outside the image, x is 0.
+// Bilinear sampling of x (N, C, H, W) at the points of a grid (N, P, Q, 2) into y (N, C, P, Q), or
+// one of its two gradients. The inputs are x, the grid and dy. A point is (column, row), where -1
+// and 1 are the centres of the outermost pixels. Outside the image, x is 0.
 #pragma once
 
+#include "kernels/reference/out_of_line.h"
 #include "kernels/reference/step.h"
 
 // The integers. RESULT says which of the three the value is. TYPE is that of cuDNN's arithmetic.
@@ -20,14 +21,14 @@ REF_FUNCTION double ref_sampler_demand(const RefStep *step, RefBox needed[REF_IN
                                                       : 4);
 }
 
-REF_FUNCTION RefNumber ref_sampler_read(const RefStep *step, int input, int64_t n, int64_t second,
+REF_OUT_OF_LINE RefNumber ref_sampler_read(const RefStep *step, int input, int64_t n, int64_t second,
                                         int64_t third, int64_t fourth) {
     const int64_t at[REF_RANK] = {n, second, third, fourth};
     return ref_read(&step->inputs[input], at);
 }
 
 // A point's column or row, in pixels.
-REF_FUNCTION RefNumber ref_sampler_place(const RefStep *step, int64_t n, int64_t p, int64_t q,
+REF_OUT_OF_LINE RefNumber ref_sampler_place(const RefStep *step, int64_t n, int64_t p, int64_t q,
                                          int coordinate) {
     double half = (double)(step->inputs[0].shape.dims[3 - coordinate] - 1) / 2;
     double place = ref_sampler_read(step, 1, n, p, q, coordinate).value;
@@ -49,7 +50,7 @@ REF_FUNCTION RefNumber ref_sampler_weight(RefNumber place, int64_t pixel, bool d
 }
 
 // The sample of one channel. If `derived` is 0 or 1, it is the derivative by that coordinate.
-REF_FUNCTION RefNumber ref_sample(const RefStep *step, int64_t n, int64_t c, int64_t p, int64_t q,
+REF_OUT_OF_LINE RefNumber ref_sample(const RefStep *step, int64_t n, int64_t c, int64_t p, int64_t q,
                                   int64_t derived) {
     RefNumber column = ref_sampler_place(step, n, p, q, 0);
     RefNumber row = ref_sampler_place(step, n, p, q, 1);
@@ -93,8 +94,9 @@ REF_FUNCTION RefNumber ref_sampler_element(const RefStep *step, const int64_t in
         } else {
             int64_t p = i / dy[3];
             int64_t q = i % dy[3];
-            term = ref_times(ref_sampler_weight(ref_sampler_place(step, n, p, q, 1), index[2], false),
-                             ref_sampler_weight(ref_sampler_place(step, n, p, q, 0), index[3], false));
+            term =
+                ref_times(ref_sampler_weight(ref_sampler_place(step, n, p, q, 1), index[2], false),
+                          ref_sampler_weight(ref_sampler_place(step, n, p, q, 0), index[3], false));
             term = ref_times(term, ref_sampler_read(step, 2, n, index[1], p, q));
         }
         sum = ref_plus(sum, term);
@@ -102,6 +104,7 @@ REF_FUNCTION RefNumber ref_sampler_element(const RefStep *step, const int64_t in
         terms += term.value != 0;
     }
     RefFormat format = ref_format((RefType)step->value.integers[REF_SAMPLER_TYPE]);
-    sum.error += size > format.highest ? INFINITY : (terms + 4) * (format.epsilon * size + format.least);
+    sum.error +=
+        size > format.highest ? INFINITY : (terms + 4) * (format.epsilon * size + format.least);
     return sum;
 }

@@ -1,5 +1,6 @@
-// Combines the elements of a sliding window of the first input, leaving out its padding. The function
-// is REF_ADD, REF_MAX, or REF_EQUAL, which counts the elements that equal the second input.
+// Combines the elements of a sliding window of the first input, leaving out its padding. The
+// function is REF_ADD, REF_MAX, or REF_EQUAL, which counts the elements that equal the second
+// input.
 #pragma once
 
 #include "kernels/reference/pointwise.h"
@@ -15,7 +16,8 @@ enum {
 };
 
 // The part of the first input that the windows of a box cover.
-REF_FUNCTION RefBox ref_window_cover(const RefStep *step, const int64_t *first, const int64_t *size) {
+REF_FUNCTION RefBox ref_window_cover(const RefStep *step, const int64_t *first,
+                                     const int64_t *size) {
     RefBox cover = ref_whole(&step->inputs[0].shape);
     for (int d = 0; d < REF_WINDOW_RANK; d++) {
         const int64_t *axis = &step->value.integers[d];

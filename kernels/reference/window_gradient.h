@@ -1,11 +1,13 @@
 // The sum of the first input over all windows that hold this element. The integers are those of
-// window.h. With the optional inputs x and y, a window counts only if its y equals this element's x.
+// window.h. With the optional inputs x and y, a window counts only if its y equals this element's
+// x.
 #pragma once
 
 #include "kernels/reference/window.h"
 
 // The windows that hold a part of a box.
-REF_FUNCTION RefBox ref_windows_over(const RefStep *step, const int64_t *first, const int64_t *size) {
+REF_FUNCTION RefBox ref_windows_over(const RefStep *step, const int64_t *first,
+                                     const int64_t *size) {
     RefBox windows = ref_whole(&step->inputs[0].shape);
     for (int d = 0; d < REF_WINDOW_RANK; d++) {
         const int64_t *axis = &step->value.integers[d];

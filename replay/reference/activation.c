@@ -113,14 +113,14 @@ static RefId softmax(Builder *builder, int64_t algorithm) {
     RefId sum = build_reduce(builder, REF_ADD, powers, sums);
     // A kernel may keep its intermediate results in y.
     return algorithm == API_SOFTMAX_LOG
-                  ? build_exponent(builder, build_rounded(builder, x, tensor.type),
-                                   build_unary(builder, REF_LOG, sum))
-                  : build_binary(builder, REF_MUL, build_rounded(builder, powers, tensor.type),
-                                 build_unary(builder, REF_RECIPROCAL, sum));
+               ? build_exponent(builder, build_rounded(builder, x, tensor.type),
+                                build_unary(builder, REF_LOG, sum))
+               : build_binary(builder, REF_MUL, build_rounded(builder, powers, tensor.type),
+                              build_unary(builder, REF_RECIPROCAL, sum));
 }
 
 void lower_softmax_forward(Builder *builder) {
-RefId y = softmax(builder, setting_integer(builder, "algorithm", 0));
+    RefId y = softmax(builder, setting_integer(builder, "algorithm", 0));
     build_blended_output(builder, "destData", y, "alpha", "beta");
 }
 
@@ -149,6 +149,7 @@ void restore_activation_result(Builder *builder) {
 
 void restore_softmax_result(Builder *builder) {
     RefId y = softmax(builder, setting_integer(builder, "algorithm", 0) == API_SOFTMAX_LOG
-                                   ? API_SOFTMAX_LOG : API_SOFTMAX_ACCURATE);
+                                   ? API_SOFTMAX_LOG
+                                   : API_SOFTMAX_ACCURATE);
     build_output(builder, argument_tensor(builder, "srcData"), y);
 }

@@ -20,7 +20,7 @@ typedef struct {
 } BatchNorm;
 
 static int64_t fusion_of(const Builder *builder) {
-return setting_integer(builder, "bnOps", setting_integer(builder, "normOps", 0));
+    return setting_integer(builder, "bnOps", setting_integer(builder, "normOps", 0));
 }
 
 static BatchNorm read_batch_norm(Builder *builder) {
@@ -183,7 +183,8 @@ void lower_batch_norm_backward(Builder *builder) {
 }
 
 void restore_batch_norm_result(Builder *builder) {
-    if (fusion_of(builder) == API_BATCHNORM_OPS_BN || argument_buffer(builder, "yData") == NO_INDEX) {
+    if (fusion_of(builder) == API_BATCHNORM_OPS_BN ||
+        argument_buffer(builder, "yData") == NO_INDEX) {
         return;
     }
     BatchNorm norm = read_batch_norm(builder);

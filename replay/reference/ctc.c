@@ -62,18 +62,21 @@ static int64_t longest_labels(Builder *builder, RefShape shape) {
                        : builder_fail(builder, "none of its sequences has a label");
 }
 
-// The letter of each state, as (1, B, S). It is 0 for a blank, and -1 for a label that is not valid.
+// The letter of each state, as (1, B, S). It is 0 for a blank, and -1 for a label that is not
+// valid.
 static RefId state_letters(Builder *builder, RefId lengths, RefShape shape) {
     int64_t batch = shape.dims[1];
     RefId zero = build_constant(builder, 0);
     RefId is_earlier = build_binary(builder, REF_LESS, build_position(builder, 0, batch),
                                     build_position(builder, 1, batch));
-    RefId earlier = build_select(builder, is_earlier, build_reshape(builder, lengths, SHAPE(batch)), zero);
+    RefId earlier =
+        build_select(builder, is_earlier, build_reshape(builder, lengths, SHAPE(batch)), zero);
     RefId starts = build_reduce(builder, REF_ADD, earlier, SHAPE(1, batch));
     RefId state = build_position(builder, 2, 2 * longest_labels(builder, shape) + 1);
     RefId number = build_unary(builder, REF_FLOOR, build_scaled(builder, state, 0.5));
     RefId place = build_binary(builder, REF_ADD, starts, number);
-    RefId label = build_gather(builder, build_array(builder, "labels"), 1, (const int[]){1}, &place, -1);
+    RefId label =
+        build_gather(builder, build_array(builder, "labels"), 1, (const int[]){1}, &place, -1);
     label = build_select(builder, label, label, build_constant(builder, -1));
     RefId is_odd = build_binary(builder, REF_MOD, state, build_constant(builder, 2));
     RefId is_label =
@@ -104,7 +107,8 @@ static RefId sum_by_letter(Builder *builder, RefId states, RefId letters, RefSha
                                     build_position(builder, 2, shape.dims[2]));
     ProductTypes types = {REF_EXACT, builder->compute_type, REF_EXACT};
     return build_swap_axes(
-        builder, build_matmul(builder, build_swap_axes(builder, states, 0, 1), has_letter, types), 0, 1);
+        builder, build_matmul(builder, build_swap_axes(builder, states, 0, 1), has_letter, types),
+        0, 1);
 }
 
 void lower_ctc_loss(Builder *builder) {
@@ -117,22 +121,26 @@ void lower_ctc_loss(Builder *builder) {
         builder_fail(builder, "its probabilities do not have three dimensions");
     }
     builder->compute_type = REF_EXACT;
-    inputs[REF_CTC_TIMES] = build_slice(builder, build_array(builder, "inputLengths"), 1, 0, batch.dims[1], 1);
-    inputs[REF_CTC_LABELS] = build_slice(builder, build_array(builder, "labelLengths"), 1, 0, batch.dims[1], 1);
+    inputs[REF_CTC_TIMES] =
+        build_slice(builder, build_array(builder, "inputLengths"), 1, 0, batch.dims[1], 1);
+    inputs[REF_CTC_LABELS] =
+        build_slice(builder, build_array(builder, "labelLengths"), 1, 0, batch.dims[1], 1);
     inputs[REF_CTC_LETTERS] = state_letters(builder, inputs[REF_CTC_LABELS], shape);
     step.shape = shape_of(builder, inputs[REF_CTC_LETTERS]);
     compute_as_for(builder, probs);
     step.integers[REF_CTC_COMPUTE_TYPE] = builder->compute_type;
     RefId logs = log_probabilities(builder, build_input(builder, probs));
-    inputs[REF_CTC_EMISSIONS] = build_gather(builder, logs, 1, (const int[]){2}, &inputs[REF_CTC_LETTERS], NAN);
+    inputs[REF_CTC_EMISSIONS] =
+        build_gather(builder, logs, 1, (const int[]){2}, &inputs[REF_CTC_LETTERS], NAN);
 
     RefId forward = recur(builder, &step, shape.dims[0], false);
     RefId backward = recur(builder, &step, shape.dims[0], true);
     step.integers[REF_CTC_TIME] = -1;
     step.shape = batch;
     RefId likelihood = build_step(builder, step);
-    build_output(builder, argument_tensor(builder, "costs"),
-                 build_reshape(builder, build_unary(builder, REF_NEG, likelihood), SHAPE(batch.dims[1])));
+    build_output(
+        builder, argument_tensor(builder, "costs"),
+        build_reshape(builder, build_unary(builder, REF_NEG, likelihood), SHAPE(batch.dims[1])));
     if (argument_buffer(builder, "gradients") == NO_INDEX) {
         return;
     }
@@ -141,9 +149,11 @@ void lower_ctc_loss(Builder *builder) {
                                         "exactly, so only the costs are compared");
         return;
     }
-    RefId shares = build_exponent(builder, build_binary(builder, REF_ADD, forward, backward),
-                                  build_binary(builder, REF_ADD, inputs[REF_CTC_EMISSIONS], likelihood));
-    shares = sum_by_letter(builder, build_unary(builder, REF_EXP, shares), inputs[REF_CTC_LETTERS], shape);
+    RefId shares =
+        build_exponent(builder, build_binary(builder, REF_ADD, forward, backward),
+                       build_binary(builder, REF_ADD, inputs[REF_CTC_EMISSIONS], likelihood));
+    shares = sum_by_letter(builder, build_unary(builder, REF_EXP, shares), inputs[REF_CTC_LETTERS],
+                           shape);
     RefId gradients = build_exponent(builder, build_unary(builder, REF_EXP, logs), shares);
     RefId is_inside = build_binary(builder, REF_LESS, build_position(builder, 0, shape.dims[0]),
                                    inputs[REF_CTC_TIMES]);

@@ -3,12 +3,12 @@
 #include "replay/reference/activation.h"
 #include "replay/reference/batch_norm.h"
 #include "replay/reference/convolution.h"
-#include "replay/reference/graph.h"
 #include "replay/reference/ctc.h"
+#include "replay/reference/graph.h"
 #include "replay/reference/pooling.h"
+#include "replay/reference/rnn.h"
 #include "replay/reference/tensor_operations.h"
 #include "replay/reference/transformer.h"
-#include "replay/reference/rnn.h"
 
 // The legacy calls that have a reference, by the `kind` of their function's row.
 static const struct {
@@ -28,23 +28,23 @@ static const struct {
     {"activation_backward", lower_activation_backward},
     {"softmax_forward", lower_softmax_forward},
     {"softmax_backward", lower_softmax_backward},
-{"pooling_forward", lower_pooling_forward},
-{"pooling_backward", lower_pooling_backward},
-{"lrn_forward", lower_lrn_forward},
-{"lrn_backward", lower_lrn_backward},
-{"set_tensor", lower_set_tensor},
-{"scale_tensor", lower_scale_tensor},
-{"add_tensor", lower_add_tensor},
-{"op_tensor", lower_op_tensor},
-{"reduce_tensor", lower_reduce_tensor},
-{"grid_generator_forward", lower_grid_generator_forward},
-{"grid_generator_backward", lower_grid_generator_backward},
-{"grid_sampler_forward", lower_grid_sampler_forward},
-{"grid_sampler_backward", lower_grid_sampler_backward},
-{"ctc_loss", lower_ctc_loss},
-{"transform_tensor|transform_filter", lower_transform_tensor},
-{"convolution_backward_bias", lower_backward_bias},
-{"dropout_forward|dropout_backward", lower_dropout},
+    {"pooling_forward", lower_pooling_forward},
+    {"pooling_backward", lower_pooling_backward},
+    {"lrn_forward", lower_lrn_forward},
+    {"lrn_backward", lower_lrn_backward},
+    {"set_tensor", lower_set_tensor},
+    {"scale_tensor", lower_scale_tensor},
+    {"add_tensor", lower_add_tensor},
+    {"op_tensor", lower_op_tensor},
+    {"reduce_tensor", lower_reduce_tensor},
+    {"grid_generator_forward", lower_grid_generator_forward},
+    {"grid_generator_backward", lower_grid_generator_backward},
+    {"grid_sampler_forward", lower_grid_sampler_forward},
+    {"grid_sampler_backward", lower_grid_sampler_backward},
+    {"ctc_loss", lower_ctc_loss},
+    {"transform_tensor|transform_filter", lower_transform_tensor},
+    {"convolution_backward_bias", lower_backward_bias},
+    {"dropout_forward|dropout_backward", lower_dropout},
 };
 
 void lower_into_builder(Builder *builder) {

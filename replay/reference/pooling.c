@@ -84,7 +84,8 @@ static Window pooling_window(Builder *builder, const char *x_name, const char *y
     return window;
 }
 
-// What an average divides by. If it includes the padding, a window that reaches past it is undefined.
+// What an average divides by. If it includes the padding, a window that reaches past it is
+// undefined.
 static RefId window_counts(const Window *window) {
     Builder *builder = window->builder;
     bool includes = pooling_mode(builder) == API_POOLING_AVERAGE_COUNT_INCLUDE_PADDING;
@@ -136,8 +137,9 @@ void lower_pooling_backward(Builder *builder) {
         maxima = pooled(&window);
         // Each of several equal maxima may get all of the gradient, or none.
         RefId half = build_scaled(builder, dy, 0.5);
-        RefId is_tied = build_binary(builder, REF_GREATER, combine(&window, REF_EQUAL, window.x, maxima),
-                                     build_constant(builder, 1));
+        RefId is_tied =
+            build_binary(builder, REF_GREATER, combine(&window, REF_EQUAL, window.x, maxima),
+                         build_constant(builder, 1));
         dy = build_select(builder, is_tied, build_binary(builder, REF_WIDEN, half, half), dy);
         dy = build_binary(builder, REF_ADD, dy,
                           build_agreement(builder, maxima, build_argument(builder, "yData")));
@@ -174,9 +176,9 @@ static Lrn normalise_locally(Builder *builder) {
     lrn.beta = setting_real(builder, "normDesc.beta");
     RefId squares = build_unary(builder, REF_SQUARE, lrn.window.x);
     RefId sum = as_sliding_sum(&lrn.window, combine(&lrn.window, REF_ADD, squares, 0), squares);
-    lrn.base = build_binary(builder, REF_ADD,
-                            build_binary(builder, REF_MUL, sum, build_parameter(builder, lrn.alpha)),
-                            build_parameter(builder, setting_real(builder, "normDesc.k")));
+    lrn.base = build_binary(
+        builder, REF_ADD, build_binary(builder, REF_MUL, sum, build_parameter(builder, lrn.alpha)),
+        build_parameter(builder, setting_real(builder, "normDesc.k")));
     lrn.factor = build_binary(builder, REF_POW, lrn.base, build_parameter(builder, -lrn.beta));
     lrn.y = build_binary(builder, REF_MUL, lrn.window.x, lrn.factor);
     return lrn;
@@ -193,15 +195,18 @@ void restore_lrn_result(Builder *builder) {
 void lower_lrn_backward(Builder *builder) {
     Lrn lrn = normalise_locally(builder);
     if (lrn.size % 2 == 0) {
-        builder_fail(builder, "cuDNN does not say how it centres an even window in the backward pass");
+        builder_fail(builder,
+                     "cuDNN does not say how it centres an even window in the backward pass");
     }
     RefId y = build_rounded(builder, lrn.y, lrn.window.type);
     RefId dy = build_argument(builder, "dy");
-    dy = build_binary(builder, REF_ADD, dy, build_agreement(builder, y, build_argument(builder, "y")));
+    dy = build_binary(builder, REF_ADD, dy,
+                      build_agreement(builder, y, build_argument(builder, "y")));
     RefId terms = build_binary(builder, REF_DIV, build_binary(builder, REF_MUL, dy, y), lrn.base);
     RefId sum = as_sliding_sum(&lrn.window, spread(&lrn.window, terms, 0), terms);
-    RefId through_sum = build_binary(builder, REF_MUL, build_binary(builder, REF_MUL, lrn.window.x, sum),
-                                     build_parameter(builder, 2 * lrn.alpha * lrn.beta));
+    RefId through_sum =
+        build_binary(builder, REF_MUL, build_binary(builder, REF_MUL, lrn.window.x, sum),
+                     build_parameter(builder, 2 * lrn.alpha * lrn.beta));
     RefId dx = build_exponent(builder, build_binary(builder, REF_MUL, dy, lrn.factor), through_sum);
     build_blended_output(builder, "dx", dx, "alpha", "beta");
 }

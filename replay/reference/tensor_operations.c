@@ -19,13 +19,15 @@ void lower_set_tensor(Builder *builder) {
 
 void lower_scale_tensor(Builder *builder) {
     RefTensor tensor = destination(builder, "srcDestData");
-    build_output(builder, tensor,
-                 build_scaled(builder, build_input(builder, tensor), setting_real(builder, "alpha")));
+    build_output(
+        builder, tensor,
+        build_scaled(builder, build_input(builder, tensor), setting_real(builder, "alpha")));
 }
 
 void lower_add_tensor(Builder *builder) {
     destination(builder, "srcDestData");
-    build_blended_output(builder, "srcDestData", build_argument(builder, "biasData"), "alpha", "beta");
+    build_blended_output(builder, "srcDestData", build_argument(builder, "biasData"), "alpha",
+                         "beta");
 }
 
 static int64_t item_or(const Builder *builder, const char *path, int index, int64_t otherwise) {
@@ -56,7 +58,8 @@ void lower_transform_tensor(Builder *builder) {
     if (!shapes_equal(shape_of(builder, x), tensor.shape)) {
         builder_fail(builder, "the shapes of its tensors do not fit together");
     }
-    build_blended_output(builder, "destData", build_rounded(builder, x, tensor.type), "alpha", "beta");
+    build_blended_output(builder, "destData", build_rounded(builder, x, tensor.type), "alpha",
+                         "beta");
 }
 
 static RefId scaled_operand(Builder *builder, const char *name, const char *factor) {
@@ -79,7 +82,8 @@ void lower_op_tensor(Builder *builder) {
     } else {
         builder_fail(builder, "cuDNN does not define the result of its operation");
     }
-    build_output(builder, tensor, build_blend(builder, result, 1, tensor, setting_real(builder, "beta")));
+    build_output(builder, tensor,
+                 build_blend(builder, result, 1, tensor, setting_real(builder, "beta")));
 }
 
 void lower_reduce_tensor(Builder *builder) {
@@ -94,7 +98,8 @@ void lower_reduce_tensor(Builder *builder) {
 
 void lower_backward_bias(Builder *builder) {
     RefTensor tensor = destination(builder, "destData");
-    RefId sum = build_atomic_sum(builder, build_argument(builder, "srcData"), tensor.shape, tensor.type);
+    RefId sum =
+        build_atomic_sum(builder, build_argument(builder, "srcData"), tensor.shape, tensor.type);
     build_blended_output(builder, "destData", sum, "alpha", "beta");
 }
 

@@ -28,8 +28,9 @@ void lower_grid_generator_forward(Builder *builder) {
     RefId points = base_points(builder, grid);
     RefId theta = build_reshape(builder, build_argument(builder, "theta"),
                                 SHAPE(grid.shape.dims[0], 1, 1, 2, 3));
-    build_output(builder, grid,
-                 build_reduce(builder, REF_ADD, build_binary(builder, REF_MUL, theta, points), grid.shape));
+    build_output(
+        builder, grid,
+        build_reduce(builder, REF_ADD, build_binary(builder, REF_MUL, theta, points), grid.shape));
 }
 
 void lower_grid_generator_backward(Builder *builder) {
@@ -48,13 +49,15 @@ static RefId sample(Builder *builder, int result, const char *samples) {
     RefTensor grid = argument_tensor(builder, "grid");
     const int64_t *points = grid.shape.dims;
     compute_as_for(builder, x);
-    if (x.shape.rank != 4 || !shapes_equal(grid.shape, SHAPE(x.shape.dims[0], points[1], points[2], 2)) ||
+    if (x.shape.rank != 4 ||
+        !shapes_equal(grid.shape, SHAPE(x.shape.dims[0], points[1], points[2], 2)) ||
         !shapes_equal(y.shape, SHAPE(points[0], x.shape.dims[1], points[1], points[2]))) {
         return builder_fail(builder, "the shapes of its tensors do not fit together");
     }
     const RefShape shapes[] = {
         [REF_SAMPLES] = y.shape, [REF_SAMPLED_IMAGE] = x.shape, [REF_SAMPLED_GRID] = grid.shape};
-    RefValue step = {.operation = REF_SAMPLER, .shape = shapes[result], .integers = {result, x.type}};
+    RefValue step = {
+        .operation = REF_SAMPLER, .shape = shapes[result], .integers = {result, x.type}};
     step.inputs[0] = build_input(builder, x);
     step.inputs[1] = build_input(builder, grid);
     step.inputs[2] = result != REF_SAMPLES ? build_input(builder, y) : 0;

@@ -34,8 +34,8 @@ REF_FUNCTION double ref_rnn_cell_demand(const RefStep *step, RefBox needed[REF_I
 }
 
 // Item `column` of an input, at this step and for the index's direction and sequence.
-REF_OUT_OF_LINE RefNumber ref_cell_read(const RefStep *step, int input, const int64_t index[REF_RANK],
-                                     int64_t column) {
+REF_OUT_OF_LINE RefNumber ref_cell_read(const RefStep *step, int input,
+                                        const int64_t index[REF_RANK], int64_t column) {
     const RefView *view = &step->inputs[input];
     if (!ref_has_input(step, input)) {
         return ref_number(0, 0);
@@ -54,15 +54,18 @@ REF_OUT_OF_LINE RefNumber ref_cell_squash(const RefStep *step, RefFunction funct
     RefType type = step->value.type;
     x = ref_round(x, type);
     double scale = function == REF_TANH ? 2 : 1;
-    RefNumber y = ref_spanning(ref_sigmoid(scale * x.value), ref_sigmoid(scale * (x.value - x.error)),
-                               ref_sigmoid(scale * (x.value + x.error)));
+    RefNumber y =
+        ref_spanning(ref_sigmoid(scale * x.value), ref_sigmoid(scale * (x.value - x.error)),
+                     ref_sigmoid(scale * (x.value + x.error)));
     double own = ref_curve_error(REF_TANH, 0, 0, step->value.reals,
                                  type == REF_DOUBLE ? DBL_EPSILON : FLT_EPSILON);
-    return ref_round(ref_number(scale * y.value - (scale - 1),
-                                x.error > 1 ? INFINITY : scale * y.error + own), type);
+    return ref_round(
+        ref_number(scale * y.value - (scale - 1), x.error > 1 ? INFINITY : scale * y.error + own),
+        type);
 }
 
-REF_OUT_OF_LINE RefCell ref_cell_of(const RefStep *step, const int64_t index[REF_RANK], int64_t unit) {
+REF_OUT_OF_LINE RefCell ref_cell_of(const RefStep *step, const int64_t index[REF_RANK],
+                                    int64_t unit) {
     int64_t kind = step->value.integers[REF_CELL_KIND];
     int64_t units = step->value.integers[REF_CELL_UNITS];
     RefCell cell;

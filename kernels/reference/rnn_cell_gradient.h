@@ -21,7 +21,8 @@ REF_OUT_OF_LINE RefNumber ref_one_minus(const RefStep *step, RefNumber x) {
     return ref_number(1 - x.value, x.error + ref_format(step->value.type).epsilon);
 }
 
-REF_OUT_OF_LINE RefNumber ref_through_sigmoid(const RefStep *step, RefNumber gradient, RefNumber y) {
+REF_OUT_OF_LINE RefNumber ref_through_sigmoid(const RefStep *step, RefNumber gradient,
+                                              RefNumber y) {
     return ref_cell_times(step, gradient, ref_cell_times(step, y, ref_one_minus(step, y)));
 }
 

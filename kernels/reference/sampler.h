@@ -21,15 +21,15 @@ REF_FUNCTION double ref_sampler_demand(const RefStep *step, RefBox needed[REF_IN
                                                       : 4);
 }
 
-REF_OUT_OF_LINE RefNumber ref_sampler_read(const RefStep *step, int input, int64_t n, int64_t second,
-                                        int64_t third, int64_t fourth) {
+REF_OUT_OF_LINE RefNumber ref_sampler_read(const RefStep *step, int input, int64_t n,
+                                           int64_t second, int64_t third, int64_t fourth) {
     const int64_t at[REF_RANK] = {n, second, third, fourth};
     return ref_read(&step->inputs[input], at);
 }
 
 // A point's column or row, in pixels.
 REF_OUT_OF_LINE RefNumber ref_sampler_place(const RefStep *step, int64_t n, int64_t p, int64_t q,
-                                         int coordinate) {
+                                            int coordinate) {
     double half = (double)(step->inputs[0].shape.dims[3 - coordinate] - 1) / 2;
     double place = ref_sampler_read(step, 1, n, p, q, coordinate).value;
     double epsilon = ref_format((RefType)step->value.integers[REF_SAMPLER_TYPE]).epsilon;
@@ -50,8 +50,8 @@ REF_FUNCTION RefNumber ref_sampler_weight(RefNumber place, int64_t pixel, bool d
 }
 
 // The sample of one channel. If `derived` is 0 or 1, it is the derivative by that coordinate.
-REF_OUT_OF_LINE RefNumber ref_sample(const RefStep *step, int64_t n, int64_t c, int64_t p, int64_t q,
-                                  int64_t derived) {
+REF_OUT_OF_LINE RefNumber ref_sample(const RefStep *step, int64_t n, int64_t c, int64_t p,
+                                     int64_t q, int64_t derived) {
     RefNumber column = ref_sampler_place(step, n, p, q, 0);
     RefNumber row = ref_sampler_place(step, n, p, q, 1);
     if (!(fabs(column.value) + fabs(row.value) < 0x1p30 && column.error + row.error < 1)) {

@@ -181,14 +181,3 @@ void lower_batch_norm_backward(Builder *builder) {
     build_blended_output(builder, "dBnBiasData|dNormBiasData", dbias, "alphaParamDiff",
                          "betaParamDiff");
 }
-
-void restore_batch_norm_result(Builder *builder) {
-    if (fusion_of(builder) == API_BATCHNORM_OPS_BN ||
-        argument_buffer(builder, "yData") == NO_INDEX) {
-        return;
-    }
-    BatchNorm norm = read_batch_norm(builder);
-    measure(&norm);
-    build_output(builder, argument_tensor(builder, "yData"),
-                 build_legacy_activation(builder, before_activation(&norm)));
-}

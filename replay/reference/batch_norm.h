@@ -6,5 +6,3 @@
 void lower_batch_norm_inference(Builder *builder);
 void lower_batch_norm_forward(Builder *builder);
 void lower_batch_norm_backward(Builder *builder);
-// Makes the y of a fused backward call an output, computed from its other inputs.
-void restore_batch_norm_result(Builder *builder);

@@ -1,10 +1,8 @@
 #include "replay/reference/forward_legacy.h"
 
 #include "replay/reference/activation.h"
-#include "replay/reference/batch_norm.h"
 #include "replay/reference/ctc.h"
 #include "replay/reference/pooling.h"
-#include "replay/reference/rnn.h"
 
 void forward_legacy(Builder *builder) {
     static const struct {
@@ -13,10 +11,8 @@ void forward_legacy(Builder *builder) {
     } results[] = {
         {"activation_backward", restore_activation_result},
         {"softmax_backward", restore_softmax_result},
-        {"batch_norm_backward|normalization_backward", restore_batch_norm_result},
         {"pooling_backward", restore_pooling_result},
         {"lrn_backward", restore_lrn_result},
-        {"rnn_backward_data|rnn_backward_weights", restore_rnn_result},
         {"ctc_loss", restore_ctc_probabilities},
     };
     const char *kind = builder->recipe->function->kind;

@@ -341,12 +341,3 @@ void lower_rnn_backward_weights(Builder *builder) {
     }
     build_output(builder, space, dw);
 }
-
-// With dropout, y is that of a pass which drops nothing.
-void restore_rnn_result(Builder *builder) {
-    Network network;
-    if (read_network(builder, &network)) {
-        run_forward(&network, network.rnn.layers);
-        rnn_output_sequences(&network.rnn, "y", network.y);
-    }
-}

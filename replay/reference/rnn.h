@@ -7,5 +7,3 @@
 void lower_rnn_forward(Builder *builder);
 void lower_rnn_backward_data(Builder *builder);
 void lower_rnn_backward_weights(Builder *builder);
-// Makes the y of a backward call an output, computed from its other inputs.
-void restore_rnn_result(Builder *builder);

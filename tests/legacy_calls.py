@@ -72,9 +72,9 @@ class Checker:
         for stale in [*self.folder.glob("*.before"), *self.folder.glob("*.after")]:
             stale.unlink()
         given = arguments | (earlier or {})
-        for tensor in program["tensors"]:
-            if tensor["name"] in given:
-                self.write(tensor, "before", given[tensor["name"]])
+        for each in program["tensors"]:
+            if each["name"] in given:
+                self.write(each, "before", given[each["name"]])
         outputs = [program["tensors"][index] for index in program["outputs"]]
         assert {output["name"] for output in outputs} == set(expected)
         return program, outputs

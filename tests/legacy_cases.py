@@ -6,7 +6,6 @@ from dataclasses import dataclass, field
 
 import numpy as np
 import pytest
-
 from legacy_calls import FLOAT, Block, Scalar
 
 ONE, ZERO, ALPHA, BETA = map(Scalar, (1, 0, 0.5, 0.25))

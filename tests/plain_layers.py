@@ -4,7 +4,6 @@ import itertools
 
 import numpy as np
 
-
 given = np.array
 
 

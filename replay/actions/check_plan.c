@@ -1,5 +1,6 @@
 #include "replay/actions/check_plan.h"
 
+#include "replay/reference/earlier_inputs.h"
 #include "replay/reference/forward.h"
 #include "replay/reference/lower.h"
 
@@ -11,6 +12,7 @@ static void add_check_plan(Recipe *recipe, const Computation *computation, Arena
     CheckPlan *plan = ARENA_NEW(arena, CheckPlan, 1);
     Error no_reference = {""};
     Error no_forward = {""};
+    recipe_add_earlier_inputs(recipe, arena);
     plan->reference = reference_of_call(computation, recipe, arena, &no_reference);
     plan->no_reference = kept_reason(&no_reference, arena);
     plan->forward = forward_of_call(computation, recipe, arena, &no_forward);

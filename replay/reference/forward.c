@@ -1,6 +1,7 @@
 #include "replay/reference/forward.h"
 
 #include "replay/reference/forward_attention.h"
+#include "replay/reference/forward_legacy.h"
 #include "replay/reference/forward_norm.h"
 #include "replay/reference/graph.h"
 
@@ -33,6 +34,8 @@ const Reference *forward_of_call(const Computation *computation, const Recipe *r
     Builder builder = {.recipe = recipe, .values = &computation->values};
     if (recipe->function->reissue == REISSUE_GRAPH) {
         add_graph_results(&builder);
+    } else {
+        forward_legacy(&builder);
     }
     keep_only_inputs(&builder);
     bool is_needless = builder.outputs.count == 0 && !builder.failed;

@@ -1,9 +1,11 @@
 """The references of the legacy calls, evaluated on the host and held against plain numpy."""
 
-import numpy as np
-import pytest
+import json
+import subprocess
 
+import numpy as np
 import plain_layers
+import pytest
 from legacy_calls import FLOAT, Block, Checker
 from legacy_cases import *  # noqa: F403
 from legacy_cases import (
@@ -19,6 +21,8 @@ from legacy_cases import (
     described,
     pooling_block,
 )
+
+from support import BUILD, CORPUS
 
 
 @pytest.fixture
@@ -104,3 +108,21 @@ def test_dropout_between_layers_leaves_the_first_layer_and_the_range(check, laye
     check.admits("cudnnRNNForward", forward, {"y": np.sign(y), "hy": hy})
     backward = common | dict.fromkeys(["dy", "dx", "dhy", "dhx", "dcy", "dcx"], UNUSED)
     assert "dropout" in check.describe("cudnnRNNBackwardData_v8", backward)["reason"]
+
+
+@pytest.mark.parametrize(
+    ("log", "kind", "compared", "restored"),
+    [
+        ("h200/lstm", "rnn_backward_data", "dx", []),
+        ("h200/lstm", "rnn_backward_weights", "dweightSpace", []),
+        ("h100/operations-919", "pooling_backward", "dxData", ["yData"]),
+        ("h100/operations-919", "activation_backward", "dxData", ["yData"]),
+        ("h100/operations-919", "lrn_backward", "dx", ["y"]),
+    ],
+)
+@pytest.mark.skipif(not CORPUS.is_dir(), reason="the corpus is not here")
+def test_a_replay_gives_backward_calls_what_they_need(log, kind, compared, restored):
+    lines = subprocess.check_output([BUILD / "tests" / "check_plans", CORPUS / f"{log}.log.zst"])
+    plan = next(plan for plan in map(json.loads, lines.splitlines()) if plan["kind"] == kind)
+    assert compared in plan["compared"]
+    assert plan["forward"] == restored

@@ -1,7 +1,6 @@
 """The references of the legacy calls, evaluated on the GPU and held against PyTorch in float64."""
 
 import pytest
-
 from legacy_calls import Checker
 from legacy_cases import *  # noqa: F403
 

@@ -3,10 +3,11 @@
 // Finding the nearest match takes a look at every problem of the other side.
 enum { MOST_NEAREST_MATCHES = 1000 };
 
-// Damage can make a call unreadable that is whole in the other log.
 static bool unlisted_calls_differ(const Side *a, const Side *b) {
-    return a->unlisted_key != b->unlisted_key && a->job->damage.count == 0 &&
-           b->job->damage.count == 0;
+    // Damage can make a call unreadable that is whole in the other log.
+    bool is_damaged = a->job->damage.count > 0 || b->job->damage.count > 0;
+    return (a->unreadable_key != b->unreadable_key && !is_damaged) ||
+           a->further_key != b->further_key || cut_graphs_differ(&a->cut_graphs, &b->cut_graphs);
 }
 
 static bool are_equal(const Comparison *comparison, size_t one, size_t other) {

@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "model/computation/contradiction.h"
 #include "model/computation/properties.h"
 
 // This is room for about 2,000 attention graphs, or 30,000 convolutions.
@@ -92,6 +93,11 @@ static const FieldList *list_for(FieldStore *store, Catalog *catalog, const Call
     collector.visitor = (PropertyVisitor){collect, &collector, true, .arena = &store->scratch};
     properties_visit(&computation->values, computation->convolution, &collector.visitor);
     collect_alignment(&collector, computation->buffers, &catalog->addresses);
+    const char *contradiction = wants_conditions && catalog->entry->contradiction_key != 0
+                                    ? contradiction_of(call, &computation->values, &store->scratch)
+                                    : NULL;
+    property_visit(&collector.visitor, SCOPE_CONDITION, 0, "contradiction in the log",
+                   value_of_text(slice_of(contradiction != NULL ? contradiction : "none")));
 
     list = ARENA_NEW(&store->arena, FieldList, 1);
     *list = (FieldList){ARENA_NEW(&store->arena, StoredField, collector.fields.count),

@@ -74,6 +74,7 @@ static void add_problem(Sides *sides, Side *side, Catalog *catalog, const Call *
     if (!is_new_variant(side, key)) {
         return;
     }
+    cut_graphs_add(&side->cut_graphs, call, true);
     entry->variants_key += key;
     const FieldList *conditions = entry->variants.count < MOST_VARIANTS
                                       ? field_store_conditions(&sides->fields, catalog, call)
@@ -88,8 +89,15 @@ static void add_problem(Sides *sides, Side *side, Catalog *catalog, const Call *
 static void add_unlisted(Side *side, Catalog *catalog, const Call *call) {
     uint64_t key = hash_number(catalog_entry(catalog, call)->operation_key,
                                catalog_conditions_key(catalog, call));
-    if (!call->parts.items[0].cut && is_new_variant(side, key)) {
-        side->unlisted_key += key;
+    if (!is_new_variant(side, key)) {
+        return;
+    }
+    bool is_readable = catalog_computation(catalog, call)->operation.problem.is_readable;
+    cut_graphs_add(&side->cut_graphs, call, is_readable);
+    if (is_readable) {
+        side->further_key += key;
+    } else if (!call->parts.items[0].cut) {
+        side->unreadable_key += key;
     }
 }
 
@@ -243,6 +251,7 @@ void sides_free(Sides *sides) {
         map_free(&side->sequence_by_thread);
         map_free(&side->appeared);
         map_free(&side->variants);
+        cut_graphs_free(&side->cut_graphs);
         usage_free(&side->usage);
         arena_free(&side->arena);
         free(side);

@@ -1,6 +1,7 @@
 // One side of a comparison: a whole job, or one of its processes.
 #pragma once
 
+#include "analysis/diff/cut_graphs.h"
 #include "analysis/diff/field_store.h"
 #include "analysis/summary/usage.h"
 
@@ -38,9 +39,10 @@ typedef struct {
     VECTOR(Sequence *) sequences;
     VECTOR(SideProblem *) problems; // in order of first call
     unsigned tf32_overrides;        // a bit for each Tf32Override that a computing call ran under
-    // A hash of the set of whole calls that are not among the problems, which is all that can be
-    // compared of them.
-    uint64_t unlisted_key;
+    // Some calls are not among the problems, and can only be compared by a hash of their set: those
+    // that are whole but unreadable, and those past the catalog's limit.
+    uint64_t unreadable_key, further_key;
+    CutGraphs cut_graphs;
 
     // Set once the logs have been read.
     const Failure *other_failure; // the first that belongs to no problem, or NULL

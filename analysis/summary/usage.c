@@ -1,5 +1,5 @@
-// Autotuning runs one problem with choice after choice. PyTorch then runs the winner at once, so it
-// ends the run; XLA runs it much later, by itself.
+// Autotuning computes one problem with one choice after another. PyTorch uses the winner at once,
+// so the winner is the last call of that run. XLA uses the winner much later, in a run of its own.
 #include "analysis/summary/usage.h"
 
 static OperationUse *use_of(Usage *usage, const Call *call, const Operation *operation) {
@@ -33,12 +33,37 @@ static ThreadUsage *thread_of(Usage *usage, const Call *call) {
     return thread;
 }
 
-static void end_run(const Usage *usage, ThreadUsage *thread) {
-    if (thread->latest != NULL) {
-        *(thread->tuning ? &thread->latest->ended_tuning : &thread->latest->ran_alone) =
-            usage->calls;
+// Two choices are weak evidence, since a program may simply change its choice. They count as
+// autotuning only if the run starts with a new choice, and both had a warm-up call and a timed one.
+static bool is_autotuning(const Run *run) {
+    return run->has_third_choice ||
+           (run->first_is_new && run->first_calls >= 2 && run->second_calls >= run->first_calls);
+}
+
+static void end_run(const Usage *usage, Run *run) {
+    if (is_autotuning(run)) {
+        run->latest->ended_tuning = usage->calls;
+    } else if (run->first != NULL) {
+        run->first->ran_alone = usage->calls;
+        (run->second != NULL ? run->second : run->first)->ran_alone = usage->calls;
     }
-    thread->tuning = false;
+    *run = (Run){0};
+}
+
+static void extend_run(Run *run, OperationUse *use) {
+    if (run->first == NULL) {
+        run->first = use;
+        run->first_is_new = use->count == 1;
+    }
+    if (use == run->first) {
+        run->first_calls += run->second == NULL;
+    } else if (run->second == NULL || use == run->second) {
+        run->second = use;
+        run->second_calls++;
+    } else {
+        run->has_third_choice = true;
+    }
+    run->latest = use;
 }
 
 const Operation *usage_add(Usage *usage, const Call *call, Catalog *catalog) {
@@ -46,24 +71,22 @@ const Operation *usage_add(Usage *usage, const Call *call, Catalog *catalog) {
     OperationUse *use = use_of(usage, call, catalog_operation(catalog, call));
     use->count++;
     usage->calls++;
-    // Whether a call that failed was only a trial shows at the end.
+    // Only usage_finish can tell whether a call that failed was just a trial.
     if (call_failed(call)) {
         return use->operation;
     }
-    if (thread->latest != NULL &&
-        thread->latest->operation->problem.key != use->operation->problem.key) {
-        end_run(usage, thread);
-    } else if (thread->latest != NULL && thread->latest != use) {
-        thread->tuning = true;
+    Run *run = &thread->run;
+    if (run->latest != NULL && run->latest->operation->problem.key != use->operation->problem.key) {
+        end_run(usage, run);
     }
-    thread->latest = use;
+    extend_run(run, use);
     return use->operation;
 }
 
 void usage_finish(Usage *usage, const Failures *failures) {
     usage->calls++;
     for (size_t t = 0; t < usage->threads.count; t++) {
-        end_run(usage, usage->threads.items[t]);
+        end_run(usage, &usage->threads.items[t]->run);
     }
     usage->calls--;
     Map last_alone = {0};

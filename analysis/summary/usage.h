@@ -10,15 +10,22 @@ typedef struct {
     CallPlace first;
     uint64_t count;
     bool used; // false for a choice that autotuning tried and dropped; set by usage_finish
-    // When, in computing calls, it last made a run by itself, and last ended a run of several
-    // choices.
+    // The end of the last run in which the program really used this choice, and of the last
+    // autotuning run whose final call had this choice. Both count computing calls.
     uint64_t ran_alone, ended_tuning;
 } OperationUse;
 
-// A run is what a thread does with one problem before it goes on to another.
+// A run is a series of calls of one thread that all compute the same problem.
 typedef struct {
-    OperationUse *latest;
-    bool tuning;                                // the present run has had several choices
+    OperationUse *first, *second, *latest; // the first two choices, and that of the last call
+    uint64_t first_calls;                  // before the second choice appeared
+    uint64_t second_calls;
+    bool first_is_new; // it had not been called before this run
+    bool has_third_choice;
+} Run;
+
+typedef struct {
+    Run run;
     CallPlace last_calls[LAST_CALLS_OF_THREAD]; // oldest first
     size_t last_call_count;
 } ThreadUsage;

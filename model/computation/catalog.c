@@ -1,5 +1,7 @@
 #include "model/computation/catalog.h"
 
+#include "model/computation/contradiction.h"
+
 // Past this the entries are forgotten, and made again as their calls come.
 enum { MOST_ENTRY_BYTES = 12 * 1024 * 1024 };
 
@@ -49,7 +51,7 @@ static void forget_entries(Catalog *catalog) {
     arena_free(&catalog->entries);
 }
 
-static const CatalogEntry *add_entry(Catalog *catalog, const Computation *computation) {
+static CatalogEntry *add_entry(Catalog *catalog, const Computation *computation) {
     if (catalog->entries.total > MOST_ENTRY_BYTES) {
         forget_entries(catalog);
     }
@@ -58,7 +60,7 @@ static const CatalogEntry *add_entry(Catalog *catalog, const Computation *comput
     CatalogEntry *entry = ARENA_NEW(&catalog->entries, CatalogEntry, 1);
     *entry =
         (CatalogEntry){keep_operation(catalog, operation, key), key, computation->conditions_key,
-                       buffers_copy(computation->buffers, &catalog->entries)};
+                       .buffers = buffers_copy(computation->buffers, &catalog->entries)};
     map_put(&catalog->entry_by_hash, catalog->hash, entry);
     return entry;
 }
@@ -75,8 +77,17 @@ const CatalogEntry *catalog_entry(Catalog *catalog, const Call *call) {
 }
 
 uint64_t catalog_conditions_key(Catalog *catalog, const Call *call) {
-    const CatalogEntry *entry = catalog_entry(catalog, call);
-    return entry->conditions_key + buffers_misalignment(entry->buffers, &catalog->addresses);
+    catalog_entry(catalog, call);
+    CatalogEntry *entry = catalog->entry;
+    if (!entry->has_contradiction_key) {
+        const CallValues *values = &catalog_computation(catalog, call)->values;
+        const char *contradiction = contradiction_of(call, values, &catalog->scratch);
+        entry->contradiction_key =
+            contradiction != NULL ? hash_slice(0, slice_of(contradiction)) : 0;
+        entry->has_contradiction_key = true;
+    }
+    return entry->conditions_key + entry->contradiction_key +
+           buffers_misalignment(entry->buffers, &catalog->addresses);
 }
 
 void catalog_shrink(Catalog *catalog) {

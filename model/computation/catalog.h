@@ -18,6 +18,9 @@ typedef struct {
     uint64_t operation_key; // of the problem and the choice, also past the catalog's limit
     uint64_t conditions_key;
     BufferList buffers;
+    // Only catalog_conditions_key needs this, and sets it when it is first asked.
+    bool has_contradiction_key;
+    uint64_t contradiction_key;
 } CatalogEntry;
 
 // Zeroed, it is empty.
@@ -27,7 +30,7 @@ typedef struct {
     // Of the latest call, which several readers ask about in turn.
     uint64_t identity, hash;
     AddressList addresses;
-    const CatalogEntry *entry;
+    CatalogEntry *entry;
     const Computation *computation;
 } Catalog;
 

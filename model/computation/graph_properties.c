@@ -20,7 +20,11 @@ typedef struct {
 // A seed and an offset are data, as the contents of a tensor are.
 static bool holds_random_state(const ApiAttribute *attribute) {
     return attribute->id == API_ATTR_OPERATION_RNG_SEED ||
-           attribute->id == API_ATTR_OPERATION_RNG_OFFSET_DESC;
+           attribute->id == API_ATTR_OPERATION_RNG_OFFSET_DESC ||
+           attribute->id == API_ATTR_OPERATION_SDPA_FWD_DROPOUT_SEED_DESC ||
+           attribute->id == API_ATTR_OPERATION_SDPA_FWD_DROPOUT_OFFSET_DESC ||
+           attribute->id == API_ATTR_OPERATION_SDPA_BWD_DROPOUT_SEED_DESC ||
+           attribute->id == API_ATTR_OPERATION_SDPA_BWD_DROPOUT_OFFSET_DESC;
 }
 
 static bool is_random_state(const Graph *graph, const GraphTensor *tensor) {

@@ -23,6 +23,9 @@ static const char *type_name(const Tensor *tensor) {
 }
 
 const char *problem_layout(const Problem *problem) {
+    if (problem->attention != NULL) {
+        return problem->attention->layout;
+    }
     const char *layout = NULL;
     for (size_t i = 0; i < problem->operand_count && layout == NULL; i++) {
         layout = tensor_layout(&problem->operands[i].shape);

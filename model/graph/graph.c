@@ -1,8 +1,5 @@
 #include "model/graph/graph.h"
 
-#include <inttypes.h>
-#include <stdio.h>
-
 GraphTensor *graph_tensor(const Graph *graph, int64_t uid) {
     for (size_t i = 0; i < graph->tensor_count; i++) {
         if (graph->tensors[i]->uid == uid) {
@@ -57,26 +54,23 @@ bool graph_sums_atomically(const Graph *graph) {
            (products == 1 && (flags & OPERATION_ATOMIC_FUSED));
 }
 
-static bool visit_list(const UnknownAttribute *list, const char *owner, UnknownVisitor visit,
-                       void *context) {
-    while (list != NULL && visit(context, owner, list)) {
+static bool visit_list(const UnknownAttribute *list, const char *owner, const GraphTensor *tensor,
+                       UnknownVisitor visit, void *context) {
+    while (list != NULL && visit(context, owner, tensor, list)) {
         list = list->next;
     }
     return list == NULL;
 }
 
 bool graph_visit_unknown(const Graph *graph, UnknownVisitor visit, void *context) {
-    bool more = visit_list(graph->unknown, "the graph", visit, context) &&
-                visit_list(graph->engine.unknown, "the engine", visit, context);
+    bool more = visit_list(graph->unknown, "the graph", NULL, visit, context) &&
+                visit_list(graph->engine.unknown, "the engine", NULL, visit, context);
     for (size_t n = 0; more && n < graph->node_count; n++) {
-        more = visit_list(graph->nodes[n].unknown, graph->nodes[n].logged_type, visit, context);
+        more =
+            visit_list(graph->nodes[n].unknown, graph->nodes[n].logged_type, NULL, visit, context);
     }
     for (size_t i = 0; more && i < graph->tensor_count; i++) {
-        if (graph->tensors[i]->unknown != NULL) {
-            char owner[32];
-            snprintf(owner, sizeof owner, "tensor %" PRId64, graph->tensors[i]->uid);
-            more = visit_list(graph->tensors[i]->unknown, owner, visit, context);
-        }
+        more = visit_list(graph->tensors[i]->unknown, NULL, graph->tensors[i], visit, context);
     }
     return more;
 }

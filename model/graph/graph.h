@@ -102,7 +102,8 @@ bool graph_node_accumulates(const GraphNode *node);
 // Whether the order of the graph's sums can change between runs, though its engine may not say so.
 bool graph_sums_atomically(const Graph *graph);
 
-// `owner` is a text such as "tensor 3" or "the engine", and lasts only for the call.
-typedef bool (*UnknownVisitor)(void *context, const char *owner, const UnknownAttribute *attribute);
+// The attribute belongs to `tensor`, or if that is NULL to `owner`, a text such as "the engine".
+typedef bool (*UnknownVisitor)(void *context, const char *owner, const GraphTensor *tensor,
+                               const UnknownAttribute *attribute);
 // Visits the graph's unknown attributes until `visit` returns false. True if it never did.
 bool graph_visit_unknown(const Graph *graph, UnknownVisitor visit, void *context);

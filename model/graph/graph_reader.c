@@ -6,19 +6,27 @@
 #include "model/graph/graph_builder.h"
 #include "model/graph/graph_json.h"
 
-static bool is_same_node(const GraphNode *a, const GraphNode *b) {
+bool graph_nodes_correspond(const GraphNode *a, const GraphNode *b) {
     if (a->row == NULL || a->row != b->row) {
         return false;
     }
+    bool shares_output = false;
     for (size_t i = 0; i < a->row->attribute_count; i++) {
         const GraphValue *first = &a->values[i];
         const GraphValue *second = &b->values[i];
-        if (a->row->attributes[i].kind == ATTRIBUTE_TENSOR && first->present && second->present &&
-            first->integers.items[0] != second->integers.items[0]) {
+        if (a->row->attributes[i].kind != ATTRIBUTE_TENSOR || !first->present || !second->present) {
+            continue;
+        }
+        if (first->integers.items[0] != second->integers.items[0]) {
             return false;
         }
+        shares_output |= a->row->attributes[i].role == ROLE_OUTPUT;
     }
-    return true;
+    // For some pointwise modes, such as LOGICAL_AND, the tree prints no tensors.
+    const GraphValue *mode = graph_value(a, API_ATTR_POINTWISE_MODE);
+    const GraphValue *other_mode = graph_value(b, API_ATTR_POINTWISE_MODE);
+    return shares_output || mode == NULL || other_mode == NULL ||
+           mode->integer == other_mode->integer;
 }
 
 static void copy_unknown(const UnknownAttribute **to, const UnknownAttribute *from, Arena *arena) {
@@ -64,7 +72,8 @@ static void merge_tree(Graph *graph, const Graph *tree, Arena *arena) {
     size_t placed = 0;
     for (size_t t = 0; t < tree->node_count; t++) {
         size_t n = placed;
-        while (n < graph->node_count && !is_same_node(&graph->nodes[n], &tree->nodes[t])) {
+        while (n < graph->node_count &&
+               !graph_nodes_correspond(&graph->nodes[n], &tree->nodes[t])) {
             n++;
         }
         if (n < graph->node_count) {

@@ -9,3 +9,6 @@
 // `graph->engine` may still be known.
 bool graph_read_from(const Call *call, const Field *tree, const Field *engine, Arena *arena,
                      Graph *graph, Error *error);
+
+// Whether an operation of the tree and one of the JSON have the same kind and the same tensors.
+bool graph_nodes_correspond(const GraphNode *a, const GraphNode *b);

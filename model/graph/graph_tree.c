@@ -246,7 +246,8 @@ static bool read_attribute(TreeReader *reader, const Field *field, const GraphNo
     if (attribute->nests != NESTS_NOTHING) {
         return read_nested(reader, field, attribute, node->number, value);
     }
-    if (reader->detail == TREE_OUTLINE && attribute->json != NULL) {
+    if (reader->detail == TREE_OUTLINE && attribute->json != NULL &&
+        attribute->id != API_ATTR_POINTWISE_MODE) {
         return true;
     }
     value->present = attribute->kind == ATTRIBUTE_INTEGER ? field_integer(field, &value->integer)

@@ -5,7 +5,8 @@
 
 typedef enum {
     TREE_WHOLE,
-    // Only what the JSON of the same graph may lack: the order of the operations, their uids, the
+    // Only what the JSON of the same graph may lack: the order of the operations, their uids and
+    // pointwise modes, the
     // values of by-value tensors, and the attributes that only the tree has or that are unknown.
     TREE_OUTLINE,
 } TreeDetail;

@@ -1,7 +1,9 @@
 #include "model/patterns/tensor_names.h"
 
 #include <ctype.h>
+#include <inttypes.h>
 
+#include "model/patterns/attention_recognise.h"
 #include "model/patterns/pointwise_operand.h"
 
 // A name is passed along at most this many operations, which also ends the walk round a cycle.
@@ -133,4 +135,16 @@ const char *const *tensor_names_of(const Wiring *wiring, const Attention *attent
         }
     }
     return naming.names;
+}
+
+const char *tensor_label(const Graph *graph, const GraphTensor *tensor, Arena *arena) {
+    Wiring wiring = wiring_of(graph);
+    const char *const *names = tensor_names_of(&wiring, attention_recognise(&wiring, arena), arena);
+    wiring_free(&wiring);
+    for (size_t t = 0; t < graph->tensor_count; t++) {
+        if (graph->tensors[t] == tensor && names[t] != NULL) {
+            return arena_printf(arena, "tensor %" PRId64 " (%s)", tensor->uid, names[t]);
+        }
+    }
+    return arena_printf(arena, "tensor %" PRId64, tensor->uid);
 }

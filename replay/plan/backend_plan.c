@@ -1,6 +1,6 @@
 #include "replay/plan/backend_plan.h"
 
-#include <inttypes.h>
+#include "model/patterns/tensor_names.h"
 
 typedef struct {
     const Graph *graph;
@@ -288,14 +288,25 @@ static const char *describe_engine(Builder *builder, size_t graph_index) {
     return NULL;
 }
 
+typedef struct {
+    const Graph *graph;
+    Arena *arena;
+    Error *error;
+} Refusal;
+
 // The JSON leaves out defaults, so an attribute in it matters. The tree's become assumptions.
-static bool refuse_if_from_json(void *error, const char *owner, const UnknownAttribute *attribute) {
+static bool refuse_if_from_json(void *context, const char *owner, const GraphTensor *tensor,
+                                const UnknownAttribute *attribute) {
+    const Refusal *refusal = context;
     return !attribute->from_json ||
-           FAIL(error, "cudnnlog does not know the attribute \"%.60s\" of %s, which is %.60s",
-                attribute->name, owner, attribute->value);
+           FAIL(refusal->error,
+                "cudnnlog does not know the attribute \"%.60s\" of %s, which is %.60s",
+                attribute->name,
+                tensor != NULL ? tensor_label(refusal->graph, tensor, refusal->arena) : owner,
+                attribute->value);
 }
 
-static bool check_known(const Graph *graph, Error *error) {
+static bool check_known(const Graph *graph, Arena *arena, Error *error) {
     for (size_t n = 0; n < graph->node_count; n++) {
         const GraphNode *node = &graph->nodes[n];
         if (node->row == NULL) {
@@ -305,23 +316,24 @@ static bool check_known(const Graph *graph, Error *error) {
     for (size_t i = 0; i < graph->tensor_count; i++) {
         const GraphTensor *tensor = graph->tensors[i];
         if (tensor->shape.type == NULL) {
-            return FAIL(error, "tensor %" PRId64 " has a data type that cudnnlog does not know",
-                        tensor->uid);
+            return FAIL(error, "%s has a data type that cudnnlog does not know",
+                        tensor_label(graph, tensor, arena));
         }
         if (tensor->ragged_offsets != NULL && tensor->ragged_offsets->ragged_offsets != NULL) {
-            return FAIL(error, "the offsets of tensor %" PRId64 " are ragged too", tensor->uid);
+            return FAIL(error, "the offsets of %s are ragged too",
+                        tensor_label(graph, tensor, arena));
         }
         if (tensor->is_constant && !graph_tensor_encode(tensor, &(Scalar){0})) {
-            return FAIL(error, "cudnnlog cannot make tensor %" PRId64 ", a constant of type %s",
-                        tensor->uid, tensor->shape.type->name);
+            return FAIL(error, "cudnnlog cannot make %s, a constant of type %s",
+                        tensor_label(graph, tensor, arena), tensor->shape.type->name);
         }
     }
-    return graph_visit_unknown(graph, refuse_if_from_json, error);
+    return graph_visit_unknown(graph, refuse_if_from_json, &(Refusal){graph, arena, error});
 }
 
 bool backend_plan_build(const Graph *graph, bool heuristics, Arena *arena, BackendPlan *plan,
                         Error *error) {
-    if (!check_known(graph, error)) {
+    if (!check_known(graph, arena, error)) {
         return false;
     }
     Builder builder = {.graph = graph, .arena = arena};

@@ -1,16 +1,21 @@
 #include "replay/plan/graph_assumptions.h"
 
+#include "model/patterns/tensor_names.h"
+
 typedef struct {
+    const Graph *graph;
     Arena *arena;
     Assumptions *assumptions;
     Map names; // one line for each name is enough, since every tensor may have the attribute
 } UnknownNotes;
 
-static bool assume_default(void *context, const char *owner, const UnknownAttribute *attribute) {
+static bool assume_default(void *context, const char *owner, const GraphTensor *tensor,
+                           const UnknownAttribute *attribute) {
     UnknownNotes *notes = context;
     uint64_t key = hash_slice(0, slice_of(attribute->name));
     if (map_get(&notes->names, key) == NULL) {
         map_put(&notes->names, key, notes);
+        owner = tensor != NULL ? tensor_label(notes->graph, tensor, notes->arena) : owner;
         assumptions_add(notes->assumptions,
                         arena_printf(notes->arena,
                                      "cudnnlog does not know the attribute \"%.60s\" of %s, which "
@@ -38,7 +43,7 @@ static const char *json_only_attribute(const Graph *graph, const GraphNode *node
 }
 
 void graph_assumptions_add(const Graph *graph, Arena *arena, Assumptions *assumptions) {
-    UnknownNotes notes = {arena, assumptions, {0}};
+    UnknownNotes notes = {graph, arena, assumptions, {0}};
     if (!graph_visit_unknown(graph, assume_default, &notes)) {
         assumptions_add(assumptions, "more attributes that cudnnlog does not know were left unset");
     }

@@ -7,7 +7,7 @@ import re
 import pytest
 from graphs import Graph
 
-from support import CORPUS, DATA, SHARED, run, summary, unpack
+from support import CORPUS, DATA, SHARED, messages, plan, run, summary, unpack
 
 SIZES = ("batch", "heads", "kv_heads", "q_length", "kv_length", "head_size")
 PLAIN = {
@@ -65,6 +65,14 @@ LOGS = [
     recorded("models/llama_generate", FORWARD, (2, 8, 8, 100, 100, 64), 0.125, "bias"),
     recorded("models/whisper", BOTH, (2, 6, 6, 1500, 1500, 64), 1),
     recorded("models/nested_attention", FORWARD, (3, 4, 4, 256, 256, 64), 0.125, "padded ragged"),
+    recorded("cases/frontend/llama_train-be.log.zst", BOTH, (2, 8, 2, 777, 777, 64), 0.125,
+             "causal"),
+    recorded("cases/frontend/sdpa_causal-be.log.zst", BOTH, (2, 8, 8, 512, 512, 64), 0.125,
+             "causal"),
+    recorded("cases/frontend/nested_attention-be.log.zst", FORWARD, (3, 4, 4, 256, 256, 64), 0.125,
+             "padded ragged"),
+    recorded("cases/jobs/attention-step.log", FORWARD, (3, 4, 4, 384, 384, 128), 0.088388346,
+             dropout=0.1),
     recorded("real/attention_low_scores", BOTH, (1, 1, 1, 704, 704, 64), 0.125, "bias"),
     recorded("real/attention_mask_type", FORWARD, (2, 4, 4, 32, 32, 16), 0.25, "bias"),
     recorded("real/attention_batch_65536", FORWARD, (65536, 1, 1, 1, 2, 8), 0.35355338, "bias"),
@@ -119,6 +127,18 @@ def test_drawing_and_program_name_the_tensors():
     for name in ("Q", "stats", "dO", "dQ", "descale_K", "amax_dV"):
         assert f'label="{name}\\' in drawing
         assert f"desc_{name} " in program
+
+
+def test_tables_give_the_layout_of_attention_in_its_own_letters():
+    log = DATA / "sdpa_fp8_bprop.log.zst"
+    assert ",attention_backward,fp8_e4m3,BSHD," in run("export", "--to", "csv", log).stdout
+    assert "<td>BSHD</td>" in run("export", "--to", "html", log).stdout
+
+
+def test_a_refusal_names_the_tensor():
+    log = unpack(DATA / "diff-scale-a.log.zst").decode()
+    log = log.replace('"ptrAlignment":', '"novel":1,"ptrAlignment":')
+    assert re.search(r'"novel" of tensor \d+ \(\w+\)', messages(plan("-", stdin=log)["skipped"]))
 
 
 def test_legacy_attention():

@@ -77,8 +77,12 @@ TEST(broken_json_is_refused) {
     text_free(&deep);
 }
 
-static bool list_unknown(void *text, const char *owner, const UnknownAttribute *attribute) {
-    text_printf(text, "%s %s=%s; ", owner, attribute->name, attribute->value);
+static bool list_unknown(void *text, const char *owner, const GraphTensor *tensor,
+                         const UnknownAttribute *attribute) {
+    if (tensor != NULL) {
+        text_printf(text, "tensor %d", (int)tensor->uid);
+    }
+    text_printf(text, "%s %s=%s; ", tensor != NULL ? "" : owner, attribute->name, attribute->value);
     return true;
 }
 

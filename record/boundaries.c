@@ -18,7 +18,8 @@ bool boundaries_take_records(Slice *cursor, uint64_t *process) {
     return true;
 }
 
-// A search logs its trials as calls. This many after it may be its own.
+// An algorithm search logs its trials like calls of the application. Up to this many calls after a
+// search may be its trials.
 enum { MOST_TRIALS = 256 };
 
 // `rest` starts after a header's "I! ".

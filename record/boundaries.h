@@ -1,4 +1,4 @@
-// Where a log, as cuDNN writes it, may be cut.
+// Finds the places at which a log can be cut without splitting a call.
 #pragma once
 
 #include "base/slice.h"
@@ -13,5 +13,5 @@ typedef struct {
     size_t from;   // the text's size if there is none
 } CallStarts;
 
-// Unless the text `starts_with_a_call`, it may start among the trials of a search.
+// If `starts_with_a_call` is false, the text may start among the trials of an algorithm search.
 CallStarts boundaries_round(Slice text, size_t offset, bool starts_with_a_call);

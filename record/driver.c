@@ -11,7 +11,7 @@
 
 #include "base/clock.h"
 
-// Of the driver API's CUdevice_attribute.
+// These are values of the driver API's CUdevice_attribute.
 enum { MULTIPROCESSOR_COUNT = 16, CAPABILITY_MAJOR = 75, CAPABILITY_MINOR = 76 };
 
 // The library's real name ends in the driver's version.

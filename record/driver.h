@@ -21,6 +21,6 @@ typedef struct {
 } DriverProbe;
 
 DriverProbe driver_probe_start(void);
-// Waits up to `seconds`. True, once, when the answer is there.
+// Waits up to `seconds` for the child. Returns true only from the call in which its answer arrives.
 bool driver_probe_take(DriverProbe *probe, double seconds, Driver *driver);
 void driver_probe_stop(DriverProbe *probe);

@@ -16,7 +16,8 @@
 enum { READ_SIZE = 2 * 1024 * 1024, READS_IN_A_POLL = 8 };
 // Under --keep, the follower skips ahead if a file has more unread bytes than this plus the limit.
 enum { LONGEST_BACKLOG = 512 * 1024 * 1024 };
-// A packer takes about a megabyte; further processes get one only for a moment.
+// A Zstandard compressor takes about a megabyte. Processes past this number get one only while
+// their text is being packed.
 enum { MOST_PACKERS = 64 };
 static const double IDLE_SECONDS = 2;
 
@@ -128,7 +129,7 @@ static void hand_on(Follower *follower, RecordedProcess *process, Slice records)
     process_log_add(&process->log, records);
     process->has_new_records = true;
     if (!has_packer && ++follower->packers > MOST_PACKERS) {
-        process_log_rest(&process->log);
+        process_log_end_frame(&process->log);
     }
 }
 
@@ -182,7 +183,7 @@ static void pack_some(Follower *follower, FollowedFile *file, int opened, uint64
             share_out(follower, file, (Slice){follower->buffer, got > 0 ? (size_t)got : 0},
                       is_last && file->seen >= size);
     }
-    // On a full disk, the room that this gives back is what the packed text needs.
+    // On a full disk, the space that this frees is needed to write the packed text.
     flush_logs(follower);
     if (file->packed > before) {
         punch(opened, before, file->packed);
@@ -219,7 +220,7 @@ static bool poll_file(Follower *follower, FollowedFile *file) {
     return false;
 }
 
-// cuDNN says nothing when it cannot write.
+// cuDNN does not report that it cannot write its log, so the recorder has to notice it.
 static void look_at_disk(Follower *follower) {
     enum { FEWEST_BLOCKS = 4 };
     struct statvfs disk;
@@ -246,7 +247,7 @@ bool follower_poll(Follower *follower) {
         RecordedProcess *process = follower->processes.items[i];
         follower->packers += process->log.packer != NULL;
         if (now - process->last_record > IDLE_SECONDS) {
-            process_log_rest(&process->log);
+            process_log_end_frame(&process->log);
         } else {
             look_at_libraries(follower, process);
         }

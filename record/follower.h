@@ -1,12 +1,14 @@
-// Follows the plain files that cuDNN writes, packs their records process by process, and punches
-// out of them what is packed. Unlike a pipe, a file never blocks or kills its writer.
+// Reads the plain files that cuDNN is writing, and compresses the records of each process. It then
+// punches holes in those files to free the space. Files are used because a pipe could block or kill
+// the program.
 #pragma once
 
 #include "base/map.h"
 #include "record/process_log.h"
 #include "record/processes.h"
 
-// What cuDNN is told to call its files: a process id, and the time in case the id comes again.
+// The pattern for the names of cuDNN's files. It holds the process id, and the time in case an id
+// is used again.
 #define NEW_FILE_PREFIX "new-"
 #define NEW_FILE_PATTERN NEW_FILE_PREFIX "%i-%s.log"
 

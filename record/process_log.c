@@ -7,8 +7,8 @@
 #include "base/files.h"
 #include "record/boundaries.h"
 
-// A disk that is full for a moment costs nothing: this much packed text, which is about a gigabyte
-// of log, waits in memory.
+// Up to this much packed text, which is about a gigabyte of log, waits in memory. So nothing is
+// lost if the disk is full for a moment.
 enum { MOST_PENDING = 16 * 1024 * 1024 };
 enum { SMALLEST_FRAME = 64 * 1024, LARGEST_FRAME = 16 * 1024 * 1024 };
 
@@ -17,7 +17,8 @@ static void pack(ProcessLog *log, Slice text, ZSTD_EndDirective directive) {
         log->packer = ZSTD_createCCtx();
         ZSTD_CCtx_setParameter(log->packer, ZSTD_c_compressionLevel, PACKING_LEVEL);
         if (log->file.keep > 0) {
-            VECTOR_PUSH(&log->file.frames, ((Frame){log->file.size + log->pending.size, log->file.position}));
+            VECTOR_PUSH(&log->file.frames,
+                        ((Frame){log->file.size + log->pending.size, log->file.position}));
         }
     }
     char bytes[64 * 1024];
@@ -38,15 +39,17 @@ static void pack(ProcessLog *log, Slice text, ZSTD_EndDirective directive) {
     }
 }
 
-// Dropping the middle unpacks a frame, so under a limit frames are a fraction of it.
+// To drop the middle of a log, a frame has to be unpacked. So under --keep a frame holds only a
+// fraction of the limit.
 static void pack_in_frames(ProcessLog *log, Slice text) {
     uint64_t most = log->file.keep / 4 < SMALLEST_FRAME  ? SMALLEST_FRAME
                     : log->file.keep / 4 > LARGEST_FRAME ? LARGEST_FRAME
-                                                    : log->file.keep / 4;
+                                                         : log->file.keep / 4;
     while (log->file.keep > 0 && text.size > 0) {
-        uint64_t used = log->packer != NULL
-                            ? log->file.position - log->file.frames.items[log->file.frames.count - 1].position
-                            : 0;
+        uint64_t used =
+            log->packer != NULL
+                ? log->file.position - log->file.frames.items[log->file.frames.count - 1].position
+                : 0;
         if (text.size < most - used) {
             break;
         }
@@ -59,7 +62,8 @@ static void pack_in_frames(ProcessLog *log, Slice text) {
 }
 
 static void add_text(ProcessLog *log, Slice text) {
-    // More than the head is held, to tell where a call starts after it.
+    // A little more than the head is kept, in order to find the first call that starts after the
+    // head.
     size_t room = (size_t)8 * HEAD_BYTES - log->file.head.size;
     if (log->file.keep > 0 && !log->file.has_gap) {
         text_append(&log->file.head, (Slice){text.data, text.size < room ? text.size : room});
@@ -98,7 +102,8 @@ static void write_pending(ProcessLog *log) {
     if (log->pending.size == 0) {
         return;
     }
-    int file = open(log->file.path, O_WRONLY | (log->file.size == 0 ? O_CREAT : 0) | O_CLOEXEC, 0666);
+    int file =
+        open(log->file.path, O_WRONLY | (log->file.size == 0 ? O_CREAT : 0) | O_CLOEXEC, 0666);
     if (file >= 0 && file_write_at(file, log->file.size, text_slice(&log->pending))) {
         log->file.size += log->pending.size;
         text_clear(&log->pending);
@@ -110,7 +115,7 @@ static void write_pending(ProcessLog *log) {
     }
 }
 
-void process_log_rest(ProcessLog *log) {
+void process_log_end_frame(ProcessLog *log) {
     if (log->packer != NULL) {
         pack(log, (Slice){0}, ZSTD_e_end);
     }
@@ -122,8 +127,9 @@ void process_log_rest(ProcessLog *log) {
 
 static void drop_middle_above(ProcessLog *log, uint64_t most) {
     if (log->file.keep > 0 && log->file.frames.count > 0 &&
-        log->file.position - log->file.frames.items[0].position > most + (log->file.has_gap ? 0 : HEAD_BYTES)) {
-        process_log_rest(log);
+        log->file.position - log->file.frames.items[0].position >
+            most + (log->file.has_gap ? 0 : HEAD_BYTES)) {
+        process_log_end_frame(log);
         if (log->pending.size == 0 && !packed_file_drop_middle(&log->file)) {
             log->write_error = errno;
         }
@@ -142,7 +148,7 @@ void process_log_finish(ProcessLog *log) {
     if (log->unmarked > 0) {
         mark_loss(log);
     }
-    process_log_rest(log);
+    process_log_end_frame(log);
     drop_middle_above(log, log->file.keep);
 }
 

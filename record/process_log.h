@@ -1,5 +1,5 @@
-// One process's log as a Zstandard file, which can be read at any moment. With a limit, its middle
-// is dropped now and then.
+// The log of one process, as a Zstandard file that can be read at any moment. Under --keep, the
+// middle of the log is dropped from time to time.
 #pragma once
 
 #include <zstd.h>
@@ -25,7 +25,7 @@ void process_log_lose(ProcessLog *log, uint64_t bytes);
 // Puts all that was added into the file, as far as there is room.
 void process_log_flush(ProcessLog *log);
 // Flushes, ends the frame and frees the packer.
-void process_log_rest(ProcessLog *log);
-// Rests, and cuts the log down to its limit.
+void process_log_end_frame(ProcessLog *log);
+// Ends the frame, and cuts the log down to its limit.
 void process_log_finish(ProcessLog *log);
 void process_log_free(ProcessLog *log);

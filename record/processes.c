@@ -43,7 +43,8 @@ static bool any_process(bool (*test)(uint64_t process, const char *text), const 
     return found;
 }
 
-// A lease is granted only on a file that nobody writes, and is far quicker than a search.
+// The kernel grants a read lease only on a file that nobody has open for writing. Asking for one is
+// far quicker than searching /proc.
 bool processes_write_to(const char *path) {
     int file = open(path, O_RDONLY | O_CLOEXEC);
     bool is_free = file < 0 || fcntl(file, F_SETLEASE, F_RDLCK) == 0;

@@ -6,7 +6,7 @@
 
 typedef VECTOR(const char *) PathList;
 
-// False too for a process in another namespace, whose id means nothing here.
+// Also returns false for a process in another PID namespace, because its id means nothing here.
 bool process_holds_file(uint64_t process, const char *path);
 // Whether any process has the file open, or has this in its environment.
 bool processes_write_to(const char *path);

@@ -18,7 +18,7 @@ bool program_hold_signals(Program *program, Error *error) {
     for (size_t i = 0; i < COUNT_OF(left_alone); i++) {
         sigdelset(&held, left_alone[i]);
     }
-    // If it were ignored, there would be no status to wait for.
+    // If SIGCHLD were ignored, waitpid could not give the program's status.
     sigaction(SIGCHLD, &(struct sigaction){.sa_handler = SIG_DFL}, &program->child_action_before);
     sigprocmask(SIG_BLOCK, &held, &program->mask_before);
     program->signals = signalfd(-1, &held, SFD_CLOEXEC | SFD_NONBLOCK);
@@ -38,7 +38,8 @@ static void become_program(const Program *program, char *const *words,
     setenv("CUDNN_LOGINFO_DBG", "1", 1);
     setenv("CUDNN_LOGWARN_DBG", "1", 1);
     setenv("CUDNN_LOGERR_DBG", "1", 1);
-    // Holes count towards the limit, and the log must not kill the program there.
+    // Holes count towards the limit on a file's size, and the program must not be killed because
+    // its log reaches that limit.
     if (program_file_size_limit() > 0) {
         signal(SIGXFSZ, SIG_IGN);
     }
@@ -70,8 +71,9 @@ int program_start(Program *program, char *const *words, const char *log_destinat
     return cause == ENOENT ? PROGRAM_NOT_FOUND : PROGRAM_NOT_RUNNABLE;
 }
 
-// What the terminal sends, the program has had too, unless it has left the group, as timeout does.
-// And a hang-up may go to the leader of the session alone.
+// The terminal sends its signals to the whole process group, so the program has received them too.
+// There are two exceptions: the program may have left the group, as timeout(1) does, and SIGHUP may
+// go only to the leader of the session.
 static bool is_for_the_program(const Program *program, const struct signalfd_siginfo *signal) {
     pid_t sender = (pid_t)signal->ssi_pid;
     if (signal->ssi_code > 0) {

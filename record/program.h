@@ -5,7 +5,7 @@
 
 #include "base/error.h"
 
-// As env exits.
+// These exit statuses are the same as those of env(1).
 enum { RECORDER_FAILED = 125, PROGRAM_NOT_RUNNABLE = 126, PROGRAM_NOT_FOUND = 127 };
 
 typedef struct {
@@ -17,14 +17,14 @@ typedef struct {
     struct sigaction child_action_before;
 } Program;
 
-// From here on no signal but a stop or SIGKILL disturbs this process.
+// After this call, only SIGKILL and the signals that stop a process affect the recorder itself.
 bool program_hold_signals(Program *program, Error *error);
-// Gives 0, or the status to exit with. `words` ends with NULL.
+// Returns 0 if the program started, or else the status with which to exit. `words` ends with NULL.
 int program_start(Program *program, char *const *words, const char *log_destination, Error *error);
 // Passes on the signals that have come, and sets `ended`.
 void program_attend(Program *program);
 // Ends this process by the signal that ended the program, or else gives its exit status.
 int program_imitate_end(const Program *program);
 
-// The limit on a file's size that the program is under, or 0.
+// Returns the program's limit on the size of a file (ulimit -f), or 0 if it has none.
 unsigned long long program_file_size_limit(void);

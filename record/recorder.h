@@ -21,7 +21,7 @@ typedef struct {
     Text destination, link_folder;
 } Recorder;
 
-// Makes the folder, and claims it.
+// Creates the folder and reserves it for this recording.
 bool recorder_prepare(Recorder *recorder, Error *error);
 // Returns when the program has ended: 0, or the status to exit with if it could not be started.
 int recorder_run(Recorder *recorder, Error *error);

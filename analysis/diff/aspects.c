@@ -28,7 +28,8 @@ static Aspects aspects_of_choices(const Choice *a, const Choice *b) {
     return aspects | (workspace ? ASPECT_WORKSPACE : 0);
 }
 
-// In what the choices of `a` differ from the most similar of `b`.
+// Compares each choice of `a` with the most similar choice of `b`, and returns all aspects that
+// differ.
 static Aspects unmatched_choices(const SideProblem *a, const SideProblem *b) {
     Aspects all = 0;
     for (size_t i = 0; i < a->used.count; i++) {
@@ -45,7 +46,8 @@ static Aspects unmatched_choices(const SideProblem *a, const SideProblem *b) {
     return all;
 }
 
-// Statuses are compared by category: 9.x splits BAD_PARAM, for one, into several.
+// cuDNN 9 splits some statuses, such as BAD_PARAM, into several. A status of an older version
+// matches all that it was split into.
 static bool statuses_are_alike(const Failure *a, const Failure *b) {
     enum { SPLIT_STATUSES = 90000 };
     bool a_is_old = a->place.thread->process->version < SPLIT_STATUSES;
@@ -91,7 +93,8 @@ static bool layouts_differ(const Tensor *a, const Tensor *b) {
 }
 
 bool problem_distance(const Problem *a, const Problem *b, unsigned *distance, Aspects *aspects) {
-    // A setting changes the type, layout or batch size; other dimensions mean another layer.
+    // A user's setting can change the type, layout or batch size of a layer. Other dimensions
+    // suggest another layer, so they weigh more.
     enum { OTHER_DIMENSION = 4, OTHER_PARAMETERS = 3 };
     if (a->operand_count != b->operand_count || strcmp(a->kind, b->kind) != 0) {
         return false;

@@ -1,4 +1,5 @@
-// In what two choices, outcomes or problems differ. What one side did not log is no difference.
+// The aspects in which two choices, outcomes or problems differ. A fact that one side did not log
+// is not a difference.
 #pragma once
 
 #include "analysis/diff/side.h"

@@ -25,7 +25,8 @@ static bool are_equal(const Comparison *comparison, size_t one, size_t other) {
     return equal && !divergence_of(a, b).reordered;
 }
 
-// A side that logs little is equal to two that differ, so every member has to agree.
+// A side that logs few facts can be equal to two sides that differ from each other. So a side joins
+// a group only if it is equal to every member.
 static bool belongs_in(const Comparison *comparison, const Group *group, size_t side) {
     enum { MOST_CHECKED_MEMBERS = 64 };
     for (size_t i = 0; i < group->members.count && i < MOST_CHECKED_MEMBERS; i++) {
@@ -88,7 +89,8 @@ static void compare_machines(Comparison *comparison) {
     comparison->machines = machines;
 }
 
-// A problem that both have is a match only if nothing else is: it has a counterpart already.
+// A problem that both sides run already has a counterpart, so it is the nearest match only if there
+// is no other.
 static void find_nearest(Exclusive *exclusive) {
     enum { HAS_COUNTERPART = 1000 };
     unsigned least = UINT32_MAX;

@@ -1,4 +1,4 @@
-// What differs between sides, in meaning.
+// Compares what the sides compute, and not the text of their logs.
 #pragma once
 
 #include "analysis/diff/aspects.h"

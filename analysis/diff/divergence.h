@@ -1,9 +1,10 @@
-// Where two sides stop doing the same.
+// Finds the first call at which two sides do something different.
 #pragma once
 
 #include "analysis/diff/side.h"
 
-// What each side did there; NULL for one whose thread brought nothing new from there on.
+// The next new problem of each side at that point. It is NULL for a side whose thread ran no new
+// problem after it.
 typedef struct {
     const Side *sides[2];
     const Appearance *next[2];

@@ -4,7 +4,8 @@
 
 // Past this many pairs of a thread and a problem, a side's order is followed no further.
 enum { MOST_APPEARANCES = 100000 };
-// Of one problem, and of one side. A cumulative average has other conditions in every step.
+// The most sets of conditions that are kept for one problem, and for one side. There can be many: a
+// batch norm with a cumulative average has another factor in every step.
 enum { MOST_VARIANTS = 64, MOST_VARIANTS_OF_SIDE = 500000 };
 
 static Side *add_side(Sides *sides, Job *job, const LogProcess *process) {

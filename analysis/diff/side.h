@@ -24,7 +24,8 @@ typedef struct {
     CallPlace place;
 } Appearance;
 
-// A thread's problems in the order in which it first met them, which further steps do not change.
+// A thread's problems, in the order in which it first ran each. More steps of the same program do
+// not change this list.
 typedef struct {
     VECTOR(Appearance) appearances;
     uint64_t set_key, order_key;

@@ -65,7 +65,8 @@ static bool say_channel_mismatch(const Inquiry *inquiry, const Convolution *conv
     const int64_t *w = convolution->tensors[CONVOLUTION_FILTER].dims.items;
     const int64_t *y = convolution->tensors[CONVOLUTION_OUTPUT].dims.items;
     const char *const *names = convolution->names;
-    // Vectorised tensors count their channels in vectors, and the filter its outputs singly.
+    // The channels of a vectorised tensor are counted in vectors, but the output channels of the
+    // filter are counted in elements.
     const DataType *type = convolution->tensors[CONVOLUTION_FILTER].type;
     bool counts_singly = type != NULL && type->id == type->lane && type->id != API_DATA_INT8;
     if (x[0] != y[0]) {

@@ -16,7 +16,7 @@ typedef struct {
     const char *clue_message, *advice;
 } Rule;
 
-// A suspicion is left out once an earlier row has shown the cause of the same failure.
+// A suspected cause is left out if an earlier row has already shown the cause of the same failure.
 static const Rule rules[] = {
     {"tensor-too-large", SEVERITY_ERROR, NO_CLUE, check_tensor_too_large,
      .advice = "Split the batch so that each tensor stays under 2^31 elements."},
@@ -162,7 +162,8 @@ static bool ends_in_the_loader(const Observations *observations) {
     return clue->file != NULL;
 }
 
-// A line that comes after the failure may be its consequence, or a second trouble.
+// A console line after the failure may be a result of that failure, or may be about a separate
+// fault.
 static void add_clue(Inquiry inquiry, const Rule *rule, Finding *finding) {
     const Clue *clue = &inquiry.observations->clues[rule->clue];
     const FailureList *failures = &inquiry.observations->job->failures.failures;
@@ -174,7 +175,7 @@ static void add_clue(Inquiry inquiry, const Rule *rule, Finding *finding) {
         *finding = (Finding){.place = first != NULL ? *first : (CallPlace){0}};
         say(&inquiry, "%s", rule->clue_message);
     }
-    // Allocators report a shortage and then recover from it.
+    // An allocator may report that memory is short and then recover.
     finding->shown |= (rule->clue == CLUE_LOADER && ends_in_the_loader(inquiry.observations)) ||
                       (precedes && rule->clue == CLUE_FAULT);
     cite(&inquiry, clue->file, clue->line, clue->text);

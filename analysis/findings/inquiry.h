@@ -24,7 +24,8 @@ typedef struct {
     size_t evidence_count;
 } Finding;
 
-// A call that failed; or, where the log records no status, one of its last.
+// The call that a rule examines. It is a call that failed or, if the log records no status, one of
+// the last calls.
 typedef struct {
     CallPlace place;
     const Failure *failure; // NULL for a suspect
@@ -54,9 +55,9 @@ typedef bool Check(const Inquiry *inquiry);
 // Adds a sentence to the message, and gives true.
 bool say(const Inquiry *inquiry, const char *format, ...) __attribute__((format(printf, 2, 3)));
 void cite(const Inquiry *inquiry, const char *file, uint64_t line, const char *message);
-// Whether a traceback message that bears the subject's status, or any error, matches the pattern,
-// whatever its case. The first that does is cited, and its first group given if `found` is not
-// NULL.
+// Searches the traceback messages that have the subject's status or are errors, ignoring case. The
+// first message that matches the pattern is cited in the finding. If `found` is not NULL, it gets
+// the pattern's first group.
 bool cite_reason(const Inquiry *inquiry, const char *pattern, Slice *found);
 // Whether the subject's status has one of the parts in "ALLOC_FAILED|ALLOCATION_FAILED".
 bool status_has(const Inquiry *inquiry, const char *parts);

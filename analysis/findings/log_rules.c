@@ -5,7 +5,8 @@
 #include "base/files.h"
 #include "model/calls/call_text.h"
 
-// Networks repeat a layer at a few sizes, and caches hold many descriptors for good reason.
+// The limits are high because healthy networks run one layer at a few sizes, and healthy caches
+// hold many descriptors.
 enum { MANY_SHAPES = 12, MANY_DESCRIPTORS = 1000, MANY_HANDLES = 32 };
 
 bool check_overlapping_buffers(const Inquiry *inquiry) {
@@ -147,7 +148,7 @@ bool check_half_without_tensor_cores(const Inquiry *inquiry) {
                             count, plural(count));
 }
 
-// Equal for one layer at any batch size, image size or sequence length.
+// This key is the same for one layer at any batch size, image size or sequence length.
 static uint64_t layer_key(const Problem *problem) {
     uint64_t key = problem->settings_key;
     for (size_t i = 0; i < problem->operand_count; i++) {

@@ -2,7 +2,8 @@
 
 #include <stdio.h>
 
-// Past the first limit all writers are forgotten; past the second, new flows are.
+// Past the first limit, the table of which call wrote each buffer is emptied. Past the second, no
+// more flows are added.
 enum { MOST_WRITERS = 200000, MOST_FLOWS = 100000 };
 
 typedef struct {
@@ -55,7 +56,8 @@ static void follow_buffers(CallGraph *graph, const Call *call, const CallNode *n
     for (size_t i = 0; i < list.count; i++) {
         const CallBuffer *buffer = &list.items[i];
         const Writer *writer = map_get(&graph->writers, writer_key(catalog, call, buffer));
-        // What a call updates, such as a running mean, would only point back at itself.
+        // A buffer that a call both reads and writes, such as a running mean, would only give an
+        // edge from the call to itself.
         if (writer != NULL && writer->node != NULL && role_reads(buffer->role) &&
             writer->bytes == buffer->bytes &&
             !(role_writes(buffer->role) && writer->node == node)) {

@@ -1,6 +1,7 @@
 #include "analysis/flow/dependencies.h"
 
-// Past this, what was remembered is dropped. A replay then runs a missing forward call itself.
+// Past this size, the remembered calls are dropped. A replay then makes up any forward call that is
+// missing.
 enum { MOST_BYTES = 48 * 1024 * 1024 };
 
 typedef enum {
@@ -52,8 +53,8 @@ size_t dependencies_of(Dependencies *dependencies, Job *job, const Call *call,
     if (call->place.function->finalizes && call_failed(call)) {
         add_need(dependencies, key_of(call, GIVES_GRAPH, call->place.thread->index), needs, &count);
     }
-    // Straight after a real failure, another choice for its problem would make that look like a
-    // trial.
+    // If an excerpt had a real failure directly followed by another choice for the same problem,
+    // the failure would look like a trial of autotuning.
     const Operation *failed = map_get(&dependencies->real_failures, call->place.thread->index);
     if (failed != NULL && call_computes(call) &&
         operation_is_other_try(failed, catalog_operation(&job->catalog, call))) {
@@ -144,9 +145,9 @@ void dependencies_note_failure(Dependencies *dependencies, Job *job, const Call 
     }
 }
 
-// As in model/job/failures.c.
-bool dependencies_settle_probe(Dependencies *dependencies, Job *job, const Call *call,
-                               uint64_t order) {
+// This has to agree with the rule in model/job/failures.c.
+bool dependencies_reveals_probe(Dependencies *dependencies, Job *job, const Call *call,
+                                uint64_t order) {
     uint64_t thread = call->place.thread->index;
     Operation *failed = map_get(&dependencies->open_computations, thread);
     if (call_failed(call) || !(call_computes(call) || (failed == NULL && call_made_plan(call)))) {

@@ -1,4 +1,5 @@
-// Which earlier calls a call needs beside it to be understood and replayed as in the whole log.
+// Finds the earlier calls that an excerpt has to include, so that a call is understood and replayed
+// as it is in the whole log.
 #pragma once
 
 #include "model/job/job.h"
@@ -11,8 +12,8 @@ typedef struct {
     uint64_t order; // among all calls of the job
     bool computes, failed;
     bool has_arguments;
-    bool settles;   // it shows a failure before it to be a probe
-    bool after_gap; // or it is a status or a traceback whose call is not in the log
+    bool reveals_probe; // it shows a failure before it to be a probe
+    bool after_gap;     // or it is a status or a traceback whose call is not in the log
 } CallTag;
 
 typedef struct {
@@ -30,18 +31,18 @@ typedef struct {
 
 CallTag call_tag(const Call *call, uint64_t order);
 
-// These are: the first handle of its process and a record that names the GPU; the calls that made
-// the state which it reads; and for a failed Finalize, the graph. Gives their number. They are
-// valid until dependencies_add.
+// Fills `needs` and returns their number. A call needs the first handle of its process, a record
+// that names the GPU, and the calls that made the state which it reads. A failed Finalize also
+// needs its graph. The results are valid until dependencies_add.
 size_t dependencies_of(Dependencies *dependencies, Job *job, const Call *call,
                        CallText *needs[static MOST_NEEDS]);
-// For every call, in log order.
+// Call this for every call, in log order.
 void dependencies_add(Dependencies *dependencies, Job *job, const Call *call, uint64_t order);
 
-// A failure that is kept would look like a real one without the later call that shows it to be a
-// probe. Note each that is kept; the second function tells that later call.
+// In an excerpt, a probe would look like a real failure without the later call that succeeded. Call
+// the first function for each failure that is kept. The second returns true for that later call.
 void dependencies_note_failure(Dependencies *dependencies, Job *job, const Call *call);
-bool dependencies_settle_probe(Dependencies *dependencies, Job *job, const Call *call,
-                               uint64_t order);
+bool dependencies_reveals_probe(Dependencies *dependencies, Job *job, const Call *call,
+                                uint64_t order);
 
 void dependencies_free(Dependencies *dependencies);

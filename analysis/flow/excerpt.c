@@ -79,8 +79,8 @@ void excerpt_add(void *context, const Call *call) {
     // seem to be about whichever call stands before it.
     selected &= tag.failed || !function_has(call->place.function, FUNCTION_NAMES_STATUS);
     excerpt->without_records += selected && call->origin != ORIGIN_LOG;
-    tag.settles = dependencies_settle_probe(&excerpt->dependencies, job, call, tag.order);
-    if ((selected || tag.settles) && call->raw.size > 0) {
+    tag.reveals_probe = dependencies_reveals_probe(&excerpt->dependencies, job, call, tag.order);
+    if ((selected || tag.reveals_probe) && call->raw.size > 0) {
         CallText *needs[MOST_NEEDS];
         size_t need_count = dependencies_of(&excerpt->dependencies, job, call, needs);
         if (selection_last(excerpt->selection) == 0) {
@@ -179,7 +179,7 @@ void excerpt_add_needs(const Excerpt *excerpt, bool *chosen) {
         if (chosen[i] && tag->failed && failures_is_probe(&excerpt->job->failures, &tag->place)) {
             map_put(&open, tag->place.thread->index, chosen);
         }
-        chosen[i] |= tag->settles && map_remove(&open, tag->place.thread->index) != NULL;
+        chosen[i] |= tag->reveals_probe && map_remove(&open, tag->place.thread->index) != NULL;
     }
     map_free(&open);
     for (size_t i = excerpt->calls.count; i-- > 0;) {
@@ -249,7 +249,8 @@ void log_writer_add(LogWriter *writer, const CallTag *tag, Slice text) {
     if (map_get(&writer->process_by_id, process->id) == NULL) {
         map_put(&writer->process_by_id, process->id, process);
     }
-    // Without the gap, a status would be pinned on whichever call now stands before it.
+    // Without a mark for the gap, a reader would give the status to whichever call stands before it
+    // in the excerpt.
     if (tag->after_gap && writer->has_arguments) {
         fputs("[...]\n", writer->out);
         writer->lines++;

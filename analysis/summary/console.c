@@ -7,7 +7,8 @@
 #define SIGN(text)                                                                                 \
     { text, sizeof(text) - 1 }
 
-// The first row that fits a line decides. Every row needs a space or an underscore.
+// The first row that matches a line is used. The text of every row has to contain a space or an
+// underscore.
 static const struct {
     ClueKind kind;
     const char *sign, *also; // both have to be in the line

@@ -1,4 +1,5 @@
-// The calls round a failure. Which failed call is one shows only at the end, so each gets a window.
+// Keeps the calls before and after a failure. Whether a failed call was only a probe is known only
+// at the end of the log, so each failed call gets a window of calls.
 #pragma once
 
 #include "model/job/job.h"

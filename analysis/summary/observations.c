@@ -18,7 +18,8 @@ static ProcessObservations *process_of(Observations *observations, const Call *c
     return observations->processes.items[call->place.thread->process->index];
 }
 
-// A legacy call that fails falls back on other engines, so there the algorithm is what counts.
+// When a legacy call fails, cuDNN tries other engines. So legacy calls are matched by their
+// algorithm and not by their engine.
 static uint64_t key_of_operation(const Call *call, const Operation *operation) {
     const Choice *choice = &operation->choice;
     uint64_t key = hash_number(call->place.thread->process->index, operation->problem.key);

@@ -16,10 +16,10 @@ typedef struct {
 typedef struct {
     int64_t now;
     int64_t at_last_new_problem; // caches fill up for a reason until then
-} Holding;
+} ObjectCount;
 
 typedef struct {
-    Holding descriptors, handles;
+    ObjectCount descriptors, handles;
     uint64_t computations_since_new_problem;
     Moment last_handle;    // that was made
     Moment last_computed;  // without a sign of failure
@@ -29,7 +29,7 @@ typedef struct {
     char refusal[240];
 } ProcessObservations;
 
-// What had gone before a call that failed.
+// The calls that had succeeded before a call that failed.
 typedef struct {
     Moment same_call; // its `place.thread` is NULL if none had succeeded
     Moment last_computed, last_handle;
@@ -41,7 +41,7 @@ typedef struct {
     uint64_t addresses[2], bytes[2];
 } Overlap;
 
-// Zeroed but for `job`, it is empty.
+// To make an empty one, set `job` and zero the rest.
 typedef struct {
     Job *job;
     Clue clues[CLUE_KINDS];

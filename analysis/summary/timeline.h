@@ -1,4 +1,5 @@
-// How many calls each thread made when, in a fixed number of slots that widen as the log goes on.
+// Counts each thread's calls over time. The number of time slots is fixed, so they get wider as the
+// log goes on.
 #pragma once
 
 #include "model/calls/call.h"
@@ -21,5 +22,5 @@ typedef struct {
 void timeline_add(Timeline *timeline, const Call *call);
 // The track that has the thread's calls, or NULL.
 const Track *timeline_track(const Timeline *timeline, const LogThread *thread);
-// False for a time that is missing or lies outside.
+// Returns false if the time is missing or lies outside the timeline.
 bool timeline_slot(const Timeline *timeline, const char *time, size_t *slot);

@@ -217,7 +217,8 @@ static bool has_part_of(const Call *call, const Function *function) {
 static void add_traceback(Assembler *assembler, ThreadState *state, const Function *function,
                           const Record *record) {
     Call *call = state->current;
-    // An error is never pinned on a call that it does not name: its own record may be lost.
+    // An error is given only to a call that it names, since the record of the call that really
+    // failed may be lost.
     bool belongs = call != NULL && call->parts.items[0].kind != PART_TRACEBACK &&
                    (record->level == LEVEL_WARNING || function->class == CALL_INTERNAL ||
                     has_part_of(call, function));
@@ -230,7 +231,8 @@ static void add_traceback(Assembler *assembler, ThreadState *state, const Functi
         call_offer_status(call, STATUS_FROM_TRACEBACK, traceback_status(record->body),
                           record->line);
     } else if (record->level == LEVEL_ERROR) {
-        // What is left may be only the harmless opening, so warnings do not count here.
+        // The rest of a cut traceback may be only its harmless first messages, so warnings do not
+        // count here.
         Slice body = record->body;
         TracebackMessage message = {0};
         while (traceback_take_message(&body, &message) && !message.is_error) {

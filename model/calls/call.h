@@ -13,7 +13,8 @@ enum { STATUS_NAME_SIZE = 80, TIME_SIZE = 32 };
 
 #define STATUS_SUCCESS "CUDNN_STATUS_SUCCESS"
 
-// One per file, label and process id. Processes and threads last as long as their job.
+// There is one LogProcess for each file, label and process id. Processes and threads last as long
+// as their job.
 typedef struct {
     const char *file;
     uint64_t id, writer;
@@ -28,7 +29,7 @@ typedef struct {
     size_t index; // among the threads of the job, for tables kept beside it
 } LogThread;
 
-// What is needed to name a call after it is gone.
+// Identifies a call in a report, and stays valid after the Call has been freed.
 typedef struct {
     uint64_t number, line;
     const Function *function;
@@ -56,7 +57,7 @@ typedef struct {
     size_t offset, size; // of its body in the call's text
 } CallPart;
 
-// In rising order of authority.
+// Where a status came from. A later source in this list overrides an earlier one.
 typedef enum {
     STATUS_NOT_LOGGED,
     STATUS_FROM_MESSAGE,
@@ -95,8 +96,9 @@ typedef struct Call {
     uint64_t status_line;
     VECTOR(CallPart) parts; // in log order; the first is the record that opened the call
     Text text;
-    // Only if it was asked for: its records as cuDNN wrote them, with the cudnnGetErrorString that
-    // gave its status and any variant pack that it borrowed.
+    // This is filled only if the reader asked for it. It holds the call's records as cuDNN wrote
+    // them, the cudnnGetErrorString that gave its status, and any variant pack that was taken from
+    // an earlier record.
     Text raw;
     size_t borrowed_size; // of that pack, at the start
 
@@ -110,7 +112,7 @@ typedef struct Call {
 } Call;
 
 void call_add_part(Call *call, PartKind kind, const Function *function, const Record *record);
-// Keeps the status unless one of the same or higher authority is there already.
+// Sets the call's status, unless it already has one from the same source or a better one.
 void call_offer_status(Call *call, StatusSource source, Slice status, uint64_t line);
 void call_copy(Call *to, const Call *from);
 // Empties the call and keeps its memory.
@@ -121,7 +123,7 @@ static inline Slice call_part_body(const Call *call, const CallPart *part) {
     return (Slice){text_string(&call->text) + part->offset, part->size};
 }
 
-// False where only a traceback or a status record is left of the call.
+// Returns false if the log has only a traceback or a status record of the call.
 static inline bool call_has_arguments(const Call *call) {
     return call->parts.items[0].kind == PART_ARGUMENTS;
 }

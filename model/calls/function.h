@@ -18,7 +18,7 @@ typedef struct {
     bool only_assembles; // it is a call of the graph API that neither finalizes nor computes
 } Function;
 
-// Past this many names, those that the tables do not know all go under one.
+// After this many different names, all further unknown functions share one entry.
 enum { MOST_FUNCTIONS = 4096 };
 #define FURTHER_FUNCTIONS "(further unknown functions)"
 

@@ -4,8 +4,8 @@
 #include "parser/records/fields.h"
 #include "parser/records/record.h"
 
-// A name that ends in '*' is a prefix. It may come again, and so may one that ends in '+'. One that
-// ends in '$' is the block's last.
+// In these lists, a name that ends in '*' matches any field with that prefix. Fields marked '*' or
+// '+' may repeat. A field marked '$' is the last of its block.
 typedef struct {
     const char *type, *fields;
 } Block;
@@ -63,7 +63,8 @@ static const Block blocks[] = {
     {BACKEND("RNG"), "distribution|normalDist*|uniformM*|bernoulliProbability"},
 };
 
-// An operation has any field but another operation, and those that follow a graph or a descriptor.
+// Every field may belong to an operation, except for another operation and the fields that come
+// after a graph or a descriptor.
 static const char *const AFTER_OPERATION =
     "operation|engine_id|attributeName|status|variantPack|opgraph mode";
 
@@ -113,7 +114,8 @@ static OpenBlock open_block(Slice type) {
     return (OpenBlock){.fields = is_operation(type) ? NULL : ""};
 }
 
-// A field that no table has stays in a descriptor if one of the descriptor's own follows it.
+// A field that is in no table belongs to the open descriptor if a known field of that descriptor
+// follows it.
 static bool stays_inside(const OpenBlock *block, const Field *field, Slice rest) {
     Slice line;
     Field next;

@@ -144,12 +144,13 @@ bool selection_admits(Selection *selection, const Call *call, bool with_file) {
 static void pack_call(Text *packed, const Call *call) {
     text_clear(packed);
     text_append(packed, (Slice){(const char *)call, sizeof *call});
-    text_append(packed, (Slice){(const char *)call->parts.items, call->parts.count * sizeof(CallPart)});
+    text_append(packed,
+                (Slice){(const char *)call->parts.items, call->parts.count * sizeof(CallPart)});
     text_append(packed, (Slice){text_string(&call->text), call->text.size + 1});
     text_append(packed, text_slice(&call->raw));
 }
 
-// The call lives in `packed`.
+// The returned call points into `packed`.
 static const Call *unpack_call(Text *packed) {
     Call *call = (Call *)packed->data;
     call->parts.items = (CallPart *)(call + 1);
@@ -166,7 +167,9 @@ bool selection_offer(Selection *selection, const Call *call, bool with_file) {
         return true;
     }
     pack_call(&selection->packed, call);
-    selection->failed = selection->failed || !last_items_add(&selection->kept, selection->last, text_slice(&selection->packed), &selection->error);
+    selection->failed =
+        selection->failed || !last_items_add(&selection->kept, selection->last,
+                                             text_slice(&selection->packed), &selection->error);
     return false;
 }
 
@@ -175,7 +178,8 @@ const Call *selection_take_kept(Selection *selection) {
         return NULL;
     }
     selection->taken++;
-    selection->failed = !last_items_read(&selection->kept, &selection->cursor, &selection->packed, &selection->error);
+    selection->failed = !last_items_read(&selection->kept, &selection->cursor, &selection->packed,
+                                         &selection->error);
     return selection->failed ? NULL : unpack_call(&selection->packed);
 }
 

@@ -340,6 +340,8 @@ bool graph_read_tree(const Field *operation_graph, TreeDetail detail, Arena *are
 
 bool graph_read_piece(const Field *descriptor, Arena *arena, Graph *graph, Error *error) {
     TreeReader reader = {{.graph = graph, .arena = arena, .error = error}, TREE_WHOLE};
+    // So that `nodes` is not NULL in a graph of one tensor, where a loop would add 0 to it.
+    graph_reserve(&reader.builder, 1, 1);
     if (slice_is(descriptor->type, "CUDNN_BACKEND_TENSOR_DESCRIPTOR")) {
         TensorFields fields = find_tensor_fields(descriptor);
         return read_tensor(&reader, descriptor, &fields) != NULL;

@@ -119,9 +119,9 @@ static bool has_failed_computation(const ThreadFailures *thread) {
     return false;
 }
 
-// A computation has succeeded. That clears the queries before it, and failed tries of other
-// choices for the same problem.
-static void settle(Failures *failures, ThreadFailures *thread, const Operation *success) {
+// After a computation has succeeded, the failed queries before it count as probes. So do failed
+// calls that tried other choices for the same problem.
+static void confirm_probes(Failures *failures, ThreadFailures *thread, const Operation *success) {
     for (size_t i = 0; i < thread->undecided.count; i++) {
         Failure *failure = &thread->undecided.items[i];
         const Operation *failed = failure->operation;
@@ -145,7 +145,7 @@ static void settle(Failures *failures, ThreadFailures *thread, const Operation *
 void failures_add(Failures *failures, const Call *call, Catalog *catalog) {
     bool failed = call_failed(call);
     bool computes = call_computes(call);
-    // A program that has found a plan has got past the engines that were refused.
+    // Once the program has made a plan, the engines that were refused before it count as probes.
     bool found_plan = failures->undecided > 0 && call_made_plan(call);
     if (!failed && !computes && !found_plan) {
         return;
@@ -159,8 +159,8 @@ void failures_add(Failures *failures, const Call *call, Catalog *catalog) {
     }
     if (!failed) {
         thread->last_computed = call->place.number;
-        settle(failures, thread,
-               has_failed_computation(thread) ? catalog_operation(catalog, call) : NULL);
+        confirm_probes(failures, thread,
+                       has_failed_computation(thread) ? catalog_operation(catalog, call) : NULL);
         return;
     }
     failures->seen++;

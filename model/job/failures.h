@@ -46,7 +46,8 @@ typedef struct {
 } Failures;
 
 void failures_add(Failures *failures, const Call *call, Catalog *catalog);
-// The file lacks its end, so that no computation follows a refused query says nothing.
+// Call this if the end of the file is missing. A refused query with no computation after it may
+// then still have been a probe.
 void failures_note_cut_end(Failures *failures, const char *file);
 void failures_finish(Failures *failures);
 void failures_free(Failures *failures);

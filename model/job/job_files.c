@@ -21,7 +21,7 @@ static void add_recording(Job *job, const char *path, const char *log_name) {
     }
 }
 
-// A log that is named alone still has its recording beside it.
+// If the user names a single log of a recording, recording.json is looked for in the same folder.
 static void add_file(Job *job, const char *path, bool is_alone) {
     const char *name = basename(path);
     if (strcmp(name, RECORDING_NAME) == 0) {

@@ -8,7 +8,8 @@
 // More damage than this is counted but not kept.
 enum { MOST_DAMAGE = 1000, MOST_THREADS = 32768 };
 
-// Is told now and then how far a file has been read, and with a NULL file that it has ended.
+// This is called from time to time with how far a file has been read, and with a NULL file when
+// that file has ended.
 typedef void JobProgress(const char *file, uint64_t read, uint64_t total);
 
 typedef struct {
@@ -17,7 +18,7 @@ typedef struct {
     const char *message;
 } Damage;
 
-// What holds for the whole log, whatever is selected. Zeroed, it is empty.
+// The facts about the whole log, which do not depend on the selection. Zeroed, it is empty.
 typedef struct {
     VECTOR(const char *) files;
     VECTOR(Recording) recordings;

@@ -7,8 +7,9 @@
     "run the program with CUDNN_LOGLEVEL_DBG=3 (before cuDNN 9: CUDNN_LOGINFO_DBG=1) and "         \
     "CUDNN_LOGDEST_DBG=cudnn-%i.log"
 
-// Both give words that follow the file's name, or NULL if they cannot tell.
-// By its first bytes. Such a file is not read at all.
+// Both functions return the words to print after the file's name, or NULL if they cannot tell what
+// the file is.
+// Recognises a file by its first bytes. Such a file is not read any further.
 const char *not_a_log_by_start(Slice start);
-// By one of its lines.
+// Recognises a file by one of its lines.
 const char *not_a_log_by_line(Slice line);

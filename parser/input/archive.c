@@ -85,7 +85,7 @@ Archive *archive_open(const char *path, Error *error) {
     unpacked_skip_hole(path, file);
     Archive *archive = memory_zeroed(1, sizeof *archive);
     archive->file = file;
-    archive->sequels = unpacked_sequels(path);
+    archive->sequels = unpacked_continuations(path);
     struct stat status;
     archive->file_size =
         fstat(file, &status) == 0 && S_ISREG(status.st_mode) ? (uint64_t)status.st_size : 0;

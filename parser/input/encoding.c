@@ -69,7 +69,7 @@ size_t decoder_run(Decoder *decoder, Slice *input, char *output, size_t capacity
     while (input->size > 0 &&
            iconv(decoder->converter, &from, &input->size, &output, &room) == (size_t)-1 &&
            errno == EILSEQ && room > 0) {
-        // A control character, so that the line shows as damaged.
+        // Write a control character in its place, so that the line is reported as damaged.
         *output++ = '\x1a';
         room--;
         from += decoder->unit;

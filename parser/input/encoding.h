@@ -6,11 +6,11 @@
 
 typedef struct Decoder Decoder;
 
-// Goes by the first bytes of the text. NULL if it needs no decoding, or with `error` set if this
-// system cannot decode it.
+// Detects the encoding from the first bytes of the text. Returns NULL if the text needs no
+// decoding. Also returns NULL, and sets `error`, if this system cannot decode it.
 Decoder *decoder_for(Slice start, Error *error);
 
-// Consumes what it can of `input`, and gives how many bytes it wrote. It leaves a character that is
-// not whole yet; `capacity` has to be 4 or more.
+// Decodes as much of `input` as fits, and returns the number of bytes written. An incomplete
+// character stays in `input`. `capacity` has to be 4 or more.
 size_t decoder_run(Decoder *decoder, Slice *input, char *output, size_t capacity);
 void decoder_free(Decoder *decoder);

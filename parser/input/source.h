@@ -13,7 +13,7 @@ Source *source_of_bytes(Slice bytes);
 
 // Gives up to `capacity` bytes, and 0 at the end.
 size_t source_read(Source *source, char *buffer, size_t capacity);
-// The first few KiB of the text, for telling what it is.
+// Returns the first few KiB of the text, from which the kind of file can be told.
 Slice source_start(const Source *source);
 // How many bytes of the file have been read, and how many it has (0 if that is not known).
 void source_position(const Source *source, uint64_t *read, uint64_t *total);

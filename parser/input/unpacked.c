@@ -11,7 +11,7 @@ static bool take_id(const char *path, const char *prefix, uint64_t *id, Slice *r
     return slice_take(rest, prefix) && slice_take_unsigned(rest, id);
 }
 
-glob_t unpacked_sequels(const char *path) {
+glob_t unpacked_continuations(const char *path) {
     glob_t found = {0};
     uint64_t id = 0;
     Slice rest;
@@ -40,7 +40,7 @@ bool unpacked_is_sequel(const char *path) {
     return exists;
 }
 
-// A copy that was made without holes has zeros there.
+// If the file was copied by a tool that does not keep holes, the hole has become zeros.
 void unpacked_skip_hole(const char *path, int file) {
     if (!slice_starts_with(slice_of(basename(path)), UNPACKED_PREFIX)) {
         return;

@@ -1,5 +1,5 @@
-// Where `record` did not finish, the log cudnn-PID.log.zst goes on in the files unpacked-PID-N.log.
-// What it did pack is a hole at their start.
+// If `record` was killed, the log cudnn-PID.log.zst continues in the files unpacked-PID-N.log. The
+// part of such a file that was already packed is a hole at its start.
 #pragma once
 
 #include <glob.h>
@@ -9,8 +9,8 @@
 #define PACKED_SUFFIX ".log.zst"
 #define UNPACKED_PREFIX "unpacked-"
 
-// The files that this log goes on in; mostly none. Free them with globfree.
-glob_t unpacked_sequels(const char *path);
+// Returns the files in which this log continues, which are usually none. Free them with globfree.
+glob_t unpacked_continuations(const char *path);
 // Whether this file is read as part of a packed log beside it.
 bool unpacked_is_sequel(const char *path);
 // If `path` is such a file, moves its descriptor past the hole.

@@ -27,7 +27,7 @@ static bool unwrap_json(Containers *containers, const char *brace, Slice *line) 
     if (log != NULL) {
         Slice piece = slice_of(log);
         bool ends = slice_ends_with(piece, "\n");
-        // Log collectors keep the form but drop the line ends.
+        // Log collectors keep Docker's JSON form, but remove the line end from the text.
         containers->marks_line_ends |= ends;
         whole = join(containers, stream != NULL && strcmp(stream, "stderr") == 0,
                      slice_between(line->data, brace), slice_without_suffix(piece, "\n"),

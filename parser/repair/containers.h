@@ -12,9 +12,9 @@ typedef struct {
     Text unescaped;
 } Containers;
 
-// Leaves other lines as they are. False if the line goes on in a later one. The result is valid
-// until the next call.
+// A line that is not in a container's format is left unchanged. Returns false if the line continues
+// in a later piece. The result is valid until the next call.
 bool containers_unwrap(Containers *containers, Slice *line);
-// At the end of the log: a line whose last piece never came.
+// Call this at the end of the log, to get any line whose last piece never came.
 bool containers_take_unfinished(Containers *containers, Slice *line);
 void containers_free(Containers *containers);

@@ -7,10 +7,12 @@
 
 // Past these limits on the open records, the oldest is cut.
 enum { MOST_OPEN = 4096, MOST_OPEN_BYTES = 40 * 1024 * 1024 };
-// Finished records wait behind open ones, so that they leave in order. Past these limits they
-// overtake an open record that is still getting lines, and any other open record is cut.
+// Finished records wait behind open ones, so that they are delivered in order. Past these limits
+// they stop waiting: they overtake an open record that is still getting lines, and any other open
+// record is cut.
 enum { MOST_WAITING = 8192, MOST_WAITING_BYTES = 16 * 1024 * 1024 };
-// A record is still getting lines unless each writer has had this many since its last one.
+// An open record counts as abandoned once this many lines for each writer have passed without one
+// for it.
 enum { LONGEST_TURN = 256 };
 enum { SPARE_BYTES = 4096, SHORTEST_HOLE = 3, FEWEST_BINARY_BYTES = 4 };
 
@@ -119,11 +121,12 @@ void gatherer_add_nul_bytes(Gatherer *gatherer, uint64_t line, uint64_t count) {
         gatherer_add_hole(gatherer, line, text_string(&message));
         text_free(&message);
     } else if (newest != NULL && newest->marked) {
-        partial_spoil(newest, false, line, "has binary bytes in it", gatherer->listener);
+        partial_drop_fields(newest, false, line, "has binary bytes in it", gatherer->listener);
     }
 }
 
-// A writer has one record open at a time, so one that starts ends any other with its label.
+// A writer has only one record open at a time. So a new header ends any open record with the same
+// label.
 static void end_partials_of_writer(Gatherer *gatherer, const Label *label,
                                    const PartialRecord *except) {
     for (PartialRecord *partial;
@@ -158,8 +161,8 @@ static PartialRecord *find_owner(Gatherer *gatherer, const Line *line, uint64_t 
         return partial;
     }
     if (found.took_wrong_lines) {
-        partial_spoil(partial, true, partial->record.line, "is mixed with another writer's lines",
-                      gatherer->listener);
+        partial_drop_fields(partial, true, partial->record.line,
+                            "is mixed with another writer's lines", gatherer->listener);
     }
     ownership_note_label(&gatherer->open, found, gatherer->label);
     if (found.takes_label && partial->kind == PARTIAL_RECORD && partial->line_count == 0) {
@@ -177,7 +180,8 @@ static bool has_label_of_records(const Gatherer *gatherer) {
 static void add_other_text(Gatherer *gatherer, const Line *line, uint64_t number, Slice whole) {
     const ScanListener *listener = gatherer->listener;
     size_t too_many_controls = gatherer->open.count > 0 ? 1 : FEWEST_BINARY_BYTES;
-    // NumPy prints indented dots in a large array, and they are no elision.
+    // NumPy prints indented dots in a large array. They do not mean that lines of the log were left
+    // out.
     bool is_array =
         gatherer->open.count == 0 && line->prefix.size > 0 && slice_ends_with(whole, " ...");
     if (line->kind == LINE_ELISION && !is_array && has_label_of_records(gatherer)) {
@@ -228,7 +232,8 @@ static PartialRecord *add_piece(Gatherer *gatherer, const Line *line, uint64_t n
     // cuBLAS writes this line after its trailer.
     bool is_foreign = slice_starts_with(line->text, " COMPILED WITH");
     partial = partial != NULL || is_foreign ? partial : find_owner(gatherer, line, number);
-    // Without a mark or a record round it, a line only looks like one of cuDNN's.
+    // A line that has no mark and stands outside any record is not cuDNN's, although it looks like
+    // a field.
     if (is_foreign || (partial == NULL && !line->marked && line->kind != LINE_PROCESS)) {
         add_other_text(gatherer, line, number, whole);
         return NULL;

@@ -14,12 +14,13 @@ void gatherer_add_line(Gatherer *gatherer, uint64_t number, Slice line);
 // `number` is that of the first. The result is the same as from gatherer_add_line.
 uint64_t gatherer_take_common_lines(Gatherer *gatherer, uint64_t number, Slice *cursor);
 void gatherer_add_nul_bytes(Gatherer *gatherer, uint64_t line, uint64_t count);
-// Something is missing here: it ends every open record, and is reported as damage.
+// Call this where part of the log is missing. It ends every open record and reports damage.
 void gatherer_add_hole(Gatherer *gatherer, uint64_t line, const char *message);
 
-// Whether it holds no record, so that one which is read elsewhere may be handed on.
+// Whether the gatherer holds no record. Only then may the scanner deliver a record by itself
+// without breaking the order.
 bool gatherer_is_idle(const Gatherer *gatherer);
-// Gives such a record its number.
+// Returns the number for a record that the scanner delivers by itself.
 uint64_t gatherer_count_header(Gatherer *gatherer);
 // Whether the listener has asked to stop.
 bool gatherer_is_stopped(const Gatherer *gatherer);

@@ -66,8 +66,9 @@ static size_t address_size(Slice text, size_t digits) {
     return parts == 4 ? size : 0;
 }
 
-// Words that change from line to line of one writer. A month takes its day with it.
-static size_t passing_word_size(Slice text, size_t letters) {
+// Recognises words that change from one line of a writer to the next, such as a month's name and
+// the day after it.
+static size_t changing_word_size(Slice text, size_t letters) {
     Slice word = {text.data, letters};
     if (slice_is_any(word, "Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec")) {
         Slice rest = slice_trim(slice_skip(text, letters));
@@ -101,7 +102,7 @@ static void take_token(Slice *text, bool follows_word, Label *label) {
                                                      : 0;
     size_t passing = word > 0      ? 0
                      : digits > 0  ? time_stamp_size(*text, digits, follows_word)
-                     : letters > 0 ? passing_word_size(*text, letters)
+                     : letters > 0 ? changing_word_size(*text, letters)
                                    : text->data[0] == ' ';
     uint64_t number = 0;
     if (passing > 0) {

@@ -6,7 +6,8 @@
 
 enum { LABEL_TOKENS = 32 };
 
-// Words, numbers and signs, without spaces and time stamps. Of a longer label, both ends are kept.
+// A label is a list of words, numbers and punctuation, without spaces and time stamps. If it is too
+// long, its first and last tokens are kept.
 typedef struct {
     uint64_t key;   // equal for equal labels
     uint64_t shape; // equal for labels that differ in their numbers at most
@@ -26,6 +27,6 @@ size_t label_risen_numbers(const Label *earlier, const Label *later);
 bool label_starts(const Label *start, const Label *whole);
 // Whether `whole` is `part` with something else before or after it, such as a progress bar.
 bool label_is_part_of(const Label *part, const Label *whole);
-// Grows with the tokens that they have in the same places: counted from their starts, and far less
-// from their ends.
+// A score for how alike two labels are. Each equal token at the same distance from the start adds
+// much, and each at the same distance from the end adds a little.
 size_t label_likeness(const Label *a, const Label *b);

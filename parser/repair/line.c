@@ -2,7 +2,8 @@
 
 #include "base/memory.h"
 
-// Whether there is a header at `name`, which says "CuDNN (v". Gives where it starts, mark included.
+// `name` points at "CuDNN (v". If that is part of a header, this finds the start of the header,
+// including its "I! " mark.
 static const char *take_header_at(Slice text, const char *name, Line *line, Slice *rest) {
     Slice before = slice_between(text.data, name);
     *rest = slice_between(name, slice_end(text));
@@ -37,7 +38,7 @@ static bool opens_like_a_record_line(Slice text) {
            slice_find(text, "; Reason:") != NULL || slice_starts_with(text, "Info: Traceback");
 }
 
-// A word may end like a mark ("Done!"), but then no field follows it.
+// A word such as "Done!" ends like the mark "e!". It is a mark only if a field follows it.
 static const char *find_body_mark(Slice text) {
     const char *mark = find_mark(text, "iwe");
     if (mark == NULL || mark == text.data || !is_word_character(mark[-1])) {
@@ -46,7 +47,7 @@ static const char *find_body_mark(Slice text) {
     return opens_like_a_record_line(slice_between(mark + 2, slice_end(text))) ? mark : NULL;
 }
 
-// Where a line that was joined to this one starts, or NULL.
+// If a line end was lost, returns the start of the second line. Otherwise returns NULL.
 static const char *find_joined_line(Slice text) {
     for (const char *mark; (mark = find_mark(text, "iwe")) != NULL;
          text = slice_between(mark + 2, slice_end(text))) {
@@ -73,7 +74,8 @@ static const char *start_of_name(Slice line, const char *colon) {
     return start;
 }
 
-// Where the text of a record's line starts, going by its grammar alone; or NULL.
+// Finds the start of a record's text in a line without a mark, by the grammar of a field. Returns
+// NULL if there is none.
 static const char *find_unmarked_text(Slice line) {
     static const struct {
         const char *opening, *later;
@@ -103,7 +105,7 @@ static const char *find_elision(Slice text) {
     for (size_t i = 0; i < COUNT_OF(forms); i++) {
         if (slice_ends_with(text, forms[i])) {
             const char *start = slice_end(text) - strlen(forms[i]);
-            // "Loading..." is no elision.
+            // Dots after a word, as in "Loading...", do not mean that lines were left out.
             return start == text.data || !is_word_character(start[-1]) ? start : NULL;
         }
     }

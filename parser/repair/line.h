@@ -1,4 +1,5 @@
-// Tells what a tidy line is, and where its own text starts.
+// Classifies a line that tidy_line has cleaned, and finds where cuDNN's text starts after any
+// prefix.
 #pragma once
 
 #include "parser/records/record.h"
@@ -25,8 +26,8 @@ typedef struct {
     Record header; // its level, version and function
 } Line;
 
-// Consumes one line. Text is left in the cursor if a header starts in mid-line, or if line ends
-// were lost and the marks show where they stood.
+// Consumes one line. If several lines were joined, only the first is consumed. That shows in a
+// header or a mark such as "i!" in the middle of the text.
 void line_take(Slice *cursor, Line *line);
 
 // Sets the kind of a line that follows a header, from its text.

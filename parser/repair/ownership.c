@@ -14,13 +14,14 @@ typedef enum {
 } Fit;
 
 static bool is_known(const OpenPartials *open, const Label *label) {
-    return map_get(&open->steady_labels, label->key) != NULL;
+    return map_get(&open->writer_labels, label->key) != NULL;
 }
 
-// Ranks have labels of one shape, and only counters may differ within one rank.
+// The labels of different ranks differ only in their numbers. Within one rank, only a counter such
+// as a line number may change.
 static Fit fit_of_same_shape(const PartialRecord *partial, const Label *label) {
-    // A number that the header and the line after it share is no counter.
-    if (partial->steady ||
+    // A number that is the same in the header and in the next line is not a counter.
+    if (partial->has_fixed_label ||
         (partial->line_count == 1 && label_likeness(&partial->header_label, label) <
                                          label_likeness(&partial->header_label, &partial->label))) {
         return FIT_NONE;
@@ -52,7 +53,7 @@ static Fit fit_of(const OpenPartials *open, const PartialRecord *partial, const 
                    ? FIT_AFTER_JUNK
                    : FIT_FIRST_LINE;
     }
-    if (!partial->steady) {
+    if (!partial->has_fixed_label) {
         return FIT_DRIFTING;
     }
     return label_is_part_of(&partial->label, label) && !is_known(open, label) ? FIT_WITH_JUNK
@@ -105,7 +106,7 @@ Ownership ownership_find(const OpenPartials *open, const Label *label, uint64_t 
 
 static bool is_same_writer(const PartialRecord *partial, const Label *label) {
     return partial->label.key == label->key || partial->header_label.key == label->key ||
-           (!partial->steady && partial->line_count > 1 &&
+           (!partial->has_fixed_label && partial->line_count > 1 &&
             label_risen_numbers(&partial->label, label) == 1);
 }
 
@@ -158,10 +159,10 @@ void ownership_close(OpenPartials *open, PartialRecord *partial) {
 void ownership_note_label(OpenPartials *open, Ownership found, const Label *label) {
     enum { MOST_LABELS = 65536 };
     PartialRecord *partial = found.partial;
-    if (!partial->steady && partial->label.key == label->key) {
-        partial->steady = true;
-        if (open->steady_labels.count < MOST_LABELS) {
-            map_put(&open->steady_labels, label->key, open);
+    if (!partial->has_fixed_label && partial->label.key == label->key) {
+        partial->has_fixed_label = true;
+        if (open->writer_labels.count < MOST_LABELS) {
+            map_put(&open->writer_labels, label->key, open);
         }
     }
     if (found.takes_label) {
@@ -171,13 +172,14 @@ void ownership_note_label(OpenPartials *open, Ownership found, const Label *labe
 }
 
 void ownership_note_line(OpenPartials *open, PartialRecord *partial) {
-    // Its label may hold a line number, and then its writer's next header has a different one.
-    if (!partial->steady && partial->line_count > 1) {
+    // The record's label may hold a line number. The next header from the same writer then has a
+    // different label.
+    if (!partial->has_fixed_label && partial->line_count > 1) {
         remove_from_index(open, partial);
     }
 }
 
 void ownership_free(OpenPartials *open) {
     map_free(&open->by_label);
-    map_free(&open->steady_labels);
+    map_free(&open->writer_labels);
 }

@@ -13,7 +13,7 @@ typedef struct {
     PartialRecord *newest;
     size_t count;
     Map by_label;      // holds the usual records
-    Map steady_labels; // those that have stood on two lines of a record in a row name a writer
+    Map writer_labels; // labels that stood on two lines of a record in a row
 } OpenPartials;
 
 typedef struct {
@@ -22,11 +22,13 @@ typedef struct {
     bool took_wrong_lines;  // this line shows that earlier ones were given to it wrongly
 } Ownership;
 
-// Without `may_guess`, the label has to be the record's own or to count on from it.
+// Unless `may_guess` is set, the label has to equal the record's label, or differ only in numbers
+// that have risen, as line numbers do.
 Ownership ownership_find(const OpenPartials *open, const Label *label, uint64_t line,
                          bool may_guess);
 
-// A first line may come this far after its header, since lines may be double-spaced.
+// The first line of a record may come this many lines after its header, since a pasted log may be
+// double-spaced.
 enum { FIRST_LINE_DISTANCE = 2 };
 
 // Whether a header just above this line fits it better than a record with exactly its label does.

@@ -38,12 +38,12 @@ void partial_begin(PartialRecord *partial, PartialKind kind, const Line *header,
     partial->record.line = partial->last_line = line;
 }
 
-void partial_spoil(PartialRecord *partial, bool from_start, uint64_t line, const char *cause,
-                   const ScanListener *listener) {
-    if (partial->kind == PARTIAL_RECORD && !partial->spoiled) {
+void partial_drop_fields(PartialRecord *partial, bool from_start, uint64_t line, const char *cause,
+                         const ScanListener *listener) {
+    if (partial->kind == PARTIAL_RECORD && !partial->drops_fields) {
         listener_report(listener, line, "the record of %.*s %s", NAME_ARGS(partial), cause);
     }
-    partial->spoiled = true;
+    partial->drops_fields = true;
     partial->takes_plain_fields = false;
     if (from_start) {
         partial->text.size = partial->name_size;
@@ -81,11 +81,11 @@ static void note_field(PartialRecord *partial, const Line *line, Slice text, uin
     partial->has_block |= slice_ends_with(field, ":");
     partial->unfinished_line = !is_finished(field);
     if (partial->lines_marked && !line->marked) {
-        partial_spoil(partial, false, number, "has a line that has lost its start", listener);
+        partial_drop_fields(partial, false, number, "has a line that has lost its start", listener);
     } else if (!line->is_plain && tidy_has_binary(field)) {
-        partial_spoil(partial, false, number, "has binary bytes in it", listener);
+        partial_drop_fields(partial, false, number, "has binary bytes in it", listener);
     } else if (!line->is_plain && slice_find(field, "...") != NULL) {
-        partial_spoil(partial, false, number, "was shortened by hand (\"...\")", listener);
+        partial_drop_fields(partial, false, number, "was shortened by hand (\"...\")", listener);
     }
 }
 
@@ -116,16 +116,17 @@ void partial_add(PartialRecord *partial, const Line *line, uint64_t number,
     Slice text = without_suffix(partial, line->text);
     bool is_trailer = line->kind == LINE_TIME || line->kind == LINE_PROCESS;
     if (partial->unfinished_line) {
-        partial_spoil(partial, false, partial->last_line, "has a line that stops short", listener);
+        partial_drop_fields(partial, false, partial->last_line, "has a line that stops short",
+                            listener);
     }
     if (line->kind == LINE_BODY && partial->kind == PARTIAL_RECORD) {
         note_field(partial, line, text, number, listener);
     }
     if (partial->text.size + text.size > RECORD_LIMIT) {
-        partial_spoil(partial, false, number, "is larger than the limit of 1 MiB", listener);
+        partial_drop_fields(partial, false, number, "is larger than the limit of 1 MiB", listener);
     }
     bool follows_fields = partial->text.size == partial->name_size + partial->fields_size;
-    // Blank lines keep a traceback's messages at their distance from its header.
+    // Blank lines are kept, so that the messages of a traceback keep their line numbers.
     for (uint64_t skipped = partial->last_line + 1;
          partial->is_traceback && skipped < number && !is_trailer &&
          partial->text.size < RECORD_LIMIT;
@@ -134,7 +135,7 @@ void partial_add(PartialRecord *partial, const Line *line, uint64_t number,
     }
     if (is_trailer
             ? text.size < RECORD_LIMIT / 1024 && (!partial->has_time || line->kind == LINE_PROCESS)
-            : !partial->spoiled && partial->kind == PARTIAL_RECORD) {
+            : !partial->drops_fields && partial->kind == PARTIAL_RECORD) {
         if (line->kind == LINE_BODY) {
             text_add(&partial->text, "i!");
             text_append(&partial->text, text);
@@ -145,11 +146,12 @@ void partial_add(PartialRecord *partial, const Line *line, uint64_t number,
         text_add(&partial->text, "\n");
     }
     bool is_field = follows_fields && line->kind == LINE_BODY && partial->kind == PARTIAL_RECORD &&
-                    !partial->spoiled && (slice_ends_with(text, ";") || slice_ends_with(text, ":"));
+                    !partial->drops_fields &&
+                    (slice_ends_with(text, ";") || slice_ends_with(text, ":"));
     if (is_field) {
         partial->fields_size = partial->text.size - partial->name_size;
     }
-    partial->takes_plain_fields = is_field && partial->steady && !partial->is_traceback;
+    partial->takes_plain_fields = is_field && partial->has_fixed_label && !partial->is_traceback;
     partial->has_time |= line->kind == LINE_TIME;
     partial->line_count++;
     partial->last_line = number;
@@ -203,17 +205,17 @@ bool partial_deliver(PartialRecord *partial, const ScanListener *listener) {
     Slice lines = slice_skip(text_slice(&partial->text), partial->name_size);
     record_split_body(slice_skip(lines, partial->fields_size), record);
     record->body = (Slice){lines.data, partial->fields_size + record->body.size};
-    record->trailer.writer = partial->steady ? partial->label.key : 0;
+    record->trailer.writer = partial->has_fixed_label ? partial->label.key : 0;
     if (partial->kind != PARTIAL_RECORD) {
         if (partial->kind != PARTIAL_FOREIGN && listener->on_loss != NULL) {
             listener->on_loss(listener->context, record->has_trailer ? &record->trailer : NULL);
         }
         return true;
     }
-    if (!record->has_trailer && !partial->spoiled) {
+    if (!record->has_trailer && !partial->drops_fields) {
         report_early_end(partial, listener);
     }
-    record->cut |= partial->spoiled;
+    record->cut |= partial->drops_fields;
     record->flat = partial->has_block && !partial->has_nesting;
     if (!partial->marked && partial->is_traceback) {
         record->level = level_of_traceback(record->body);

@@ -21,7 +21,7 @@ typedef struct PartialRecord {
     PartialEnd end;
     Record record;
     bool marked, lines_marked, is_traceback, has_time, has_block, has_nesting;
-    bool takes_plain_fields; // it is a steady record that has had only ordinary fields so far
+    bool takes_plain_fields; // its label is fixed, and it has had only ordinary fields so far
     bool unfinished_line;    // its last line stops short
     Text text;               // the function's name, and then the lines as cuDNN would write them
     size_t name_size;
@@ -30,10 +30,10 @@ typedef struct PartialRecord {
     size_t first_indent;
     char suffix[24]; // the start of any text that follows its header on the same line
     size_t suffix_size;
-    bool spoiled; // the field lines from some point on cannot be trusted, and are left out
+    bool drops_fields; // the field lines from some point on cannot be trusted, and are left out
 
     // For the gatherer and ownership.c.
-    bool steady; // a line has had exactly the label of the one before it
+    bool has_fixed_label; // a line has had exactly the label of the one before it
     bool open;
     bool indexed;                        // it can be found by its label
     size_t counted_bytes;                // towards the gatherer's limits
@@ -73,10 +73,12 @@ static inline bool partial_add_plain_field(PartialRecord *partial, const Line *l
     return true;
 }
 
-// Drops the fields that are still to come, or with `from_start` all, and reports why.
-void partial_spoil(PartialRecord *partial, bool from_start, uint64_t line, const char *cause,
-                   const ScanListener *listener);
-// Hands the record, or its loss, and its damage to the listener. False if that asks to stop.
+// Ignores the record's further fields, or all its fields if `from_start` is set, and reports the
+// reason as damage.
+void partial_drop_fields(PartialRecord *partial, bool from_start, uint64_t line, const char *cause,
+                         const ScanListener *listener);
+// Gives the listener the record and its damage, or tells it that the record is lost. Returns false
+// if the listener asks to stop.
 bool partial_deliver(PartialRecord *partial, const ScanListener *listener);
 
 void listener_report(const ScanListener *listener, uint64_t line, const char *format, ...)

@@ -300,7 +300,7 @@ TEST(the_index_of_labels_finds_the_record_that_comparing_finds) {
         } else {
             *record = (PartialRecord){.record.line = line, .last_line = line};
             ownership_open(&open, record, &label);
-            map_free(&open.steady_labels);
+            map_free(&open.writer_labels);
         }
     }
     assert_true(found_by_index > 1000);

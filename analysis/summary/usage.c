@@ -43,9 +43,10 @@ static bool is_autotuning(const Run *run) {
 static void end_run(const Usage *usage, Run *run) {
     if (is_autotuning(run)) {
         run->latest->ended_tuning = usage->calls;
+    } else if (run->second != NULL) {
+        run->first->ran_in_pair = run->second->ran_in_pair = usage->calls;
     } else if (run->first != NULL) {
         run->first->ran_alone = usage->calls;
-        (run->second != NULL ? run->second : run->first)->ran_alone = usage->calls;
     }
     *run = (Run){0};
 }
@@ -83,26 +84,39 @@ const Operation *usage_add(Usage *usage, const Call *call, Catalog *catalog) {
     return use->operation;
 }
 
+// A later run replaces the winner of autotuning. Later autotuning shows that a pair of choices was
+// only tried, as XLA does before it starts timing.
+static void mark_used(Usage *usage) {
+    typedef struct {
+        uint64_t alone, tuning;
+    } LastRuns;
+    Map by_problem = {0};
+    for (size_t i = 0; i < usage->operations.count; i++) {
+        const OperationUse *use = usage->operations.items[i];
+        LastRuns *last = map_get(&by_problem, use->operation->problem.key);
+        if (last == NULL) {
+            last = ARENA_NEW(&usage->arena, LastRuns, 1);
+            map_put(&by_problem, use->operation->problem.key, last);
+        }
+        last->alone = use->ran_alone > last->alone ? use->ran_alone : last->alone;
+        last->tuning = use->ended_tuning > last->tuning ? use->ended_tuning : last->tuning;
+    }
+    for (size_t i = 0; i < usage->operations.count; i++) {
+        OperationUse *use = usage->operations.items[i];
+        const LastRuns *last = map_get(&by_problem, use->operation->problem.key);
+        use->used = use->ran_alone > 0 || use->ran_in_pair > last->tuning ||
+                    use->ended_tuning > last->alone;
+    }
+    map_free(&by_problem);
+}
+
 void usage_finish(Usage *usage, const Failures *failures) {
     usage->calls++;
     for (size_t t = 0; t < usage->threads.count; t++) {
         end_run(usage, &usage->threads.items[t]->run);
     }
     usage->calls--;
-    Map last_alone = {0};
-    for (size_t i = 0; i < usage->operations.count; i++) {
-        OperationUse *use = usage->operations.items[i];
-        const OperationUse *other = map_get(&last_alone, use->operation->problem.key);
-        if (other == NULL || use->ran_alone > other->ran_alone) {
-            map_put(&last_alone, use->operation->problem.key, use);
-        }
-    }
-    for (size_t i = 0; i < usage->operations.count; i++) {
-        OperationUse *use = usage->operations.items[i];
-        const OperationUse *alone = map_get(&last_alone, use->operation->problem.key);
-        use->used = use->ran_alone > 0 || use->ended_tuning > alone->ran_alone;
-    }
-    map_free(&last_alone);
+    mark_used(usage);
     for (size_t i = 0; i < failures->failures.count; i++) {
         OperationUse *use =
             map_get(&usage->by_operation, (uintptr_t)failures->failures.items[i].operation);

@@ -10,9 +10,10 @@ typedef struct {
     CallPlace first;
     uint64_t count;
     bool used; // false for a choice that autotuning tried and dropped; set by usage_finish
-    // The end of the last run in which the program really used this choice, and of the last
-    // autotuning run whose final call had this choice. Both count computing calls.
-    uint64_t ran_alone, ended_tuning;
+    // The ends of three runs, counted in computing calls: the last in which this was the only
+    // choice, the last in which it was one of two without autotuning, and the last autotuning run
+    // whose final call had this choice.
+    uint64_t ran_alone, ran_in_pair, ended_tuning;
 } OperationUse;
 
 // A run is a series of calls of one thread that all compute the same problem.

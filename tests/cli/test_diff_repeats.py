@@ -5,6 +5,7 @@ import re
 import pytest
 from graphs import Graph
 
+from logs import scale
 from support import DATA, SAMPLES, report, summary, unpack
 
 CONVOLUTION = (SAMPLES / "half_bwd_filter_algo1-v7605.log").read_text()
@@ -36,6 +37,17 @@ def test_a_changed_choice_is_not_taken_for_autotuning(diff, digits):
 @pytest.mark.parametrize("digits", ["0311", "1031", "11001", "00111"])
 def test_the_trials_of_autotuning_are_no_difference(diff, digits):
     assert diff(with_algorithms("1"), with_algorithms(digits))["equal"]
+
+
+def test_a_pair_of_choices_before_autotuning_was_only_tried():
+    process, thread = re.search(r"Process=(\d+); Thread=(\d+)", CONVOLUTION).groups()
+    between = scale(process=process, thread=thread, version=7605)
+    runs = [with_algorithms(digits) for digits in ("45", "013", "1")]
+    operations = summary("-", stdin=between.join(runs))["operations"]
+    used = [
+        entry["algorithm"][-1] for entry in operations if entry["algorithm"] and not entry["trial"]
+    ]
+    assert used == ["1"]
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,7 @@
 #include "cli/command.h"
 #include "cli/output.h"
 #include "cli/replaying.h"
+#include "replay/actions/check_plan.h"
 #include "replay/export/program.h"
 #include "report/calls/dot.h"
 #include "report/calls/trace.h"
@@ -81,21 +82,44 @@ static bool export_to(Export *export, const Arguments *arguments, Error *error) 
     return output_keep(&output, &export->job, error);
 }
 
+typedef struct {
+    Plan plan;
+    ReplayOptions *options;
+} Planning;
+
+static bool chooses_data(const ReplayOptions *options) {
+    return options->data != DATA_MILD || options->values.distribution != VALUES_DEFAULT;
+}
+
+// The first line of a reduced log may name the stress data that it fails on. Stress data is of no
+// use without the checks, so it switches them on.
+static bool plan_call(void *context, const Call *call) {
+    Planning *planning = context;
+    ReplayOptions *options = planning->options;
+    if (planning->plan.recipes.all.count == 0 && !chooses_data(options)) {
+        data_set_find(planning->plan.job->environment.failing_data, &options->data);
+    }
+    options->check |= options->data != DATA_MILD;
+    planning->plan.recipes.on_recipe = check_plan_hook(options);
+    return plan_add_call(&planning->plan, call);
+}
+
 static bool export_program(Job *job, const Arguments *arguments, Error *error) {
     ExportOptions options = {arguments->replay, arguments->all};
-    Plan plan = {.job = job, .pages_recipes = true};
+    Planning planning = {{.job = job, .pages_recipes = true}, &options.replay};
+    Plan *plan = &planning.plan;
     Output output;
     uint64_t skipped = 0;
     job->on_progress = progress_on_terminal();
     bool written =
         job_read(job, arguments->logs.items, arguments->logs.count, arguments->selection,
-                 (JobVisitor){&plan, plan_add_call, .assembly_in_any_order = true}, error);
-    plan_finish(&plan);
+                 (JobVisitor){&planning, plan_call, .assembly_in_any_order = true}, error);
+    plan_finish(plan);
     written = written &&
-              replay_find_limit_start(arguments, &plan, &options.replay.limit_from, error) &&
+              replay_find_limit_start(arguments, plan, &options.replay.limit_from, error) &&
               output_open(&output, arguments->output_path, error);
-    if (written && !program_write(output.file, &plan, &options, arguments->output_path, &skipped)) {
-        *error = plan.error;
+    if (written && !program_write(output.file, plan, &options, arguments->output_path, &skipped)) {
+        *error = plan->error;
         output_discard(&output);
         written = false;
     }
@@ -107,7 +131,7 @@ static bool export_program(Job *job, const Arguments *arguments, Error *error) {
     if (written) {
         complain_of_damage(job);
     }
-    plan_free(&plan);
+    plan_free(plan);
     return written;
 }
 
@@ -127,9 +151,9 @@ static ExitCode run(const Arguments *arguments) {
         return EXIT_BAD_INPUT;
     }
     const Values *values = &arguments->replay.values;
-    if (format != FORMAT_C &&
-        (values->distribution != VALUES_DEFAULT || values->scale != 1 || values->seed != 0)) {
-        complain("--fill, --scale and --seed are for --to c");
+    if (format != FORMAT_C && (arguments->replay.check || chooses_data(&arguments->replay) ||
+                               values->scale != 1 || values->seed != 0)) {
+        complain("--check, --fill, --scale and --seed are for --to c");
         return EXIT_BAD_INPUT;
     }
     if (arguments->seeks_threshold) {
@@ -158,6 +182,7 @@ const Command command_export = {
     .bit = FOR_EXPORT,
     .purpose = "Write a C program, a page for a ticket, a call graph, a trace or a table",
     .examples = "  cudnnlog export --to c -o repro.c small.log\n"
+                "  cudnnlog export --to c --check -o repro.c small.log\n"
                 "  cudnnlog export --to html -o report.html cudnn.log\n"
                 "  cudnnlog export --to dot --last 20 cudnn.log | dot -Tsvg > calls.svg\n",
     .run = run,

@@ -48,7 +48,7 @@ const Option option_table[OPTION_COUNT] = {
                             "search"},
     [OPTION_FREE_MEMORY_FROM] = {"free-memory-from", "CALL", FOR_GPU | FOR_EXPORT,
                                  .help = "Do so from this call on"},
-    [OPTION_CHECK] = {"check", NULL, FOR_GPU,
+    [OPTION_CHECK] = {"check", NULL, FOR_GPU | FOR_EXPORT,
                       .help = "Look for stray writes, NaN, varying and wrong results"},
     [OPTION_STRESS] = {"stress", NULL, FOR_GPU,
                        .help = "Check each distinct operation on hard but valid data"},

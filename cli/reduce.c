@@ -10,12 +10,13 @@
 static const int stopping_signals[] = {SIGINT, SIGTERM, SIGHUP};
 
 // What to say if the run is interrupted. It changes only while those signals are blocked.
-static Text divergence_words;
+static Text interruption_message;
 static pid_t reducing_process;
 
-static void part(int signal) {
+static void on_interruption(int signal) {
     if (getpid() == reducing_process) {
-        ssize_t ignored = write(STDERR_FILENO, divergence_words.data, divergence_words.size);
+        ssize_t ignored =
+            write(STDERR_FILENO, interruption_message.data, interruption_message.size);
         (void)ignored;
     }
     raise(signal);
@@ -28,8 +29,10 @@ static void hold_signals(int how) {
         struct sigaction before;
         sigaddset(&set, stopping_signals[i]);
         if (sigaction(stopping_signals[i], NULL, &before) == 0 && before.sa_handler == SIG_DFL) {
-            sigaction(stopping_signals[i],
-                      &(struct sigaction){.sa_handler = part, .sa_flags = (int)SA_RESETHAND}, NULL);
+            sigaction(
+                stopping_signals[i],
+                &(struct sigaction){.sa_handler = on_interruption, .sa_flags = (int)SA_RESETHAND},
+                NULL);
         }
     }
     sigprocmask(how, &set, NULL);
@@ -47,10 +50,10 @@ static bool copy_to_output(Reduction *reduction, FILE *log) {
         fwrite(bytes, 1, got, output.file);
     }
     kept = kept && output_keep(&output, reduction->excerpt->job, &reduction->error);
-    text_clear(&divergence_words);
-    text_add(&divergence_words, "\ncudnnlog: interrupted; the smallest log so far is ");
-    text_add_printable(&divergence_words, slice_of(path));
-    text_add(&divergence_words, "\n");
+    text_clear(&interruption_message);
+    text_add(&interruption_message, "\ncudnnlog: interrupted; the smallest log so far is ");
+    text_add_printable(&interruption_message, slice_of(path));
+    text_add(&interruption_message, "\n");
     hold_signals(SIG_UNBLOCK);
     return kept;
 }
@@ -85,7 +88,7 @@ static void explain_no_failure(const Results *whole) {
     }
     complain(
         "the log's failure does not come back here, so nothing was written\n%s (call %llu) %s\n"
-        "--free-memory search or --check may bring it back%s",
+        "--free-memory search, --check or --stress may bring it back%s",
         logged->place.function->name, number, logged->message, advice.message);
 }
 
@@ -102,7 +105,9 @@ static ExitCode reduce(const Arguments *arguments, Excerpt *excerpt, const Resul
         explain_no_failure(whole);
         return EXIT_NOTHING_TO_REDUCE;
     }
-    reduction_run(&reduction, arguments->shapes);
+    // The sizes at which stress data brings a bug out are a part of the finding.
+    reduction_run(&reduction,
+                  arguments->shapes || whole->options.stress || whole->options.data != DATA_MILD);
     fputs(on_terminal ? "\r\033[K" : "", stderr);
     ExitCode code = EXIT_DONE;
     if (reduction.end != REPLAY_RAN) {
@@ -175,7 +180,9 @@ static ExitCode run(const Arguments *arguments) {
         return EXIT_BAD_INPUT;
     }
     Job job = {.on_progress = progress_on_terminal()};
-    Reading reading = {{.job = &job, .recipes.on_recipe = check_plan_hook(&arguments->replay)},
+    Reading reading = {{.job = &job,
+                        .unique = arguments->replay.stress,
+                        .recipes.on_recipe = check_plan_hook(&arguments->replay)},
                        {&job, arguments->selection, .wanted = plan_takes_call}};
     Results whole = {.plan = &reading.plan};
     Error error;
@@ -199,6 +206,7 @@ const Command command_reduce = {
     .purpose = "Find the smallest log that fails here in the same way",
     .examples = "  cudnnlog reduce cudnn.log -o small.log\n"
                 "  cudnnlog reduce --shapes cudnn.log -o small.log\n"
+                "  cudnnlog reduce --stress cudnn.log -o small.log\n"
                 "  cudnnlog reduce --free-memory search cudnn.log -o small.log\n",
     .run = run,
 };

@@ -15,7 +15,21 @@ const char *const remade_marks[REMADE_KINDS] = {
     [REMADE_UNLOGGED] = REMADE "The sender may not have had this failure.",
 };
 
+const char failing_data_mark[] = "Made by cudnnlog reduce: these calls fail on stress data that "
+                                 "the sender need not have had. Replay them with --check --fill ";
+
+static void read_failing_data(Environment *environment, Slice line) {
+    char name[FAILING_DATA_SIZE];
+    if (slice_take(&line, failing_data_mark) && line.size < sizeof name) {
+        snprintf(name, sizeof name, "%.*s", SLICE_ARGS(line));
+        if (strspn(name, "abcdefghijklmnopqrstuvwxyz-") == line.size) {
+            memcpy(environment->failing_data, name, line.size + 1);
+        }
+    }
+}
+
 void environment_add_text(Environment *environment, Slice line) {
+    read_failing_data(environment, line);
     for (Remade kind = REMADE_AS_LOGGED; kind < REMADE_KINDS; kind++) {
         environment->remade =
             slice_ends_with(line, remade_marks[kind]) ? kind : environment->remade;
@@ -205,5 +219,9 @@ void environment_format(Text *text, const Environment *environment) {
                     environment->remade == REMADE_AS_LOGGED
                         ? "whose log shows this failure at larger sizes"
                         : "who may not have had this failure");
+    }
+    if (environment->failing_data[0] != '\0') {
+        text_printf(text, "; reduce found that it fails with --check --fill %s",
+                    environment->failing_data);
     }
 }

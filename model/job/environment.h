@@ -3,7 +3,7 @@
 
 #include "model/calls/call.h"
 
-enum { DEVICE_NAME_SIZE = 128 };
+enum { DEVICE_NAME_SIZE = 128, FAILING_DATA_SIZE = 32 };
 
 typedef struct Device {
     char name[DEVICE_NAME_SIZE]; // empty before 9.14, which logs the capability at most
@@ -16,6 +16,9 @@ typedef struct Device {
 typedef enum { REMADE_NOT, REMADE_AS_LOGGED, REMADE_UNLOGGED, REMADE_KINDS } Remade;
 // The last line of such a log. Stored logs have these, so they never change.
 extern const char *const remade_marks[REMADE_KINDS];
+// The first line of a log that reduce made from a failure on stress data starts with this, and ends
+// with the name of the data. It never changes either.
+extern const char failing_data_mark[];
 
 // Zeroed, it is empty.
 typedef struct {
@@ -26,7 +29,8 @@ typedef struct {
     char first_time[TIME_SIZE], last_time[TIME_SIZE];
     uint64_t warned_calls; // with a traceback, and no failure
     Remade remade;
-    bool has_arguments;  // of any call; at log levels 1 and 2 there are none
+    char failing_data[FAILING_DATA_SIZE]; // the name after failing_data_mark, or empty
+    bool has_arguments;                   // of any call; at log levels 1 and 2 there are none
     bool records_status; // there is a status, an error string or a traceback somewhere
 
     Arena lasting, scratch;

@@ -6,6 +6,7 @@
 #include <inttypes.h>
 
 #include "kernels/scan.h"
+#include "replay/plan/overlap.h"
 
 static void put_back(const Checker *checker, const PlacedBuffers *buffers, CheckResult *result) {
     for (size_t i = 0; i < buffers->placements.count; i++) {
@@ -74,37 +75,11 @@ static void run_again(const Checker *checker, const PlacedBuffers *buffers, Laun
     }
 }
 
-// Whether writing one buffer spoils another. A call may work in place, unless a product reads the
-// buffer, and tensors may lie in each other's gaps.
-static bool spoils(const PlacedBuffers *buffers, size_t written, size_t other) {
-    const Placement *a = &buffers->placements.items[written];
-    const Placement *b = &buffers->placements.items[other];
-    const Buffer *one = &buffers->recipe->buffers[written];
-    const Buffer *two = &buffers->recipe->buffers[other];
-    if (!placements_overlap(a, b)) {
-        return false;
-    }
-    if (a->offset == b->offset) {
-        return a->bytes != b->bytes || two->role != ROLE_INPUT || two->is_factor;
-    }
-    return one->shape.type == NULL || buffer_is_dense(one) ||
-           !integers_same(one->shape.strides, two->shape.strides);
-}
-
-static const char *why_unjudged(const PlacedBuffers *buffers) {
-    for (size_t i = 0; i < buffers->placements.count; i++) {
-        for (size_t k = 0; buffer_is_result(buffers, i) && k < buffers->placements.count; k++) {
-            if (k != i && spoils(buffers, i, k)) {
-                return "a result overlaps another of its buffers, as in the log";
-            }
-        }
-    }
-    return buffers->recipe->unsound_input;
-}
-
 CheckResult check_call(Checker *checker, const PlacedBuffers *buffers, Launch launch,
                        const CheckRules *rules) {
-    CheckResult result = {.unjudged = why_unjudged(buffers), .error = (int)cudaDeviceSynchronize()};
+    CheckResult result = {.unjudged =
+                              why_results_are_unjudged(buffers->recipe, &buffers->placements),
+                          .error = (int)cudaDeviceSynchronize()};
     if (result.unjudged == NULL && result.error == 0) {
         check_outputs(checker, buffers, rules, &result);
     }

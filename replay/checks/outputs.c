@@ -52,7 +52,9 @@ static void judge(const PlacedBuffers *buffers, size_t index, OutputFindings out
                   const CheckRules *rules, CheckResult *result) {
     output.name = buffers->recipe->buffers[index].name;
     scan_output(buffers, index, &output, result);
-    check_note_fault(result, judge_output(&output, rules->is_hard_data, &result->faults));
+    CheckKind kind = judge_output(&output, rules->is_hard_data, &result->faults);
+    result->faulty_outputs += kind != CHECK_NONE ? hash_slice(0, slice_of(output.name)) : 0;
+    check_note_fault(result, kind);
 }
 
 static void count_comparison(const RefComparison *comparison, CheckResult *result) {

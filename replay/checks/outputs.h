@@ -14,9 +14,10 @@ typedef struct {
 
 typedef struct {
     CheckKind first_fault;
-    Text faults;          // empty if the call passed
-    const char *unjudged; // why its results were not looked at, or NULL
-    int error;            // a cudaError_t; unless it is 0, the check is not whole
+    uint64_t faulty_outputs; // see Attempt
+    Text faults;             // empty if the call passed
+    const char *unjudged;    // why its results were not looked at, or NULL
+    int error;               // a cudaError_t; unless it is 0, the check is not whole
 
     // These three are 0 unless the call was compared with the reference.
     ElementCounts counts;

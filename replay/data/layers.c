@@ -18,8 +18,9 @@ static void choose_for_norm(DataRequest *request, const DataInput *x, unsigned r
         request_give(request, DATA_CONSTANT_ROWS, x,
                      (Pattern){.row_axes = row_axes, .usual.spread = 1, .constant_rows = true});
     }
-    // The type still has to tell the values apart.
-    double mean = fmin(256, ldexp(1, (int)number_format(x->type).fraction_bits - 2));
+    // The type still has to tell the values apart. With a larger mean, the rounding that a variance
+    // may suffer would explain any result.
+    double mean = fmin(32, ldexp(1, (int)number_format(x->type).fraction_bits - 2));
     request_give_numbers(request, DATA_LARGE_MEAN, x, uniform(mean, 1));
     // The squares of these overflow in half precision, but not in the float that has to hold them.
     request_give_numbers(request, DATA_LARGE_VALUES, x,
@@ -81,11 +82,25 @@ static bool is_activation(int64_t mode) {
            (mode >= API_POINTWISE_RELU_BWD && mode <= API_POINTWISE_GELU_APPROX_TANH_BWD);
 }
 
+// A backward graph that computes the forward pass again is given statistics that are not those of
+// its input, and hard data would overflow with them.
+static bool has_both_passes(const Graph *graph) {
+    bool forward = false;
+    bool backward = false;
+    for (size_t n = 0; n < graph->node_count; n++) {
+        forward |= node_is(&graph->nodes[n], API_BACKEND_OPERATION_NORM_FORWARD_DESCRIPTOR);
+        backward |= node_is(&graph->nodes[n], API_BACKEND_OPERATION_NORM_BACKWARD_DESCRIPTOR);
+    }
+    return forward && backward;
+}
+
 static void choose_for_node(DataRequest *request, const Graph *graph, const GraphNode *node) {
 #define INPUT(name)                                                                                \
     request_tensor(request, graph_node_tensor(graph, node, API_ATTR_OPERATION_##name))
-    choose_for_norm(request, INPUT(NORM_FWD_XDESC), norm_row_axes(graph, node, true));
-    choose_for_norm(request, INPUT(NORM_BWD_XDESC), norm_row_axes(graph, node, false));
+    if (!has_both_passes(graph)) {
+        choose_for_norm(request, INPUT(NORM_FWD_XDESC), norm_row_axes(graph, node, true));
+        choose_for_norm(request, INPUT(NORM_BWD_XDESC), norm_row_axes(graph, node, false));
+    }
     choose_for_norm(request, INPUT(GENSTATS_XDESC), 1U << 1);
     choose_for_softmax(request, INPUT(SOFTMAX_XDESC));
     choose_for_pooling(request, INPUT(RESAMPLE_FWD_XDESC));

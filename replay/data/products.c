@@ -87,6 +87,11 @@ static void read_node(const DataRequest *request, const GraphNode *node, Sums *s
     }
 }
 
+static bool has_large_factor(const GraphNode *node) {
+    return fabs(graph_value_or_zero(node, API_ATTR_OPERATION_POINTWISE_ALPHA1).real) > 1 ||
+           fabs(graph_value_or_zero(node, API_ATTR_OPERATION_POINTWISE_ALPHA2).real) > 1;
+}
+
 static void read_graph(const DataRequest *request, Sums *sums) {
     const Graph *graph = request->computation->values.graph;
     const GraphNode *product = NULL;
@@ -95,7 +100,7 @@ static void read_graph(const DataRequest *request, Sums *sums) {
         bool is_sum_or_relu = mode == API_POINTWISE_ADD || mode == API_POINTWISE_RELU_FWD;
         if (product == NULL && node_has_flag(node, OPERATION_PRODUCT)) {
             product = node;
-        } else if (!node_is_view(node) && (!is_sum_or_relu || node_has_factors(node))) {
+        } else if (!node_is_view(node) && (!is_sum_or_relu || has_large_factor(node))) {
             sums->is_plain = false;
         }
     }

@@ -2,9 +2,11 @@
 
 #include <inttypes.h>
 
+#include "replay/export/check_printer.h"
 #include "replay/export/generators.h"
 #include "replay/export/graph_routine.h"
 #include "replay/export/legacy_routine.h"
+#include "replay/plan/overlap.h"
 
 static void prepare_create(Routine *routine, When other_engine) {
     (void)other_engine;
@@ -125,9 +127,11 @@ static void print_placement(Routine *routine) {
     bool fits =
         layout_place_aligned(placements.items, placements.count, LAYOUT_ALIGNMENT, gap, &total);
     if (routine_takes_shifts(routine->recipe)) {
+        routine->block_bytes = fits ? total - gap : INT64_MAX;
         code_line(&routine->code, "char *block = device_memory(0, %" PRIu64 ");",
-                  fits ? total - gap : INT64_MAX);
+                  routine->block_bytes);
     }
+    routine->unjudged = fits ? why_results_are_unjudged(routine->recipe, &placements) : NULL;
     int own_blocks = 0;
     for (size_t i = 0; i < placements.count; i++) {
         print_buffer(routine, i, fits ? placements.items[i].offset - gap : 0, &own_blocks);
@@ -233,24 +237,80 @@ static void print_action(Routine *routine, const Action *action) {
                   buffer->size);
         break;
     case ACTION_POISON:
+        print_poison(routine);
+        break;
     case ACTION_POISON_GAPS:
+        print_gap_poison(routine);
+        break;
     case ACTION_STORE_FORWARD:
-    case ACTION_SNAPSHOT:
+        print_forward_results(routine, action);
+        break;
+    case ACTION_SNAPSHOT: {
+        const Action *check = action;
+        while (check->kind != ACTION_CHECK) {
+            check++;
+        }
+        print_snapshot(routine, check);
+        break;
+    }
     case ACTION_CHECK:
+        print_check(routine, action);
+        break;
     case ACTION_REPEAT:
     case ACTION_TIME:
         break; // export does not take the options that give these
     }
 }
 
-// A translation takes the parameters of the call that it stands for, and may not use them all.
+static bool is_fill(const Action *action) {
+    return action->kind == ACTION_FILL || action->kind == ACTION_UPLOAD;
+}
+
+static void print_fills(Routine *routine, const Actions *actions) {
+    for (size_t i = 0; i < actions->count; i++) {
+        if (is_fill(&actions->items[i])) {
+            print_action(routine, &actions->items[i]);
+        }
+    }
+}
+
+// The program also holds the mild data, so that its user can see that the failure needs the hard.
+static void print_both_fills(Routine *routine, const Actions *hard) {
+    Code *code = &routine->code;
+    ScheduledCall mild_call = *routine->call;
+    Actions mild = {0};
+    mild_call.data = DATA_MILD;
+    lower_call(routine->definitions->options, &mild_call, routine->recipe, &mild);
+    code_line(code, "if (hard_data()) {");
+    print_fills(routine, hard);
+    code_line(code, "} else {");
+    print_fills(routine, &mild);
+    code_line(code, "}");
+    VECTOR_FREE(&mild);
+}
+
+// A call's fills follow each other, and never come first.
+static void print_actions(Routine *routine, const Actions *actions) {
+    for (size_t i = 0; i < actions->count; i++) {
+        const Action *action = &actions->items[i];
+        if (routine->call->data == DATA_MILD || !is_fill(action)) {
+            print_action(routine, action);
+        } else if (!is_fill(action - 1)) {
+            print_both_fills(routine, actions);
+        }
+    }
+}
+
+// A translation takes the parameters of the call that it stands for. A routine may not use them
+// all.
 static void print_head(Routine *routine) {
     Code *code = &routine->code;
     const ScheduledCall *call = routine->call;
     bool takes_shifts = routine_takes_shifts(call->recipe);
     Text slots = {0};
     for (size_t i = 0; i < call->state.count; i++) {
-        text_printf(&slots, ", int %s", code_name(code, arena_printf(&code->arena, "slot_%zu", i)));
+        text_printf(&slots, ", int %s UNUSED",
+                    code_name(code, arena_printf(&code->arena, "slot_%zu", i)));
     }
     code_line(code, "static void %s(unsigned long long number%s%s%s) {", routine->name,
               recipe_takes_handle(call->recipe) ? ", cudnnHandle_t handle"
@@ -258,13 +318,8 @@ static void print_head(Routine *routine) {
                                                 : "",
               takes_shifts ? ", const int *shift UNUSED" : "", text_string(&slots));
     code_line(code, "begin(number);");
-    if (routine->recipe != call->recipe) {
-        for (size_t i = 0; i < call->state.count; i++) {
-            code_line(code, "(void)slot_%zu;", i);
-        }
-        if (call->purpose == PURPOSE_LOGGED) {
-            code_line(code, "adapted(\"this cuDNN has no %s\");", call->recipe->function->name);
-        }
+    if (routine->recipe != call->recipe && call->purpose == PURPOSE_LOGGED) {
+        code_line(code, "adapted(\"this cuDNN has no %s\");", call->recipe->function->name);
     }
     text_free(&slots);
 }
@@ -304,9 +359,7 @@ static void print_version(const Routine *pattern, const Recipe *recipe, Text *te
     print_head(&routine);
     routine_name_buffers(&routine);
     declare_sizes(&routine, &actions);
-    for (size_t i = 0; i < actions.count; i++) {
-        print_action(&routine, &actions.items[i]);
-    }
+    print_actions(&routine, &actions);
     if (kind_of(recipe)->finish != NULL) {
         kind_of(recipe)->finish(&routine);
     }

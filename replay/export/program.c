@@ -125,17 +125,29 @@ static size_t at_least_one(size_t count) {
 static void add_head(Code *code, const Script *script, const char *path) {
     static const char *const headers[] = {"cuda_runtime_api", "cudnn", "errno", "math",
                                           "stdarg",           "stdio", "stdlib"};
+    const ReplayOptions *options = script->definitions.options;
     Slice stem = stem_of(path);
     text_printf(&code->text,
                 "// cc %.*s.c -o %.*s -I/usr/local/cuda/include -L/usr/local/cuda/lib64 -lcudnn "
-                "-lcudart\n//\n",
-                SLICE_ARGS(stem), SLICE_ARGS(stem));
+                "-lcudart%s\n//\n",
+                SLICE_ARGS(stem), SLICE_ARGS(stem), options->check ? " -lm -O2" : "");
     add_origin(code, script);
     if (script->left_out > 0) {
         code_comment(code,
                      "Each function makes its own descriptors, so %s of the log's calls are left "
                      "out: they only set up or ask.",
                      figure_count(script->left_out).text);
+    }
+    if (options->data != DATA_MILD) {
+        code_comment(code,
+                     "The calls that it suits get the stress data \"%s\": %s. The sender need not "
+                     "have had such data. "
+                     "With --fill normal they get ordinary random numbers instead.",
+                     data_set_name(options->data), data_set_description(options->data));
+    }
+    if (options->check) {
+        code_comment(code, "It checks the results against a reference that it computes on the CPU, "
+                           "and a call that fails a check counts as failed.");
     }
     code_comment(
         code, "It exits with 1 if a call fails, else with 2 if one could not be made. "

@@ -30,6 +30,11 @@ typedef struct {
     Code code;
     RoutineBuffer *buffers;
     const char *arguments; // of the call
+    uint64_t block_bytes;  // 0 if it has no block
+
+    // For the checks.
+    const char *memory;   // the name of its CallMemory, once that is defined
+    const char *unjudged; // why its results cannot be checked, or NULL
 
     // For the legacy API.
     VECTOR(MadeDescriptor) made; // which have to be destroyed

@@ -62,6 +62,7 @@ static uint64_t key_of(Script *script, const Routine *routine) {
                               (uintptr_t)routine->tolerated,
                               (uintptr_t)step->place.thread->process->device,
                               step->version,
+                              call->data,
                               (uint64_t)call->stream_argument};
     uint64_t key = hash_slice(0, (Slice){(const char *)parts, sizeof parts});
     lower_call(script->definitions.options, call, call->recipe, &script->actions);

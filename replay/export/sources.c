@@ -17,22 +17,27 @@ Slice source_text(Slice path) {
     return slice_of("");
 }
 
+static Slice text_for(const Paster *paster, Slice path) {
+    for (size_t i = 0; i < paster->substitute_count; i++) {
+        if (slice_is(path, paster->substitutes[i].path)) {
+            return paster->substitutes[i].text;
+        }
+    }
+    return source_text(path);
+}
+
 void paster_write(Paster *paster, Slice code) {
     for (Slice line; slice_take_line(&code, &line);) {
         if (slice_take(&line, "#include \"")) {
             Slice path = slice_without_suffix(line, "\"");
             if (map_get(&paster->pasted, hash_slice(0, path)) == NULL) {
                 map_put(&paster->pasted, hash_slice(0, path), paster);
-                paster_write(paster, source_text(path));
+                paster_write(paster, text_for(paster, path));
             }
         } else if (!slice_is(line, "#pragma once")) {
             fprintf(paster->out, "%.*s\n", SLICE_ARGS(line));
         }
     }
-}
-
-void paster_omit(Paster *paster, const char *path) {
-    map_put(&paster->pasted, hash_slice(0, slice_of(path)), paster);
 }
 
 void paster_free(Paster *paster) {

@@ -6,9 +6,17 @@
 #include "base/map.h"
 #include "base/slice.h"
 
-// Zeroed but for `out`, it has pasted nothing.
+// A text that is pasted in place of a file.
+typedef struct {
+    const char *path;
+    Slice text;
+} Substitute;
+
+// Zeroed but for its first three members, it has pasted nothing.
 typedef struct {
     FILE *out;
+    const Substitute *substitutes;
+    size_t substitute_count;
     Map pasted; // by the hash of the path
 } Paster;
 
@@ -17,6 +25,4 @@ Slice source_text(Slice path);
 // Writes the code. Each line `#include "PATH"` gives way to that file, or to nothing if the file
 // has been pasted before.
 void paster_write(Paster *paster, Slice code);
-// Makes paster_write leave out this file.
-void paster_omit(Paster *paster, const char *path);
 void paster_free(Paster *paster);

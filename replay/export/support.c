@@ -1,5 +1,6 @@
 #include "replay/export/support.h"
 
+#include "kernels/reference/program.h"
 #include "replay/export/sources.h"
 
 // Comments and strings may hold any text from a log. No string has a quote or a line end in it.
@@ -14,8 +15,8 @@ static void add_without_comments_and_strings(Text *bare, Slice code) {
     }
 }
 
-static void read_pieces(Support *support) {
-    Slice rest = source_text(slice_of("replay/export/support.inc"));
+static void read_pieces(Support *support, const char *path) {
+    Slice rest = source_text(slice_of(path));
     Slice before;
     for (bool more = slice_take_until(&rest, "\n//: ", &before); more;) {
         SupportPiece piece = {.needed = support->pieces.count == 0};
@@ -28,7 +29,8 @@ static void read_pieces(Support *support) {
 
 void support_note(Support *support, Slice code) {
     if (support->pieces.count == 0) {
-        read_pieces(support);
+        read_pieces(support, "replay/export/support.inc");
+        read_pieces(support, "replay/export/checks.inc");
     }
     Text bare = {0};
     for (size_t i = 0; i < support->pieces.count; i++) {
@@ -44,6 +46,20 @@ void support_note(Support *support, Slice code) {
     text_free(&bare);
 }
 
+// The reference gets only the operations that the program uses. The checks themselves use a slice.
+static void list_operations(const Support *support, Text *list, Text *includes) {
+    uint64_t used = support->operations | (uint64_t)1 << REF_SLICE;
+    text_add(list, "#define REF_OPERATIONS(X)");
+#define ADD(NAME, name)                                                                            \
+    _Static_assert(REF_##NAME < 64, "each operation has a bit");                                   \
+    text_add(list, (used >> REF_##NAME & 1) != 0 ? " X(" #NAME ", " #name ")" : "");               \
+    text_add(includes,                                                                             \
+             (used >> REF_##NAME & 1) != 0 ? "#include \"kernels/reference/" #name ".h\"\n" : "");
+    REF_OPERATIONS(ADD)
+#undef ADD
+    text_add(list, "\n");
+}
+
 void support_write(Support *support, FILE *out) {
     support_note(support, slice_of(""));
     for (size_t i = support->pieces.count; i-- > 0;) {
@@ -51,7 +67,12 @@ void support_write(Support *support, FILE *out) {
             support_note(support, support->pieces.items[i].code);
         }
     }
-    Paster paster = {.out = out};
+    Text list = {0};
+    Text includes = {0};
+    list_operations(support, &list, &includes);
+    const Substitute substitutes[] = {{"kernels/reference/operation_list.h", text_slice(&list)},
+                                      {"kernels/reference/operations.h", text_slice(&includes)}};
+    Paster paster = {.out = out, substitutes, COUNT_OF(substitutes)};
     for (size_t i = 0; i < support->pieces.count; i++) {
         if (support->pieces.items[i].needed) {
             paster_write(&paster, support->pieces.items[i].code);
@@ -59,6 +80,8 @@ void support_write(Support *support, FILE *out) {
         }
     }
     paster_free(&paster);
+    text_free(&list);
+    text_free(&includes);
 }
 
 void support_free(Support *support) {

@@ -1,5 +1,5 @@
-// The code that exported programs share: the pieces of support.inc, and the files that they
-// include.
+// The code that exported programs share: the pieces of support.inc and checks.inc, and the files
+// that they include.
 #pragma once
 
 #include <stdio.h>
@@ -15,6 +15,7 @@ typedef struct {
 // Zeroed, it needs no piece.
 typedef struct {
     VECTOR(SupportPiece) pieces;
+    uint64_t operations; // a bit for each RefOperation that a printed reference uses
 } Support;
 
 // Marks the pieces that the code uses.

@@ -119,8 +119,11 @@ void skip(unsigned long long number, const char *function, const char *why) {
 // Host memory for something that a call gives back and that nothing here reads.
 #define RESULT(name) ((void *)(size_t[128]){0})
 
-//: adapted(
+//: adapted
+unsigned long long adapted_call; // the last one
+
 void adapted(const char *how) {
+    adapted_call = call;
     printf("call %llu is adapted: %s\n", call, how);
 }
 

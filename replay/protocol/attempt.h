@@ -25,6 +25,7 @@ typedef struct {
     char data[DATA_NAME_SIZE]; // the stress data set that it failed on; else empty
     int cause; // the CUDA error of a fault, the wait status of a crash, or the check that fired
                // first
+    uint64_t faulty_outputs; // a hash of the names of the outputs that failed a check
     // The call was given less workspace than this library needs, which may alone explain a status.
     bool short_of_workspace;
     bool translated;   // another function stood in for the logged one

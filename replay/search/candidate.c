@@ -29,6 +29,10 @@ Candidate candidate_of_calls(Reduction *reduction, Excerpt *excerpt, const bool 
                              uint64_t limit_from) {
     Candidate candidate = candidate_begin(reduction);
     Text text = {0};
+    if (candidate.log != NULL && reduction->failure->attempt->data[0] != '\0') {
+        fprintf(candidate.log, "%s%s\n", failing_data_mark, reduction->failure->attempt->data);
+        candidate.writer.lines++;
+    }
     for (size_t i = 0; i < excerpt->calls.count && reduction->end == REPLAY_RAN; i++) {
         const CallTag *tag = &excerpt->calls.items[i].tag;
         if (!chosen[i]) {
@@ -63,6 +67,8 @@ static void place_limit(Candidate *candidate, Plan *plan, ReplayOptions *options
     VECTOR_FREE(&cursor.addresses);
 }
 
+// A smaller call may run into another bug, and then other outputs are wrong. For example, attention
+// with low scores gives NaN in dQ for some numbers of keys, and in dK and dV for a single query.
 static TryOutcome compare(const Reduction *reduction, const Candidate *candidate,
                           const Results *results) {
     const Result *original = reduction->failure;
@@ -70,6 +76,7 @@ static TryOutcome compare(const Reduction *reduction, const Candidate *candidate
         const Result *result = &results->results.items[i];
         if (strcmp(result->place.function->name, original->place.function->name) == 0 &&
             attempts_are_alike(original->attempt, result->attempt) &&
+            original->attempt->faulty_outputs == result->attempt->faulty_outputs &&
             (!candidate->is_as_logged || result->outcome == original->outcome)) {
             return TRY_FAILS_ALIKE;
         }
@@ -103,7 +110,7 @@ TryOutcome candidate_try(Reduction *reduction, Candidate *candidate) {
     if (reduction->on_try != NULL) {
         reduction->on_try(reduction);
     }
-    ReplayOptions options = reduction->whole->options;
+    ReplayOptions options = reduction->options;
     options.relog = candidate->relog != NULL ? fileno(candidate->relog) : -1;
     Job job = {0};
     Plan plan = {.job = &job, .recipes.on_recipe = reduction->whole->plan->recipes.on_recipe};

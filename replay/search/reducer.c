@@ -103,6 +103,9 @@ static void drop_earlier_calls(Search *search) {
 
 void reduction_run(Reduction *reduction, bool with_shapes) {
     const Excerpt *excerpt = reduction->excerpt;
+    reduction->options = reduction->whole->options;
+    reduction->options.stress = false;
+    data_set_find(reduction->failure->attempt->data, &reduction->options.data);
     Search search = {reduction, index_of_call(excerpt, &reduction->failure->place),
                      .limit_from = order_of_limit(reduction)};
     if (search.target == excerpt->calls.count) {
@@ -133,5 +136,7 @@ void reduction_run(Reduction *reduction, bool with_shapes) {
 void reduction_free(Reduction *reduction) {
     VECTOR_FREE(&reduction->tensors);
     VECTOR_FREE(&reduction->boundaries);
+    VECTOR_FREE(&reduction->sizes);
+    VECTOR_FREE(&reduction->tried);
     arena_free(&reduction->arena);
 }

@@ -2,15 +2,8 @@
 #pragma once
 
 #include "analysis/flow/excerpt.h"
+#include "replay/search/tried_sizes.h"
 #include "replay/supervisor/supervisor.h"
-
-// What became of a candidate.
-typedef enum {
-    TRY_FAILS_ALIKE,
-    TRY_FAILS_OTHERWISE,
-    TRY_PASSES,
-    TRY_IMPOSSIBLE, // it could not be written, or not be reissued
-} TryOutcome;
 
 typedef struct {
     const char *name;
@@ -38,6 +31,7 @@ struct Reduction {
     void (*on_try)(const Reduction *reduction); // may be NULL
     void *context;
 
+    ReplayOptions options; // of every try: those of `whole`, with the one data set that failed
     uint64_t tries;
     // Of the best log so far; `calls` is 0 while there is none.
     uint64_t calls, computing_calls, limit_from_call;
@@ -47,6 +41,8 @@ struct Reduction {
     const char *shapes_problem; // why the shapes were left, or NULL
     VECTOR(ShrunkTensor) tensors;
     VECTOR(Boundary) boundaries;
+    VECTOR(FreeSize) sizes;
+    VECTOR(TriedSizes) tried;
 
     ReplayEnd end; // anything but REPLAY_RAN stops the search, and sets `error`
     Error error;

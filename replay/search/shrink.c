@@ -1,6 +1,7 @@
-// Sizes are first brought down to powers of two, where most limits lie, and then one by one to
-// where the failure ends. Each step is a bisection, which takes a failure to persist at larger
-// sizes.
+// Each size is first brought down to a power of two, where most limits lie. A kernel's bug often
+// needs a partly filled tile instead, so the size then loses whole tiles. Last, it goes down to
+// where the failure ends. Each step is a bisection, so it finds a small size that fails, and not
+// always the smallest.
 #include "replay/search/shrink.h"
 
 #include "replay/search/candidate.h"
@@ -77,6 +78,18 @@ static void list_tensors(Shrinking *shrinking) {
             VECTOR_PUSH(&reduction->tensors, shrunk);
         }
     }
+    reduction->sizes.count = 0;
+    for (size_t i = 0; i < shapes->free.count; i++) {
+        const Axis *axis = &shapes->axes.items[shapes->free.items[i]];
+        const char *tensor =
+            arena_copy(&reduction->arena, slice_of(shapes->tensors.items[axis->tensor].name));
+        FreeSize size = {axis->name != NULL ? axis->name
+                                            : arena_printf(&reduction->arena, "dimension %zu of %s",
+                                                           axis->dimension, tensor),
+                         tensor, axis->dimension, axis->logged * axis->unit,
+                         axis->size * axis->unit};
+        VECTOR_PUSH(&reduction->sizes, size);
+    }
 }
 
 // Keeps the log of the smallest candidate, if that fails when it is replayed in its turn.
@@ -105,9 +118,6 @@ static void keep_progress(Shrinking *shrinking) {
 }
 
 static TryOutcome try_present_sizes(Shrinking *shrinking) {
-    if (!shapes_are_consistent(&shrinking->shapes)) {
-        return TRY_IMPOSSIBLE;
-    }
     Arena arena = {0};
     Candidate candidate = candidate_begin(shrinking->reduction);
     candidate.relog = reduction_new_file(shrinking->reduction);
@@ -129,6 +139,18 @@ static TryOutcome try_present_sizes(Shrinking *shrinking) {
     return outcome;
 }
 
+static void note_try(Shrinking *shrinking, const Axis *changed, TryOutcome outcome) {
+    const Shapes *shapes = &shrinking->shapes;
+    int64_t *sizes = ARENA_NEW(&shrinking->reduction->arena, int64_t, shapes->free.count);
+    TriedSizes tried = {{sizes, shapes->free.count}, .outcome = outcome};
+    for (size_t i = 0; i < shapes->free.count; i++) {
+        const Axis *axis = &shapes->axes.items[shapes->free.items[i]];
+        sizes[i] = axis->size * axis->unit;
+        tried.changed = axis == changed ? i : tried.changed;
+    }
+    VECTOR_PUSH(&shrinking->reduction->tried, tried);
+}
+
 // The axis keeps the size if the failure stays.
 static TryOutcome try_size(Shrinking *shrinking, Axis *axis, int64_t size) {
     int64_t before = axis->size;
@@ -137,7 +159,11 @@ static TryOutcome try_size(Shrinking *shrinking, Axis *axis, int64_t size) {
     TryOutcome *outcome = map_get(&shrinking->outcomes, key);
     if (outcome == NULL) {
         outcome = ARENA_NEW(&shrinking->arena, TryOutcome, 1);
-        *outcome = try_present_sizes(shrinking);
+        *outcome = TRY_IMPOSSIBLE;
+        if (shapes_are_consistent(&shrinking->shapes)) {
+            *outcome = try_present_sizes(shrinking);
+            note_try(shrinking, axis, *outcome);
+        }
         map_put(&shrinking->outcomes, key, outcome);
     }
     axis->size = *outcome == TRY_FAILS_ALIKE ? size : before;
@@ -154,6 +180,30 @@ static void shrink_to_a_power_of_two(Shrinking *shrinking, Axis *axis) {
         int middle = (passes + fails) / 2;
         *(try_size(shrinking, axis, INT64_C(1) << middle) == TRY_FAILS_ALIKE ? &fails : &passes) =
             middle;
+    }
+}
+
+// A status comes from a rule about the sizes. Any other failure comes from a kernel.
+static bool comes_from_a_kernel(const Reduction *reduction) {
+    AttemptKind kind = reduction->failure->attempt->kind;
+    return kind != ATTEMPT_STATUS && kind != ATTEMPT_REFUSED;
+}
+
+// Keeps the remainder modulo each common tile size. One tile less shows whether that is worth more
+// tries, and the remainder alone is tried next because it usually fails too.
+static void shrink_by_whole_tiles(Shrinking *shrinking, Axis *axis) {
+    static const int64_t tiles[] = {256, 128, 64, 16};
+    for (size_t i = 0; i < COUNT_OF(tiles); i++) {
+        int64_t tile = tiles[i];
+        int64_t passes = (axis->size - 1) % tile + 1;
+        if (axis->size <= tile || try_size(shrinking, axis, axis->size - tile) != TRY_FAILS_ALIKE ||
+            axis->size == passes || try_size(shrinking, axis, passes) == TRY_FAILS_ALIKE) {
+            continue;
+        }
+        while (axis->size - passes > tile) {
+            int64_t middle = passes + (axis->size - passes) / tile / 2 * tile;
+            passes = try_size(shrinking, axis, middle) == TRY_FAILS_ALIKE ? passes : middle;
+        }
     }
 }
 
@@ -175,7 +225,11 @@ static void search(Shrinking *shrinking) {
     Reduction *reduction = shrinking->reduction;
     Shapes *shapes = &shrinking->shapes;
     for (size_t i = 0; i < shapes->free.count && goes_on(shrinking); i++) {
-        shrink_to_a_power_of_two(shrinking, &shapes->axes.items[shapes->free.items[i]]);
+        Axis *axis = &shapes->axes.items[shapes->free.items[i]];
+        shrink_to_a_power_of_two(shrinking, axis);
+        if (axis->size == axis->logged && comes_from_a_kernel(reduction)) {
+            shrink_by_whole_tiles(shrinking, axis);
+        }
         keep_progress(shrinking);
     }
     // A boundary holds only for the other sizes as they end up.
@@ -185,8 +239,7 @@ static void search(Shrinking *shrinking) {
         for (size_t i = 0; i < shapes->free.count && goes_on(shrinking); i++) {
             Axis *axis = &shapes->axes.items[shapes->free.items[i]];
             TryOutcome below = shrink_to_the_boundary(shrinking, axis);
-            const char *name = shapes->tensors.items[axis->tensor].name;
-            Boundary boundary = {arena_copy(&reduction->arena, slice_of(name)), axis->dimension,
+            Boundary boundary = {reduction->sizes.items[i].tensor, axis->dimension,
                                  axis->size * axis->unit, below};
             if (axis->size > 1) {
                 VECTOR_PUSH(&reduction->boundaries, boundary);
@@ -195,6 +248,15 @@ static void search(Shrinking *shrinking) {
             keep_progress(shrinking);
         }
     }
+}
+
+static void keep_the_kernel(Shapes *shapes) {
+    size_t kept = 0;
+    for (size_t i = 0; i < shapes->free.count; i++) {
+        shapes->free.items[kept] = shapes->free.items[i];
+        kept += !shapes->axes.items[shapes->free.items[i]].picks_kernel;
+    }
+    shapes->free.count = kept;
 }
 
 void shrink_shapes(Reduction *reduction, size_t target) {
@@ -207,6 +269,9 @@ void shrink_shapes(Reduction *reduction, size_t target) {
     if (shrinking.call.parts.count > 0 &&
         shapes_read(&catalog_computation(&shrinking.job.catalog, &shrinking.call)->values,
                     &shrinking.shapes, &problem)) {
+        if (comes_from_a_kernel(reduction)) {
+            keep_the_kernel(&shrinking.shapes);
+        }
         list_tensors(&shrinking);
         search(&shrinking);
     } else {

@@ -130,6 +130,7 @@ bool examination_check(Submission *submission, Launch launch, const Action *acti
     report_check(submission, &result);
     submission->reference_seconds = 0;
     submission->attempt->cause = (int)result.first_fault;
+    submission->attempt->faulty_outputs = result.faulty_outputs;
     bool passed = result.error != 0
                       ? cannot_check(submission, result.error)
                       : result.faults.size == 0 ||

@@ -5,11 +5,11 @@
 #include "report/formats/json.h"
 #include "report/formats/page.h"
 
-enum { SHOWN_TENSORS = 12 };
+enum { SHOWN_TENSORS = 12, SHOWN_TRY_LINES = 8 };
 
 static const struct {
     const char *key, *words;
-} belows[] = {
+} outcomes[] = {
     [TRY_FAILS_ALIKE] = {"fails_alike", "fails too"},
     [TRY_FAILS_OTHERWISE] = {"fails_otherwise", "fails in another way"},
     [TRY_PASSES] = {"passes", "succeeds"},
@@ -18,7 +18,7 @@ static const struct {
 
 // The options that the smaller log needs to fail, each with a space before it.
 static void add_replay_options(Text *text, const Reduction *reduction) {
-    const ReplayOptions *options = &reduction->whole->options;
+    const ReplayOptions *options = &reduction->options;
     text_printf(text, "%s%s", options->strict ? " --strict" : "", options->check ? " --check" : "");
     if (options->cudnn != NULL) {
         text_printf(text, " --cudnn %s", options->cudnn);
@@ -31,6 +31,9 @@ static void add_replay_options(Text *text, const Reduction *reduction) {
     }
     if (options->values.distribution != VALUES_DEFAULT) {
         text_printf(text, " --fill %s", distribution_name(options->values.distribution));
+    }
+    if (options->data != DATA_MILD) {
+        text_printf(text, " --fill %s", data_set_name(options->data));
     }
     if (options->values.scale != 1) {
         text_printf(text, " --scale %.15g", options->values.scale);
@@ -64,6 +67,75 @@ static void write_tensor(Page *page, const char *label, const ShrunkTensor *tens
     text_free(&text);
 }
 
+static bool differ_in_one_size_only(const TriedSizes *one, const TriedSizes *other) {
+    bool same = one->changed == other->changed;
+    for (size_t i = 0; i < one->sizes.count; i++) {
+        same &= i == one->changed || one->sizes.items[i] == other->sizes.items[i];
+    }
+    return same;
+}
+
+// Adds the sizes with this outcome among the tries that are like `first`, from the smallest up.
+static void add_sizes_with(Text *text, const Reduction *reduction, const TriedSizes *first,
+                           TryOutcome outcome) {
+    const TriedSizes *end = reduction->tried.items + reduction->tried.count;
+    for (int64_t last = 0, next = 0; next < INT64_MAX; last = next) {
+        next = INT64_MAX;
+        for (const TriedSizes *tried = first; tried < end; tried++) {
+            int64_t size = tried->sizes.items[first->changed];
+            if (tried->outcome == outcome && differ_in_one_size_only(first, tried) && size > last &&
+                size < next) {
+                next = size;
+            }
+        }
+        if (next < INT64_MAX && last == 0) {
+            text_separate(text, "; ");
+            text_printf(text, "%s at ", outcomes[outcome].words);
+        }
+        if (next < INT64_MAX) {
+            text_printf(text, "%s%" PRId64, last > 0 ? ", " : "", next);
+        }
+    }
+}
+
+static void write_tries_like(Page *page, const char *label, const Reduction *reduction,
+                             const TriedSizes *first) {
+    Text others = {0};
+    Text results = {0};
+    for (size_t i = 0; i < first->sizes.count; i++) {
+        if (i != first->changed && first->sizes.items[i] != reduction->sizes.items[i].logged) {
+            text_printf(&others, "%s%s %" PRId64, others.size == 0 ? ", with " : ", ",
+                        reduction->sizes.items[i].name, first->sizes.items[i]);
+        }
+    }
+    for (TryOutcome outcome = 0; outcome < TRY_OUTCOMES; outcome++) {
+        add_sizes_with(&results, reduction, first, outcome);
+    }
+    const FreeSize *size = &reduction->sizes.items[first->changed];
+    page_line(page, TONE_PLAIN, label, "%s (logged: %" PRId64 ")%s: the call %s", size->name,
+              size->logged, text_string(&others), text_string(&results));
+    text_free(&others);
+    text_free(&results);
+}
+
+// A line holds the tries that changed one size while the other sizes were the same.
+static void write_tries(Page *page, const Reduction *reduction) {
+    const TriedSizes *tried = reduction->tried.items;
+    size_t lines = 0;
+    for (size_t i = 0; i < reduction->tried.count; i++) {
+        size_t first = 0;
+        while (!differ_in_one_size_only(&tried[first], &tried[i])) {
+            first++;
+        }
+        if (first == i && ++lines <= SHOWN_TRY_LINES) {
+            write_tries_like(page, i == 0 ? "TRIED" : "", reduction, &tried[i]);
+        }
+    }
+    if (lines > SHOWN_TRY_LINES) {
+        page_line(page, TONE_PLAIN, "", "and %zu more (--json)", lines - SHOWN_TRY_LINES);
+    }
+}
+
 static void write_shapes(Page *page, const Reduction *reduction) {
     size_t shown = page_limit(reduction->tensors.count, SHOWN_TENSORS, false);
     for (size_t i = 0; i < shown; i++) {
@@ -72,6 +144,7 @@ static void write_shapes(Page *page, const Reduction *reduction) {
     if (shown < reduction->tensors.count) {
         page_line(page, TONE_PLAIN, "", "and %zu more (--json)", reduction->tensors.count - shown);
     }
+    write_tries(page, reduction);
     if (reduction->shapes_problem != NULL) {
         page_line(page, TONE_DOUBT, "NOT SHRUNK", "%s", reduction->shapes_problem);
         return;
@@ -81,7 +154,7 @@ static void write_shapes(Page *page, const Reduction *reduction) {
         page_line(page, TONE_PLAIN, i == 0 ? "BOUNDARY" : "",
                   "dimension %zu of %s is %" PRId64 "; one step smaller, the call %s",
                   boundary->dimension, boundary->tensor, boundary->size,
-                  belows[boundary->below].words);
+                  outcomes[boundary->below].words);
     }
     if (shown > 0 && reduction->boundaries.count == 0) {
         page_line(page, TONE_PLAIN, "BOUNDARY", "none: it fails with every size at its smallest");
@@ -98,7 +171,13 @@ void reduce_write_text(FILE *out, const Reduction *reduction, const char *path) 
     page_line(&page, TONE_BAD, failure->outcome == OUTCOME_REPRODUCED ? "REPRODUCED" : "FAILED",
               "%s (%s) %s", failure->place.function->name, page_place(&page, &failure->place),
               failure->message);
-    if (failure->outcome != OUTCOME_REPRODUCED) {
+    DataSet data = DATA_MILD;
+    if (data_set_find(failure->attempt->data, &data)) {
+        page_line(&page, TONE_DOUBT, "DATA",
+                  "In \"%s\", %s. This shows a bug that such data triggers, and not that the "
+                  "sender had such data.",
+                  data_set_name(data), data_set_description(data));
+    } else if (failure->outcome != OUTCOME_REPRODUCED) {
         page_line(&page, TONE_DOUBT, "",
                   "It fails here, but the log does not show that it failed so for the sender.");
     } else if (reduction->whole->options.limits_memory) {
@@ -114,6 +193,25 @@ void reduce_write_text(FILE *out, const Reduction *reduction, const char *path) 
     page_line(&page, TONE_PLAIN, "NEXT", "cudnnlog replay%s %s", text_string(&options), path);
     text_free(&options);
     page_close(&page);
+}
+
+static void add_tries(cJSON *shapes, const Reduction *reduction) {
+    cJSON *sizes = json_add_array(shapes, "sizes");
+    for (size_t i = 0; i < reduction->sizes.count; i++) {
+        const FreeSize *size = &reduction->sizes.items[i];
+        cJSON *object = json_add_object(sizes, NULL);
+        json_add_text(object, "name", size->name);
+        json_add_text(object, "tensor", size->tensor);
+        json_add_count(object, "dimension", size->dimension);
+        json_add_count(object, "logged_size", (uint64_t)size->logged);
+        json_add_count(object, "size", (uint64_t)size->shrunk);
+    }
+    cJSON *tries = json_add_array(shapes, "tried");
+    for (size_t i = 0; i < reduction->tried.count; i++) {
+        cJSON *object = json_add_object(tries, NULL);
+        json_add_integers(object, "sizes", reduction->tried.items[i].sizes);
+        json_add_text(object, "outcome", outcomes[reduction->tried.items[i].outcome].key);
+    }
 }
 
 static void add_shapes(cJSON *document, const Reduction *reduction) {
@@ -136,8 +234,9 @@ static void add_shapes(cJSON *document, const Reduction *reduction) {
         json_add_text(object, "tensor", boundary->tensor);
         json_add_count(object, "dimension", boundary->dimension);
         json_add_count(object, "size", (uint64_t)boundary->size);
-        json_add_text(object, "below", belows[boundary->below].key);
+        json_add_text(object, "below", outcomes[boundary->below].key);
     }
+    add_tries(shapes, reduction);
 }
 
 void reduce_write_json(FILE *out, const Reduction *reduction, const char *path) {
@@ -149,6 +248,7 @@ void reduce_write_json(FILE *out, const Reduction *reduction, const char *path) 
     json_add_text(failure, "outcome", outcome_name(result->outcome));
     json_add_text(failure, "status", result->status);
     json_add_text(failure, "message", result->message);
+    json_add_text(failure, "data", result->attempt->data[0] != '\0' ? result->attempt->data : NULL);
     json_add_count(document, "logged_calls", results_call_count(reduction->whole));
     json_add_count(document, "calls", reduction->calls);
     json_add_count(document, "computing_calls", reduction->computing_calls);

@@ -165,3 +165,22 @@ def test_program_fills_the_device(run_exported):
         CORPUS / "failures/out_of_memory_in_backward.log.zst",
     )
     assert "call 873: cudnnCreate returned CUDNN_STATUS_INTERNAL_ERROR (" in done.stdout
+
+
+@pytest.mark.parametrize(
+    ("log", "words"),
+    [
+        (SAMPLES / "convolution_graph.log", ["--check"]),
+        (SAMPLES / "convolution_graph.log", ["--fill", "cancellation"]),
+        (SHARED / "models/nested_attention", ["--fill", "tile-edges"]),
+    ],
+    ids=["mild", "cancellation", "tile-edges"],
+)
+def test_program_with_checks_passes_a_healthy_call(run_exported, log, words):
+    done = run_exported(*words, log)
+    assert done.returncode == 0 and "agrees with the reference" in done.stdout, done.stdout
+
+
+def test_program_with_checks_says_that_the_data_is_too_large(run_exported):
+    done = run_exported("--check", "--scale", "300", SAMPLES / "convolution_graph.log")
+    assert done.returncode == 1 and "the data is too large" in done.stdout, done.stdout

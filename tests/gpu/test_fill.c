@@ -25,6 +25,11 @@ static void assert_same_as_host(const Part *parts, size_t count, Values values) 
     for (size_t p = 0; p < count; p++) {
         const Part *part = &parts[p];
         filler_add(&filler, block + part->offset, part->bytes, &part->generator, p);
+        if (part->generator.kind == GENERATE_PATTERN) {
+            pattern_write(part->generator.pattern, values.scale, generator_seed(p, &values),
+                          expected + part->offset, part->bytes, 0, 1);
+            continue;
+        }
         for (size_t at = 0; at < part->bytes; at += sizeof(Chunk)) {
             Chunk chunk = generate_chunk(&part->generator, &values, generator_seed(p, &values),
                                          at / sizeof chunk);
@@ -75,4 +80,34 @@ TEST(where_buffers_overlap_the_last_one_wins) {
     }
     assert_same_as_host(parts, COUNT_OF(parts), (Values){.scale = 1});
     assert_same_as_host(parts, COUNT_OF(parts), (Values){VALUES_UNIFORM, .scale = 1});
+}
+
+TEST(patterns_have_the_bits_of_the_host_and_leave_their_gaps_alone) {
+    for (Noise noise = NOISE_SIGNED; noise <= NOISE_INTEGERS; noise++) {
+        for (Special where = SPECIAL_NONE; where <= SPECIAL_AT_RANDOM; where++) {
+            Pattern pattern = {PATTERN_NUMBERS,
+                               8,
+                               generator_for(API_DATA_DOUBLE).format,
+                               3,
+                               {30, 50, 3},
+                               {1, 32, 2000},
+                               .row_axes = 2,
+                               .column_axes = 1,
+                               .usual = {0.1, 0.25, 0.125, noise},
+                               .special = {-1e300, .spread = 64},
+                               .where = where,
+                               .constant_rows = where == SPECIAL_ROWS,
+                               .alternate_sign = true,
+                               .period = 7,
+                               .phase = 2};
+            assert_same_as_host(&(Part){17, 48000, {GENERATE_PATTERN, .pattern = &pattern}}, 1,
+                                (Values){.scale = 0.3});
+        }
+    }
+    for (PatternKind kind = PATTERN_LENGTH_CYCLE; kind <= PATTERN_SHUFFLE; kind++) {
+        Pattern pattern = {kind,       4,         .period = 5,
+                           .phase = 1, .step = 3, .lengths = {1, 0, 65, 2, 9}};
+        assert_same_as_host(&(Part){16, 4000, {GENERATE_PATTERN, .pattern = &pattern}}, 1,
+                            (Values){.scale = 1});
+    }
 }

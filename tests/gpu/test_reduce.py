@@ -7,7 +7,8 @@ import subprocess
 import pytest
 
 import logs
-from support import BUILD, CORPUS, SAMPLES, needs_corpus, report, run, summary, unpack
+from exported import needs_headers
+from support import BUILD, CORPUS, SAMPLES, SHARED, needs_corpus, report, run, summary, unpack
 
 FAILURES = CORPUS / "failures"
 
@@ -115,3 +116,32 @@ def test_lack_of_memory_reduces_with_its_limit(reduce, on_gpu, small):
     )
     assert (result["failure"]["function"], result["computing_calls"]) == ("cudnnCreate", 0)
     assert on_gpu(*result["replay_options"].split(), small)["verdict"] == "reproduced"
+
+
+@needs_corpus
+@needs_headers
+def test_nan_from_low_scores_is_found_shrunk_and_exported(
+    here, on_gpu, reduce, run_exported, small
+):
+    if not here["cudnn_version"].startswith("9.19."):
+        pytest.skip("this bug is known in cuDNN 9.19")
+    log = SHARED / "real/attention_low_scores"
+    (found,) = [
+        result
+        for result in on_gpu("--stress", log)["results"]
+        if result.get("data") == "low-scores"
+    ]
+    assert "dQ has" in found["message"] and "the reference is finite" in found["message"]
+
+    result = reduce("--stress", log)
+    keys = next(size for size in result["shapes"]["sizes"] if size["name"] == "keys")
+    assert (result["failure"]["data"], keys["logged_size"]) == ("low-scores", 704)
+    assert keys["size"] < 704
+    assert {"fails_alike", "passes"} <= {tried["outcome"] for tried in result["shapes"]["tried"]}
+    assert "--check --fill low-scores" in result["replay_options"]
+
+    hard = run_exported(small)
+    assert hard.returncode == 1 and "failed a check: dQ has" in hard.stdout, hard.stdout
+    assert "dK agrees with the reference" in hard.stdout, hard.stdout
+    mild = run_exported(small, arguments=["--fill", "normal"])
+    assert mild.returncode == 0 and "dQ agrees with the reference" in mild.stdout, mild.stdout

@@ -7,7 +7,17 @@ import pytest
 
 import logs
 from exported import build_program, compile_program, export_program, needs_headers
-from support import CORPUS, DATA, EXPECTED, SAMPLES, corpus_logs, needs_corpus, table_rows
+from support import (
+    CORPUS,
+    DATA,
+    EXPECTED,
+    SAMPLES,
+    SHARED,
+    corpus_logs,
+    needs_corpus,
+    run,
+    table_rows,
+)
 
 pytestmark = needs_headers
 
@@ -129,3 +139,48 @@ def test_text_from_a_log_stays_text(tmp_path, text):
     compile_program(source, "-trigraphs")
     symbols = subprocess.check_output(["nm", "-u", build_program(source)], text=True)
     assert source.read_text().isascii() and "abort" not in symbols
+
+
+@pytest.mark.parametrize(
+    ("log", "data"),
+    [
+        (DATA / "sdpa_fp8_bprop.log.zst", "low-scores"),
+        (DATA / "sdpa_forward_paged_caches_decode_and_prefill.log.zst", "tile-edges"),
+        (DATA / "dropped_functions-v7605.log", "saturated-gates"),
+        (SAMPLES / "convolution_graph.log", "cancellation"),
+    ],
+    ids=lambda value: getattr(value, "name", value),
+)
+def test_program_with_stress_data_has_the_checks_and_is_plain_c11(tmp_path, log, data):
+    source = export_program(tmp_path, "--fill", data, log)
+    assert "fill_pattern(" in source.read_text() and "check_results(&check" in source.read_text()
+    compile_program(source, "-std=c11")
+
+
+@needs_corpus
+def test_program_with_every_legacy_reference_compiles(tmp_path):
+    compile_program(export_program(tmp_path, "--check", CORPUS / "h100/operations-919.log.zst"))
+
+
+@needs_corpus
+def test_program_of_a_reduced_log_takes_the_data_from_its_first_line(tmp_path):
+    mark = (
+        "Made by cudnnlog reduce: these calls fail on stress data that the sender need not have "
+        "had. Replay them with --check --fill low-scores\n"
+    )
+    calls = run("dump", "--raw", "--last", 1, SHARED / "real/attention_low_scores").stdout
+    source = export_program(tmp_path, "-", stdin=mark + calls)
+    text = source.read_text()
+    assert 'stress data "low-scores"' in text and "store_forward(&memory" in text
+    assert "ref_matmul_element" in text and "ref_convolution_element" not in text
+    build_program(source)
+    assert (
+        "hard_data"
+        not in export_program(tmp_path, "--fill", "ones", "-", stdin=mark + calls).read_text()
+    )
+
+
+def test_program_without_checks_carries_none_of_their_code(tmp_path):
+    source = export_program(tmp_path, SAMPLES / "convolution_graph.log")
+    text = source.read_text()
+    assert "RefProgram" not in text and "pattern_element" not in text and " -lm" not in text

@@ -6,7 +6,7 @@ import subprocess
 import pytest
 
 import logs
-from support import BUILD, CORPUS, DATA, SAMPLES, needs_corpus, summary
+from support import BUILD, CORPUS, DATA, SAMPLES, SHARED, needs_corpus, summary
 
 
 def halve(log):
@@ -96,3 +96,35 @@ def test_a_block_in_place_of_the_strides_is_not_reshaped(tmp_path):
         logs.scale().replace("strideA: type=int; val=[256,64,8,1];", "strideA: type=int:")
     )
     assert halve(log) == []
+
+
+def dims_of(problem):
+    return {tensor["name"]: tensor["dims"] for tensor in problem["tensors"]}
+
+
+@needs_corpus
+def test_attention_keeps_its_query_heads_for_each_key_head():
+    _, backward = halve(SHARED / "models/llama_train")
+    assert backward["accepted"]
+    assert (dims_of(backward)["dQ"], dims_of(backward)["dK"]) == ([1, 4, 388, 32], [1, 1, 388, 32])
+
+
+@needs_corpus
+def test_ragged_offsets_follow_the_batch():
+    (forward,) = halve(SHARED / "models/nested_attention")
+    assert forward["accepted"]
+    assert (dims_of(forward)["K"], dims_of(forward)["offsets_K"]) == ([1, 2, 128, 32], [2, 1, 1, 1])
+
+
+@needs_corpus
+def test_single_attention_operation_shrinks_unequal_lengths():
+    crossed = [dims_of(problem) for problem in halve(SHARED / "models/whisper")][4]
+    assert (crossed["Q"], crossed["V"]) == ([1, 3, 10, 32], [1, 3, 750, 32])
+
+
+def test_page_tables_follow_the_batch_and_the_length():
+    for problem in halve(DATA / "sdpa_forward_paged_caches_decode_and_prefill.log.zst"):
+        dims = dims_of(problem)
+        assert problem["accepted"]
+        assert dims["page_table_K"] == dims["page_table_V"] == [4, 1, 16384, 1]
+        assert (dims["K"], dims["seq_len_kv"]) == ([262144, 1, 1, 64], [4, 1, 1, 1])

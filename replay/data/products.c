@@ -165,7 +165,7 @@ void choose_product_data(DataRequest *request) {
     }
     give_both(request, DATA_SMALL_INTEGERS, &sums, NOISE_INTEGERS, 1, 1);
     // Operands of 8 bits have too few digits and too little range for the other sets.
-    if (!input_has_numbers(sums.a, 16) || !input_has_numbers(sums.b, 16) ||
+    if (sums.b == NULL || !input_has_numbers(sums.a, 16) || !input_has_numbers(sums.b, 16) ||
         !(sums.limit > 0x1p12)) {
         return;
     }

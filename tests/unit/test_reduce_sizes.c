@@ -22,8 +22,8 @@ static void write_log(Text *log, int64_t rows, int64_t length) {
                 "i!     alpha: type=CUDNN_DATA_FLOAT; val=2.000000;\n"
                 "i! Time: 2026-01-02T03:04:05.000006 (0d+0h+0m+0s since start)\n"
                 "i! Process=1; Thread=1; GPU=0; Handle=0x1000; StreamId=(nil) (defaultStream).\n\n",
-                (long long)rows, (long long)length, (long long)(rows * length),
-                (long long)(rows * length), (long long)length);
+                (long long)rows, (long long)length, (long long)rows * length,
+                (long long)rows * length, (long long)length);
 }
 
 static void worker(Plan *plan, const ReplayOptions *options, const Channel *channel) {

@@ -58,13 +58,14 @@ static void write_attribute(Code *code, const char *descriptor, const BackendAtt
     text_free(&items);
 }
 
-// A tensor is named after its buffer, or else after its uid.
+// A tensor is named after its buffer or value, or else after its uid.
 static const char *name_of_tensor(Code *code, const Recipe *recipe, int64_t uid) {
-    for (const PackEntry *entry = recipe->pack; entry < recipe->pack + recipe->pack_count;
-         entry++) {
-        if (entry->uid == uid && entry->buffer != NO_INDEX) {
-            return code_name(
-                code, arena_printf(&code->arena, "desc %s", recipe->buffers[entry->buffer].name));
+    for (size_t i = 0; i < recipe->pack_count; i++) {
+        const PackEntry *entry = &recipe->pack[i];
+        const char *name =
+            entry->buffer != NO_INDEX ? recipe->buffers[entry->buffer].name : entry->name;
+        if (entry->uid == uid && name != NULL) {
+            return code_name(code, arena_printf(&code->arena, "desc %s", name));
         }
     }
     return code_name(code, arena_printf(&code->arena, "tensor %" PRId64, uid));
@@ -170,8 +171,8 @@ static void write_pack(Routine *routine) {
     const Recipe *recipe = routine->recipe;
     Text uids = {0};
     Text pointers = {0};
-    for (const PackEntry *entry = recipe->pack; entry < recipe->pack + recipe->pack_count;
-         entry++) {
+    for (size_t i = 0; i < recipe->pack_count; i++) {
+        const PackEntry *entry = &recipe->pack[i];
         text_printf(&uids, ", %s", code_integer(code, entry->uid));
         text_printf(&pointers, ", %s",
                     entry->buffer != NO_INDEX   ? routine->buffers[entry->buffer].name

@@ -29,6 +29,7 @@ static bool add_host_value(PackReader *reader, const GraphTensor *tensor, PackEn
                         "the value of a by-value tensor is not logged; 1 was used");
     }
     entry->host_value = value;
+    entry->name = call_values_tensor_name(reader->values, tensor->uid, &reader->store->lasting);
     return true;
 }
 

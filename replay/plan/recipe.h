@@ -87,6 +87,7 @@ typedef struct {
     const Scalar *host_value;
     // The graph has the value, so only a cuDNN without constant tensors needs this entry.
     bool is_constant;
+    const char *name; // of a value on the host, or NULL
 } PackEntry;
 
 typedef struct Recipe {

@@ -75,3 +75,9 @@ def test_the_logged_tf32_override_reaches_the_exported_program():
     assert "TF32" not in run("export", "--to", "c", "-", stdin=plain).stdout
     assert "TF32" not in messages(plan("-", stdin=overridden)["assumed"])
     assert "TF32" in messages(plan("-", stdin=plain + overridden)["assumed"])
+
+
+def test_an_exported_program_names_the_tensors_of_attention():
+    program = run("export", "--to", "c", DATA / "diff-scale-a.log.zst").stdout
+    names = set(re.findall(r"Descriptor desc_(\w+) =", program))
+    assert names >= {"Q", "K", "V", "O", "stats", "dO", "dQ", "dK", "dV", "scale"}

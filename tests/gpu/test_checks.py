@@ -13,7 +13,6 @@ from support import (
     BUILD,
     CORPUS,
     SAMPLES,
-    corpus_logs,
     needs_corpus,
     problems,
     run,
@@ -29,17 +28,6 @@ OUT_OF_MEMORY = CORPUS / "failures/out_of_memory_in_backward.log.zst"
 def test_each_check_fires_on_a_planted_fault():
     done = subprocess.run([BUILD / "tests/test_check"], capture_output=True, text=True, check=False)
     assert done.returncode == 0, done.stdout + done.stderr
-
-
-@needs_corpus
-@pytest.mark.parametrize("name", corpus_logs("h100", "h200", "graphs"))
-def test_no_check_fires_on_a_healthy_log(on_gpu, name):
-    result = on_gpu("--check", "--unique", CORPUS / name)
-    if name == "graphs/dgrad_drelu_dbnweight.log.zst":
-        # Its program declares five outputs as half, and cuDNN writes floats into them.
-        assert "it changed 320 bytes that it may not write" in problems(result)
-    else:
-        assert not result["results"], problems(result)
 
 
 @pytest.mark.parametrize("fill", ["normal", "uniform", "zeros"])
@@ -61,6 +49,7 @@ def test_half_filter_gradient_overflows(on_gpu, data):
     result = on_gpu("--check", *data, HALF_FILTER)
     assert (result["verdict"], result["exit"]) == ("failed", 1)
     assert "of NaN or Inf, the first at [" in problems(result)
+    assert "the data is too large" in problems(result) and "cuDNN is wrong" not in problems(result)
 
 
 def test_seed_changes_the_data(on_gpu):

@@ -10,13 +10,18 @@ typedef struct {
     Results results;
 } Planned;
 
-static inline void planned_read(Planned *planned, const char *path) {
-    *planned = (Planned){.plan.job = &planned->job, .results.plan = &planned->plan};
+static inline void planned_read_with(Planned *planned, const char *path, RecipeHook *hook) {
+    *planned = (Planned){.plan = {&planned->job, .recipes.on_recipe = hook},
+                         .results.plan = &planned->plan};
     Selection *everything = selection_new();
     Error error;
     assert_true(job_read(&planned->job, &path, 1, everything,
                          (JobVisitor){&planned->plan, .on_call = plan_add_call}, &error));
     selection_free(everything);
+}
+
+static inline void planned_read(Planned *planned, const char *path) {
+    planned_read_with(planned, path, NULL);
 }
 
 static inline void planned_free(Planned *planned) {

@@ -1,6 +1,7 @@
 // Whose fault an output is, and what the reports say about checks.
 #include <stdio.h>
 
+#include "base/json.h"
 #include "replay/verdict/output_faults.h"
 #include "report/replay/replay_report.h"
 #include "tests/unit/planned.h"
@@ -20,9 +21,11 @@ static void assert_judged(OutputFindings output, bool is_hard_data, CheckKind ki
 }
 
 TEST(nan_where_the_reference_is_finite_is_the_fault_of_cudnn_on_any_data) {
-    const RefComparison nan = {ELEMENTS, ELEMENTS, .wrong = 2, .not_finite = 2, .worst = {6, NAN, 0.5, 0.1}};
+    const RefComparison nan = {ELEMENTS, ELEMENTS, .wrong = 2, .not_finite = 2,
+                               .worst = {6, NAN, 0.5, 0.1}};
     for (int is_hard = 0; is_hard <= 1; is_hard++) {
-        assert_judged((OutputFindings){.not_finite = {2, 6}, .comparison = &nan}, is_hard, CHECK_NOT_FINITE,
+        assert_judged((OutputFindings){.not_finite = {2, 6}, .comparison = &nan}, is_hard,
+                      CHECK_NOT_FINITE,
                       "y has 2 elements of NaN or Inf, the first at [1,2], where the reference is "
                       "finite and fits the type (0.5), so cuDNN is wrong");
     }
@@ -30,8 +33,9 @@ TEST(nan_where_the_reference_is_finite_is_the_fault_of_cudnn_on_any_data) {
 
 TEST(a_wrong_number_among_some_tiles_says_how_many_were_compared) {
     const RefComparison wrong = {ELEMENTS, 8, 8, .wrong = 1, .worst = {11, 3, 2, 0.25}};
-    assert_judged((OutputFindings){.comparison = &wrong}, HARD, CHECK_REFERENCE,
-                  "the worst at [2,3], among the 8 that were compared: cuDNN gives 3 and the reference 2");
+    assert_judged(
+        (OutputFindings){.comparison = &wrong}, HARD, CHECK_REFERENCE,
+        "the worst at [2,3], among the 8 that were compared: cuDNN gives 3 and the reference 2");
 }
 
 TEST(an_overflow_of_the_reference_too_blames_the_data_and_only_mild_data) {
@@ -49,10 +53,11 @@ TEST(nan_without_a_reference_blames_nobody) {
 
 TEST(padding_may_stay_unwritten_and_other_elements_may_not) {
     const RefComparison padded = {ELEMENTS, ELEMENTS, 8, .undefined = 4};
-    assert_judged((OutputFindings){.unwritten = {4, 8}, .comparison = &padded}, MILD, CHECK_NONE, "");
+    assert_judged((OutputFindings){.unwritten = {4, 8}, .comparison = &padded}, MILD, CHECK_NONE,
+                  "");
     const RefComparison whole = {ELEMENTS, ELEMENTS, ELEMENTS, .wrong = 4, .not_finite = 4};
-    assert_judged((OutputFindings){.unwritten = {4, 8}, .comparison = &whole}, HARD, CHECK_UNWRITTEN,
-                  "4 elements left unwritten, the first at [2,0]");
+    assert_judged((OutputFindings){.unwritten = {4, 8}, .comparison = &whole}, HARD,
+                  CHECK_UNWRITTEN, "4 elements left unwritten, the first at [2,0]");
 }
 
 // The log's convolution fails with this status. Here it does so only on stress data.
@@ -61,11 +66,13 @@ TEST(a_failure_on_stress_data_is_named_and_never_reproduced) {
     planned_read(&planned, "tests/data/odd_pointer.log");
     Results *results = &planned.results;
     results->options = (ReplayOptions){.check = true, .stress = true};
-    const Attempt failure = {ATTEMPT_STATUS, "CUDNN_STATUS_BAD_PARAM_MISALIGNED_POINTER", .data = "outliers"};
+    const Attempt failure = {ATTEMPT_STATUS, "CUDNN_STATUS_BAD_PARAM_MISALIGNED_POINTER",
+                             .data = "outliers"};
     PlanCursor cursor = {0};
     while (plan_next(&planned.plan, &cursor)) {
         if (cursor.step.logged->failed) {
-            results_add_check(results, &cursor.step, &(CheckRecord){"", {4000, 2999, 1000}, .ratio = 0.25});
+            results_add_check(results, &cursor.step,
+                              &(CheckRecord){"", {4000, 2999, .undefined = 1000}, .ratio = 0.25});
         }
         results_add(results, &cursor.step, cursor.step.logged->failed ? &failure : &(Attempt){0});
     }
@@ -78,7 +85,8 @@ TEST(a_failure_on_stress_data_is_named_and_never_reproduced) {
     cJSON *document = cJSON_Parse(report);
     const cJSON *result = cJSON_GetObjectItem(document, "results")->child;
     assert_string_equal(cJSON_GetObjectItem(result, "data")->valuestring, "outliers");
-    assert_int_equal(cJSON_GetObjectItem(cJSON_GetObjectItem(document, "elements"), "left_out")->valueint, 1);
+    assert_int_equal(
+        cJSON_GetObjectItem(cJSON_GetObjectItem(document, "elements"), "left_out")->valueint, 1);
     assert_contains(report, "It does not show that the sender had such data");
     assert_contains(report, "--check --fill outliers");
     replay_write_text(out, results, false);

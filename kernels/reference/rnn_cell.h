@@ -90,6 +90,10 @@ REF_OUT_OF_LINE RefCell ref_cell_of(const RefStep *step, const int64_t index[REF
         return cell;
     }
     cell.before = ref_cell_read(step, 2, index, step->inputs[2].shape.dims[3] - units + unit);
+    // cuDNN also clips the first cell state, which the caller gave it.
+    if (kind == REF_CELL_LSTM) {
+        cell.before = ref_clamp(cell.before, step->value.reals[0], step->value.reals[1]);
+    }
     RefNumber kept = ref_cell_times(step, cell.gates[1], cell.before);
     if (kind == REF_CELL_GRU) {
         // The update gate's error moves the result only as far as the two states are apart.

@@ -3,6 +3,7 @@
 #include "replay/reference/earlier_inputs.h"
 #include "replay/reference/forward.h"
 #include "replay/reference/lower.h"
+#include "replay/reference/rnn.h"
 
 static const char *kept_reason(const Error *error, Arena *arena) {
     return error->message[0] != '\0' ? arena_copy(arena, slice_of(error->message)) : NULL;
@@ -13,6 +14,7 @@ static void add_check_plan(Recipe *recipe, const Computation *computation, Arena
     Error no_reference = {""};
     Error no_forward = {""};
     recipe_add_earlier_inputs(recipe, arena);
+    rnn_release_cell_state(recipe);
     plan->reference = reference_of_call(computation, recipe, arena, &no_reference);
     plan->no_reference = kept_reason(&no_reference, arena);
     plan->forward = forward_of_call(computation, recipe, arena, &no_forward);

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "replay/reference/attention.h"
+#include "replay/reference/attention_padding.h"
 #include "replay/reference/convolution.h"
 #include "replay/reference/matmul.h"
 #include "replay/reference/movement.h"
@@ -26,6 +27,7 @@ static const struct {
     LOWERING(BLOCK_SCALE_DEQUANTIZE, lower_dequantize),
     LOWERING(REDUCTION, lower_reduction),
     LOWERING(RESAMPLE_FWD, lower_resample),
+    LOWERING(RESAMPLE_BWD, lower_resample_backward),
     LOWERING(RESHAPE, lower_reshape),
     LOWERING(TRANSPOSE, lower_transpose),
     LOWERING(SLICE, lower_slice),
@@ -82,6 +84,9 @@ void lower_graph(Builder *builder) {
         if (graph->nodes[n].nesting.parent == 0) {
             lower_node(builder, &graph->nodes[n]);
         }
+    }
+    if (builder->values->attention != NULL && !builder->failed) {
+        leave_padded_rows_undefined(builder);
     }
 }
 

@@ -1,5 +1,7 @@
 #include "replay/reference/reduction.h"
 
+#include "kernels/reference/window.h"
+
 RefId build_reduction(Builder *builder, int64_t mode, RefId x, RefShape shape) {
     switch (mode) {
     case API_REDUCE_TENSOR_ADD:
@@ -146,4 +148,40 @@ void lower_resample(Node node) {
     }
     node_output(node, OF(RESAMPLE_FWD_YDESC),
                 build_scaled(builder, y, node_real(node, OF(RESAMPLE_FWD_ALPHA), 1)));
+}
+
+// The backward pass of a maximum reads indexes whose encoding only cuDNN knows.
+void lower_resample_backward(Node node) {
+    Builder *builder = node.builder;
+    node_computes_in(node, API_ATTR_RESAMPLE_COMP_TYPE);
+    RefId dy = node_input(node, OF(RESAMPLE_BWD_DYDESC));
+    RefShape windows = shape_of(builder, dy);
+    RefValue spread = {.operation = REF_WINDOW_GRADIENT,
+                       .shape = node_shape(node, OF(RESAMPLE_BWD_DXDESC))};
+    bool is_known =
+        node_integer(node, API_ATTR_RESAMPLE_MODE) == API_RESAMPLE_AVGPOOL_INCLUDE_PADDING &&
+        node_real(node, OF(RESAMPLE_BWD_BETA), 0) == 0 && windows.rank == spread.shape.rank &&
+        windows.rank <= REF_WINDOW_RANK;
+    double count = 1;
+    for (int d = 0; d < REF_WINDOW_RANK; d++) {
+        int64_t *axis = &spread.integers[d];
+        bool slides = d >= 2 && d < windows.rank;
+        axis[REF_WINDOW_SIZE] = slides ? whole_fraction(node, API_ATTR_RESAMPLE_WINDOW_DIMS, d) : 1;
+        axis[REF_WINDOW_PADDING] =
+            slides ? whole_fraction(node, API_ATTR_RESAMPLE_PRE_PADDINGS, d) : 0;
+        axis[REF_WINDOW_STRIDE] = slides ? whole_fraction(node, API_ATTR_RESAMPLE_STRIDES, d) : 1;
+        is_known &= axis[REF_WINDOW_SIZE] > 0 && axis[REF_WINDOW_PADDING] >= 0 &&
+                    axis[REF_WINDOW_STRIDE] > 0;
+        count *= (double)axis[REF_WINDOW_SIZE];
+    }
+    if (!is_known) {
+        builder_fail(
+            builder,
+            "backward resampling has a reference only for an average that counts the padding");
+    }
+    spread.integers[REF_WINDOW_SUM_TYPE] = node_type(node, OF(RESAMPLE_BWD_DXDESC));
+    spread.inputs[0] = build_binary(builder, REF_DIV, dy, build_constant(builder, count));
+    node_output(node, OF(RESAMPLE_BWD_DXDESC),
+                build_scaled(builder, build_step(builder, spread),
+                             node_real(node, OF(RESAMPLE_BWD_ALPHA), 1)));
 }

@@ -5,6 +5,7 @@
 
 void lower_reduction(Node node);
 void lower_resample(Node node);
+void lower_resample_backward(Node node);
 
 // Reduces x to the shape with a cudnnReduceTensorOp_t.
 RefId build_reduction(Builder *builder, int64_t mode, RefId x, RefShape shape);

@@ -267,6 +267,19 @@ static RefId run_backward(Builder *builder, Network *network) {
     return builder->failed ? 0 : dy;
 }
 
+// Where the first cell state was clipped, cuDNN may pass its gradient on or not.
+static RefId through_first_clip(const Rnn *rnn, RefId dcx, int64_t layer) {
+    Builder *builder = rnn->builder;
+    if (rnn->cell != API_LSTM || (isinf(rnn->clip[0]) && isinf(rnn->clip[1]))) {
+        return dcx;
+    }
+    RefId cx = rnn_state(rnn, "cx", layer, rnn->units);
+    RefId clipped = build_curve(builder, REF_CLAMP, cx, rnn->clip[0], rnn->clip[1], 0);
+    RefId is_kept = build_binary(builder, REF_EQUAL, cx, clipped);
+    return build_either(builder, build_select(builder, is_kept, dcx, build_constant(builder, 0)),
+                        dcx);
+}
+
 void lower_rnn_backward_data(Builder *builder) {
     Network network;
     RefId dx = run_backward(builder, &network);
@@ -278,7 +291,7 @@ void lower_rnn_backward_data(Builder *builder) {
     RefId *dcx = new_ids(rnn, rnn->layers);
     for (int64_t number = 0; number < rnn->layers; number++) {
         dhx[number] = network.layers[number].dhx;
-        dcx[number] = network.layers[number].dcx;
+        dcx[number] = through_first_clip(rnn, network.layers[number].dcx, number);
     }
     rnn_output_sequences(rnn, "dx", dx);
     rnn_output_states(rnn, "dhx", dhx);
@@ -340,4 +353,16 @@ void lower_rnn_backward_weights(Builder *builder) {
                           build_scaled(builder, size, roundings * ref_format(space.type).epsilon));
     }
     build_output(builder, space, dw);
+}
+
+void rnn_release_cell_state(Recipe *recipe) {
+    const Builder builder = {.recipe = recipe};
+    if (recipe->function->reissue != REISSUE_ARGUMENTS ||
+        setting_integer(&builder, "rnnDesc.cellMode", API_LSTM) == API_LSTM) {
+        return;
+    }
+    int buffer = argument_buffer(&builder, "cy|dcx");
+    if (buffer != NO_INDEX) {
+        recipe->buffers[buffer].role = ROLE_WORKSPACE;
+    }
 }

@@ -377,7 +377,8 @@ def test_single_attention_with_a_window_a_sink_and_lengths(g, normal):
     behind = row + keys.data - queries.data - column
     seen = (behind >= 0) & (behind < 2) & (row < queries.data)
     output, log_sum = attend(q.data, k.data, v.data, mask(seen), sink.data)
-    g.check({o: np.where(row[:, :1] < queries.data, output, np.nan), stats: log_sum})
+    is_inside = row[:, :1] < queries.data
+    g.check({o: np.where(is_inside, output, np.nan), stats: np.where(is_inside, log_sum, np.nan)})
 
 
 def test_ragged_queries_and_paged_keys(g, normal):

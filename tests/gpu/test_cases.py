@@ -44,6 +44,12 @@ def test_case_replays_exactly(on_gpu, record, case):
         assert summary(log)["operations"]
 
 
+@pytest.mark.parametrize("case", sorted(set(CASES) - MAY_BE_REFUSED - {NOT_LOGGED, "searches"}))
+def test_case_raises_no_alarm_under_stress(on_gpu, record, case):
+    result = on_gpu("--stress", record(case)[0])
+    assert result["verdict"] == "ok" and result["checked"] > 0, problems(result)
+
+
 @pytest.mark.parametrize("case", [case for case in CASES if case != NOT_LOGGED])
 def test_exported_program_does_what_the_case_did(run_exported, record, tmp_path, case):
     log, done = record(case)

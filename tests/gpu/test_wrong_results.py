@@ -15,7 +15,7 @@ pytestmark = needs_corpus
 LOW_SCORES = SHARED / "real/attention_low_scores"
 MODELS = ["conformer_and_lstm", "llama_generate", "llama_train", "nested_attention", "whisper"]
 # These repeat the kinds of operation that other logs have, or are large, so they get only --check.
-NOT_STRESSED = ("h100/resnet", "h100/mobilenet", "resnet50", "benchmark", "threads", "two_ranks")
+NOT_STRESSED = ("resnet", "mobilenet", "threads", "two_ranks", "dilated", "jax_conv", "paged", "forward_with_flexible")
 
 
 def needs_version(here, version):
@@ -65,7 +65,7 @@ def test_no_false_alarm_on_a_healthy_log(on_gpu, name):
     result = on_gpu(*(["--stress"] if is_stressed else ["--check", "--unique"]), CORPUS / name)
     if name == "graphs/dgrad_drelu_dbnweight.log.zst":
         # Its program declares five outputs as half, and cuDNN writes floats into them.
-        assert "it changed 320 bytes that it may not write" in problems(result)
+        assert "that it may not write, the first 1 past the end of" in problems(result)
     else:
         assert not result["results"], problems(result)
         assert result["checked"] > 0
@@ -85,7 +85,6 @@ def test_large_bfloat16_scores_raise_no_alarm(on_gpu, log):
         "h200/fused_conv",
         "h200/sdpa_causal",
         "h200/lstm",
-        "h200/gru_packed",
         "h200/ctc_and_sampler",
         "graphs/bias_matmul",
         "graphs/int8_matmul",

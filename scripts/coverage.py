@@ -2,6 +2,7 @@
 
 import os
 import subprocess
+import textwrap
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
@@ -34,6 +35,19 @@ log of `tests/programs/`. "No engine" holds for the graph that is tried there.
 Nothing that is newer than 9.19 has been run on a GPU. Those operations and attributes are "rebuilt
 without a GPU": cuDNN {newest} logs a graph that has them, the graph is made again from that log,
 and cuDNN logs the same again.
+"""
+
+NO_REFERENCE = """
+## Operations without a reference
+
+`replay --check` compares the results of all other computing functions and graph operations with a
+reference. These get only the [other checks](checks.md#wrong-results-and-nan):
+
+{names}
+
+Nor is there a reference for complex numbers, for a tensor that is reordered in a way that only cuDNN
+knows, for a batch norm across several GPUs, for the backward resampling of a maximum, or for the
+backward calls of an RNN with dropout. A report names each call that was not compared.
 """
 
 NEWER = """
@@ -83,6 +97,11 @@ def newer_constants(constants: list[list[str]], since: dict[str, int]) -> str:
     return "".join(f"| {release(v)} | {', '.join(names[v].values())} |\n" for v in sorted(names))
 
 
+def without_reference(rows: list[list[str]]) -> str:
+    names = [f"`{short(row[1])}`" for row in rows if row[0] == "no_reference"]
+    return textwrap.fill(", ".join(names) + ".", width=100)
+
+
 def page() -> str:
     listed = subprocess.check_output([BUILD / "tests/list_rows"], text=True)
     rows = [line.split("\t") for line in listed.splitlines()]
@@ -106,6 +125,7 @@ def page() -> str:
         INTRODUCTION.format(newest=newest)
         + table("Functions that compute or search", "Function | Run", current)
         + table("Graph operations", "Operation | `kind` | Run", operations)
+        + NO_REFERENCE.format(names=without_reference(rows))
         + NEWER
         + newer_constants(constants, since)
         + table("Functions that newer versions dropped", "Logged | Called in its place", dropped)

@@ -11,11 +11,13 @@
 #include "replay/reference/pointwise.h"
 #include "replay/reference/reduction.h"
 
+typedef void Lowering(Node node);
+
 #define LOWERING(name, function)                                                                   \
     { API_BACKEND_OPERATION_##name##_DESCRIPTOR, function }
 static const struct {
     int type;
-    void (*lower)(Node node);
+    Lowering *lower;
 } lowerings[] = {
     LOWERING(POINTWISE, lower_pointwise),
     LOWERING(MATMUL, lower_matmul),
@@ -45,6 +47,19 @@ static const struct {
     LOWERING(RNG, lower_random),
 };
 
+static Lowering *lowering_of(const ApiOperation *operation) {
+    for (size_t i = 0; i < COUNT_OF(lowerings); i++) {
+        if (lowerings[i].type == operation->type) {
+            return lowerings[i].lower;
+        }
+    }
+    return NULL;
+}
+
+bool operation_has_reference(const ApiOperation *operation) {
+    return lowering_of(operation) != NULL;
+}
+
 static void lower_node(Builder *builder, const GraphNode *node);
 
 static void lower_producers(Builder *builder, const GraphNode *node) {
@@ -68,13 +83,12 @@ static void lower_node(Builder *builder, const GraphNode *node) {
     map_put(&builder->lowered_nodes, (uintptr_t)node, builder);
     lower_producers(builder, node);
     builder->compute_type = REF_FLOAT;
-    for (size_t i = 0; i < COUNT_OF(lowerings); i++) {
-        if (lowerings[i].type == node->row->type) {
-            lowerings[i].lower((Node){builder, builder->values->graph, node, graph_value_of});
-            return;
-        }
+    Lowering *lower = lowering_of(node->row);
+    if (lower != NULL) {
+        lower((Node){builder, builder->values->graph, node, graph_value_of});
+    } else {
+        builder_fail(builder, "there is no reference for its operation %s", node->row->kind);
     }
-    builder_fail(builder, "there is no reference for its operation %s", node->row->kind);
 }
 
 void lower_graph(Builder *builder) {

@@ -10,3 +10,5 @@ void lower_graph(Builder *builder);
 RefId graph_value_of(Builder *builder, int64_t uid);
 // Where a tensor that is not virtual lies in its buffer, for build_input or build_output.
 RefTensor graph_tensor_of(Builder *builder, int64_t uid);
+// False if no graph with this operation has a reference.
+bool operation_has_reference(const ApiOperation *operation);

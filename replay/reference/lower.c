@@ -10,10 +10,12 @@
 #include "replay/reference/tensor_operations.h"
 #include "replay/reference/transformer.h"
 
+typedef void Lowering(Builder *builder);
+
 // The legacy calls that have a reference, by the `kind` of their function's row.
 static const struct {
     const char *kinds; // "one|another"
-    void (*lower)(Builder *builder);
+    Lowering *lower;
 } legacy_lowerings[] = {
     {"convolution_forward|fused_convolution_forward|convolution_backward_data|"
      "convolution_backward_filter",
@@ -47,6 +49,19 @@ static const struct {
     {"dropout_forward|dropout_backward", lower_dropout},
 };
 
+static Lowering *legacy_lowering(const ApiFunction *function) {
+    for (size_t i = 0; function->kind != NULL && i < COUNT_OF(legacy_lowerings); i++) {
+        if (slice_is_any(slice_of(function->kind), legacy_lowerings[i].kinds)) {
+            return legacy_lowerings[i].lower;
+        }
+    }
+    return NULL;
+}
+
+bool function_has_reference(const ApiFunction *function) {
+    return function->reissue == REISSUE_GRAPH || legacy_lowering(function) != NULL;
+}
+
 void lower_into_builder(Builder *builder) {
     const ApiFunction *function = builder->recipe->function;
     if (builder->recipe->skip_reason != NULL || function == NULL) {
@@ -58,13 +73,12 @@ void lower_into_builder(Builder *builder) {
         lower_graph(builder);
         return;
     }
-    for (size_t i = 0; function->kind != NULL && i < COUNT_OF(legacy_lowerings); i++) {
-        if (slice_is_any(slice_of(function->kind), legacy_lowerings[i].kinds)) {
-            legacy_lowerings[i].lower(builder);
-            return;
-        }
+    Lowering *lower = legacy_lowering(function);
+    if (lower != NULL) {
+        lower(builder);
+    } else {
+        builder_fail(builder, "there is no reference for this function");
     }
-    builder_fail(builder, "there is no reference for this function");
 }
 
 const Reference *reference_of_call(const Computation *computation, const Recipe *recipe,

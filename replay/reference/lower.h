@@ -17,3 +17,6 @@ const Reference *reference_of_call(const Computation *computation, const Recipe 
 // program from them. Such a caller empties builder->outputs, finds values with graph_value_of in
 // graph.h, and adds outputs of its own. builder_finish drops the steps that those do not need.
 void lower_into_builder(Builder *builder);
+
+// False if no call of the function has a reference.
+bool function_has_reference(const ApiFunction *function);

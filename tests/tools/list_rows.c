@@ -4,6 +4,8 @@
 #include "model/api/functions.h"
 #include "model/api/operations.h"
 #include "model/values/constants.h"
+#include "replay/reference/graph.h"
+#include "replay/reference/lower.h"
 
 static const char *passed_as(ArgumentKind kind) {
     static const char *const by_value[ARGUMENT_NULL + 1] = {[ARGUMENT_INT] = "int",
@@ -45,10 +47,17 @@ static void print_operation(const ApiOperation *row) {
 
 int main(void) {
     for (size_t i = 0; api_function_at(i) != NULL; i++) {
-        print_function(api_function_at(i));
+        const ApiFunction *row = api_function_at(i);
+        print_function(row);
+        if (row->class == CALL_COMPUTE && !function_has_reference(row)) {
+            printf("no_reference\t%s\n", row->name);
+        }
     }
     for (size_t i = 0; api_operation_at(i) != NULL; i++) {
         print_operation(api_operation_at(i));
+        if (!operation_has_reference(api_operation_at(i))) {
+            printf("no_reference\t%s\n", api_operation_at(i)->logged);
+        }
     }
     for (int id = 0; id < UINT8_MAX; id++) {
         if (api_data_type(id) != NULL) {

@@ -1,0 +1,49 @@
+"""What --check and --stress plan for real logs. Planning needs no GPU."""
+
+import json
+import subprocess
+
+import pytest
+
+from support import BUILD, CORPUS, DATA, SAMPLES, SHARED, corpus_logs, needs_corpus, run
+
+
+def plans(log):
+    listed = subprocess.check_output([BUILD / "tests/check_plans", log], text=True)
+    return [json.loads(line) for line in listed.splitlines()]
+
+
+@pytest.mark.parametrize(
+    ("log", "kind", "stored"),
+    [
+        ("attention_backward", "attention_backward", ["stats", "O"]),
+        ("sdpa_fp8_bprop", "attention_backward", ["stats", "O"]),
+        ("operations-v91900", "pooling_backward", ["yData"]),
+        ("operations-v91900", "pooling_forward", []),
+    ],
+)
+def test_backward_call_gets_the_results_of_its_forward_call(log, kind, stored):
+    (plan,) = [plan for plan in plans(DATA / f"{log}.log.zst") if plan["kind"] == kind]
+    assert (plan["forward"], plan["no_forward"]) == (stored, None)
+
+
+@needs_corpus
+def test_nearly_every_operation_of_the_healthy_logs_has_a_reference():
+    logs = [CORPUS / name for name in corpus_logs("h100", "h200", "graphs")]
+    every = [plan for log in [*logs, *(SHARED / "models").iterdir()] for plan in plans(log)]
+    assert sum(bool(plan["compared"]) for plan in every) >= 0.99 * len(every) > 1000
+    assert all(plan["compared"] or plan["no_reference"] for plan in every)
+    assert [plan for plan in every if plan["no_forward"]] == []
+
+
+@pytest.mark.parametrize(
+    ("options", "complaint"),
+    [
+        (["--fill", "low"], "low-scores high-scores"),
+        (["--stress", "--fill", "low-scores"], "use --check with --fill"),
+        (["--stress", "--dry-run"], "need a real replay"),
+    ],
+)
+def test_options_that_do_not_fit_are_refused(options, complaint):
+    done = run("replay", *options, SAMPLES / "wrong_shape.log")
+    assert done.returncode == 2 and complaint in done.stderr

@@ -107,6 +107,7 @@ static bool provide_plan(Submission *submission, bool may_change_engine) {
 }
 
 static bool prepare(Submission *submission, bool may_change_engine) {
+    submission->descriptors.library = &submission->executor->library;
     if (!provide_plan(submission, may_change_engine)) {
         return false;
     }
@@ -163,7 +164,6 @@ static bool make_cuda_graph(Submission *submission) {
 // Only an empty CUDA graph can be populated, so each round gets a new one.
 static bool bind(Submission *submission) {
     if (submission->argument == NULL) {
-        submission->descriptors.library = &submission->executor->library;
         submission->argument =
             backend_variant_pack(&submission->descriptors, submission->recipe,
                                  submission->buffers->pointers.items, submission->attempt);

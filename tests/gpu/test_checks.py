@@ -12,6 +12,7 @@ import logs
 from support import (
     BUILD,
     CORPUS,
+    DATA,
     SAMPLES,
     needs_corpus,
     problems,
@@ -90,9 +91,13 @@ def test_sweep_names_a_way_round_a_failure(on_gpu, name, logged, works):
 
 
 def test_sweep_of_a_graph_tries_its_engines(on_gpu):
-    (sweep,) = on_gpu("--sweep", "--last", 1, GRAPH)["sweeps"]
-    assert sweep["choices"][0]["logged"] and sweep["choices"][0]["works"]
-    assert sum(entry["works"] for entry in sweep["choices"]) > 2
+    (sweep,) = on_gpu("--sweep", "--last", 1, DATA / "layernorm_training.log.zst")["sweeps"]
+    working = [entry for entry in sweep["choices"] if entry["works"]]
+    assert working[0]["logged"] and len(working) > 1
+    assert all(entry["error"] < 0.01 and entry["ratio"] <= 1 for entry in working)
+    # An engine that cuDNN refuses has a status. It does not bring the replay down.
+    refused = [entry for entry in sweep["choices"] if not entry["works"]]
+    assert refused and all(entry["status"] for entry in refused), refused
 
 
 def test_results_that_overlap_their_inputs_are_not_judged_and_it_says_so(on_gpu):

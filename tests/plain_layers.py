@@ -101,9 +101,8 @@ def rnn_step(net, weights, x, h, c):
         new = np.tanh(from_x[-net.units :] + reset * from_h[-net.units :])
         return (1 - update) * new + update * h, c
     i, f, g, o = (from_x + from_h).reshape(4, -1)
-    c = np.clip(c, -net.clip, net.clip)
-    c = np.clip(sigmoid(f) * c + sigmoid(i) * np.tanh(g), -net.clip, net.clip)
-    h = sigmoid(o) * np.tanh(c)
+    c = sigmoid(f) * np.clip(c, -net.clip, net.clip) + sigmoid(i) * np.tanh(g)
+    h = sigmoid(o) * np.tanh(np.clip(c, -net.clip, net.clip))
     return weights["hr"] @ h if "hr" in weights else h, c
 
 

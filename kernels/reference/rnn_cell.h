@@ -90,7 +90,7 @@ REF_OUT_OF_LINE RefCell ref_cell_of(const RefStep *step, const int64_t index[REF
         return cell;
     }
     cell.before = ref_cell_read(step, 2, index, step->inputs[2].shape.dims[3] - units + unit);
-    // cuDNN also clips the first cell state, which the caller gave it.
+    // cuDNN keeps the cell state unclipped, and clips it whenever it reads it.
     if (kind == REF_CELL_LSTM) {
         cell.before = ref_clamp(cell.before, step->value.reals[0], step->value.reals[1]);
     }
@@ -118,5 +118,5 @@ REF_OUT_OF_LINE RefCell ref_cell_of(const RefStep *step, const int64_t index[REF
 REF_FUNCTION RefNumber ref_rnn_cell_element(const RefStep *step, const int64_t index[REF_RANK]) {
     int64_t units = step->value.integers[REF_CELL_UNITS];
     RefCell cell = ref_cell_of(step, index, index[3] % units);
-    return index[3] < units ? cell.hidden : cell.cell;
+    return index[3] < units ? cell.hidden : cell.inner;
 }

@@ -4,7 +4,8 @@
 
 #include "replay/checks/check.h"
 
-// NOLINTBEGIN(bugprone-reserved-identifier): the linker gives these names.
+// The linker gives these names.
+// NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl*)
 __typeof__(check_call) __real_check_call, __wrap_check_call;
 
 static void plant(Checker *checker, const PlacedBuffers *buffers, const CheckRules *rules) {
@@ -33,4 +34,4 @@ CheckResult __wrap_check_call(Checker *checker, const PlacedBuffers *buffers, La
     }
     return __real_check_call(checker, buffers, launch, rules);
 }
-// NOLINTEND(bugprone-reserved-identifier)
+// NOLINTEND(bugprone-reserved-identifier,cert-dcl*)

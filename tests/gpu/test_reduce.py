@@ -60,7 +60,7 @@ def test_shapes_of_a_graph_shrink_under_a_check(reduce, on_gpu, small):
     flags = ["--check", "--scale", 1000]
     result = reduce("--shapes", *flags, SAMPLES / "convolution_graph.log")
     assert result["shapes"]["shrunk"], result
-    assert dims(result)["tensor 120"][0] == 1
+    assert dims(result)["x"][0] == 1
     assert "NaN or Inf" in on_gpu(*result["replay_options"].split(), small)["results"][0]["message"]
 
 

@@ -14,8 +14,17 @@ pytestmark = needs_corpus
 
 LOW_SCORES = SHARED / "real/attention_low_scores"
 MODELS = ["conformer_and_lstm", "llama_generate", "llama_train", "nested_attention", "whisper"]
-# These repeat the kinds of operation that other logs have, or are large, so they get only --check.
-NOT_STRESSED = ("resnet", "mobilenet", "threads", "two_ranks", "dilated", "jax_conv", "paged", "forward_with_flexible")
+# These have many operations or large ones, so they get only --check. That keeps the suite short.
+NOT_STRESSED = (
+    "resnet",
+    "mobilenet",
+    "threads",
+    "two_ranks",
+    "dilated",
+    "jax_conv",
+    "paged",
+    "forward_with_flexible",
+)
 
 
 def needs_version(here, version):
@@ -110,7 +119,9 @@ def test_fault_in_one_element_is_caught(cudnn, name):
 
 
 def test_calls_through_a_cuda_graph_are_checked_repeated_and_timed(on_gpu):
-    result = on_gpu("--check", "--repeat", 2, "--bench", CORPUS / "graphs/cudagraphs_with_matmul_add.log.zst")
+    result = on_gpu(
+        "--check", "--repeat", 2, "--bench", CORPUS / "graphs/cudagraphs_with_matmul_add.log.zst"
+    )
     assert result["verdict"] == "ok", problems(result)
     assert result["compared"] == 2 * 2  # two calls, in two rounds each
     assert result["timings"][0]["seconds"] > 0

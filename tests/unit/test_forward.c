@@ -77,6 +77,20 @@ TEST(a_checked_backward_call_gets_its_own_forward_call_though_the_log_has_one) {
     }
 }
 
+TEST(gaps_are_poisoned_only_on_stress_data_and_only_if_an_input_has_some) {
+    const Recipe *recipe = begin(ATTENTION, "cudnnBackendExecute", (ReplayOptions){.check = true});
+    schedule_stress(&fixture.scheduler, &fixture.cursor, DATA_LOW_SCORES);
+    assert_null(find_action(PURPOSE_STRESS, ACTION_POISON_GAPS));
+    // A buffer with more bytes than its elements take has gaps.
+    for (size_t i = 0; i < recipe->buffer_count; i++) {
+        recipe->buffers[i].bytes *= strcmp(recipe->buffers[i].name, "Q") == 0 ? 2 : 1;
+    }
+    assert_non_null(find_action(PURPOSE_STRESS, ACTION_POISON_GAPS));
+    schedule_step(&fixture.scheduler, &fixture.cursor);
+    assert_null(find_action(PURPOSE_LOGGED, ACTION_POISON_GAPS));
+    finish();
+}
+
 enum { LENGTH = 24, HEAD_SIZE = 64, MOST_BUFFERS = 32 };
 
 static double element(const Recipe *recipe, char *const *buffers, const char *name, int offset) {

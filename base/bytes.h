@@ -52,23 +52,23 @@ static inline Bytes bytes_load_few(const char *at, size_t count) {
 
 // Advances the pointer `at` to the first byte for which STOPS(byte) holds, or to `end`. STOPS is a
 // macro that works both on one signed byte and on Bytes.
-#define BYTES_ADVANCE_UNTIL(at, end, STOPS) \
-    for (; (at) != (end); (at) += sizeof(Bytes)) { \
-        size_t left_ = (size_t)((end) - (at)); \
-        if (left_ < sizeof(Bytes)) { \
-            Bytes few_ = bytes_load_few(at, left_); \
-            (at) = bytes_mask(STOPS(few_)) == 0 ? (end) : (at); \
-            while ((at) != (end) && !(STOPS((signed char)*(at)))) { \
-                (at)++; \
-            } \
-            break; \
-        } \
-        Bytes block_ = bytes_load(at); \
-        unsigned stops_ = bytes_mask(STOPS(block_)); \
-        if (stops_ != 0) { \
-            (at) += __builtin_ctz(stops_); \
-            break; \
-        } \
+#define BYTES_ADVANCE_UNTIL(at, end, STOPS)                                                        \
+    for (; (at) != (end); (at) += sizeof(Bytes)) {                                                 \
+        size_t left_ = (size_t)((end) - (at));                                                     \
+        if (left_ < sizeof(Bytes)) {                                                               \
+            Bytes few_ = bytes_load_few(at, left_);                                                \
+            (at) = bytes_mask(STOPS(few_)) == 0 ? (end) : (at);                                    \
+            while ((at) != (end) && !(STOPS((signed char)*(at)))) {                                \
+                (at)++;                                                                            \
+            }                                                                                      \
+            break;                                                                                 \
+        }                                                                                          \
+        Bytes block_ = bytes_load(at);                                                             \
+        unsigned stops_ = bytes_mask(STOPS(block_));                                               \
+        if (stops_ != 0) {                                                                         \
+            (at) += __builtin_ctz(stops_);                                                         \
+            break;                                                                                 \
+        }                                                                                          \
     }
 
 // The first `wanted` byte from `at` on, or `end`. Over a short distance this beats a call of

@@ -22,7 +22,8 @@ static void add_process(cJSON *object, const RecordedProcess *process) {
     }
 }
 
-static cJSON *notes_of(const char *program_path, const Program *program, const Driver *driver, const Follower *follower) {
+static cJSON *notes_of(const char *program_path, const Program *program, const Driver *driver,
+                       const Follower *follower) {
     cJSON *notes = cJSON_CreateObject();
     json_add_count(notes, "format", RECORDING_FORMAT);
     json_add_text(notes, "program", basename(program_path));
@@ -49,7 +50,8 @@ static cJSON *notes_of(const char *program_path, const Program *program, const D
     return notes;
 }
 
-bool notes_write(const char *program_path, const Program *program, const Driver *driver, const Follower *follower) {
+bool notes_write(const char *program_path, const Program *program, const Driver *driver,
+                 const Follower *follower) {
     Arena arena = {0};
     const char *path = arena_printf(&arena, "%s/" RECORDING_NAME, follower->folder);
     const char *partial = arena_printf(&arena, "%s/." RECORDING_NAME, follower->folder);

@@ -23,7 +23,7 @@ void gap_mark_format(Text *text, uint64_t bytes, const char *why) {
 
 static Frame frame_at(const PackedFile *file, size_t index) {
     return index < file->frames.count ? file->frames.items[index]
-                                     : (Frame){file->size, file->position};
+                                      : (Frame){file->size, file->position};
 }
 
 static void write_bytes(Copy *copy, Slice bytes) {
@@ -84,7 +84,8 @@ static void renumber_frames(PackedFile *file, Frame repacked, size_t first, uint
 }
 
 static bool rewrite(PackedFile *file, Copy *copy, const char *partial) {
-    // A call with its records is smaller than this, so a call starts this near each side of the cut.
+    // A call with its records is smaller than this, so a call starts this near each side of the
+    // cut.
     enum { LONGEST_CALL = 1024 * 1024 };
     uint64_t cut = file->position - file->keep;
     size_t first = 0;

@@ -18,9 +18,9 @@ typedef struct {
     const char *path;
     uint64_t keep; // bytes of text; 0 for all
 
-    uint64_t size;     // on disk
-    uint64_t position; // the amount of text that has been packed
-    uint64_t left_out; // bytes of text that were dropped for --keep
+    uint64_t size;        // on disk
+    uint64_t position;    // the amount of text that has been packed
+    uint64_t left_out;    // bytes of text that were dropped for --keep
     VECTOR(Frame) frames; // listed only under --keep
     Text head;            // the start of the text, likewise
     bool has_gap;

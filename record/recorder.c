@@ -100,7 +100,8 @@ bool recorder_prepare(Recorder *recorder, Error *error) {
 }
 
 static void save_notes(Recorder *recorder) {
-    bool written = notes_write(recorder->command[0], &recorder->program, &recorder->driver, &recorder->follower);
+    bool written = notes_write(recorder->command[0], &recorder->program, &recorder->driver,
+                               &recorder->follower);
     recorder->notes_error = written ? 0 : errno;
     recorder->follower.has_news = false;
 }

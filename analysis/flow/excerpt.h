@@ -36,15 +36,15 @@ typedef struct {
     uint64_t seen; // calls of the job
 
     // For --last.
-    LastItems last; // each is a call's needs and then the call, all as a tag, a size and text
-    Text packed;    // one such item
+    LastItems last;    // each is a call's needs and then the call, all as a tag, a size and text
+    Text packed;       // one such item
     Map last_failures; // from a thread's index to the `order` of its last selected failure
     VECTOR(SettlingCall) settling;
     Arena arena;
 } Excerpt;
 
-// The context is an Excerpt. Pass every call of the job, selected or not, with `keeps_raw` set in the
-// visitor.
+// The context is an Excerpt. Pass every call of the job, selected or not, with `keeps_raw` set in
+// the visitor.
 void excerpt_add(void *context, const Call *call);
 bool excerpt_finish(Excerpt *excerpt);
 void excerpt_free(Excerpt *excerpt);

@@ -74,7 +74,8 @@ HostCopy copy_to_host(const CallMemory *memory) {
         const CallBuffer *buffer = &memory->buffers[i];
         if (has_own_copy(memory, buffer)) {
             copy.buffers[i] = host_memory(buffer->bytes);
-            CUDA(cudaMemcpy(copy.buffers[i], buffer->device, buffer->bytes, cudaMemcpyDeviceToHost));
+            CUDA(
+                cudaMemcpy(copy.buffers[i], buffer->device, buffer->bytes, cudaMemcpyDeviceToHost));
         } else if (lies_in_block(memory, buffer)) {
             copy.buffers[i] = copy.block + ((char *)buffer->device - memory->block);
         }
@@ -250,7 +251,8 @@ RefComparison compare_element(const Check *check, RefOutput output, int64_t posi
     char **start = &check->after.buffers[element->buffer];
     RefComparison result;
     *start += offset * check->memory->buffers[element->buffer].width;
-    run_reference(&program, check->before.buffers, check->after.buffers, REFERENCE_SECONDS, &result);
+    run_reference(&program, check->before.buffers, check->after.buffers, REFERENCE_SECONDS,
+                  &result);
     *start -= offset * check->memory->buffers[element->buffer].width;
     result.worst.position = position;
     free(steps);
@@ -278,7 +280,8 @@ void judge_result(Check *check, int index, const RefOutput *output, const RefCom
     // The tiles that were compared may have missed what the scan found.
     for (int i = 0; i < 2 && output != NULL && !is_whole && not_finite.count > 0; i++) {
         if (result.wrong == 0) {
-            RefComparison one = compare_element(check, *output, i == 0 ? not_finite.first : not_finite.last);
+            RefComparison one =
+                compare_element(check, *output, i == 0 ? not_finite.first : not_finite.last);
             ref_comparison_join(&result, &one);
         }
     }
@@ -287,13 +290,14 @@ void judge_result(Check *check, int index, const RefOutput *output, const RefCom
         print_fault(check, "%s has %lld elements left unwritten, the first at %s", buffer->name,
                     (long long)unwritten.count, position_text(shape, unwritten.first));
     } else if (result.wrong > 0) {
-        print_fault(check,
-                    "%s has %lld wrong elements among the %lld that were compared, and %lld of them "
-                    "are NaN or Inf. At %s cuDNN gives %.9g and the reference %.9g, and rounding "
-                    "explains a difference of %.2g",
-                    buffer->name, (long long)result.wrong, (long long)result.compared,
-                    (long long)result.not_finite, position_text(shape, worst->position), worst->got,
-                    worst->expected, worst->bound);
+        print_fault(
+            check,
+            "%s has %lld wrong elements among the %lld that were compared, and %lld of them "
+            "are NaN or Inf. At %s cuDNN gives %.9g and the reference %.9g, and rounding "
+            "explains a difference of %.2g",
+            buffer->name, (long long)result.wrong, (long long)result.compared,
+            (long long)result.not_finite, position_text(shape, worst->position), worst->got,
+            worst->expected, worst->bound);
     } else if (!check->is_hard_data && result.overflowed > 0) {
         print_fault(check,
                     "%s has NaN or Inf where the reference also outgrows the type, so the data is "
@@ -306,7 +310,8 @@ void judge_result(Check *check, int index, const RefOutput *output, const RefCom
                     buffer->name, (long long)not_finite.count,
                     position_text(shape, not_finite.first));
     } else if (found != NULL && result.compared == 0) {
-        printf("call %llu: no element of %s could be compared with the reference\n", call, buffer->name);
+        printf("call %llu: no element of %s could be compared with the reference\n", call,
+               buffer->name);
     } else if (found != NULL) {
         printf("call %llu: %s agrees with the reference; %lld of its %lld elements were compared\n",
                call, buffer->name, (long long)result.compared, (long long)result.elements);
@@ -354,7 +359,8 @@ void find_stray_writes(Check *check) {
     for (int i = 0; i < memory->count; i++) {
         if (lies_in_block(memory, &memory->buffers[i])) {
             ptrdiff_t from_start = restored.block + stray.first - restored.buffers[i];
-            nearest = (size_t)from_start < (size_t)distance || distance == PTRDIFF_MAX ? i : nearest;
+            nearest =
+                (size_t)from_start < (size_t)distance || distance == PTRDIFF_MAX ? i : nearest;
             distance = nearest == i ? from_start : distance;
         }
     }
@@ -404,7 +410,8 @@ void check_second_run(Check *check, cudnnStatus_t status) {
         const CallBuffer *buffer = &check->memory->buffers[i];
         if (buffer->use == USE_RESULT && again.buffers[i] != NULL &&
             memcmp(again.buffers[i], check->after.buffers[i], buffer->bytes) != 0) {
-            print_fault(check, "a second run with the same inputs gave other bits in %s", buffer->name);
+            print_fault(check, "a second run with the same inputs gave other bits in %s",
+                        buffer->name);
         }
     }
     free_copy(check->memory, again);

@@ -94,7 +94,7 @@ def reference_tool(*words, env=None):
         text=True,
         env={**os.environ, **(env or {})},
     )
-    assert done.returncode == 0, done.stdout + done.stderr
+    assert done.returncode == 0, f"status {done.returncode}: {done.stdout}{done.stderr}"
     return [json.loads(line) for line in done.stdout.splitlines()]
 
 

@@ -55,7 +55,9 @@ void properties_visit(const CallValues *values, const Convolution *convolution,
     }
     visitor->owner = NULL;
     property_visit(visitor, SCOPE_CONDITION, uses_graph_api, "function",
-                   value_of_text(slice_of(values->function->name)));
+                   value_of_text(slice_of(function_has(values->function, FUNCTION_USES_CUDA_GRAPH)
+                                              ? "through a CUDA graph"
+                                              : values->function->name)));
     if (values->engine->known) {
         engine_properties_visit(values->engine, visitor);
     }

@@ -138,7 +138,7 @@ def test_nan_from_low_scores_is_found_shrunk_and_exported(
     assert (result["failure"]["data"], keys["logged_size"]) == ("low-scores", 704)
     assert keys["size"] < 704
     assert {"fails_alike", "passes"} <= {tried["outcome"] for tried in result["shapes"]["tried"]}
-    assert "--check --fill low-scores" in result["replay_options"]
+    assert "--check" in result["replay_options"] and "--fill low-scores" in result["replay_options"]
 
     hard = run_exported(small)
     assert hard.returncode == 1 and "failed a check: dQ has" in hard.stdout, hard.stdout

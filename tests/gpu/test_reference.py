@@ -25,9 +25,9 @@ def leaves(*tensors):
     return [torch.tensor(tensor.data, requires_grad=True) for tensor in tensors]
 
 
-def check(g, expected):
+def check(g, expected, scratch=SLICED):
     """The tiled kernels only estimate the largest partial sum, so their bounds differ."""
-    g.check({tensor: value.detach().numpy() for tensor, value in expected.items()}, SLICED)
+    g.check({tensor: value.detach().numpy() for tensor, value in expected.items()}, scratch)
     on_gpu, g.processor = g.evaluate(), "host"
     for tensor, (values, bounds) in g.evaluate().items():
         np.testing.assert_allclose(on_gpu[tensor][0], values, rtol=1e-9, atol=1e-10)
@@ -93,7 +93,8 @@ def test_attention(g, normal, backward):
         expected = torch.autograd.grad(output, inputs, torch.tensor(d_o.data))
     else:
         outputs, expected = attention_forward(g, q, k, v, 0.25, causal=True), (output, stats)
-    check(g, dict(zip(outputs, expected, strict=True)))
+    # One row of scores needs all the keys of its head, which is more than the usual room.
+    check(g, dict(zip(outputs, expected, strict=True)), scratch=1 << 20)
 
 
 NORMS = {

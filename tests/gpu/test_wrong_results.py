@@ -53,11 +53,14 @@ def test_pytorch_alone_confirms_the_alarm(here, name):
     assert done.returncode == 1 and "elements are wrong" in done.stdout, done.stderr
 
 
+@pytest.mark.alone
 @pytest.mark.parametrize(("version", "verdict"), [("9.14.", "failed"), ("9.19.", "ok")])
 def test_large_convolution_is_compared_whole(cudnn, version, verdict):
     # The library under test is tried first, and then the system's.
     for library in (cudnn, []):
         here = replay(*library, SAMPLES / "wrong_shape.log")["here"]
+        if here["device"]["memory"] < 90 << 30:
+            pytest.skip("checking this call takes 82 GiB of device memory")
         if here["cudnn_version"].startswith(version):
             result = replay(*library, "--check", SHARED / "real/conv3d_large")
             assert result["verdict"] == verdict, problems(result)

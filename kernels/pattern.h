@@ -73,6 +73,9 @@ GENERATOR_FUNCTION uint64_t pattern_integer(const Pattern *pattern, uint64_t ind
         return (pattern->phase + index % pattern->period * pattern->step) % pattern->period;
     }
     uint64_t sum = 0;
+    if (pattern->period == 0) {
+        return 0;
+    }
     for (uint64_t i = 0; i < pattern->period; i++) {
         sum += pattern->lengths[i] * (index / pattern->period + (i < index % pattern->period));
     }

@@ -1,6 +1,8 @@
 // Sits in front of the real cuDNN and writes to $SPY_FILE what some calls are given: the address of
 // each buffer modulo 4,096 and a hash of its contents. test_exported.py builds it.
-#define _GNU_SOURCE
+#ifndef _GNU_SOURCE
+#define _GNU_SOURCE // NOLINT: the C library asks for this name
+#endif
 #include <cuda_runtime_api.h>
 #include <cudnn.h>
 #include <dlfcn.h>
@@ -58,15 +60,16 @@ static void *pack[64];
 static int64_t pack_count;
 
 cudnnStatus_t cudnnBackendSetAttribute(cudnnBackendDescriptor_t descriptor,
-                                       cudnnBackendAttributeName_t name,
-                                       cudnnBackendAttributeType_t type, int64_t count,
-                                       const void *items) {
-    if (name == CUDNN_ATTR_VARIANT_PACK_DATA_POINTERS) {
-        for (pack_count = 0; pack_count < count && pack_count < 64; pack_count++) {
-            pack[pack_count] = ((void *const *)items)[pack_count];
+                                       cudnnBackendAttributeName_t attributeName,
+                                       cudnnBackendAttributeType_t attributeType,
+                                       int64_t elementCount, const void *arrayOfElements) {
+    if (attributeName == CUDNN_ATTR_VARIANT_PACK_DATA_POINTERS) {
+        for (pack_count = 0; pack_count < elementCount && pack_count < 64; pack_count++) {
+            pack[pack_count] = ((void *const *)arrayOfElements)[pack_count];
         }
     }
-    return REAL(cudnnBackendSetAttribute)(descriptor, name, type, count, items);
+    return REAL(cudnnBackendSetAttribute)(descriptor, attributeName, attributeType, elementCount,
+                                          arrayOfElements);
 }
 
 // After the call, the start of each tensor shows both the inputs and what was computed from them.

@@ -12,22 +12,29 @@ import torch.nn.functional as F
 from torch.nn.attention import SDPBackend, sdpa_kernel
 
 
-def low_scores():
-    q, k, v, do = (torch.randn(1, 1, 704, 64, device="cuda") for _ in range(4))
+def attention_gradients(queries, keys, mask):
+    """dQ, dK and dV when every score is near -120, from cuDNN and from float64."""
+    q, k, v, do = (torch.randn(1, 2, n, 64, device="cuda") for n in (queries, keys, keys, queries))
     q, k = q / 8, k / 8
     q[..., 0], k[..., 0] = 4, -240
-    mask = torch.ones(704, 704, device="cuda", dtype=torch.bool).tril()
 
-    def gradient(backend, dtype):
+    def gradients(backend, dtype):
         leaves = [t.bfloat16().to(dtype).requires_grad_() for t in (q, k, v)]
         with sdpa_kernel(backend):
             F.scaled_dot_product_attention(*leaves, mask).backward(do.bfloat16().to(dtype))
-        return leaves[0].grad
+        return [leaf.grad for leaf in leaves]
 
-    return (
-        gradient(SDPBackend.CUDNN_ATTENTION, torch.bfloat16),
-        gradient(SDPBackend.MATH, torch.float64),
-    )
+    got = gradients(SDPBackend.CUDNN_ATTENTION, torch.bfloat16)
+    return list(zip(got, gradients(SDPBackend.MATH, torch.float64), strict=True))
+
+
+def low_scores():
+    mask = torch.ones(704, 704, device="cuda", dtype=torch.bool).tril()
+    return attention_gradients(704, 704, mask)[0]
+
+
+def one_query():
+    return attention_gradients(1, 128, None)[2]
 
 
 if __name__ == "__main__":

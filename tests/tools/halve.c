@@ -41,8 +41,9 @@ static void print_resized(const Call *call) {
     catalog_free(&catalog);
 }
 
+static Map seen;
+
 static bool halve(void *context, const Call *call) {
-    static Map seen;
     Catalog *catalog = context;
     if (!call_computes(call) || map_get(&seen, catalog_operation(catalog, call)->problem.key)) {
         return true;
@@ -74,7 +75,7 @@ int main(int count, char **words) {
     bool read = count == 2 && job_read(&job, (const char *const *)words + 1, 1, everything,
                                        (JobVisitor){&job.catalog, .on_call = halve}, &error);
     selection_free(everything);
-    // cuDNN keeps memory to the end, which the leak checker would report.
-    fflush(stdout);
-    _Exit(read ? 0 : 2);
+    map_free(&seen);
+    job_free(&job);
+    return read ? 0 : 2;
 }

@@ -1,6 +1,21 @@
 import os
 
+import numpy as np
 import pytest
+
+from reference import Graph
+
+
+@pytest.fixture
+def g(tmp_path):
+    """An empty graph, whose reference is evaluated on the host."""
+    return Graph(tmp_path)
+
+
+@pytest.fixture
+def normal():
+    generator = np.random.default_rng(1)
+    return lambda *dims: generator.standard_normal(dims)
 
 
 @pytest.hookimpl(hookwrapper=True)

@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "model/patterns/tensor_names.h"
 #include "replay/plan/backend_plan.h"
 #include "replay/plan/graph_assumptions.h"
 #include "replay/plan/graph_contents.h"
@@ -16,13 +17,17 @@ typedef struct {
     Error *error;
 } PackReader;
 
+static const char *label_of(const PackReader *reader, const GraphTensor *tensor) {
+    return tensor_label(reader->values->graph, tensor, &reader->store->scratch);
+}
+
 static bool add_host_value(PackReader *reader, const GraphTensor *tensor, PackEntry *entry) {
     Scalar *value = ARENA_NEW(&reader->store->lasting, Scalar, 1);
     uint64_t bytes = 0;
     if (!tensor_span(&tensor->shape, &bytes) || bytes * 8 > tensor->shape.type->bits ||
         !graph_tensor_encode(tensor, value)) {
-        return FAIL(reader->error, "tensor %" PRId64 " is passed by value but is no plain scalar",
-                    tensor->uid);
+        return FAIL(reader->error, "%s is passed by value but is no plain scalar",
+                    label_of(reader, tensor));
     }
     if (!tensor->has_value) {
         assumptions_add(&reader->recipe->assumptions,
@@ -39,9 +44,9 @@ static bool size_buffer(PackReader *reader, const GraphTensor *tensor, Buffer *b
     if (!tensor_span(&shape, &buffer->bytes) || lanes > LARGEST_VECTOR ||
         __builtin_mul_overflow(buffer->bytes, (uint64_t)lanes, &buffer->bytes)) {
         return FAIL(reader->error,
-                    "tensor %" PRId64 " has a negative dimension or stride, or more bytes than 64 "
+                    "%s has a negative dimension or stride, or more bytes than 64 "
                     "bits count",
-                    tensor->uid);
+                    label_of(reader, tensor));
     }
     buffer->role = graph_tensor_role(reader->values->graph, tensor->uid);
     if (lanes == 1 && tensor->ragged_offsets == NULL && tensor->reordering == 0 &&
@@ -49,9 +54,8 @@ static bool size_buffer(PackReader *reader, const GraphTensor *tensor, Buffer *b
         buffer->shape = tensor_copy(&shape, &reader->store->lasting);
     }
     return graph_contents_choose(reader->values->graph, tensor, buffer) ||
-           FAIL(reader->error,
-                "ragged tensor %" PRId64 " is too large for its offsets at full length",
-                tensor->uid);
+           FAIL(reader->error, "ragged %s is too large for its offsets at full length",
+                label_of(reader, tensor));
 }
 
 static Buffer *add_buffer(PackReader *reader, const Argument *pointer, const char *name) {
@@ -105,9 +109,9 @@ static bool add_constants(PackReader *reader, const VariantPack *pack) {
         }
         if (!graph->from_json && !reader->values->graph_is_whole) {
             return FAIL(reader->error,
-                        "tensor %" PRId64 " may be a constant, and the log lacks the JSON record "
+                        "%s may be a constant, and the log lacks the JSON record "
                         "that would have its value",
-                        tensor->uid);
+                        label_of(reader, tensor));
         }
         if (tensor->is_constant) {
             PackEntry *entry = &reader->recipe->pack[reader->recipe->pack_count++];

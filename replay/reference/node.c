@@ -1,6 +1,10 @@
 #include "replay/reference/node.h"
 
-#include <inttypes.h>
+#include "model/patterns/tensor_names.h"
+
+static const char *label_of(Builder *builder, const GraphTensor *tensor) {
+    return tensor_label(builder->values->graph, tensor, &builder->scratch);
+}
 
 bool node_writes(const GraphNode *node, const ApiAttribute *attribute) {
     // A norm reads its statistics in inference, and writes them in training.
@@ -58,8 +62,8 @@ static RefTensor plain_tensor(Builder *builder, const GraphTensor *tensor) {
 RefTensor tensor_in_buffer(Builder *builder, const GraphTensor *tensor) {
     RefTensor result = plain_tensor(builder, tensor);
     if (tensor->reordering != API_TENSOR_REORDERING_NONE) {
-        builder_fail(builder, "tensor %" PRId64 " is reordered in a way that only cuDNN knows",
-                     tensor->uid);
+        builder_fail(builder, "%s is reordered in a way that only cuDNN knows",
+                     label_of(builder, tensor));
     }
     if (has_lanes(tensor) && !builder->failed) {
         result.shape = tensor_shape(builder, tensor);
@@ -72,7 +76,7 @@ RefTensor tensor_in_buffer(Builder *builder, const GraphTensor *tensor) {
     if (tensor->ragged_offsets != NULL) {
         RefTensor offsets = plain_tensor(builder, tensor->ragged_offsets);
         if (offsets.shape.dims[0] <= result.shape.dims[0] || tensor->ragged_multiplier < 1) {
-            builder_fail(builder, "ragged tensor %" PRId64 " has too few offsets", tensor->uid);
+            builder_fail(builder, "ragged %s has too few offsets", label_of(builder, tensor));
         }
         result.strides[0] = 0;
         result.ragged_unit = tensor->ragged_multiplier;
@@ -109,8 +113,8 @@ RefId tensor_compact_value(Builder *builder, const GraphTensor *tensor) {
     }
     RefId value = tensor->by_value || tensor->is_constant ? scalar_value(builder, tensor)
                   : tensor->is_virtual
-                      ? builder_fail(builder, "no operation computes its virtual tensor %" PRId64,
-                                     tensor->uid)
+                      ? builder_fail(builder, "no operation computes its virtual %s",
+                                     label_of(builder, tensor))
                       : build_input(builder, tensor_in_buffer(builder, tensor));
     tensor_set_value(builder, tensor->uid, value);
     return value;

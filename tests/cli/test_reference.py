@@ -12,17 +12,6 @@ from reference import Graph, attention_backward, attention_forward, node, refere
 from support import CORPUS, DATA, ROOT, SHARED, needs_corpus
 
 
-@pytest.fixture
-def g(tmp_path):
-    return Graph(tmp_path)
-
-
-@pytest.fixture
-def normal():
-    generator = np.random.default_rng(1)
-    return lambda *dims: generator.standard_normal(dims)
-
-
 erf = np.vectorize(math.erf)
 CURVES = {
     "RELU": (lambda x: np.where(x > 0, np.minimum(x, 1.5), x / 4), "upperClip lowerClipSlope"),

@@ -8,17 +8,6 @@ from reference import Graph, attention_backward, attention_forward, rounded
 SAME = [1, 1], [1, 1], [1, 1]
 
 
-@pytest.fixture
-def g(tmp_path):
-    return Graph(tmp_path)
-
-
-@pytest.fixture
-def normal():
-    generator = np.random.default_rng(2)
-    return lambda *dims: generator.standard_normal(dims)
-
-
 def assert_accepted(results):
     for found in results.values():
         assert (found["wrong"], found["compared"]) == (0, found["elements"]), found

@@ -15,12 +15,6 @@ def g(tmp_path):
     return Graph(tmp_path, "gpu")
 
 
-@pytest.fixture
-def normal():
-    generator = np.random.default_rng(3)
-    return lambda *dims: generator.standard_normal(dims)
-
-
 def leaves(*tensors):
     return [torch.tensor(tensor.data, requires_grad=True) for tensor in tensors]
 

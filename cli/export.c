@@ -104,6 +104,10 @@ static bool plan_call(void *context, const Call *call) {
     return plan_add_call(&planning->plan, call);
 }
 
+static void observe_for_plan(void *context, const Call *call) {
+    plan_observe_call(&((Planning *)context)->plan, call);
+}
+
 static bool export_program(Job *job, const Arguments *arguments, Error *error) {
     ExportOptions options = {arguments->replay, arguments->all};
     Planning planning = {{.job = job, .pages_recipes = true}, &options.replay};
@@ -111,9 +115,9 @@ static bool export_program(Job *job, const Arguments *arguments, Error *error) {
     Output output;
     uint64_t skipped = 0;
     job->on_progress = progress_on_terminal();
-    bool written =
-        job_read(job, arguments->logs.items, arguments->logs.count, arguments->selection,
-                 (JobVisitor){&planning, plan_call, .assembly_in_any_order = true}, error);
+    bool written = job_read(
+        job, arguments->logs.items, arguments->logs.count, arguments->selection,
+        (JobVisitor){&planning, plan_call, .assembly_in_any_order = true, observe_for_plan}, error);
     plan_finish(plan);
     written = written &&
               replay_find_limit_start(arguments, plan, &options.replay.limit_from, error) &&

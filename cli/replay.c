@@ -6,8 +6,10 @@
 static ExitCode gather_results(const Arguments *arguments, Results *results, size_t *count,
                                Error *error) {
     Plan *plan = results->plan;
-    if (!job_read(plan->job, arguments->logs.items, arguments->logs.count, arguments->selection,
-                  (JobVisitor){plan, plan_add_call, .assembly_in_any_order = true}, error)) {
+    if (!job_read(
+            plan->job, arguments->logs.items, arguments->logs.count, arguments->selection,
+            (JobVisitor){plan, plan_add_call, .assembly_in_any_order = true, plan_observe_call},
+            error)) {
         return EXIT_BAD_INPUT;
     }
     plan_finish(plan);

@@ -63,13 +63,15 @@ void graph_assumptions_add(const Graph *graph, Arena *arena, Assumptions *assump
     }
 }
 
-bool shape_overrides_follow(ShapeOverrides *overrides, const Call *call) {
+void shape_overrides_follow(ShapeOverrides *overrides, Catalog *catalog, const Call *call) {
     const ApiFunction *row = call->place.function->row;
     if (row == NULL || !call_has_arguments(call)) {
-        return false;
+        return;
     }
-    if (row->reissue == REISSUE_GRAPH) {
-        return map_remove(&overrides->threads, call->place.thread->index) != NULL;
+    if (row->reissue == REISSUE_GRAPH &&
+        map_remove(&overrides->threads, call->place.thread->index) != NULL) {
+        catalog_select(catalog, call);
+        map_put(&overrides->calls, catalog->hash, overrides);
     }
     Slice body = call_part_body(call, &call->parts.items[0]);
     if (row->class == CALL_SETUP && !call_failed(call) &&
@@ -77,7 +79,14 @@ bool shape_overrides_follow(ShapeOverrides *overrides, const Call *call) {
         slice_find(body, "val=CUDNN_ATTR_VARIANT_PACK_OVERRIDE_") != NULL) {
         map_put(&overrides->threads, call->place.thread->index, overrides);
     }
-    return false;
+}
+
+bool shape_overrides_apply(const ShapeOverrides *overrides, Catalog *catalog, const Call *call) {
+    if (overrides->calls.count == 0 || !call_computes(call)) {
+        return false;
+    }
+    catalog_select(catalog, call);
+    return map_get(&overrides->calls, catalog->hash) != NULL;
 }
 
 void shape_overrides_assume(Assumptions *assumptions) {
@@ -87,4 +96,5 @@ void shape_overrides_assume(Assumptions *assumptions) {
 
 void shape_overrides_free(ShapeOverrides *overrides) {
     map_free(&overrides->threads);
+    map_free(&overrides->calls);
 }

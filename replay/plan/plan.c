@@ -199,16 +199,20 @@ const char *plan_tf32_override(const Plan *plan) {
                                                    : NULL;
 }
 
+void plan_observe_call(void *context, const Call *call) {
+    Plan *plan = context;
+    shape_overrides_follow(&plan->shape_overrides, &plan->job->catalog, call);
+}
+
 bool plan_add_call(void *context, const Call *call) {
     Plan *plan = context;
     remember_graph(plan, call);
-    bool overridden = shape_overrides_follow(&plan->shape_overrides, call);
     if (!plan_takes_call(call)) {
         plan->folded += call_is_counted(call);
         return true;
     }
     follow_tf32_override(plan, call);
-    if (overridden) {
+    if (shape_overrides_apply(&plan->shape_overrides, &plan->job->catalog, call)) {
         shape_overrides_assume(&recipe_for(plan, call)->assumptions);
     }
     if (plan->unique && adds_nothing_new(plan, call)) {

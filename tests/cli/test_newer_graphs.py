@@ -7,7 +7,7 @@ import pytest
 from exported import compile_program, export_program, needs_headers
 from libraries import other_cudnn
 from logs import record
-from support import DATA, SAMPLES, messages, plan
+from support import DATA, SAMPLES, messages, plan, run
 
 WITH_JSON = (DATA / "constant_tensor.log").read_text()
 TREE_ONLY = (SAMPLES / "convolution_graph.log").read_text()
@@ -85,7 +85,11 @@ def test_an_override_is_stated(name):
     )
     thread = re.search(r"Process=\d+; Thread=\d+", WITH_JSON)[0]
     log = re.sub(r"Process=\d+; Thread=\d+", thread, setting) + WITH_JSON
-    assert (OVERRIDDEN in planned(log)[2]) == name.startswith("OVERRIDE")
+    for selection in ([], ["--last", 1]):
+        assumed = messages(plan(*selection, "-", stdin=log)["assumed"])
+        program = run("export", "--to", "c", *selection, "-", stdin=log).stdout
+        assert (OVERRIDDEN in assumed) == name.startswith("OVERRIDE")
+        assert ("a variant pack overrides" in program) == name.startswith("OVERRIDE")
 
 
 @pytest.mark.parametrize("word", ["Infinity", "-Infinity", "NaN"])

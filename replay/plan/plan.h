@@ -67,7 +67,7 @@ typedef struct {
 // the job's visitor.
 bool plan_add_call(void *plan, const Call *call);
 // The visitor's `on_any_call`. It notes what calls outside the selection say about those in it.
-void plan_observe_call(void *plan, const Call *call);
+void plan_observe_call(void *context, const Call *call);
 // Whether the call becomes a step.
 bool plan_takes_call(const Call *call);
 // After the last call: where processes are interleaved, orders the steps a process at a time.

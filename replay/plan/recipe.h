@@ -41,15 +41,15 @@ struct Descriptor {
 
 typedef struct {
     const char *name;
-    uint64_t bytes;
     Role role;
+    int address; // its index among the call's addresses
+    uint64_t bytes;
     bool size_exact; // the log gives it; a graph's workspace has only an address
     bool is_null;
     bool optional;
     bool is_factor; // a convolution or a matmul multiplies its values
     Fill fill;
     Tensor shape; // without a type, unless the call uses exactly its elements
-    int address;  // its index among the call's addresses
     // Where another library may need more: the argument that gives the size, and how to ask.
     int size_argument;
     int query_result;

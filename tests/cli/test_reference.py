@@ -8,9 +8,8 @@ import subprocess
 import numpy as np
 import pytest
 
-from reference import Graph, attention_backward, attention_forward, node, reference_tool
+from reference import attention_backward, attention_forward, node, reference_tool
 from support import CORPUS, DATA, ROOT, SHARED, needs_corpus
-
 
 erf = np.vectorize(math.erf)
 CURVES = {

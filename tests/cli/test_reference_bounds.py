@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from reference import Graph, attention_backward, attention_forward, rounded
+from reference import attention_backward, attention_forward, rounded
 
 SAME = [1, 1], [1, 1], [1, 1]
 

@@ -71,7 +71,8 @@ Slice api_public_name(Slice logged_name, Slice body) {
 }
 
 static RecordContent content_of(Slice name) {
-    return slice_ends_with(name, "ExecuteInternal")                ? HOLDS_EXECUTED_ENGINE
+    return slice_is(name, "cudnnlogRecorderInternal")              ? HOLDS_RECORDED_FACTS
+           : slice_ends_with(name, "ExecuteInternal")              ? HOLDS_EXECUTED_ENGINE
            : slice_ends_with(name, "InternalLogging")              ? HOLDS_LEGACY_ENGINE
            : slice_ends_with(name, "GraphVisualize")               ? HOLDS_GRAPH_JSON
            : slice_ends_with(name, "engine_config_support_checks") ? HOLDS_REFUSED_ENGINES

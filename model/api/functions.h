@@ -18,6 +18,7 @@ typedef enum {
     HOLDS_LEGACY_ENGINE,   // the same in older versions, for a legacy call only
     HOLDS_GRAPH_JSON,
     HOLDS_REFUSED_ENGINES, // why the heuristics passed over each engine
+    HOLDS_RECORDED_FACTS,  // it is the recorder's record, and not cuDNN's
 } RecordContent;
 
 // What follows from cuDNN's regular names, also for a function that has no row.

@@ -20,6 +20,8 @@ typedef struct {
     // The call before a run of descriptor destructions. Destructors run between a failed call and
     // the handler that asks for its error string.
     Call *before_cleanup;
+    // A bystander that came while the thread had no open call. The recorder's record may follow it.
+    Call *bystander;
     uint64_t last_arrival; // the value of `arrivals` at its last record
     bool after_gap;
     bool has_called; // since the start of the log, or the last gap
@@ -147,7 +149,9 @@ static void release(Assembler *assembler, Call *call) {
         ThreadState *state =
             state_of(assembler, &(Trailer){thread->process->writer, thread->process->id,
                                            .thread = thread->id});
-        close_call(state->current == call ? &state->current : &state->before_cleanup);
+        close_call(state->current == call     ? &state->current
+                   : state->bystander == call ? &state->bystander
+                                              : &state->before_cleanup);
     }
     if (!assembler->stopped) {
         assembler->stopped = !assembler->listener.on_call(assembler->listener.context, call);
@@ -277,6 +281,35 @@ static void add_error_string(Assembler *assembler, ThreadState *state, Call *own
     close_call(&state->before_cleanup);
 }
 
+// The recorder's record ends its call. If that call is lost, the record stands in for it.
+static void add_recorded(Assembler *assembler, ThreadState *state, const Function *function,
+                         const Record *record) {
+    Call **open = state->bystander != NULL ? &state->bystander : &state->current;
+    if (*open != NULL) {
+        add_part(assembler, *open, PART_RECORDED, function, record);
+    } else {
+        open_call(assembler, state, PART_RECORDED, function, record);
+    }
+    static const char usual[] =
+        "i!     returned: type=cudnnStatus_t; val=" STATUS_SUCCESS " (0);\n";
+    Slice rest = record->body;
+    Slice status = slice_of(STATUS_SUCCESS);
+    if (slice_take(&rest, usual)) {
+        (*open)->has_recorded_facts = rest.size > 0;
+    } else {
+        Slice before;
+        (*open)->has_recorded_facts = true;
+        if (!slice_take_until(&rest, " returned: type=cudnnStatus_t; val=", &before) ||
+            !slice_take_until(&rest, " (", &status) ||
+            !slice_starts_with(status, "CUDNN_STATUS_")) {
+            status = (Slice){0};
+        }
+    }
+    call_offer_status(*open, STATUS_FROM_RECORDER, status, record->line);
+    finish_call(assembler, open);
+    finish_call(assembler, &state->before_cleanup);
+}
+
 // A graph's record can be cut before its variant pack, which the pack's own record still has.
 static void track_variant_pack(Assembler *assembler, ThreadState *state, const Function *function,
                                const Record *record) {
@@ -317,6 +350,9 @@ static void add_call_record(Assembler *assembler, ThreadState *state, const Func
         Call *own = queue_call(assembler, state, PART_ARGUMENTS, function, record);
         if (is_error_string) {
             add_error_string(assembler, state, own, record);
+        } else if (outer == NULL) {
+            own->open = true;
+            state->bystander = own;
         }
     } else if (inside &&
                (function->class == CALL_INTERNAL || nesting_claims(outer, function, record))) {
@@ -379,6 +415,7 @@ static void reclaim_guessed_call(Assembler *assembler, ThreadState *state, const
 static void forget_calls(ThreadState *state) {
     state->has_called = false;
     state->after_gap = true;
+    close_call(&state->bystander);
     close_call(&state->current);
     close_call(&state->before_cleanup);
     if (state->last_pack != NULL) {
@@ -432,7 +469,13 @@ static bool add_record(Assembler *assembler, const Record *record) {
         forget_calls(state);
     }
     state->last_arrival = assembler->arrivals;
-    if (!is_info) {
+    bool is_recorded = is_info && function->holds == HOLDS_RECORDED_FACTS;
+    if (!is_recorded && (function->class != CALL_INTERNAL || !is_info)) {
+        close_call(&state->bystander);
+    }
+    if (is_recorded) {
+        add_recorded(assembler, state, function, record);
+    } else if (!is_info) {
         add_traceback(assembler, state, function, record);
     } else if (status.size > 0) {
         add_status(assembler, state, function, record, status);

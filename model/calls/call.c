@@ -61,7 +61,7 @@ bool call_finalized(const Call *call, const char *type) {
 }
 
 bool call_made_plan(const Call *call) {
-    return call->status_source == STATUS_FROM_RECORD &&
+    return call->status_source >= STATUS_FROM_RECORD &&
            call_finalized(call, "CUDNN_BACKEND_EXECUTION_PLAN_DESCRIPTOR");
 }
 

@@ -44,8 +44,9 @@ typedef enum {
     PART_ARGUMENTS,
     PART_STATUS,
     PART_TRACEBACK,
-    PART_NESTED, // a call that the library made itself
-    PART_PACK,   // the variant pack that the thread finalized last, for a call that is cut
+    PART_NESTED,   // a call that the library made itself
+    PART_PACK,     // the variant pack that the thread finalized last, for a call that is cut
+    PART_RECORDED, // the recorder's own record, which is always the last part
 } PartKind;
 
 typedef struct {
@@ -64,6 +65,7 @@ typedef enum {
     STATUS_FROM_TRACEBACK,
     STATUS_FROM_ERROR_STRING,
     STATUS_FROM_RECORD,
+    STATUS_FROM_RECORDER, // which saw the call return
 } StatusSource;
 
 typedef enum {
@@ -102,7 +104,8 @@ typedef struct Call {
     Text raw;
     size_t borrowed_size; // of that pack, at the start
 
-    bool after_gap; // records of its thread may be missing before it
+    bool after_gap;          // records of its thread may be missing before it
+    bool has_recorded_facts; // the recorder's record holds more than a status; see recorded.h
 
     // For the assembler.
 
@@ -140,6 +143,12 @@ static inline bool call_computes(const Call *call) {
 static inline bool call_failed(const Call *call) {
     return call->status_source != STATUS_NOT_LOGGED &&
            memcmp(call->status, STATUS_SUCCESS, sizeof STATUS_SUCCESS) != 0;
+}
+
+// The record that `record --light` adds to a call, or NULL.
+static inline const CallPart *call_recorded_part(const Call *call) {
+    const CallPart *last = &call->parts.items[call->parts.count - 1];
+    return last->kind == PART_RECORDED ? last : NULL;
 }
 
 // Whether it is a cudnnBackendFinalize of this type of descriptor, and did not fail.

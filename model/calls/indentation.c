@@ -42,6 +42,9 @@ static const Block blocks[] = {
     {"cudnnFusedOpsConstParamPack_t", "ops|x*|w*|y*|bn*|activationDesc"},
     {"cudnnFusedOpsVariantParamPack_t", "ops|x*|w*|y*|bn*"},
 
+    // The blocks of the recorder's record.
+    {"struct", "uid|dimA|strideA|error|progress|buffer|moment|nanCount|infCount|least|most|hash"},
+
     {"cudnnBackendDescriptor_t", "CUDNN_*"},
     {BACKEND("DEVICEPROP"), "deviceName|cudaDeviceId|deviceVer|multiProcessorCount|driverVer|"
                             "maxSharedMemoryPerBlockOptin|totalGlobalMem"},

@@ -124,7 +124,8 @@ void environment_add_call(Environment *environment, const Call *call) {
         *(process->version == 0 ? &process->version : &process->other_version) = call->version;
     }
     environment->has_arguments |= call_has_arguments(call);
-    bool has_traceback = call->parts.items[call->parts.count - 1].kind == PART_TRACEBACK;
+    size_t own_parts = call->parts.count - (call_recorded_part(call) != NULL);
+    bool has_traceback = own_parts > 0 && call->parts.items[own_parts - 1].kind == PART_TRACEBACK;
     environment->records_status |= call->status_source != STATUS_NOT_LOGGED || has_traceback;
     environment->warned_calls += has_traceback && !call_failed(call);
     // The times are ISO 8601, so they sort as text.

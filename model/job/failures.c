@@ -32,7 +32,8 @@ static Failure describe(Failures *failures, const Call *call, const Operation *o
         .order = failures->seen,
         .certain = !function_may_probe(call->place.function) &&
                    call->origin != ORIGIN_MESSAGE_WITHOUT_DIRECTION &&
-                   call->place.function->class != CALL_BYSTANDER,
+                   call->place.function->class != CALL_BYSTANDER &&
+                   call->parts.items[0].kind != PART_RECORDED,
         .has_arguments = call_has_arguments(call),
         .operation = operation,
     };
@@ -49,6 +50,7 @@ static Failure describe(Failures *failures, const Call *call, const Operation *o
         [STATUS_FROM_TRACEBACK] = "its error traceback ends on ",
         [STATUS_FROM_ERROR_STRING] = "the program then asked cudnnGetErrorString about ",
         [STATUS_FROM_RECORD] = "its status record gives ",
+        [STATUS_FROM_RECORDER] = "the recorder saw it return ",
     };
     add_evidence(&failure, call->status_line, sources[call->status_source], call->status);
     TracebackMessage message;

@@ -23,6 +23,37 @@ static const char *keep(Plan *plan, Slice text) {
     return text.size > 0 ? arena_copy(&plan->recipes.lasting, text) : NULL;
 }
 
+static void keep_recorded(Plan *plan, const Recorded *recorded, LoggedOutcome *outcome) {
+    Arena *arena = &plan->recipes.lasting;
+    if (recorded->progress == PROGRESS_RUNNING) {
+        outcome->fault = keep(plan, slice_of(recorded->fault));
+    }
+    if (recorded->values_file != NULL) {
+        outcome->values_file = keep(plan, slice_of(recorded->values_file));
+    }
+    Digest *digests = ARENA_NEW(arena, Digest, recorded->digests.count);
+    for (size_t i = 0; i < recorded->digests.count; i++) {
+        digests[i] = recorded->digests.items[i];
+        digests[i].buffer = keep(plan, slice_of(digests[i].buffer));
+    }
+    outcome->digests = (Digests){digests, recorded->digests.count};
+    outcome->wrote_nan = digests_non_finite(outcome->digests).nan_output != NULL;
+}
+
+// Leaves in `recorded` what a LoggedOutcome keeps of it, and returns a hash of that.
+static uint64_t select_recorded(const Plan *plan, const Call *call, Recorded *recorded) {
+    if (is_full(plan)) {
+        *recorded = (Recorded){0};
+    }
+    Slice file = slice_of(recorded->values_file != NULL ? recorded->values_file : "");
+    if (recorded->progress == PROGRESS_RUNNING || slice_starts_with(file, "values-") ||
+        digests_non_finite(recorded->digests).nan_output != NULL) {
+        return hash_slice(1, call_part_body(call, call_recorded_part(call)));
+    }
+    recorded->digests.count = 0;
+    return file.size > 0 ? hash_slice(0, file) : 0;
+}
+
 static const LoggedOutcome *logged_outcome(Plan *plan, const Call *call) {
     TracebackMessage message = {0};
     bool failed = call_failed(call);
@@ -33,15 +64,19 @@ static const LoggedOutcome *logged_outcome(Plan *plan, const Call *call) {
     Slice warned =
         traceback != NULL ? traceback_status(call_part_body(call, traceback)) : (Slice){0};
     Slice status = slice_of(call->status);
-    uint64_t key = hash_slice(hash_slice(hash_slice(0, status), warned), message.reason);
+    arena_reset(&plan->scratch);
+    Recorded recorded = recorded_decode(call, &plan->scratch);
+    uint64_t key = select_recorded(plan, call, &recorded);
+    key = hash_slice(hash_slice(hash_slice(key, status), warned), message.reason);
     LoggedOutcome *outcome = map_get(&plan->outcome_by_text, key);
     if (outcome == NULL) {
         outcome = ARENA_NEW(&plan->recipes.lasting, LoggedOutcome, 1);
         Text reason = {0};
         traceback_format_reason(&reason, &message);
         *outcome = (LoggedOutcome){keep(plan, status), keep(plan, text_slice(&reason)),
-                                   keep(plan, warned), failed};
+                                   keep(plan, warned), .failed = failed};
         text_free(&reason);
+        keep_recorded(plan, &recorded, outcome);
         map_put(&plan->outcome_by_text, key, outcome);
     }
     return outcome;
@@ -347,4 +382,5 @@ void plan_free(Plan *plan) {
     map_free(&plan->variants);
     VECTOR_FREE(&plan->placements);
     text_free(&plan->entry);
+    arena_free(&plan->scratch);
 }

@@ -4,6 +4,7 @@
 
 #include "base/paged_memory.h"
 #include "base/spool.h"
+#include "model/calls/recorded.h"
 #include "model/job/job.h"
 #include "replay/plan/graph_assumptions.h"
 #include "replay/plan/layout.h"
@@ -14,6 +15,12 @@ typedef struct {
     const char *reason; // cuDNN's own for a failure, or NULL
     const char *warned; // the status that a warning ends on, or NULL
     bool failed;        // which a probe does too
+
+    // The rest comes from `record --light` and `--tensors`.
+    const char *fault;       // the CUDA error that came while its kernels ran, or NULL
+    const char *values_file; // untrusted; or NULL
+    bool wrote_nan;          // into one of its outputs
+    Digests digests;         // kept only if it wrote NaN, or if `values_file` holds the whole call
 } LoggedOutcome;
 
 typedef struct {
@@ -61,6 +68,7 @@ typedef struct {
     ShapeOverrides shape_overrides;
     Placements placements;
     Text entry;
+    Arena scratch;
 } Plan;
 
 // Start with a Plan that is zeroed but for its first four members and `recipes.on_recipe`; this is

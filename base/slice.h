@@ -57,6 +57,16 @@ static inline bool slice_take(Slice *cursor, const char *prefix) {
     return true;
 }
 
+// Consumes up to `capacity` bytes, copies them into `buffer`, and gives their number.
+static inline size_t slice_take_bytes(Slice *cursor, char *buffer, size_t capacity) {
+    size_t size = cursor->size < capacity ? cursor->size : capacity;
+    if (size > 0) {
+        memcpy(buffer, cursor->data, size);
+    }
+    *cursor = slice_skip(*cursor, size);
+    return size;
+}
+
 // Where `needle` first starts, or NULL.
 const char *slice_find_slice(Slice slice, Slice needle);
 static inline const char *slice_find(Slice slice, const char *needle) {

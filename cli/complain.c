@@ -23,6 +23,10 @@ void complain(const char *format, ...) {
 }
 
 void complain_of_damage(const Job *job) {
+    if (job->skipped.count > 0) {
+        complain("%s was not read: %s%s", job->skipped.items[0].file, job->skipped.items[0].reason,
+                 job->skipped.count > 1 ? "; summary lists the other such files" : "");
+    }
     if (job->damage.count > 0) {
         const Damage *first = &job->damage.items[0];
         uint64_t count = job->damage.count + job->unkept_damage;

@@ -38,9 +38,8 @@ bool output_open(Output *output, const char *path, Error *error) {
 bool output_is_input(const Job *job, const char *path) {
     struct stat target;
     bool exists = stat(path, &target) == 0 && S_ISREG(target.st_mode);
-    for (size_t i = 0; exists && i < job->files.count + job->recordings.count; i++) {
-        const char *file = i < job->files.count ? job->files.items[i]
-                                                : job->recordings.items[i - job->files.count].path;
+    for (size_t i = 0; exists && i < job->listing.roots.count; i++) {
+        const char *file = job->listing.roots.items[i]->file.path;
         struct stat input;
         int failed = strcmp(file, "-") == 0 ? fstat(STDIN_FILENO, &input) : stat(file, &input);
         if (failed == 0 && input.st_dev == target.st_dev && input.st_ino == target.st_ino) {

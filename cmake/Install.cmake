@@ -34,21 +34,31 @@ install(FILES ${described}/_cudnnlog DESTINATION ${data}/zsh/site-functions)
 install(FILES README.md LICENSE DESTINATION ${documents})
 install(DIRECTORY docs samples DESTINATION ${documents})
 
-foreach(library ${LIBRARIES_LINK_LIBRARIES})
+foreach(library ${LIBRARIES_LINK_LIBRARIES} ${ARCHIVE_NEEDS})
   get_filename_component(real ${library} REALPATH)
-  get_filename_component(name ${real} NAME)
   # The program asks for libz.so.1, say, which is a link to libz.so.1.2.13.
-  if(name MATCHES "^.*\\.so\\.[0-9]+")
-    install(FILES ${real} DESTINATION ${root}/libexec/cudnnlog RENAME ${CMAKE_MATCH_0}
+  execute_process(COMMAND ${CMAKE_OBJDUMP} -p ${real} OUTPUT_VARIABLE headers ERROR_QUIET)
+  if(headers MATCHES "SONAME +([^\n]+)")
+    install(FILES ${real} DESTINATION ${root}/libexec/cudnnlog RENAME ${CMAKE_MATCH_1}
             COMPONENT bundle EXCLUDE_FROM_ALL)
   endif()
 endforeach()
-foreach(package libcjson-dev libpcre2-dev zlib1g-dev libzstd-dev libffi-dev libjsmn-dev
-        libxxhash-dev)
+
+function(install_notice package)
   get_filename_component(notice /usr/share/doc/${package}/copyright REALPATH)
-  install(FILES ${notice} DESTINATION ${documents}/licences RENAME ${package}
-          COMPONENT bundle EXCLUDE_FROM_ALL OPTIONAL)
+  install(FILES ${notice} DESTINATION ${documents}/licences RENAME ${package} OPTIONAL ${ARGN})
+endfunction()
+# These are compiled into the program, so every package has their notices.
+foreach(package libarchive-dev libjsmn-dev libxxhash-dev)
+  install_notice(${package})
 endforeach()
+foreach(package libcjson-dev libpcre2-dev zlib1g-dev libzstd-dev libffi-dev liblzma-dev libbz2-dev
+        nettle-dev)
+  install_notice(${package} COMPONENT bundle EXCLUDE_FROM_ALL)
+endforeach()
+# Nettle's notice refers to these texts.
+install(FILES /usr/share/common-licenses/LGPL-3 /usr/share/common-licenses/GPL-3
+        DESTINATION ${documents}/licences COMPONENT bundle EXCLUDE_FROM_ALL OPTIONAL)
 
 set(CPACK_GENERATOR DEB TGZ)
 set(CPACK_PACKAGE_DESCRIPTION_SUMMARY "Read, compare, replay and record cuDNN API logs")

@@ -39,6 +39,7 @@ target_link_libraries(base PUBLIC ${CMAKE_DL_LIBS} m)
 
 add_layer(parser/records USES base)
 add_layer(parser/input USES base)
+target_link_libraries(parser_input PRIVATE ${ARCHIVE_LIBRARY} ${ARCHIVE_NEEDS})
 add_layer(parser/repair USES parser_records)
 add_layer(parser/scan USES parser_input parser_repair)
 

@@ -2,9 +2,10 @@
 
 #include "model/job/not_a_log.h"
 #include "model/job/reading.h"
+#include "parser/input/unpacked.h"
 
-static bool explain_no_calls(const Job *job, const char *path, const char *what_else,
-                             Error *error) {
+static bool explain_no_calls(const Job *job, const char *what_else, Error *error) {
+    const char *path = job->files.items[0];
     const char *name = strcmp(path, "-") == 0 ? "the standard input" : path;
     const Damage *damage = job->damage.count > 0 ? &job->damage.items[job->damage.count - 1] : NULL;
     if (job->files.count == 1 && damage != NULL) {
@@ -28,11 +29,13 @@ bool job_read(Job *job, const char *const *paths, size_t path_count, Selection *
     bool has_calls = false;
     for (size_t i = 0; i < job->files.count && !reading.stopped; i++) {
         const char *file = job->files.items[i];
-        Source *source = source_open(file, error);
-        if (source == NULL) {
+        const Input *log = job->listing.logs.items[i];
+        reading.on_disk = &log->root->file;
+        bool file_has_calls = reading_run(&reading, file, source_of_stream(unpacked_open_log(log)));
+        if (!expansion_check(&log->root->expansion, error)) {
             return false;
         }
-        if (reading_run(&reading, file, source)) {
+        if (file_has_calls) {
             has_calls = true;
         } else if (job->files.count > 1) {
             error_format(error, "this file %s",
@@ -46,7 +49,7 @@ bool job_read(Job *job, const char *const *paths, size_t path_count, Selection *
         reading.stopped = !visitor.on_call(visitor.context, kept);
     }
     return selection_check(selection, error) &&
-           (has_calls || explain_no_calls(job, paths[0], reading.what_else, error));
+           (has_calls || explain_no_calls(job, reading.what_else, error));
 }
 
 void job_read_bytes(Job *job, const char *file, Slice bytes, JobVisitor visitor) {

@@ -1,12 +1,16 @@
 #include "model/job/job_files.h"
 
-#include <dirent.h>
-#include <errno.h>
-#include <sys/stat.h>
-
+#include "base/files.h"
 #include "parser/input/unpacked.h"
 
-static void add_recording(Job *job, const char *path, const char *log_name) {
+enum { LARGEST_RECORDING = 16 * 1024 * 1024 };
+
+Stream *job_open_beside(Job *job, const char *log, const char *name, Error *error) {
+    return listing_open_beside(&job->listing, log, name, error);
+}
+
+// With a `log_name`, the recording counts only if that log belongs to it.
+static void add_recording(Job *job, const char *path, Stream *bytes, const char *log_name) {
     for (size_t i = 0; i < job->recordings.count; i++) {
         if (strcmp(job->recordings.items[i].path, path) == 0) {
             return;
@@ -14,78 +18,98 @@ static void add_recording(Job *job, const char *path, const char *log_name) {
     }
     Recording recording;
     Error error;
-    if (recording_read(path, log_name, &job->arena, &recording, &error)) {
+    Text text = {0};
+    if (!stream_read_whole(bytes, LARGEST_RECORDING, &text)) {
+        error_format(&error, "this file cannot be read: %s", stream_problem(bytes));
+    } else if (recording_read(path, text_slice(&text), log_name, &job->arena, &recording, &error)) {
         VECTOR_PUSH(&job->recordings, recording);
-    } else if (error.message[0] != '\0') {
+    }
+    if (log_name == NULL && error.message[0] != '\0') {
         job_add_damage(job, path, 1, error.message);
+    }
+    text_free(&text);
+}
+
+static bool is_recording(const char *path) {
+    return strcmp(basename(path), RECORDING_NAME) == 0;
+}
+
+// A recording also holds these files, which are no logs.
+static bool accompanies_logs(const char *path) {
+    return is_recording(path) || slice_ends_with(slice_of(path), ".safetensors");
+}
+
+static bool on_file(void *job, const char *path, Stream *bytes) {
+    if (is_recording(path)) {
+        add_recording(job, path, bytes, NULL);
+    }
+    return !accompanies_logs(path);
+}
+
+static void on_skipped(void *context, const char *path, const char *reason, bool may_hold_logs) {
+    Job *job = context;
+    if (may_hold_logs) {
+        job_add_damage(job, path, 1, reason);
+    } else {
+        SkippedFile skipped = {path, arena_copy(&job->arena, slice_of(reason))};
+        VECTOR_PUSH(&job->skipped, skipped);
     }
 }
 
 // If the user names a single log of a recording, recording.json is looked for in the same folder.
-static void add_file(Job *job, const char *path, bool is_alone) {
-    const char *name = basename(path);
-    if (strcmp(name, RECORDING_NAME) == 0) {
-        add_recording(job, path, NULL);
-        return;
-    }
-    if (is_alone || !unpacked_is_sequel(path)) {
-        VECTOR_PUSH(&job->files, path);
-    }
-    if (is_alone && slice_ends_with(slice_of(name), PACKED_SUFFIX)) {
-        add_recording(
-            job, arena_printf(&job->arena, "%.*s" RECORDING_NAME, (int)(name - path), path), name);
+static void add_recording_beside(Job *job, const char *log) {
+    Stream *bytes = job_open_beside(job, log, RECORDING_NAME, &(Error){""});
+    if (bytes != NULL) {
+        const char *path =
+            arena_printf(&job->arena, "%.*s" RECORDING_NAME, (int)file_folder(log).size, log);
+        add_recording(job, path, bytes, basename(log));
+        stream_close(bytes);
     }
 }
 
 static bool explain_no_files(Job *job, const char *path, Error *error) {
+    if (job->damage.count > 0) {
+        const Damage *damage = &job->damage.items[job->damage.count - 1];
+        return FAIL(error, "%s holds no log that can be read; %s: %s", path, damage->file,
+                    damage->message);
+    }
+    if (job->recordings.count == 0 && job->skipped.count > 0) {
+        const SkippedFile *skipped = &job->skipped.items[job->skipped.count - 1];
+        return FAIL(error, "%s holds no log; %s was skipped: %s", path, skipped->file,
+                    skipped->reason);
+    }
     if (job->recordings.count == 0) {
-        return FAIL(error, "%s holds no log", path);
+        return FAIL(error, "%s holds no %s", path, accompanies_logs(path) ? "log" : "files");
+    }
+    if (is_recording(path)) {
+        return FAIL(error, "%s only describes a recording; name its folder", path);
     }
     const Recording *recording = &job->recordings.items[job->recordings.count - 1];
     const char *ending = recording_ending(recording, &job->arena);
-    if (strcmp(basename(path), RECORDING_NAME) == 0) {
-        return FAIL(error, "%s only describes a recording; name its folder", path);
-    }
     return FAIL(error,
                 "%s holds a recording of %s%s%s, but no log: no process of it has reached cuDNN",
                 path, recording->program, ending != NULL ? ", which ended with " : "",
                 ending != NULL ? ending : "");
 }
 
-static bool add_folder(Job *job, const char *folder, Error *error) {
-    struct dirent **entries = NULL;
-    int count = scandir(folder, &entries, NULL, versionsort);
-    if (count < 0) {
-        return FAIL(error, "cannot list %s: %s", folder, strerror(errno));
-    }
-    size_t before = job->files.count;
-    Slice prefix = slice_without_suffix(slice_of(folder), "/");
-    for (int i = 0; i < count; i++) {
-        const char *path =
-            arena_printf(&job->arena, "%.*s/%s", SLICE_ARGS(prefix), entries[i]->d_name);
-        struct stat status;
-        if (entries[i]->d_name[0] != '.' && stat(path, &status) == 0 && S_ISREG(status.st_mode)) {
-            add_file(job, path, false);
-        }
-        free(entries[i]);
-    }
-    free(entries);
-    return job->files.count > before ||
-           (job->recordings.count > 0 ? explain_no_files(job, folder, error)
-                                      : FAIL(error, "the folder %s holds no files", folder));
-}
-
 bool job_list_files(Job *job, const char *const *paths, size_t path_count, Error *error) {
+    const InputList *logs = &job->listing.logs;
     for (size_t i = 0; i < path_count; i++) {
-        struct stat status = {0};
-        if (strcmp(paths[i], "-") != 0 && stat(paths[i], &status) != 0) {
-            return FAIL(error, "cannot open %s: %s", paths[i], strerror(errno));
-        }
-        if (!S_ISDIR(status.st_mode)) {
-            add_file(job, arena_copy(&job->arena, slice_of(paths[i])), path_count == 1);
-        } else if (!add_folder(job, paths[i], error)) {
+        size_t before = logs->count;
+        if (!listing_add(&job->listing, paths[i], (ListingVisitor){job, on_file, on_skipped},
+                         error)) {
             return false;
         }
+        if (logs->count == before && !accompanies_logs(paths[i])) {
+            return explain_no_files(job, paths[i], error);
+        }
+    }
+    listing_finish(&job->listing);
+    for (size_t i = 0; i < logs->count; i++) {
+        VECTOR_PUSH(&job->files, logs->items[i]->path);
+    }
+    if (path_count == 1 && slice_ends_with(slice_of(paths[0]), PACKED_SUFFIX)) {
+        add_recording_beside(job, paths[0]);
     }
     return job->files.count > 0 || explain_no_files(job, paths[0], error);
 }

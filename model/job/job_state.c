@@ -17,7 +17,9 @@ void job_add_damage(Job *job, const char *file, uint64_t line, const char *messa
 }
 
 void job_free(Job *job) {
+    listing_free(&job->listing);
     VECTOR_FREE(&job->files);
+    VECTOR_FREE(&job->skipped);
     VECTOR_FREE(&job->recordings);
     VECTOR_FREE(&job->damage);
     environment_free(&job->environment);

@@ -4,6 +4,7 @@
 #include "model/job/environment.h"
 #include "model/job/failures.h"
 #include "model/job/recording.h"
+#include "parser/input/listing.h"
 
 // More damage than this is counted but not kept.
 enum { MOST_DAMAGE = 1000, MOST_THREADS = 32768 };
@@ -18,9 +19,16 @@ typedef struct {
     const char *message;
 } Damage;
 
+// Something in a folder or an archive that is no log, such as a hidden file or a link.
+typedef struct {
+    const char *file, *reason;
+} SkippedFile;
+
 // The facts about the whole log, which do not depend on the selection. Zeroed, it is empty.
 typedef struct {
-    VECTOR(const char *) files;
+    Listing listing;
+    VECTOR(const char *) files; // the paths of the listing's logs
+    VECTOR(SkippedFile) skipped;
     VECTOR(Recording) recordings;
     Environment environment;
     Failures failures;

@@ -4,30 +4,21 @@
 
 const char *not_a_log_by_start(Slice start) {
     static const struct {
-        size_t offset;
         const char *magic, *what;
     } kinds[] = {
-        {0, "PK\3\4", "is a zip archive or an office document; unpack the log from it first"},
-        {257, "ustar", "is a tar archive; unpack it first, and name the folder"},
-        {0,
-         "\xfd"
-         "7zXZ",
-         "is packed with xz; pipe it in through xzcat, and name - as the log"},
-        {0, "BZh91AY", "is packed with bzip2; pipe it in through bzcat, and name - as the log"},
-        {0, "7z\xbc\xaf", "is a 7-Zip archive; unpack the log from it first"},
-        {0, "Rar!\x1a", "is a RAR archive; unpack the log from it first"},
-        {0, "\x1f\x8b", "is packed twice; pipe it in unpacked once, and name - as the log"},
-        {0, "%PDF-", "is a PDF; ask for the log as text"},
-        {0, "\x89PNG", "is a picture; ask for the log as text"},
-        {0, "\xff\xd8\xff", "is a picture; ask for the log as text"},
-        {0,
-         "\x7f"
+        {"PK\3\4", "is a checkpoint, a package or an office document; ask for the log as text"},
+        {"7z\xbc\xaf", "is a 7-Zip archive; unpack the log from it first"},
+        {"Rar!\x1a", "is a RAR archive; unpack the log from it first"},
+        {"\x1f\x8b", "is compressed more than twice; unpack it first"},
+        {"%PDF-", "is a PDF; ask for the log as text"},
+        {"\x89PNG", "is a picture; ask for the log as text"},
+        {"\xff\xd8\xff", "is a picture; ask for the log as text"},
+        {"\x7f"
          "ELF",
          "is a program or a core dump"},
     };
     for (size_t i = 0; i < COUNT_OF(kinds); i++) {
-        if (start.size > kinds[i].offset &&
-            slice_starts_with(slice_skip(start, kinds[i].offset), kinds[i].magic)) {
+        if (slice_starts_with(start, kinds[i].magic)) {
             return kinds[i].what;
         }
     }

@@ -10,7 +10,6 @@ enum { PROGRESS_INTERVAL = 4096 }; // records or lines
 typedef struct {
     Reading *reading;
     const char *file;
-    Source *source;
     Assembler *assembler;
     PytorchMessages messages;
     uint64_t last_number, last_line, events;
@@ -58,11 +57,9 @@ static bool on_call(void *context, const Call *call) {
 
 static void show_progress(FileReading *file) {
     const Job *job = file->reading->job;
-    if (++file->events % PROGRESS_INTERVAL == 0 && job->on_progress != NULL) {
-        uint64_t read = 0;
-        uint64_t total = 0;
-        source_position(file->source, &read, &total);
-        job->on_progress(file->file, read, total);
+    const InputFile *on_disk = file->reading->on_disk;
+    if (++file->events % PROGRESS_INTERVAL == 0 && job->on_progress != NULL && on_disk != NULL) {
+        job->on_progress(file->file, on_disk->position, on_disk->is_pipe ? 0 : on_disk->size);
     }
 }
 
@@ -126,7 +123,7 @@ static void add_pytorch_messages(FileReading *file) {
 }
 
 bool reading_run(Reading *reading, const char *name, Source *source) {
-    FileReading file = {reading, name, .source = source};
+    FileReading file = {reading, .file = name};
     reading->what_else =
         source_problem(source) == NULL ? not_a_log_by_start(source_start(source)) : NULL;
     if (reading->what_else == NULL) {

@@ -9,7 +9,8 @@ typedef struct {
     Job *job;
     Selection *selection; // NULL for everything
     JobVisitor visitor;
-    bool is_small; // too small to be worth a second thread
+    const InputFile *on_disk; // where the bytes come from, for the progress; or NULL
+    bool is_small;            // too small to be worth a second thread
     bool stopped;
     const char *what_else; // what the last file is if it held no call; or NULL
 } Reading;

@@ -1,13 +1,10 @@
 #include "model/job/recording.h"
 
 #include <cjson/cJSON.h>
-#include <errno.h>
 #include <inttypes.h>
 #include <stdio.h>
 
-#include "base/files.h"
-
-enum { LARGEST_FILE = 16 * 1024 * 1024, MOST_GPUS = 64, MOST_LIBRARIES = 4096 };
+enum { MOST_GPUS = 64, MOST_LIBRARIES = 4096 };
 
 static int64_t number_in(const cJSON *object, const char *key, int64_t otherwise) {
     double number = cJSON_GetNumberValue(cJSON_GetObjectItemCaseSensitive(object, key));
@@ -89,20 +86,13 @@ static bool read_notes(const cJSON *notes, const char *log_name, Arena *arena, R
            log_name == NULL;
 }
 
-bool recording_read(const char *path, const char *log_name, Arena *arena, Recording *recording,
-                    Error *error) {
+bool recording_read(const char *path, Slice text, const char *log_name, Arena *arena,
+                    Recording *recording, Error *error) {
     *recording = (Recording){.path = path};
     error->message[0] = '\0';
-    Text text = {0};
-    bool read = file_read_whole(path, LARGEST_FILE, &text) ||
-                FAIL(error, "this file cannot be read: %s", strerror(errno));
-    cJSON *notes = read ? cJSON_ParseWithLength(text_string(&text), text.size) : NULL;
-    read = read && read_notes(notes, log_name, arena, recording, error);
-    if (log_name != NULL) {
-        error->message[0] = '\0';
-    }
+    cJSON *notes = cJSON_ParseWithLength(text.data, text.size);
+    bool read = read_notes(notes, log_name, arena, recording, error);
     cJSON_Delete(notes);
-    text_free(&text);
     return read;
 }
 

@@ -25,10 +25,10 @@ typedef struct {
     size_t library_count;
 } Recording;
 
-// With a `log_name`, it is read only if that log is among the recording's; otherwise `error` stays
-// empty. Everything is allocated in the arena.
-bool recording_read(const char *path, const char *log_name, Arena *arena, Recording *recording,
-                    Error *error);
+// `text` is the content of the file at `path`. With a `log_name`, it is read only if that log is
+// among the recording's. Everything is allocated in the arena.
+bool recording_read(const char *path, Slice text, const char *log_name, Arena *arena,
+                    Recording *recording, Error *error);
 
 // "exit status 1", "signal 9 (Killed)", or NULL.
 const char *recording_ending(const Recording *recording, Arena *arena);

@@ -1,206 +1,126 @@
 #include "parser/input/archive.h"
 
-#include <errno.h>
-#include <fcntl.h>
-#include <limits.h>
-#include <sys/stat.h>
-#include <unistd.h>
-#define ZLIB_CONST
-#include <zlib.h>
-#include <zstd.h>
+#include <archive.h>
+#include <archive_entry.h>
+#include <locale.h>
 
 #include "base/memory.h"
-#include "parser/input/unpacked.h"
 
-enum { INPUT_SIZE = 128 * 1024, MAGIC_SIZE = 4, NO_FILE = -1 };
-
-typedef enum { PLAIN, GZIP, ZSTANDARD } Packing;
+enum { INPUT_SIZE = 64 * 1024, TAR_MAGIC_OFFSET = 257 };
 
 struct Archive {
-    int file;
-    char *input;
-    Slice unread;
-    Packing packing;
-    z_stream gzip;
-    ZSTD_DCtx *zstandard;
-    bool inside_frame;
-    uint64_t file_size;
-    _Atomic uint64_t bytes_read;
+    struct archive *reader;
+    struct archive_entry *entry;
+    locale_t utf8; // libarchive converts names into the locale's encoding
+    Stream *below;
+    size_t members_passed;
+    bool is_broken;
     Error problem;
-    glob_t sequels;
-    size_t sequels_opened;
+    char input[INPUT_SIZE];
 };
 
-static size_t read_file(Archive *archive, char *buffer, size_t capacity) {
-    while (archive->file != NO_FILE) {
-        ssize_t got = read(archive->file, buffer, capacity);
-        if (got >= 0) {
-            archive->bytes_read += (uint64_t)got;
-            return (size_t)got;
-        }
-        if (errno != EINTR) {
-            error_format(&archive->problem, "reading failed: %s", strerror(errno));
-            break;
-        }
-    }
-    return 0;
+typedef struct {
+    Stream stream;
+    Archive *archive;
+    ArchiveOwner owner;
+    Slice block;
+    uint64_t hole;   // the number of zeros that come before the block
+    uint64_t offset; // in the member, of the block's end
+    bool is_last_block;
+} MemberStream;
+
+bool archive_starts(Slice start) {
+    return slice_starts_with(start, "PK\3\4") || slice_starts_with(start, "PK\5\6") ||
+           (start.size > TAR_MAGIC_OFFSET && memchr(start.data, '\0', TAR_MAGIC_OFFSET) != NULL &&
+            slice_starts_with(slice_skip(start, TAR_MAGIC_OFFSET), "ustar"));
 }
 
-static void refill(Archive *archive) {
-    if (archive->unread.size == 0) {
-        archive->unread = (Slice){archive->input, read_file(archive, archive->input, INPUT_SIZE)};
-    }
+static la_ssize_t read_below(struct archive *reader, void *context, const void **bytes) {
+    (void)reader;
+    Archive *archive = context;
+    *bytes = archive->input;
+    return (la_ssize_t)stream_read(archive->below, archive->input, INPUT_SIZE);
 }
 
-static bool starts_like_zstandard(Slice start) {
-    // Parallel compressors put a skippable frame first.
-    bool skippable = start.size >= MAGIC_SIZE && (start.data[0] & 0xf0) == 0x50 &&
-                     slice_starts_with(slice_skip(start, 1), "\x2a\x4d\x18");
-    return skippable || slice_starts_with(start, "\x28\xb5\x2f\xfd");
+static la_int64_t skip_below(struct archive *reader, void *context, la_int64_t count) {
+    (void)reader;
+    return (la_int64_t)stream_skip(((Archive *)context)->below, (uint64_t)count);
 }
 
-static void detect_packing(Archive *archive) {
-    bool ready = true;
-    if (slice_starts_with(archive->unread, "\x1f\x8b")) {
-        archive->packing = GZIP;
-        ready = inflateInit2(&archive->gzip, MAX_WBITS + 16) == Z_OK;
-    } else if (starts_like_zstandard(archive->unread)) {
-        archive->packing = ZSTANDARD;
-        archive->zstandard = ZSTD_createDCtx();
-        // Archives made with `zstd --long=31` are refused by default.
-        ready = archive->zstandard != NULL &&
-                !ZSTD_isError(ZSTD_DCtx_setParameter(archive->zstandard, ZSTD_d_windowLogMax, 31));
-    }
-    if (!ready) {
-        error_format(&archive->problem, "there is no memory to unpack the archive");
+static void explain_failure(const Archive *archive, Error *error) {
+    const char *reason = archive_error_string(archive->reader);
+    if (archive->below->has_ended && stream_problem(archive->below) != NULL) {
+        *error = archive->below->problem;
+    } else if (archive->below->has_ended) {
+        error_format(error, "the archive is cut short; what follows is lost");
+    } else {
+        error_format(error, "the archive cannot be read from here on: %s",
+                     reason != NULL ? reason : "it is corrupt");
     }
 }
 
-Archive *archive_open(const char *path, Error *error) {
-    int file = strcmp(path, "-") == 0 ? dup(STDIN_FILENO) : open(path, O_RDONLY | O_CLOEXEC);
-    if (file < 0) {
-        error_format(error, "cannot open %s: %s", path, strerror(errno));
-        return NULL;
-    }
-    unpacked_skip_hole(path, file);
+static bool note_failure(Archive *archive) {
+    archive->is_broken = true;
+    explain_failure(archive, &archive->problem);
+    return false;
+}
+
+static Archive *start_reading(struct archive *reader, Stream *below) {
     Archive *archive = memory_zeroed(1, sizeof *archive);
-    archive->file = file;
-    archive->sequels = unpacked_continuations(path);
-    struct stat status;
-    archive->file_size =
-        fstat(file, &status) == 0 && S_ISREG(status.st_mode) ? (uint64_t)status.st_size : 0;
-    archive->input = memory_resize(NULL, INPUT_SIZE, 1);
-    size_t size = 0;
-    for (size_t got = 1; got > 0 && size < MAGIC_SIZE; size += got) {
-        got = read_file(archive, archive->input + size, INPUT_SIZE - size);
+    archive->reader = reader;
+    archive->below = below;
+    archive->utf8 = newlocale(LC_CTYPE_MASK, "C.UTF-8", (locale_t)0);
+    if (archive_read_open2(reader, archive, NULL, read_below, skip_below, NULL) != ARCHIVE_OK) {
+        note_failure(archive);
     }
-    archive->unread = (Slice){archive->input, size};
-    detect_packing(archive);
     return archive;
 }
 
-Archive *archive_of_bytes(Slice bytes) {
-    Archive *archive = memory_zeroed(1, sizeof *archive);
-    archive->file = NO_FILE;
-    archive->unread = bytes;
-    detect_packing(archive);
-    return archive;
+// A zip is read from its start and not from the list at its end. That also works inside another
+// archive, and for a zip that is cut short.
+Archive *archive_open(Stream *below) {
+    struct archive *reader = archive_read_new();
+    archive_read_support_format_tar(reader);
+    archive_read_support_format_zip_streamable(reader);
+    archive_read_set_options(reader, "tar:read_concatenated_archives,tar:!mac-ext");
+    return start_reading(reader, below);
 }
 
-static size_t read_plain(Archive *archive, char *buffer, size_t capacity) {
-    if (archive->unread.size == 0) {
-        return read_file(archive, buffer, capacity);
+static MemberKind kind_of(struct archive_entry *entry) {
+    if (archive_entry_hardlink(entry) != NULL || archive_entry_filetype(entry) == AE_IFLNK) {
+        return MEMBER_LINK;
     }
-    size_t size = archive->unread.size < capacity ? archive->unread.size : capacity;
-    memcpy(buffer, archive->unread.data, size);
-    archive->unread = slice_skip(archive->unread, size);
-    return size;
-}
-
-static uInt clamp_for_zlib(size_t size) {
-    return size < UINT_MAX ? (uInt)size : UINT_MAX;
-}
-
-static size_t unpack_gzip(Archive *archive, char *buffer, size_t capacity) {
-    z_stream *stream = &archive->gzip;
-    stream->next_in = (const Bytef *)archive->unread.data;
-    stream->avail_in = clamp_for_zlib(archive->unread.size);
-    stream->next_out = (Bytef *)buffer;
-    stream->avail_out = clamp_for_zlib(capacity);
-    int result = inflate(stream, Z_NO_FLUSH);
-    archive->unread = slice_between((const char *)stream->next_in, slice_end(archive->unread));
-    archive->inside_frame = result != Z_STREAM_END;
-    if (result == Z_STREAM_END) {
-        inflateReset(stream); // Archives may be joined end to end.
-    } else if (result != Z_OK && result != Z_BUF_ERROR) {
-        error_format(&archive->problem, "the gzip data is corrupt: %s",
-                     stream->msg != NULL ? stream->msg : zError(result));
+    if (archive_entry_filetype(entry) != AE_IFREG) {
+        return archive_entry_filetype(entry) == AE_IFDIR ? MEMBER_FOLDER : MEMBER_SPECIAL;
     }
-    return (size_t)((char *)stream->next_out - buffer);
+    return archive_entry_is_encrypted(entry) ? MEMBER_ENCRYPTED : MEMBER_FILE;
 }
 
-static size_t unpack_zstandard(Archive *archive, void *buffer, size_t capacity) {
-    ZSTD_inBuffer in = {archive->unread.data, archive->unread.size, 0};
-    ZSTD_outBuffer out = {buffer, capacity, 0};
-    size_t result = ZSTD_decompressStream(archive->zstandard, &out, &in);
-    archive->unread = slice_skip(archive->unread, in.pos);
-    archive->inside_frame = result != 0;
-    if (ZSTD_isError(result)) {
-        error_format(&archive->problem, "the Zstandard data is corrupt: %s",
-                     ZSTD_getErrorName(result));
-    }
-    return out.pos;
-}
-
-static bool open_sequel(Archive *archive) {
-    if (archive->sequels_opened == archive->sequels.gl_pathc) {
+bool archive_next(Archive *archive, Member *member) {
+    if (archive->is_broken) {
         return false;
     }
-    const char *path = archive->sequels.gl_pathv[archive->sequels_opened++];
-    int file = open(path, O_RDONLY | O_CLOEXEC);
-    if (file < 0) {
-        return FAIL(&archive->problem, "cannot open %s, where the log goes on: %s", path,
-                    strerror(errno));
+    locale_t before = uselocale(archive->utf8);
+    int result = archive_read_next_header(archive->reader, &archive->entry);
+    bool found = result == ARCHIVE_OK || result == ARCHIVE_WARN;
+    if (found) {
+        *member = (Member){archive_entry_pathname(archive->entry), kind_of(archive->entry),
+                           archive_entry_size_is_set(archive->entry) != 0};
+        archive->members_passed++;
     }
-    unpacked_skip_hole(path, file);
-    close(archive->file);
-    archive->file = file;
-    return true;
+    uselocale(before);
+    if (result == ARCHIVE_EOF) {
+        // A checksum at the end of compressed data is checked only when it is reached.
+        stream_drain(archive->below);
+        archive->problem = archive->below->problem;
+        archive->is_broken = true;
+        return false;
+    }
+    return found || note_failure(archive);
 }
 
-size_t archive_read(Archive *archive, char *buffer, size_t capacity) {
-    while (archive_problem(archive) == NULL) {
-        if (archive->packing == PLAIN || archive->sequels_opened > 0) {
-            size_t size = read_plain(archive, buffer, capacity);
-            if (size > 0 || !open_sequel(archive)) {
-                return size;
-            }
-            continue;
-        }
-        refill(archive);
-        bool input_ended = archive->unread.size == 0;
-        if (input_ended && !archive->inside_frame) {
-            if (open_sequel(archive)) {
-                continue;
-            }
-            break;
-        }
-        size_t size = archive->packing == GZIP ? unpack_gzip(archive, buffer, capacity)
-                                               : unpack_zstandard(archive, buffer, capacity);
-        if (size > 0) {
-            return size;
-        }
-        if (input_ended && archive->inside_frame && !open_sequel(archive) &&
-            archive_problem(archive) == NULL) {
-            error_format(&archive->problem, "the archive is cut short; what follows is lost");
-        }
-    }
-    return 0;
-}
-
-void archive_position(const Archive *archive, uint64_t *read, uint64_t *total) {
-    *read = archive->bytes_read;
-    *total = archive->file_size;
+size_t archive_members_passed(const Archive *archive) {
+    return archive->members_passed;
 }
 
 const char *archive_problem(const Archive *archive) {
@@ -208,14 +128,89 @@ const char *archive_problem(const Archive *archive) {
 }
 
 void archive_close(Archive *archive) {
-    if (archive->packing == GZIP) {
-        inflateEnd(&archive->gzip);
+    archive_read_free(archive->reader);
+    if (archive->utf8 != (locale_t)0) {
+        freelocale(archive->utf8);
     }
-    ZSTD_freeDCtx(archive->zstandard);
-    if (archive->file != NO_FILE) {
-        close(archive->file);
-    }
-    globfree(&archive->sequels);
-    free(archive->input);
+    stream_close(archive->below);
     free(archive);
+}
+
+static void take_block(MemberStream *self) {
+    const void *bytes = NULL;
+    size_t size = 0;
+    la_int64_t offset = 0;
+    int result = archive_read_data_block(self->archive->reader, &bytes, &size, &offset);
+    self->is_last_block = result != ARCHIVE_OK;
+    if (result == ARCHIVE_EOF) {
+        size = 0;
+    } else if (result != ARCHIVE_OK) {
+        explain_failure(self->archive, &self->stream.problem);
+        if (result == ARCHIVE_FATAL) {
+            note_failure(self->archive);
+        }
+        return;
+    }
+    // At the end, the offset tells whether a sparse member ends in a hole.
+    self->hole =
+        offset > 0 && (uint64_t)offset > self->offset ? (uint64_t)offset - self->offset : 0;
+    self->offset += self->hole + size;
+    self->block = (Slice){bytes, size};
+}
+
+static size_t read_member(Stream *stream, char *buffer, size_t capacity) {
+    MemberStream *self = (MemberStream *)stream;
+    while (self->hole == 0 && self->block.size == 0 && !self->is_last_block) {
+        take_block(self);
+    }
+    if (self->hole == 0) {
+        return slice_take_bytes(&self->block, buffer, capacity);
+    }
+    size_t size = self->hole < capacity ? self->hole : capacity;
+    memset(buffer, 0, size);
+    self->hole -= size;
+    return size;
+}
+
+static void skip_hole_in_member(Stream *stream) {
+    MemberStream *self = (MemberStream *)stream;
+    while (stream_problem(stream) == NULL && self->block.size == 0 && !self->is_last_block) {
+        take_block(self);
+    }
+    self->hole = 0;
+}
+
+static void release_member(Stream *stream) {
+    MemberStream *self = (MemberStream *)stream;
+    if (self->owner.take != NULL) {
+        self->owner.take(self->owner.context, self->archive);
+    }
+}
+
+Stream *archive_member_stream(Archive *archive, ArchiveOwner owner) {
+    MemberStream *self = memory_zeroed(1, sizeof *self);
+    self->stream = (Stream){read_member, NULL, skip_hole_in_member, .release = release_member};
+    self->archive = archive;
+    self->owner = owner;
+    if (archive->is_broken) {
+        error_format(&self->stream.problem, "%s",
+                     archive_problem(archive) != NULL ? archive_problem(archive)
+                                                      : "the archive changed while it was read");
+    }
+    return &self->stream;
+}
+
+static void close_archive(void *context, Archive *archive) {
+    (void)context;
+    archive_close(archive);
+}
+
+Stream *archive_decompress(Stream *below) {
+    struct archive *reader = archive_read_new();
+    archive_read_support_filter_xz(reader);
+    archive_read_support_filter_bzip2(reader);
+    archive_read_support_format_raw(reader);
+    Archive *archive = start_reading(reader, below);
+    archive_next(archive, &(Member){0});
+    return archive_member_stream(archive, (ArchiveOwner){NULL, close_archive});
 }

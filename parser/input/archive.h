@@ -1,21 +1,45 @@
-// The bytes of a log, unpacked if they start like gzip or Zstandard.
+// Reads tar and zip archives, and xz and bzip2 data, through libarchive.
 #pragma once
 
-#include "base/error.h"
-#include "base/slice.h"
+#include "parser/input/stream.h"
 
 typedef struct Archive Archive;
 
-// Opens a file, or stdin for "-". NULL on failure.
-Archive *archive_open(const char *path, Error *error);
-// Reads from memory that outlives the archive.
-Archive *archive_of_bytes(Slice bytes);
+typedef enum {
+    MEMBER_FILE,
+    MEMBER_FOLDER,
+    MEMBER_LINK,
+    MEMBER_ENCRYPTED,
+    MEMBER_SPECIAL
+} MemberKind;
 
-// Gives up to `capacity` bytes, and 0 at the end.
-size_t archive_read(Archive *archive, char *buffer, size_t capacity);
+typedef struct {
+    const char *name; // as it is stored, valid until the next member; or NULL
+    MemberKind kind;
+    bool has_size; // A zip that was written into a pipe gives each size after the data.
+} Member;
 
-// How many bytes of the file have been read, and how many it has (0 if that is not known).
-void archive_position(const Archive *archive, uint64_t *read, uint64_t *total);
-// Why the bytes ended early (a read error, a cut or corrupt archive), or NULL.
+// Whether these are the first bytes of a tar or zip archive.
+bool archive_starts(Slice start);
+
+// Takes over the stream.
+Archive *archive_open(Stream *below);
+// Moves to the next member. False at the end, or if there is a problem.
+bool archive_next(Archive *archive, Member *member);
+// The number of members that archive_next has given.
+size_t archive_members_passed(const Archive *archive);
+// Why the members ended early, or NULL.
 const char *archive_problem(const Archive *archive);
 void archive_close(Archive *archive);
+
+typedef struct {
+    void *context;
+    void (*take)(void *context, Archive *archive);
+} ArchiveOwner;
+
+// The bytes of the current member. Closing the stream gives the archive to `owner`, if that has a
+// function.
+Stream *archive_member_stream(Archive *archive, ArchiveOwner owner);
+
+// Decompresses xz or bzip2 data, and takes over the stream.
+Stream *archive_decompress(Stream *below);

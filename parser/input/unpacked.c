@@ -1,10 +1,17 @@
 #include "parser/input/unpacked.h"
 
-#include <errno.h>
 #include <inttypes.h>
-#include <unistd.h>
 
 #include "base/files.h"
+#include "base/memory.h"
+#include "parser/input/compression.h"
+
+typedef struct {
+    Stream stream;
+    const Input *input;
+    Stream *part;
+    bool is_in_hole;
+} ContinuedLog;
 
 static bool take_id(const char *path, const char *prefix, uint64_t *id, Slice *rest) {
     *rest = slice_of(basename(path));
@@ -25,37 +32,74 @@ glob_t unpacked_continuations(const char *path) {
     return found;
 }
 
-bool unpacked_is_sequel(const char *path) {
-    uint64_t id = 0;
+static bool is_unpacked(const char *path, uint64_t *id) {
     Slice rest;
-    if (!take_id(path, UNPACKED_PREFIX, &id, &rest) || !slice_starts_with(rest, "-") ||
-        !slice_ends_with(rest, ".log")) {
+    return take_id(path, UNPACKED_PREFIX, id, &rest) && slice_starts_with(rest, "-") &&
+           slice_ends_with(rest, ".log");
+}
+
+bool unpacked_continues(const char *path, Text *packed) {
+    uint64_t id = 0;
+    if (!is_unpacked(path, &id)) {
         return false;
     }
-    Text packed = {0};
-    text_printf(&packed, "%.*s" PACKED_PREFIX "%" PRIu64 PACKED_SUFFIX, (int)file_folder(path).size,
+    text_printf(packed, "%.*s" PACKED_PREFIX "%" PRIu64 PACKED_SUFFIX, (int)file_folder(path).size,
                 path, id);
-    bool exists = access(text_string(&packed), F_OK) == 0;
-    text_free(&packed);
-    return exists;
+    return true;
+}
+
+static void open_part(ContinuedLog *self, const Input *input) {
+    self->input = input;
+    self->part = input_open_counted(input);
+    self->is_in_hole = is_unpacked(input->path, &(uint64_t){0});
+    if (!self->is_in_hole) {
+        self->part = decompress(self->part, &input->root->expansion);
+    } else if (self->part->skip_hole != NULL) {
+        self->part->skip_hole(self->part);
+    }
 }
 
 // If the file was copied by a tool that does not keep holes, the hole has become zeros.
-void unpacked_skip_hole(const char *path, int file) {
-    if (!slice_starts_with(slice_of(basename(path)), UNPACKED_PREFIX)) {
-        return;
+static size_t drop_hole(ContinuedLog *self, char *buffer, size_t size) {
+    size_t zeros = 0;
+    while (zeros < size && buffer[zeros] == '\0') {
+        zeros++;
     }
-    off_t start = lseek(file, 0, SEEK_DATA);
-    start = start < 0 && errno == ENXIO ? lseek(file, 0, SEEK_END) : start;
-    char bytes[64 * 1024];
-    for (ssize_t got = 0; start >= 0 && (got = pread(file, bytes, sizeof bytes, start)) > 0;) {
-        ssize_t zeros = 0;
-        while (zeros < got && bytes[zeros] == '\0') {
-            zeros++;
+    self->is_in_hole = zeros == size;
+    memmove(buffer, buffer + zeros, size - zeros);
+    return size - zeros;
+}
+
+static size_t read_continued(Stream *stream, char *buffer, size_t capacity) {
+    ContinuedLog *self = (ContinuedLog *)stream;
+    for (;;) {
+        size_t size = stream_read(self->part, buffer, capacity);
+        if (size > 0) {
+            size = self->is_in_hole ? drop_hole(self, buffer, size) : size;
+            if (size > 0) {
+                return size;
+            }
+            continue;
         }
-        start = lseek(file, start + zeros, SEEK_SET);
-        if (zeros < got) {
-            break;
+        // A killed recorder leaves its last frame unfinished, which is no damage.
+        bool goes_on = self->input->continuation != NULL &&
+                       (stream_problem(self->part) == NULL || self->part->is_cut);
+        if (!goes_on) {
+            stream_inherit_problem(stream, self->part);
+            return 0;
         }
+        stream_close(self->part);
+        open_part(self, self->input->continuation);
     }
+}
+
+static void close_part(Stream *stream) {
+    stream_close(((ContinuedLog *)stream)->part);
+}
+
+Stream *unpacked_open_log(const Input *log) {
+    ContinuedLog *self = memory_zeroed(1, sizeof *self);
+    self->stream = (Stream){read_continued, .release = close_part};
+    open_part(self, log);
+    return &self->stream;
 }

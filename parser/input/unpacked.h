@@ -3,15 +3,18 @@
 #pragma once
 
 #include <glob.h>
-#include <stdbool.h>
+
+#include "parser/input/input.h"
 
 #define PACKED_PREFIX "cudnn-"
 #define PACKED_SUFFIX ".log.zst"
 #define UNPACKED_PREFIX "unpacked-"
 
-// Returns the files in which this log continues, which are usually none. Free them with globfree.
+// Returns the files on disk in which this log continues, which are usually none. Free them with
+// globfree.
 glob_t unpacked_continuations(const char *path);
-// Whether this file is read as part of a packed log beside it.
-bool unpacked_is_sequel(const char *path);
-// If `path` is such a file, moves its descriptor past the hole.
-void unpacked_skip_hole(const char *path, int file);
+// If `path` names such a file, adds the path of the log that it continues to `packed`.
+bool unpacked_continues(const char *path, Text *packed);
+
+// The decompressed bytes of a log, followed by those of its continuations.
+Stream *unpacked_open_log(const Input *log);

@@ -4,6 +4,5 @@
 
 #include "parser/scan/scanner.h"
 
-// Works like scanner_run: the listener is called on this thread, and in the same order. The
-// listener may ask the source for its position meanwhile.
+// Works like scanner_run: the listener is called on this thread, and in the same order.
 void scan_thread_run(Source *source, const ScanListener *listener);

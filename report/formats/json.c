@@ -60,6 +60,12 @@ void json_add_damage(cJSON *object, const Job *job) {
         json_add_text(entry, "message", job->damage.items[i].message);
     }
     json_add_count(object, "damage_not_listed", job->unkept_damage);
+    list = json_add_array(object, "files_not_read");
+    for (size_t i = 0; i < job->skipped.count; i++) {
+        cJSON *entry = json_add_object(list, NULL);
+        json_add_text(entry, "file", job->skipped.items[i].file);
+        json_add_text(entry, "reason", job->skipped.items[i].reason);
+    }
 }
 
 void json_add_integers(cJSON *parent, const char *key, Integers integers) {

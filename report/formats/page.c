@@ -105,6 +105,12 @@ void page_damage(Page *page, const Job *job, size_t most) {
     if (more > 0) {
         page_line(page, TONE_DOUBT, "", "and %s more", figure_count(more).text);
     }
+    shown = job->skipped.count < most ? job->skipped.count : most;
+    for (size_t i = 0; i < shown; i++) {
+        page_line(page, TONE_PLAIN, i == 0 ? "NOT READ" : "", "%s: %s", job->skipped.items[i].file,
+                  job->skipped.items[i].reason);
+    }
+    page_more(page, job->skipped.count - shown);
 }
 
 void page_operation(Page *page, const char *label, uint64_t count, const Operation *operation,

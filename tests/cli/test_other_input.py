@@ -1,8 +1,5 @@
 """PyTorch's error message, and input with nothing to work on."""
 
-import io
-import lzma
-import tarfile
 from random import Random
 
 import pytest
@@ -126,13 +123,6 @@ def test_message_that_is_not_whole():
     assert "line 24: PyTorch's message is not whole: dimA" in done.stderr
 
 
-def tar_archive():
-    packed = io.BytesIO()
-    with tarfile.open(fileobj=packed, mode="w:gz") as archive:
-        archive.add(DATA / "odd_pointer.log", "odd_pointer.log")
-    return packed.getvalue()
-
-
 @pytest.mark.parametrize(
     ("content", "what"),
     [
@@ -141,11 +131,10 @@ def tar_archive():
         ("[cudnn_frontend] INFO: Building the operation graph\n", "is a cudnn-frontend log"),
         ("RuntimeError: cuDNN error: CUDNN_STATUS_NOT_INITIALIZED\n", "names a cuDNN error"),
         ("Epoch 1\n", "holds no cuDNN record"),
-        (lzma.compress(b"text"), "packed with xz"),
-        (tar_archive(), "is a tar archive"),
+        (b"7z\xbc\xaf\x27\x1c", "is a 7-Zip archive"),
         (Random(0).randbytes(5000), "holds no whole cuDNN record"),
     ],
-    ids=["empty", "cuBLAS", "frontend", "error", "text", "xz", "tar", "binary"],
+    ids=["empty", "cuBLAS", "frontend", "error", "text", "7z", "binary"],
 )
 def test_input_with_nothing_to_work_on(content, what):
     for command in ("summary", "dump", "replay"):

@@ -65,9 +65,10 @@ def test_commands_work_with_no_cuda(tmp_path, install):
         )
         assert (done.returncode, said in done.stdout) == (status, True)
         loaded = {Path(path).resolve() for path in re.findall(r"calling init: (.*)", done.stderr)}
-        assert [path for path in loaded if re.match("lib(cu|nv)", path.name)] == []
-        own = [path for path in loaded if re.match("lib(cjson|pcre2|zstd|ffi)", path.name)]
-        assert [path.is_relative_to(prefix) for path in own] == [install in BUNDLED] * 4
+        assert [path for path in loaded if re.match("lib(cu|nv|xml|icu)", path.name)] == []
+        needed = "lib(cjson|pcre2|zstd|ffi|lzma|bz2|nettle)"
+        own = [path for path in loaded if re.match(needed, path.name)]
+        assert [path.is_relative_to(prefix) for path in own] == [install in BUNDLED] * 7
     for binary in [prefix / "bin/cudnnlog", *prefix.glob("libexec/cudnnlog/*")]:
         assert relative_search_paths(binary) == []
     for name in (
@@ -76,12 +77,15 @@ def test_commands_work_with_no_cuda(tmp_path, install):
         "zsh/site-functions/_cudnnlog",
     ):
         assert "--dry" in (prefix / "share" / name).read_text().replace("\\", "")
+    notices = set(os.listdir(prefix / "share/doc/cudnnlog/licences"))
+    assert "libarchive-dev" in notices and ("nettle-dev" in notices) == (install in BUNDLED)
     assert sorted(path.name for path in samples.iterdir()) == sorted(os.listdir(SAMPLES))
 
 
 def test_deb_names_the_libraries_that_it_needs():
     depends = call("dpkg-deb", "-f", package("*.deb"), "Depends")
-    assert "libcjson1" in depends and "libpcre2" in depends and "cud" not in depends
+    assert "libcjson1" in depends and "libpcre2" in depends and "liblzma" in depends
+    assert not re.search("cud|xml|icu", depends)
 
 
 def test_wheel_finds_the_cudnn_of_its_environment(tmp_path):

@@ -2,22 +2,17 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
+#include "base/files.h"
 #include "base/map.h"
 #include "base/text.h"
+#include "parser/input/file_stream.h"
 #include "parser/scan/fast_path.h"
 #include "parser/scan/scan_thread.h"
 #include "tests/unit/unit.h"
 
 static Text read_file(const char *path) {
-    Error error;
-    Source *source = source_open(path, &error);
-    assert_non_null(source);
     Text text = {0};
-    char bytes[4096];
-    for (size_t got; (got = source_read(source, bytes, sizeof bytes)) > 0;) {
-        text_append(&text, (Slice){bytes, got});
-    }
-    source_close(source);
+    assert_true(file_read_whole(path, 1 << 24, &text));
     return text;
 }
 
@@ -89,10 +84,13 @@ static void scan_in_chunks(Slice bytes, uint64_t seed, Text *events) {
     pthread_t thread;
     assert_int_equal(pthread_create(&thread, NULL, write_in_chunks, &writer), 0);
     Error error;
-    Source *source = source_open("-", &error);
+    InputFile file;
+    assert_true(input_file_open(&file, "-", &error));
+    Source *source = source_of_stream(file_stream_open(&file));
     (seed % 2 == 0 ? scanner_run : scan_thread_run)(
         source, &(ScanListener){events, note_record, .on_damage = note_damage});
     source_close(source);
+    input_file_free(&file);
     pthread_join(thread, NULL);
 }
 

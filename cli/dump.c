@@ -72,11 +72,13 @@ static ExitCode run(const Arguments *arguments) {
                     : job_read(&job, arguments->logs.items, arguments->logs.count,
                                arguments->selection, visitor, &error);
     if (read && dump.without_records > 0) {
-        read = dump.writer.lines > 0 || FAIL(&error, "PyTorch's message has no records to write; "
-                                                     "replay and export --to c take it as it is");
+        read = dump.writer.lines > 0 || FAIL(&error,
+                                             "%s has no records to write; "
+                                             "replay and export --to c take it as it is",
+                                             job.environment.other_source);
     }
     if (read && dump.without_records > 0) {
-        complain("the calls in PyTorch's message have no records, and are left out");
+        complain("the calls in %s have no records, and are left out", job.environment.other_source);
     }
     if (read && arguments->raw) {
         log_writer_finish(&dump.writer, &job.environment);

@@ -67,6 +67,11 @@ static void show_try(const Reduction *reduction) {
 
 static void explain_no_failure(const Results *whole) {
     const Result *logged = &whole->logged_failure;
+    if (whole->plan->job->environment.remade == REMADE_FROM_MESSAGE) {
+        complain("cuDNN's log of the message's call holds no call that fails here, so nothing was "
+                 "written\nreplay and export --to c take the message as it is");
+        return;
+    }
     if (!whole->met_logged_failure) {
         complain("no call fails here%s, so there is nothing to reduce\n"
                  "dump --raw with a selection cuts a log down without replaying it",
@@ -81,8 +86,7 @@ static void explain_no_failure(const Results *whole) {
         return;
     }
     Error advice = {""};
-    // PyTorch's message names no version, and has no records to cut.
-    if (logged->place.thread->process->version != 0) {
+    if (whole->plan->job->environment.has_records) {
         error_format(&advice, "; dump --raw --calls %llu cuts the log down without replaying it",
                      number);
     }
@@ -90,6 +94,31 @@ static void explain_no_failure(const Results *whole) {
         "the log's failure does not come back here, so nothing was written\n%s (call %llu) %s\n"
         "--free-memory search, --check or --stress may bring it back%s",
         logged->place.function->name, number, logged->message, advice.message);
+}
+
+static ExitCode run(const Arguments *arguments);
+
+// A message has no records to cut, so cuDNN's own log of its replay is reduced in its place.
+static ExitCode reduce_log_of_replay(const Arguments *arguments, Reduction *reduction) {
+    FILE *log = reduction_log_replay(reduction);
+    ExitCode code = reduction->end == REPLAY_UNAVAILABLE ? EXIT_NO_GPU : EXIT_BAD_INPUT;
+    if (reduction->end == REPLAY_RAN) {
+        const char *path = arena_printf(&reduction->arena, "/proc/self/fd/%d", fileno(log));
+        Arguments of_log = *arguments;
+        of_log.logs.items = &path;
+        of_log.logs.count = 1;
+        of_log.selection = selection_new();
+        of_log.limit_from_call = 0;
+        code = run(&of_log);
+        selection_free(of_log.selection);
+    } else {
+        complain("%s", reduction->error.message);
+    }
+    if (log != NULL) {
+        fclose(log);
+    }
+    reduction_free(reduction);
+    return code;
 }
 
 static ExitCode reduce(const Arguments *arguments, Excerpt *excerpt, const Results *whole) {
@@ -104,6 +133,9 @@ static ExitCode reduce(const Arguments *arguments, Excerpt *excerpt, const Resul
     if (reduction.failure == NULL) {
         explain_no_failure(whole);
         return EXIT_NOTHING_TO_REDUCE;
+    }
+    if (!reduction_has_records(&reduction)) {
+        return reduce_log_of_replay(arguments, &reduction);
     }
     // The sizes at which stress data brings a bug out are a part of the finding.
     reduction_run(&reduction,

@@ -26,7 +26,7 @@ typedef struct {
     bool (*wanted)(const Call *call); // narrows the selection; may be NULL
 
     VECTOR(ExcerptCall) calls; // in log order, after excerpt_finish
-    uint64_t without_records;  // selected calls out of PyTorch's messages
+    uint64_t without_records;  // selected calls that cuDNN did not log
     bool failed;
     Error error;
 

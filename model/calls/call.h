@@ -12,6 +12,12 @@
 enum { STATUS_NAME_SIZE = 80, TIME_SIZE = 32 };
 
 #define STATUS_SUCCESS "CUDNN_STATUS_SUCCESS"
+// The status of a call that a message shows to have failed, without saying how.
+#define STATUS_UNKNOWN "unknown"
+
+static inline const char *status_in_words(const char *status) {
+    return strcmp(status, STATUS_UNKNOWN) == 0 ? "an error of unknown status" : status;
+}
 
 // There is one LogProcess for each file, label and process id. Processes and threads last as long
 // as their job.
@@ -70,9 +76,17 @@ typedef enum {
 
 typedef enum {
     ORIGIN_LOG,
-    ORIGIN_MESSAGE,                   // PyTorch's, about this call
+    ORIGIN_MESSAGE,                   // a framework's, about this call
     ORIGIN_MESSAGE_WITHOUT_DIRECTION, // about this call or one of its two siblings
+    ORIGIN_FRONTEND,                  // the log of cudnn-frontend
 } CallOrigin;
+
+// What is known of a call that is not from cuDNN's log. It lasts as long as its job.
+typedef struct {
+    const char *source; // such as "XLA's message"
+    const char *doubt;  // a sentence on why the call need not have failed, or NULL
+    const char *reason; // that the source gives for the failure, or NULL
+} CallReport;
 
 // The values of a call that no record holds: one that a framework's message describes, or one that
 // reduce has resized. They have to outlive the call and its copies.
@@ -88,6 +102,7 @@ typedef struct Call {
     CallPlace place;
     CallOrigin origin;
     const GivenValues *given; // takes the place of its records; or NULL
+    const CallReport *report; // NULL for ORIGIN_LOG
 
     uint32_t version;                          // 0 if it is not known
     char time[TIME_SIZE], end_time[TIME_SIZE]; // of its first and last record; empty if lost

@@ -164,8 +164,11 @@ static CallValues decode_records(const Call *call, const AddressList *addresses,
         .descriptor_type = -1,
     };
     if (call->given != NULL) {
+        values = call->given->values != NULL ? *call->given->values : values;
+        values.function = call->place.function;
+        values.origin = call->origin;
         values.arguments = call->given->arguments;
-        return call->given->values != NULL ? *call->given->values : values;
+        return values;
     }
     const FieldTree *tree = call_parse_arguments(call, arena);
     if (function_is_reissued_as(values.function, REISSUE_GRAPH)) {
@@ -183,8 +186,9 @@ static CallValues decode_records(const Call *call, const AddressList *addresses,
 
 CallValues call_values_decode(const Call *call, const AddressList *addresses, Arena *arena) {
     CallValues values = decode_records(call, addresses, arena);
-    // Given values are recognised again too, since their graph may have been resized.
-    if (values.graph != NULL) {
+    // Given values are recognised again too, since their graph may have been resized. But the
+    // frontend states the settings of its attention, which its graph does not show.
+    if (values.graph != NULL && (values.origin != ORIGIN_FRONTEND || values.attention == NULL)) {
         Wiring wiring = wiring_of(values.graph);
         values.attention = attention_recognise(&wiring, arena);
         values.tensor_names = tensor_names_of(&wiring, values.attention, arena);

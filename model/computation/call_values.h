@@ -23,6 +23,7 @@ typedef struct CallValues {
     // Never NULL. Where `graph` holds the execution plan, the plan is not repeated here.
     const Argument *arguments;
     const char *unreadable; // why the arguments or the graph cannot be trusted, or NULL
+    const char *assumption; // what a message leaves open, and what was made of it; or NULL
     bool is_cut;
 
     // The graph that the call executes or finalizes, or NULL. It may be a single tensor or

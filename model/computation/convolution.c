@@ -60,6 +60,7 @@ bool convolution_of_node(const Graph *graph, const GraphNode *node, Arena *arena
             return false;
         }
         convolution->tensors[i] = tensor->shape;
+        convolution->in_graph[i] = tensor;
         convolution->names[i] = name_of(arena, slice_of(node->row->attributes[i].tree));
     }
     return true;
@@ -116,8 +117,9 @@ static bool read_bias_activation_graph(const Graph *graph, Convolution *convolut
     if (z == NULL || bias == NULL || z->is_virtual || bias->is_virtual) {
         return false;
     }
-    convolution->tensors[CONVOLUTION_OUTPUT] =
-        graph_node_tensor(graph, &nodes[3], API_ATTR_OPERATION_POINTWISE_YDESC)->shape;
+    convolution->in_graph[CONVOLUTION_OUTPUT] =
+        graph_node_tensor(graph, &nodes[3], API_ATTR_OPERATION_POINTWISE_YDESC);
+    convolution->tensors[CONVOLUTION_OUTPUT] = convolution->in_graph[CONVOLUTION_OUTPUT]->shape;
     convolution->alpha *= graph_value_or_zero(&nodes[1], API_ATTR_OPERATION_POINTWISE_ALPHA1).real;
     convolution->has_bias = true;
     convolution->z = z->shape;

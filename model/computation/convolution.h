@@ -8,6 +8,7 @@ enum { CONVOLUTION_INPUT, CONVOLUTION_FILTER, CONVOLUTION_OUTPUT, CONVOLUTION_TE
 typedef struct {
     const char *names[CONVOLUTION_TENSORS]; // "dx" for the input of a data gradient
     Tensor tensors[CONVOLUTION_TENSORS];
+    const GraphTensor *in_graph[CONVOLUTION_TENSORS]; // NULL in the legacy API
     Integers lower_pad, upper_pad, stride, dilation;
     int64_t mode, compute_type;
     int64_t groups; // as logged; 0 in a graph, where they follow from the channels

@@ -20,8 +20,8 @@ static void add_operands(Description *description, const Graph *graph) {
                 map_put(&seen, (uintptr_t)tensor, tensor);
                 const char *name = arena_lowercase(
                     description->arena, slice_of(attribute->json != NULL ? attribute->json : "t"));
-                description_add_operand(description, slice_without_suffix(slice_of(name), "desc"),
-                                        tensor->shape);
+                description_add_tensor(description, slice_without_suffix(slice_of(name), "desc"),
+                                       tensor);
             }
         }
     }
@@ -60,7 +60,7 @@ static void add_attention_operands(Description *description, const CallValues *v
         const char *name = attention_tensor_name(role);
         for (size_t t = 0; values->attention->has[role] && t < graph->tensor_count; t++) {
             if (values->tensor_names[t] == name && is_operand(graph->tensors[t])) {
-                description_add_operand(description, slice_of(name), graph->tensors[t]->shape);
+                description_add_tensor(description, slice_of(name), graph->tensors[t]);
             }
         }
     }
@@ -68,7 +68,7 @@ static void add_attention_operands(Description *description, const CallValues *v
         const GraphTensor *tensor = graph->tensors[t];
         if (values->tensor_names[t] == NULL && is_operand(tensor)) {
             const char *name = call_values_tensor_name(values, tensor->uid, description->arena);
-            description_add_operand(description, slice_of(name), tensor->shape);
+            description_add_tensor(description, slice_of(name), tensor);
         }
     }
 }

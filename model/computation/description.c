@@ -3,8 +3,16 @@
 #include <inttypes.h>
 
 void description_add_operand(Description *description, Slice name, Tensor shape) {
-    Operand operand = {arena_copy(description->arena, name), shape, slice_is_any(name, "w|dw")};
+    Operand operand = {arena_copy(description->arena, name), shape,
+                       .is_filter = slice_is_any(name, "w|dw")};
     VECTOR_PUSH(&description->operands, operand);
+}
+
+void description_add_tensor(Description *description, Slice name, const GraphTensor *tensor) {
+    description_add_operand(description, name, tensor->shape);
+    Operand *added = &description->operands.items[description->operands.count - 1];
+    added->has_uid = true;
+    added->uid = tensor->uid;
 }
 
 void description_add(Description *description, const char *format, ...) {
@@ -55,8 +63,12 @@ void description_add_convolution_parameters(Description *description,
 
 void description_add_convolution(Description *description, const Convolution *convolution) {
     for (size_t i = 0; i < CONVOLUTION_TENSORS; i++) {
-        description_add_operand(description, slice_of(convolution->names[i]),
-                                convolution->tensors[i]);
+        Slice name = slice_of(convolution->names[i]);
+        if (convolution->in_graph[i] != NULL) {
+            description_add_tensor(description, name, convolution->in_graph[i]);
+        } else {
+            description_add_operand(description, name, convolution->tensors[i]);
+        }
     }
     description_add_convolution_parameters(description, convolution);
     if (convolution->has_bias) {

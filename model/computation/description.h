@@ -13,6 +13,7 @@ typedef struct {
 } Description;
 
 void description_add_operand(Description *description, Slice name, Tensor shape);
+void description_add_tensor(Description *description, Slice name, const GraphTensor *tensor);
 // Adds one parameter, after a comma if it is not the first.
 void description_add(Description *description, const char *format, ...)
     __attribute__((format(printf, 2, 3)));

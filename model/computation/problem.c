@@ -7,8 +7,9 @@ Problem problem_copy(const Problem *problem, Arena *arena) {
     copy.operands = ARENA_NEW(arena, Operand, problem->operand_count);
     for (size_t i = 0; i < problem->operand_count; i++) {
         const Operand *operand = &problem->operands[i];
-        copy.operands[i] = (Operand){arena_copy(arena, slice_of(operand->name)),
-                                     tensor_copy(&operand->shape, arena), operand->is_filter};
+        copy.operands[i] = *operand;
+        copy.operands[i].name = arena_copy(arena, slice_of(operand->name));
+        copy.operands[i].shape = tensor_copy(&operand->shape, arena);
     }
     if (problem->attention != NULL) {
         AttentionSettings *attention = ARENA_NEW(arena, AttentionSettings, 1);

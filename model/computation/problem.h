@@ -8,6 +8,8 @@ typedef struct {
     const char *name;
     Tensor shape;
     bool is_filter; // so its first dimension is no batch
+    bool has_uid;   // it is a tensor of a graph
+    int64_t uid;
 } Operand;
 
 typedef struct {

@@ -13,6 +13,8 @@ enum { MOST_LISTED = 64, MOST_HANDLES = 65536 };
 const char *const remade_marks[REMADE_KINDS] = {
     [REMADE_AS_LOGGED] = REMADE "The sender's log shows this failure.",
     [REMADE_UNLOGGED] = REMADE "The sender may not have had this failure.",
+    [REMADE_FROM_MESSAGE] = "Made by cudnnlog reduce: cuDNN's own log of a replay of a call that a "
+                            "message described. The sender's call may have differed.",
 };
 
 const char failing_data_mark[] = "Made by cudnnlog reduce: these calls fail on stress data that "
@@ -123,6 +125,10 @@ void environment_add_call(Environment *environment, const Call *call) {
         add_version(environment, call->version);
         *(process->version == 0 ? &process->version : &process->other_version) = call->version;
     }
+    environment->has_records |= call->report == NULL;
+    if (call->report != NULL && environment->other_source == NULL) {
+        environment->other_source = call->report->source;
+    }
     environment->has_arguments |= call_has_arguments(call);
     size_t own_parts = call->parts.count - (call_recorded_part(call) != NULL);
     bool has_traceback = own_parts > 0 && call->parts.items[own_parts - 1].kind == PART_TRACEBACK;
@@ -200,7 +206,8 @@ void device_format(Text *text, const Device *device) {
 
 void environment_format(Text *text, const Environment *environment) {
     if (environment->versions.count == 0) {
-        text_add(text, "PyTorch's error message, which names neither cuDNN's version nor the GPU");
+        text_printf(text, "an unknown cuDNN and GPU, since %s names neither",
+                    environment->other_source != NULL ? environment->other_source : "the text");
         return;
     }
     text_add(text, "cuDNN ");
@@ -215,7 +222,14 @@ void environment_format(Text *text, const Environment *environment) {
     if (environment->devices.count == 0) {
         text_add(text, " (the GPU is not logged)");
     }
-    if (environment->remade != REMADE_NOT) {
+    if (!environment->has_records && environment->other_source != NULL) {
+        text_printf(text, ", according to %s", environment->other_source);
+    }
+    if (environment->remade == REMADE_FROM_MESSAGE) {
+        text_add(
+            text,
+            ", in a replay by reduce of a call that a message described, and not for the sender");
+    } else if (environment->remade != REMADE_NOT) {
         text_printf(text, ", in a replay by reduce --shapes and not for the sender, %s",
                     environment->remade == REMADE_AS_LOGGED
                         ? "whose log shows this failure at larger sizes"

@@ -12,8 +12,14 @@ typedef struct Device {
     uint64_t memory;
 } Device;
 
-// Whether the log is one that reduce --shapes had cuDNN write, and of what kind of failure.
-typedef enum { REMADE_NOT, REMADE_AS_LOGGED, REMADE_UNLOGGED, REMADE_KINDS } Remade;
+// Whether the log is one that reduce had cuDNN write, and of what kind of failure.
+typedef enum {
+    REMADE_NOT,
+    REMADE_AS_LOGGED,
+    REMADE_UNLOGGED,
+    REMADE_FROM_MESSAGE,
+    REMADE_KINDS
+} Remade;
 // The last line of such a log. Stored logs have these, so they never change.
 extern const char *const remade_marks[REMADE_KINDS];
 // The first line of a log that reduce made from a failure on stress data starts with this, and ends
@@ -30,7 +36,10 @@ typedef struct {
     uint64_t warned_calls; // with a traceback, and no failure
     Remade remade;
     char failing_data[FAILING_DATA_SIZE]; // the name after failing_data_mark, or empty
-    bool has_arguments;                   // of any call; at log levels 1 and 2 there are none
+    // What described the first call that cuDNN did not log, such as "XLA's message"; or NULL.
+    const char *other_source;
+    bool has_records;    // some call is from cuDNN's own log
+    bool has_arguments;  // of any call; at log levels 1 and 2 there are none
     bool records_status; // there is a status, an error string or a traceback somewhere
 
     Arena lasting, scratch;

@@ -26,14 +26,33 @@ static void add_evidence(Failure *failure, uint64_t line, const char *opening, c
     failure->evidence[failure->evidence_count++] = (Evidence){line, take_text(&text)};
 }
 
+static void add_report(Failure *failure, const Call *call) {
+    const CallReport *report = call->report;
+    Text text = {0};
+    if (strcmp(call->status, STATUS_UNKNOWN) == 0) {
+        text_add(&text, " is about an error, but gives no status");
+    } else {
+        text_printf(&text, " gives %s", call->status);
+    }
+    add_evidence(failure, call->status_line, report->source, text_string(&text));
+    text_clear(&text);
+    if (report->reason != NULL) {
+        text_add(&text, report->reason);
+        failure->reason = take_text(&text);
+        add_evidence(failure, call->status_line, "its reason: ", failure->reason);
+    }
+    text_free(&text);
+}
+
 static Failure describe(Failures *failures, const Call *call, const Operation *operation) {
     Failure failure = {
         .place = call->place,
         .order = failures->seen,
         .certain = !function_may_probe(call->place.function) &&
-                   call->origin != ORIGIN_MESSAGE_WITHOUT_DIRECTION &&
+                   (call->report == NULL || call->report->doubt == NULL) &&
                    call->place.function->class != CALL_BYSTANDER &&
                    call->parts.items[0].kind != PART_RECORDED,
+        .doubt = call->report != NULL ? call->report->doubt : NULL,
         .has_arguments = call_has_arguments(call),
         .operation = operation,
     };
@@ -46,13 +65,16 @@ static Failure describe(Failures *failures, const Call *call, const Operation *o
         *copied += sizeof(Call) + failure.call->text.capacity;
     }
     static const char *const sources[] = {
-        [STATUS_FROM_MESSAGE] = "PyTorch's message gives ",
         [STATUS_FROM_TRACEBACK] = "its error traceback ends on ",
         [STATUS_FROM_ERROR_STRING] = "the program then asked cudnnGetErrorString about ",
         [STATUS_FROM_RECORD] = "its status record gives ",
         [STATUS_FROM_RECORDER] = "the recorder saw it return ",
     };
-    add_evidence(&failure, call->status_line, sources[call->status_source], call->status);
+    if (call->report != NULL) {
+        add_report(&failure, call);
+    } else {
+        add_evidence(&failure, call->status_line, sources[call->status_source], call->status);
+    }
     TracebackMessage message;
     Text text = {0};
     if (call_find_reason(call, call->status, &message)) {
@@ -227,8 +249,8 @@ void failures_free(Failures *failures) {
 }
 
 const char *failure_doubt(const Failure *failure) {
-    if (failure->operation != NULL) {
-        return "The message does not say which of the three directions failed.";
+    if (failure->doubt != NULL) {
+        return failure->doubt;
     }
     return function_may_probe(failure->place.function)
                ? "Programs make this call to probe, but the log shows no computation after it."

@@ -17,6 +17,7 @@ typedef struct {
     char status[STATUS_NAME_SIZE];
     // A query that failed with no computation after it may still have been only a probe.
     bool certain;
+    const char *doubt; // why a failure that cuDNN did not log is not certain, or NULL
     bool has_arguments;
     char *reason;    // cuDNN's own, or NULL
     char *call_text; // the call in one line

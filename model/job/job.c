@@ -33,6 +33,8 @@ bool job_read(Job *job, const char *const *paths, size_t path_count, Selection *
         reading.on_disk = &log->root->file;
         bool file_has_calls = reading_run(&reading, file, source_of_stream(unpacked_open_log(log)));
         if (!expansion_check(&log->root->expansion, error)) {
+            reading.stopped = true;
+            reading_finish(&reading);
             return false;
         }
         if (file_has_calls) {
@@ -43,7 +45,7 @@ bool job_read(Job *job, const char *const *paths, size_t path_count, Selection *
             job_add_damage(job, file, 1, error->message);
         }
     }
-    failures_finish(&job->failures);
+    reading_finish(&reading);
     const Call *kept = NULL;
     while (!reading.stopped && (kept = selection_take_kept(selection)) != NULL) {
         reading.stopped = !visitor.on_call(visitor.context, kept);
@@ -53,7 +55,7 @@ bool job_read(Job *job, const char *const *paths, size_t path_count, Selection *
 }
 
 void job_read_bytes(Job *job, const char *file, Slice bytes, JobVisitor visitor) {
-    reading_run(&(Reading){.job = job, .visitor = visitor, .is_small = true}, file,
-                source_of_bytes(bytes));
-    failures_finish(&job->failures);
+    Reading reading = {.job = job, .visitor = visitor, .is_small = true};
+    reading_run(&reading, file, source_of_bytes(bytes));
+    reading_finish(&reading);
 }

@@ -23,6 +23,7 @@ void job_free(Job *job) {
     VECTOR_FREE(&job->recordings);
     VECTOR_FREE(&job->damage);
     environment_free(&job->environment);
+    map_free(&job->frontend_notes.by_key);
     failures_free(&job->failures);
     function_names_free(&job->names);
     catalog_free(&job->catalog);

@@ -4,6 +4,7 @@
 #include "model/job/environment.h"
 #include "model/job/failures.h"
 #include "model/job/recording.h"
+#include "model/sources/frontend_notes.h"
 #include "parser/input/listing.h"
 
 // More damage than this is counted but not kept.
@@ -32,6 +33,7 @@ typedef struct {
     VECTOR(Recording) recordings;
     Environment environment;
     Failures failures;
+    FrontendNotes frontend_notes;
     VECTOR(Damage) damage;
     uint64_t unkept_damage;
     JobProgress *on_progress; // or NULL

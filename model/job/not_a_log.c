@@ -32,9 +32,9 @@ const char *not_a_log_by_line(Slice line) {
     } kinds[] = {
         {"! cuBLAS (v", "is a cuBLAS log, and holds no cuDNN record"},
         {"][cublasLt][", "is a cuBLASLt log, and holds no cuDNN record"},
-        {"[cudnn_frontend]", "is a cudnn-frontend log (CUDNN_FRONTEND_LOG_INFO), not cuDNN's own"},
-        {"CUDNN_STATUS_",
-         "names a cuDNN error, but holds neither a record nor PyTorch's ConvolutionParams"},
+        {"[cudnn_frontend] INFO",
+         "is a cudnn-frontend log (CUDNN_FRONTEND_LOG_INFO) without a graph"},
+        {"CUDNN_STATUS_", "names a cuDNN error, but neither holds a record nor describes a call"},
     };
     for (size_t i = 0; i < COUNT_OF(kinds); i++) {
         if (slice_find(line, kinds[i].sign) != NULL) {

@@ -2,7 +2,8 @@
 
 #include "model/calls/assembler.h"
 #include "model/job/not_a_log.h"
-#include "model/sources/pytorch_convolution.h"
+#include "model/sources/frontend_log.h"
+#include "model/sources/messages.h"
 #include "parser/scan/scan_thread.h"
 
 enum { PROGRESS_INTERVAL = 4096 }; // records or lines
@@ -11,7 +12,8 @@ typedef struct {
     Reading *reading;
     const char *file;
     Assembler *assembler;
-    PytorchMessages messages;
+    Messages messages;
+    FrontendLog frontend;
     uint64_t last_number, last_line, events;
     bool has_calls, has_failed_computation, lacks_threads, ends_in_a_record;
 } FileReading;
@@ -88,42 +90,34 @@ static void on_text(void *context, uint64_t line, Slice text) {
         reading->visitor.on_text(reading->visitor.context, file->file, line, text);
     }
     if (!file->has_failed_computation) {
-        pytorch_messages_add_line(&file->messages, line, text);
+        messages_add_line(&file->messages, line, text);
     }
+    frontend_log_add_line(&file->frontend, line, text);
 }
 
-// Makes calls out of PyTorch's error messages, for a file in which cuDNN logged no failed
-// computation.
-static void add_pytorch_messages(FileReading *file) {
-    Job *job = file->reading->job;
-    Call calls[PYTORCH_DIRECTIONS] = {0};
-    const LogThread *thread = NULL;
-    for (size_t m = 0; m < file->messages.messages.count; m++) {
-        const PytorchMessage *message = &file->messages.messages.items[m];
-        Error error;
-        size_t count = pytorch_convolution_calls(message, &job->names, &job->arena, calls, &error);
-        if (count == 0) {
-            on_damage(file, message->line, error.message);
-        } else if (thread == NULL) {
-            thread = thread_of(file, &(Trailer){0});
-        }
-        for (size_t i = 0; i < count && thread != NULL && !file->reading->stopped; i++) {
-            calls[i].place.number = calls[i].parts.items[0].number = ++file->last_number;
-            calls[i].place.thread = thread;
-            on_call(file, &calls[i]);
-        }
+// Keeps the calls that the file's text describes until all files have been read.
+static bool keep_described_calls(FileReading *file) {
+    if (!file->has_failed_computation) {
+        messages_finish(&file->messages);
     }
-    if (file->messages.first_unkept_line != 0) {
-        on_damage(file, file->messages.first_unkept_line,
-                  "PyTorch's messages from here on are left out: the limit is 64 in a file");
+    frontend_log_finish(&file->frontend);
+    DescribedFile described = {file->file,
+                               file->frontend.out->calls,
+                               file->last_number,
+                               file->frontend.unattributed,
+                               file->frontend.first_unattributed_line,
+                               file->has_calls};
+    if (described.calls.count > 0) {
+        VECTOR_PUSH(&file->reading->described, described);
     }
-    for (size_t i = 0; i < PYTORCH_DIRECTIONS; i++) {
-        call_free(&calls[i]);
-    }
+    return described.calls.count > 0;
 }
 
 bool reading_run(Reading *reading, const char *name, Source *source) {
     FileReading file = {reading, .file = name};
+    Descriptions descriptions = {&reading->job->arena, .context = &file, on_damage};
+    file.messages.state.out = file.frontend.out = &descriptions;
+    file.frontend.notes = &reading->job->frontend_notes;
     reading->what_else =
         source_problem(source) == NULL ? not_a_log_by_start(source_start(source)) : NULL;
     if (reading->what_else == NULL) {
@@ -138,14 +132,38 @@ bool reading_run(Reading *reading, const char *name, Source *source) {
         if (file.ends_in_a_record || source_problem(source) != NULL) {
             failures_note_cut_end(&reading->job->failures, name);
         }
-        if (!file.has_failed_computation) {
-            add_pytorch_messages(&file);
-        }
+        reading->has_failed_computation |= file.has_failed_computation;
+        file.has_calls |= keep_described_calls(&file);
     }
     if (reading->job->on_progress != NULL) {
         reading->job->on_progress(NULL, 0, 0);
     }
-    pytorch_messages_free(&file.messages);
+    messages_free(&file.messages);
     source_close(source);
     return file.has_calls;
+}
+
+static void add_described_calls(Reading *reading, DescribedFile *described, LoggedByCudnn logged) {
+    FileReading file = {reading, .file = described->file};
+    described_file_choose_calls(described, logged, reading->job);
+    const LogThread *thread = described->calls.count > 0 ? thread_of(&file, &(Trailer){0}) : NULL;
+    Call call = {0};
+    for (size_t i = 0; i < described->calls.count && thread != NULL && !reading->stopped; i++) {
+        described_call_fill(described->calls.items[i], &reading->job->names, &call);
+        call.place.number = call.parts.items[0].number = described->last_number + 1 + i;
+        call.place.thread = thread;
+        on_call(&file, &call);
+    }
+    call_free(&call);
+}
+
+void reading_finish(Reading *reading) {
+    LoggedByCudnn logged = {reading->job->environment.has_arguments,
+                            reading->has_failed_computation};
+    for (size_t i = 0; i < reading->described.count; i++) {
+        add_described_calls(reading, &reading->described.items[i], logged);
+        VECTOR_FREE(&reading->described.items[i].calls);
+    }
+    VECTOR_FREE(&reading->described);
+    failures_finish(&reading->job->failures);
 }

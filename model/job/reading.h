@@ -2,7 +2,7 @@
 #pragma once
 
 #include "model/calls/selection.h"
-#include "model/job/job_state.h"
+#include "model/job/described_file.h"
 #include "parser/input/source.h"
 
 typedef struct {
@@ -11,9 +11,12 @@ typedef struct {
     JobVisitor visitor;
     const InputFile *on_disk; // where the bytes come from, for the progress; or NULL
     bool is_small;            // too small to be worth a second thread
-    bool stopped;
+    bool stopped, has_failed_computation;
+    VECTOR(DescribedFile) described;
     const char *what_else; // what the last file is if it held no call; or NULL
 } Reading;
 
 // Closes the source. False if the file held no call.
 bool reading_run(Reading *reading, const char *file, Source *source);
+// Call this after the last file. It adds the calls that messages and the frontend's log describe.
+void reading_finish(Reading *reading);

@@ -1,5 +1,6 @@
 #include "model/sources/pytorch_convolution.h"
 
+#include <float.h>
 #include <stdio.h>
 
 #include "base/pattern.h"
@@ -8,13 +9,18 @@ enum { LEAST_RANK = 3, INPUT = 0, WEIGHT = 1, OUTPUT = 2, TENSORS = 3 };
 
 static const char *const printed_names[TENSORS] = {"input", "weight", "output"};
 
+enum { FUSED = DIRECTIONS, WORDINGS };
+
 static const struct Wording {
     const char *function, *algorithm_pattern;
     const char *names[TENSORS]; // as cuDNN logs them
-} directions[PYTORCH_DIRECTIONS] = {
+} wordings[WORDINGS] = {
     {"cudnnConvolutionForward", "Forward algorithm: (\\d+)", {"x", "w", "y"}},
     {"cudnnConvolutionBackwardData", "Backward data algorithm: (\\d+)", {"dx", "w", "dy"}},
     {"cudnnConvolutionBackwardFilter", "Backward filter algorithm: (\\d+)", {"x", "dw", "dy"}},
+    {"cudnnConvolutionBiasActivationForward",
+     "cudnnConvolutionBiasActivationForward: (\\d+)",
+     {"x", "w", "y"}},
 };
 
 // Lines may have any prefix, or be joined into one. After the first thing that is missing, the rest
@@ -62,11 +68,11 @@ static void add_list(Reader *reader, Slice within, const char *name, int64_t cou
     edit_set_integers(edit, logged, (Integers){items, (size_t)count});
 }
 
-static Slice block_of(Reader *reader, int tensor) {
+static Slice block_of(Reader *reader, const char *name) {
     char pattern[96];
     snprintf(pattern, sizeof pattern, "(?s)%s: \\w+Descriptor(.*?)(?:Descriptor|Pointer addr|\\z)",
-             printed_names[tensor]);
-    return require(reader, reader->text, printed_names[tensor], pattern);
+             name);
+    return require(reader, reader->text, name, pattern);
 }
 
 static int64_t require_number(Reader *reader, Slice within, const char *name, const char *pattern,
@@ -98,17 +104,18 @@ static void read_addresses(const Reader *reader, LoggedAddress addresses[TENSORS
     }
 }
 
-static void add_tensor(Reader *reader, int tensor, const Edit *call, const char *logged) {
-    Slice block = block_of(reader, tensor);
+static void add_tensor(Reader *reader, const char *printed, const Edit *call, const char *logged) {
+    bool is_filter = printed == printed_names[WEIGHT];
+    Slice block = block_of(reader, printed);
     int64_t rank = rank_of(reader, block);
     Edit descriptor =
         edit_add_block(call, arena_printf(call->arena, "%sDesc", logged),
-                       tensor == WEIGHT ? "cudnnFilterDescriptor_t" : "cudnnTensorDescriptor_t");
+                       is_filter ? "cudnnFilterDescriptor_t" : "cudnnTensorDescriptor_t");
     edit_set_enum(&descriptor, "dataType", "cudnnDataType_t",
                   require_constant(reader, block, "type"));
     edit_set_integer(&descriptor, "nbDims", rank);
     add_list(reader, block, "dimA", rank, &descriptor, "dimA");
-    if (tensor == WEIGHT) {
+    if (is_filter) {
         edit_set_enum(&descriptor, "format", "cudnnTensorFormat_t",
                       require_constant(reader, block, "tensor_format"));
     } else {
@@ -119,7 +126,7 @@ static void add_tensor(Reader *reader, int tensor, const Edit *call, const char 
 
 // The compute type and the math type are not printed. They are those that PyTorch starts from.
 static void add_convolution(Reader *reader, int64_t type, const Edit *call) {
-    int64_t spatial = rank_of(reader, block_of(reader, INPUT)) - 2;
+    int64_t spatial = rank_of(reader, block_of(reader, printed_names[INPUT])) - 2;
     bool is_small = type == API_DATA_HALF || type == API_DATA_BFLOAT16;
     bool no_tf32 = type == API_DATA_FLOAT && slice_find(reader->text, "allow_tf32 = false") != NULL;
     Edit descriptor = edit_add_block(call, "convDesc", "cudnnConvolutionDescriptor_t");
@@ -139,58 +146,89 @@ static void add_convolution(Reader *reader, int64_t type, const Edit *call) {
     edit_finish_in_order(&descriptor);
 }
 
-static const GivenValues *read_call(Reader *reader, const struct Wording *direction,
-                                    const ApiFunction *row, Arena *arena) {
-    LoggedAddress *addresses = ARENA_NEW(arena, LoggedAddress, TENSORS);
+// PyTorch fuses only a ReLU. It prints neither the factor of z nor the two addresses.
+static void add_fusion(Reader *reader, int64_t scalar_type, const Edit *call,
+                       LoggedAddress addresses[2]) {
+    addresses[0].value = 0x400000000000;
+    addresses[1].value = 0x500000000000;
+    edit_set_scalar(call, "alpha2", scalar_type, 1);
+    add_tensor(reader, "zdesc", call, "z");
+    edit_set_pointer(call, "zData", addresses[0].value, TENSORS);
+    add_tensor(reader, "bdesc", call, "bias");
+    edit_set_pointer(call, "bias", addresses[1].value, TENSORS + 1);
+    Edit activation = edit_add_block(call, "activationDesc", "cudnnActivationDescriptor_t");
+    edit_set_scalar(&activation, "coef", API_DATA_DOUBLE, DBL_MAX);
+    edit_set_enum(&activation, "mode", "cudnnActivationMode_t", API_ACTIVATION_RELU);
+    edit_set_enum(&activation, "reluNanOpt", "cudnnNanPropagation_t", API_NOT_PROPAGATE_NAN);
+    edit_finish_in_order(&activation);
+}
+
+static const GivenValues *read_call(Reader *reader, const struct Wording *direction, Arena *arena) {
+    bool is_fused = direction == &wordings[FUSED];
+    size_t address_count = TENSORS + (is_fused ? 2 : 0);
+    LoggedAddress *addresses = ARENA_NEW(arena, LoggedAddress, address_count);
     read_addresses(reader, addresses);
     int64_t type = require_constant(reader, reader->text, "data_type");
     int64_t scalar_type = type == API_DATA_DOUBLE ? API_DATA_DOUBLE : API_DATA_FLOAT;
     Edit call = edit_begin(arena, NULL, NULL);
-    edit_set_scalar(&call, "alpha", scalar_type, 1);
-    edit_set_scalar(&call, "beta", scalar_type, 0);
+    edit_set_scalar(&call, is_fused ? "alpha1" : "alpha", scalar_type, 1);
+    if (!is_fused) {
+        edit_set_scalar(&call, "beta", scalar_type, 0);
+    }
     for (int i = 0; i < TENSORS; i++) {
-        add_tensor(reader, i, &call, direction->names[i]);
+        add_tensor(reader, printed_names[i], &call, direction->names[i]);
         edit_set_pointer(&call, arena_printf(arena, "%sData", direction->names[i]),
                          addresses[i].value, i);
     }
     add_convolution(reader, type, &call);
+    if (is_fused) {
+        add_fusion(reader, scalar_type, &call, &addresses[TENSORS]);
+    }
     Slice digits;
     int64_t algorithm = -1;
     if (pattern_capture(direction->algorithm_pattern, reader->text, &digits)) {
         slice_take_signed(&digits, &algorithm);
-        edit_set_enum(&call, "algo", row->algorithms->type, algorithm);
+        edit_set_enum(&call, "algo", api_function(slice_of(direction->function))->algorithms->type,
+                      algorithm);
     }
     edit_finish_in_order(&call);
     GivenValues *given = ARENA_NEW(arena, GivenValues, 1);
-    *given = (GivenValues){call.block, NULL, hash_slice(0, reader->text), addresses, TENSORS};
+    *given = (GivenValues){call.block, NULL, hash_slice(0, reader->text), addresses, address_count};
     return given;
 }
 
-size_t pytorch_convolution_calls(const PytorchMessage *message, FunctionNames *names, Arena *arena,
-                                 Call calls[PYTORCH_DIRECTIONS], Error *error) {
-    Reader reader = {text_slice(&message->text), error, false};
+void pytorch_add_calls(const PytorchMessage *message, Descriptions *out) {
+    Error error;
+    Reader reader = {text_slice(&message->text), &error, false};
     if (pattern_capture("(?s)(data_type =|groups =|(?:input|output): Tensor|FilterDescriptor).*\\1",
                         reader.text, &(Slice){0})) {
-        error_format(error, "PyTorch's message is mixed with another");
-        return 0;
+        out->on_damage(out->context, message->line, "PyTorch's message is mixed with another");
+        return;
     }
-    size_t first = 0;
-    while (first < PYTORCH_DIRECTIONS &&
-           !pattern_capture(directions[first].algorithm_pattern, reader.text, &(Slice){0})) {
-        first++;
+    // PyTorch prints this block only in an error, so the call failed even if no status is left.
+    DescribedCall call = {.origin = ORIGIN_MESSAGE,
+                          .report.source = "PyTorch's message",
+                          .line = message->line,
+                          .status_line = message->status_line};
+    described_call_set_status(
+        &call, slice_of(message->status[0] != '\0' ? message->status : STATUS_UNKNOWN));
+    const GivenValues *given[DIRECTIONS] = {0};
+    const char *functions[DIRECTIONS] = {0};
+    for (size_t i = 0; i < WORDINGS && call.given == NULL; i++) {
+        if (pattern_capture(wordings[i].algorithm_pattern, reader.text, &(Slice){0})) {
+            call.function = wordings[i].function;
+            call.given = read_call(&reader, &wordings[i], out->arena);
+        }
     }
-    size_t count = first < PYTORCH_DIRECTIONS ? 1 : PYTORCH_DIRECTIONS;
-    for (size_t i = 0; i < count; i++) {
-        const struct Wording *direction = &directions[count == 1 ? first : i];
-        const Function *function =
-            function_of_record(names, slice_of(direction->function), (Slice){0});
-        call_clear(&calls[i]);
-        calls[i].place = (CallPlace){.line = message->line, .function = function};
-        calls[i].origin = count == 1 ? ORIGIN_MESSAGE : ORIGIN_MESSAGE_WITHOUT_DIRECTION;
-        calls[i].given = read_call(&reader, direction, function->row, arena);
-        call_add_part(&calls[i], PART_ARGUMENTS, function, &(Record){.line = message->line});
-        call_offer_status(&calls[i], STATUS_FROM_MESSAGE, slice_of(message->status),
-                          message->status_line);
+    for (size_t i = 0; i < DIRECTIONS && call.given == NULL; i++) {
+        functions[i] = wordings[i].function;
+        given[i] = read_call(&reader, &wordings[i], out->arena);
     }
-    return reader.failed ? 0 : count;
+    if (reader.failed) {
+        out->on_damage(out->context, message->line, error.message);
+    } else if (call.given != NULL) {
+        descriptions_add(out, &call);
+    } else {
+        descriptions_add_directions(out, call, given, functions, message->direction);
+    }
 }

@@ -1,5 +1,8 @@
 #include "model/sources/pytorch_message.h"
 
+#include "model/sources/described_call.h"
+#include "model/sources/status_text.h"
+
 enum { LONGEST_MESSAGE = 16 * 1024, LONGEST_LABEL = 120 };
 // The lines from the error to the parameters, with a Python snippet between them.
 enum { LONGEST_PREAMBLE = 40 };
@@ -16,17 +19,31 @@ static void note_error(PytorchMessages *messages, uint64_t line, Slice text) {
     PytorchMessage *error = &messages->errors[messages->error_count++ % MOST_MESSAGES];
     *error = (PytorchMessage){.status_line = line};
     label_read(start_of(text), &error->label);
-    for (size_t i = 0; found != NULL && found + i < slice_end(text) && i + 1 < STATUS_NAME_SIZE &&
-                       (found[i] == '_' || (found[i] >= 'A' && found[i] <= 'Z'));
-         i++) {
-        error->status[i] = found[i];
+    status_in_text(text, error->status);
+}
+
+static void note_direction(PytorchMessages *messages, uint64_t line, Slice text) {
+    int direction = direction_in_text(text);
+    if (slice_find(text, "Traceback (most recent") != NULL) {
+        messages->forward_line = messages->backward_line = 0;
     }
+    if (direction >= 0) {
+        *(direction > 0 ? &messages->backward_line : &messages->forward_line) = line;
+    }
+}
+
+// The innermost frame counts, since a checkpointed backward pass runs the forward pass again.
+static int direction_before(const PytorchMessages *messages, uint64_t line) {
+    enum { LONGEST_TRACEBACK = 400 };
+    bool is_backward = messages->backward_line > messages->forward_line;
+    uint64_t last = is_backward ? messages->backward_line : messages->forward_line;
+    return last == 0 || line - last > LONGEST_TRACEBACK ? -1 : is_backward;
 }
 
 // A message belongs to the nearest error line above it from the same rank. Without one, it belongs
 // to the last error line of any rank, if that is close by.
 static void begin_message(PytorchMessages *messages, uint64_t line, Slice prefix) {
-    PytorchMessage message = {.line = line};
+    PytorchMessage message = {.line = line, .direction = direction_before(messages, line)};
     label_read(prefix, &message.label);
     const PytorchMessage *chosen = NULL;
     for (uint64_t back = 1; back <= messages->error_count && back <= MOST_MESSAGES; back++) {
@@ -66,6 +83,7 @@ void pytorch_messages_add_line(PytorchMessages *messages, uint64_t line, Slice t
     start = start != NULL && slice_ends_with(slice_between(text.data, start), "::") ? NULL : start;
     Slice prefix = slice_between(text.data, start != NULL ? start : slice_end(text));
     note_error(messages, line, prefix);
+    note_direction(messages, line, prefix);
     if (start != NULL && messages->messages.count < MOST_MESSAGES) {
         begin_message(messages, line, prefix.size <= LONGEST_LABEL ? prefix : (Slice){0});
     } else if (start != NULL && messages->first_unkept_line == 0) {

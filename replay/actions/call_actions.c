@@ -25,8 +25,12 @@ static When when_adapting(const ReplayOptions *options, const Step *step) {
                                                          : WHEN_ON_OTHER_MACHINE;
 }
 
-// With another engine, a call would not be the one that failed.
+// With another engine, a call would not be the one that failed. But a message that names no engine
+// leaves the choice to the heuristics, as its framework did.
 When when_engine_may_change(const ReplayOptions *options, const Step *step) {
+    if (step->recipe->from_message && step->recipe->backend.engine_problem != NULL) {
+        return WHEN_ALWAYS;
+    }
     if (step->logged->failed || options->strict) {
         return WHEN_NEVER;
     }

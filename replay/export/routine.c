@@ -3,12 +3,13 @@
 #include <ctype.h>
 
 const char *routine_logged_failure(const Step *step, Arena *arena) {
-    const char *doubt = step->recipe->ranking.function != NULL
+    const char *doubt = step->recipe->is_alternative
                             ? ", from this call or one of the two other directions"
                         : function_may_probe(step->place.function)
                             ? ", though the program may only have been probing"
                             : "";
-    return arena_printf(arena, "the log shows %s%s", step->logged->status, doubt);
+    return arena_printf(arena, "the %s shows %s%s", step->recipe->from_message ? "message" : "log",
+                        status_in_words(step->logged->status), doubt);
 }
 
 const char *routine_condition(Routine *routine, When when) {

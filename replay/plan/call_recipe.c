@@ -40,6 +40,8 @@ static bool read_call(RecipeStore *store, const Call *call, const Computation *c
 Recipe *recipe_of_call(RecipeStore *store, Catalog *catalog, const Call *call) {
     arena_reset(&store->scratch);
     Recipe *recipe = recipe_new(store, call->place.function->row);
+    recipe->from_message = call->origin != ORIGIN_LOG;
+    recipe->is_alternative = call->origin == ORIGIN_MESSAGE_WITHOUT_DIRECTION;
     Error error;
     const Computation *computation = catalog_computation(catalog, call);
     if (!read_call(store, call, computation, recipe, &error)) {

@@ -169,8 +169,11 @@ static const char *unsound_input(const Graph *graph) {
 
 bool graph_recipe_read(RecipeStore *store, const CallValues *values, Recipe *recipe, Error *error) {
     const Graph *graph = values->graph;
-    if (graph == NULL) {
+    if (graph == NULL || values->unreadable != NULL) {
         return FAIL(error, "%s", values->unreadable);
+    }
+    if (values->assumption != NULL) {
+        assumptions_add(&recipe->assumptions, values->assumption);
     }
     if (!backend_plan_build(graph, false, &store->lasting, &recipe->backend, error) ||
         !read_pack(&(PackReader){store, recipe, values, error}, &values->pack)) {

@@ -111,7 +111,6 @@ static bool read_ranking(RecipeStore *store, const Argument *arguments, Recipe *
 static bool read_message(RecipeStore *store, const Argument *arguments, Recipe *recipe,
                          Error *error) {
     Edit call = edit_begin(&store->scratch, &recipe->assumptions, arguments);
-    recipe->from_message = true;
     edit_set_new_buffer(&call, "workSpace");
     edit_set_integer(&call, "workSpaceSizeInBytes", 0);
     edit_assume(&call,

@@ -109,9 +109,10 @@ typedef struct Recipe {
     const char *unsound_input; // why its results need not be numbers, or NULL
 
     Invocation call;
-    // For a call out of PyTorch's message: its workspace is as large as this library asks, and
-    // without an algorithm `ranking` gives one.
+    // For a call that a message or the frontend's log describes: its workspace is as large as this
+    // library asks, and without an algorithm `ranking` gives one.
     bool from_message;
+    bool is_alternative; // the message is about this call or one of its two siblings
     Invocation ranking;
 
     BackendPlan backend;

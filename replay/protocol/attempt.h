@@ -28,8 +28,9 @@ typedef struct {
     uint64_t faulty_outputs; // a hash of the names of the outputs that failed a check
     // The call was given less workspace than this library needs, which may alone explain a status.
     bool short_of_workspace;
-    bool translated;   // another function stood in for the logged one
-    bool context_lost; // the worker ends after it
+    bool found_no_engine; // for the graph of a message that names none
+    bool translated;      // another function stood in for the logged one
+    bool context_lost;    // the worker ends after it
 } Attempt;
 
 // Sets the kind and the detail, and gives false.

@@ -2,6 +2,7 @@
 // smaller runs of the calls before it until no single one can go.
 #include "replay/search/reducer.h"
 
+#include "base/files.h"
 #include "replay/search/candidate.h"
 #include "replay/search/shrink.h"
 
@@ -33,6 +34,30 @@ static size_t index_of_call(const Excerpt *excerpt, const CallPlace *place) {
         index++;
     }
     return index;
+}
+
+bool reduction_has_records(const Reduction *reduction) {
+    return index_of_call(reduction->excerpt, &reduction->failure->place) <
+           reduction->excerpt->calls.count;
+}
+
+FILE *reduction_log_replay(Reduction *reduction) {
+    FILE *log = reduction_new_file(reduction);
+    if (log == NULL) {
+        return NULL;
+    }
+    ReplayOptions options = reduction->whole->options;
+    options.relog = fileno(log);
+    Results results = {.plan = reduction->whole->plan};
+    reduction->end = supervisor_run(&results, &options, reduction->worker, NULL, &reduction->error);
+    results_free(&results);
+    if (reduction->end == REPLAY_RAN &&
+        (fseek(log, 0, SEEK_END) != 0 ||
+         fprintf(log, "\n%s\n", remade_marks[REMADE_FROM_MESSAGE]) < 0 || fflush(log) != 0)) {
+        reduction->end = REPLAY_BROKEN;
+        file_temporary_failed(&reduction->error);
+    }
+    return log;
 }
 
 static uint64_t order_of_limit(const Reduction *reduction) {
@@ -108,13 +133,6 @@ void reduction_run(Reduction *reduction, bool with_shapes) {
     data_set_find(reduction->failure->attempt->data, &reduction->options.data);
     Search search = {reduction, index_of_call(excerpt, &reduction->failure->place),
                      .limit_from = order_of_limit(reduction)};
-    if (search.target == excerpt->calls.count) {
-        reduction->end = REPLAY_BROKEN;
-        error_format(&reduction->error,
-                     "the failing call is known only from PyTorch's message, which is no log\n"
-                     "replay --relog FILE makes one of it, which reduce takes");
-        return;
-    }
     search.earlier = memory_zeroed(search.target, sizeof *search.earlier);
     for (size_t i = 0; i < search.target; i++) {
         search.earlier[search.count] = i;

@@ -55,7 +55,10 @@ static Candidate cut_relog(Shrinking *shrinking, Excerpt *excerpt) {
     bool as_logged = reduction->failure->outcome == OUTCOME_REPRODUCED &&
                      !reduction->whole->options.limits_memory &&
                      reduction->excerpt->job->environment.remade != REMADE_UNLOGGED;
-    excerpt->job->environment.remade = as_logged ? REMADE_AS_LOGGED : REMADE_UNLOGGED;
+    excerpt->job->environment.remade =
+        reduction->excerpt->job->environment.remade == REMADE_FROM_MESSAGE ? REMADE_FROM_MESSAGE
+        : as_logged                                                        ? REMADE_AS_LOGGED
+                                                                           : REMADE_UNLOGGED;
     bool *chosen = memory_zeroed(excerpt->calls.count, sizeof *chosen);
     chosen[index] = true;
     excerpt_add_needs(excerpt, chosen);

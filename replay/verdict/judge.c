@@ -1,5 +1,7 @@
 #include "replay/verdict/judge.h"
 
+#include "model/sources/status_text.h"
+
 // Reasons are source text and change between versions, but what they are about does not.
 static const char *const topics[][4] = {
     {"workspace", "sizeInBytes"},
@@ -95,17 +97,54 @@ static void describe_logged_failure(Text *message, const LoggedOutcome *logged) 
     }
 }
 
+static void suggest_earlier_fault(Text *message, const LoggedOutcome *logged) {
+    if (strstr(logged->status, "EXECUTION_FAILED") != NULL) {
+        text_add(message, ". The cause probably lies before the call: a fault in an earlier "
+                          "kernel breaks the CUDA context, and cuDNN is often the first to "
+                          "notice. CUDA_LAUNCH_BLOCKING=1 shows where");
+    }
+}
+
+// The failure is known from a message or from the frontend's log, which give no reason of cuDNN's.
+static Outcome judge_reported_failure(const Step *step, const Attempt *attempt, Text *message) {
+    const Recipe *recipe = step->recipe;
+    const char *status = step->logged->status;
+    const char *shown = status_in_words(status);
+    if (attempt->kind == ATTEMPT_SUCCEEDED) {
+        text_printf(message, "succeeded here, but the message shows %s", shown);
+        suggest_earlier_fault(message, step->logged);
+        return OUTCOME_NOT_REPRODUCED;
+    }
+    describe_attempt(message, attempt);
+    if (attempt->found_no_engine && status_means_no_engine(status)) {
+        text_printf(message, ". The message shows %s, which means the same", shown);
+        return OUTCOME_REPRODUCED;
+    }
+    if (attempt->kind != ATTEMPT_STATUS || strcmp(attempt->status, status) != 0) {
+        text_printf(message, ". That need not be the sender's failure: the message shows %s",
+                    shown);
+        return OUTCOME_FAILED;
+    }
+    if (recipe->is_alternative || recipe->backend.engine_problem != NULL) {
+        text_printf(message,
+                    ". The message has the same status, but does not say which %s returned it",
+                    recipe->is_alternative ? "call or algorithm" : "engine");
+        return OUTCOME_FAILED;
+    }
+    text_add(message, ". The status is the message's; there are not two reasons to compare");
+    return OUTCOME_REPRODUCED;
+}
+
 static Outcome judge_logged_failure(const Step *step, const Attempt *attempt,
                                     const Machine *machine, Text *message) {
     const LoggedOutcome *logged = step->logged;
+    if (step->recipe->from_message) {
+        return judge_reported_failure(step, attempt, message);
+    }
     if (attempt->kind == ATTEMPT_SUCCEEDED) {
         text_add(message, "succeeded here, but ");
         describe_logged_failure(message, logged);
-        if (strstr(logged->status, "EXECUTION_FAILED") != NULL) {
-            text_add(message, ". The cause probably lies before the call: a fault in an earlier "
-                              "kernel breaks the CUDA context, and cuDNN is often the first to "
-                              "notice. CUDA_LAUNCH_BLOCKING=1 shows where");
-        }
+        suggest_earlier_fault(message, logged);
         return OUTCOME_NOT_REPRODUCED;
     }
     describe_attempt(message, attempt);
@@ -115,11 +154,6 @@ static Outcome judge_logged_failure(const Step *step, const Attempt *attempt,
         reasons_differ(step, attempt, machine)) {
         text_add(message, ". That is not the logged failure: ");
         describe_logged_failure(message, logged);
-        return OUTCOME_FAILED;
-    }
-    if (step->recipe->ranking.function != NULL) {
-        text_add(message, ". PyTorch's message has the same status, but does not say which call or "
-                          "algorithm returned it");
         return OUTCOME_FAILED;
     }
     if (attempt->translated) {

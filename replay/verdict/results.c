@@ -28,10 +28,14 @@ static void count_reissued(Results *results, const Step *step) {
 
 static void keep_result(Results *results, const Step *step, const Attempt *attempt, Outcome outcome,
                         const Text *message) {
-    // A message without a direction is about three calls, and any of them may be the one.
+    // A message may be about three directions or about several engines. The one that comes closest
+    // to its failure decides.
+    static const int closeness[] = {[OUTCOME_SKIPPED] = 0,
+                                    [OUTCOME_NOT_REPRODUCED] = 1,
+                                    [OUTCOME_FAILED] = 2,
+                                    [OUTCOME_REPRODUCED] = 3};
     bool is_sibling = results->met_logged_failure && step->recipe->from_message &&
-                      results->logged_failure.outcome == OUTCOME_NOT_REPRODUCED &&
-                      outcome != OUTCOME_NOT_REPRODUCED &&
+                      closeness[outcome] > closeness[results->logged_failure.outcome] &&
                       step->place.thread == results->logged_failure.place.thread &&
                       step->place.line == results->logged_failure.place.line;
     bool decides =

@@ -29,11 +29,17 @@ static void drop_cache(Executor *executor) {
     map_free(cache);
 }
 
-static void fall_back(ExecutionPlan *built, const BackendPlan *planned) {
+static void fall_back(ExecutionPlan *built, const BackendPlan *planned, bool is_reported_failure) {
     Attempt ignored = {0};
     int64_t engine = -1;
     built->plan = backend_plan_by_heuristics(
         &built->backend, built->backend.descriptors.items[planned->graph_index], &engine, &ignored);
+    if (built->plan == NULL && is_reported_failure) {
+        attempt_end(&built->refusal, ATTEMPT_REFUSED,
+                    "the heuristics offer no engine for its graph");
+        built->refusal.found_no_engine = true;
+        return;
+    }
     if (built->plan == NULL) {
         attempt_end(&built->refusal, built->refusal.kind,
                     "%s, and the heuristics offer no other engine", built->refusal.detail);
@@ -47,9 +53,12 @@ static void fall_back(ExecutionPlan *built, const BackendPlan *planned) {
 static void build(const Submission *submission, bool may_change_engine, ExecutionPlan *built) {
     const BackendPlan *planned = &submission->recipe->backend;
     Attempt *refusal = &built->refusal;
+    bool failed = submission->call->step->logged->failed;
+    // A message may be about just that: a graph that cuDNN refused, or had no engine for.
+    bool is_reported_failure = failed && submission->recipe->from_message;
     if (!backend_build(&built->backend, planned, planned->graph_index + 1, refusal)) {
         // The logged library took this graph, and the call itself was never made here.
-        refusal->kind = ATTEMPT_NOT_MADE;
+        refusal->kind = is_reported_failure ? refusal->kind : ATTEMPT_NOT_MADE;
         return;
     }
     if (submission->trial != NULL && submission->trial->engine != LOGGED_ENGINE) {
@@ -65,12 +74,11 @@ static void build(const Submission *submission, bool may_change_engine, Executio
                     "engine %" PRId64 " cannot be built here with the logged knobs: %s",
                     planned->engine, refusal->detail);
     }
-    if (built->plan == NULL && submission->call->step->logged->failed &&
-        submission->trial == NULL) {
+    if (built->plan == NULL && failed && !may_change_engine && submission->trial == NULL) {
         attempt_end(refusal, ATTEMPT_NOT_MADE,
                     "%s; another engine would not be the call that failed", refusal->detail);
     } else if (built->plan == NULL && may_change_engine) {
-        fall_back(built, planned);
+        fall_back(built, planned, is_reported_failure);
     }
     if (built->plan != NULL &&
         !backend_workspace_size(&built->backend, built->plan, &built->workspace, refusal)) {

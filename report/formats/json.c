@@ -39,7 +39,7 @@ void json_add_functions(cJSON *object, const Tally *functions) {
 }
 
 void json_add_logged_machine(cJSON *object, const Environment *environment) {
-    static const char *const remade[REMADE_KINDS] = {NULL, "reproduced", "failed"};
+    static const char *const remade[REMADE_KINDS] = {NULL, "reproduced", "failed", "described"};
     json_add_text(object, "remade", remade[environment->remade]);
     cJSON *versions = json_add_array(object, "cudnn_versions");
     for (size_t i = 0; i < environment->versions.count; i++) {

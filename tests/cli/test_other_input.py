@@ -100,10 +100,8 @@ def test_messages_of_two_ranks_come_apart_or_are_refused():
     "between", ["step\n" * 500, "RuntimeError: no valid algorithm\n"], ids=["far", "other"]
 )
 def test_message_does_not_take_the_status_of_an_earlier_error(between):
-    assert (
-        summary("-", stdin=MESSAGE.replace("You can try", between + "You can try"))["failures"]
-        == []
-    )
+    pasted = MESSAGE.replace("You can try", between + "You can try")
+    assert [entry["status"] for entry in summary("-", stdin=pasted)["failures"]] == ["unknown"]
 
 
 def test_address_that_is_cut_is_not_used():

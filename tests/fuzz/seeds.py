@@ -40,4 +40,16 @@ write("planner", small)
 graphs = {graph for text in texts for graph in re.findall(r'val=(\{"cudnnVersion.*\});', text)}
 by_kind = {frozenset(re.findall(r'"(\w+)":', graph)): graph for graph in sorted(graphs)}
 write("graph_json", [graph.encode() for graph in by_kind.values()])
-write("pytorch_message", [text.encode() for text in texts if "ConvolutionParams" in text])
+messages = [file.read_bytes() for file in sorted((ROOT / "tests/data/messages").iterdir())]
+write("messages", [*messages, *(text.encode() for text in texts if "ConvolutionParams" in text)])
+write("reader/messages", messages)
+
+# One graph each, without the lines that the reader passes over.
+READ = re.compile(
+    r'\{"context|Tensor named|Id: |Dim \[|Str \[|Datatype|Execut|PLAN_DESC|ERROR|Dump'
+)
+frontend_graphs = []
+for file in sorted((ROOT / "tests/data/frontend").glob("*-fe.log.zst")):
+    lines = subprocess.check_output(["zstd", "-dc", file]).decode().splitlines(keepends=True)
+    frontend_graphs += re.split(r'(?m)^(?=\{"context)', "".join(filter(READ.search, lines)))
+write("frontend_log", [graph.encode() for graph in frontend_graphs])

@@ -1,0 +1,74 @@
+#include "model/sources/status_text.h"
+
+#include <stdio.h>
+
+#include "base/pattern.h"
+
+// Programs that were built for cuDNN 8 print the statuses of cuDNN 9 as numbers. The numbers of
+// each thousand follow one another, and the thousand itself is the category.
+static const struct {
+    const char *category, *details;
+} statuses[] = {
+    {"", "NOT_INITIALIZED|SUBLIBRARY_VERSION_MISMATCH|SERIALIZATION_VERSION_MISMATCH|DEPRECATED|"
+         "LICENSE_ERROR|RUNTIME_IN_PROGRESS|RUNTIME_FP_OVERFLOW|SUBLIBRARY_LOADING_FAILED"},
+    {"BAD_PARAM", "|NULL_POINTER|MISALIGNED_POINTER|NOT_FINALIZED|OUT_OF_BOUND|SIZE_INSUFFICIENT|"
+                  "STREAM_MISMATCH|SHAPE_MISMATCH|DUPLICATED_ENTRIES|ATTRIBUTE_TYPE|"
+                  "CUDA_GRAPH_MISMATCH|DESCRIPTOR_TYPE"},
+    {"NOT_SUPPORTED",
+     "GRAPH_PATTERN|SHAPE|DATA_TYPE|LAYOUT|INCOMPATIBLE_CUDA_DRIVER|INCOMPATIBLE_CUDART|"
+     "ARCH_MISMATCH|RUNTIME_PREREQUISITE_MISSING|SUBLIBRARY_UNAVAILABLE|"
+     "SHARED_MEMORY_INSUFFICIENT|PADDING|BAD_LAUNCH_PARAM|CUDA_GRAPH_NATIVE_API|"
+     "INVALID_DYNAMIC_SHAPE"},
+    {"INTERNAL_ERROR", "COMPILATION_FAILED|UNEXPECTED_VALUE|HOST_ALLOCATION_FAILED|"
+                       "DEVICE_ALLOCATION_FAILED|BAD_LAUNCH_PARAM|TEXTURE_CREATION_FAILED"},
+    {"EXECUTION_FAILED", "CUDA_DRIVER|CUBLAS|CUDART|CURAND"},
+};
+
+static bool name_number(uint64_t number, char status[STATUS_NAME_SIZE]) {
+    const char *category = statuses[number / 1000 - 1].category;
+    Slice details = slice_of(statuses[number / 1000 - 1].details);
+    Slice detail = {0};
+    for (uint64_t i = 0; i < number % 1000; i++) {
+        if (!slice_take_piece(&details, '|', &detail)) {
+            detail = (Slice){0};
+            break;
+        }
+    }
+    if (category[0] == '\0' && detail.size == 0) {
+        return false;
+    }
+    snprintf(status, STATUS_NAME_SIZE, "CUDNN_STATUS_%s%s%.*s", category,
+             category[0] != '\0' && detail.size > 0 ? "_" : "", SLICE_ARGS(detail));
+    return true;
+}
+
+static bool is_capital(Slice text, size_t at) {
+    return at < text.size && text.data[at] >= 'A' && text.data[at] <= 'Z';
+}
+
+// The next word may be glued to the name, as in "CUDNN_STATUS_BAD_PARAMTraceback".
+static Slice capitals_at_start(Slice text) {
+    size_t size = 0;
+    while (is_capital(text, size) || (size < text.size && text.data[size] == '_')) {
+        size++;
+    }
+    size -= size > 0 && size + 1 < text.size && text.data[size] >= 'a' && text.data[size] <= 'z';
+    return slice_without_suffix((Slice){text.data, size}, "_");
+}
+
+bool status_in_text(Slice text, char status[STATUS_NAME_SIZE]) {
+    Slice cursor = text;
+    while (slice_take_until(&cursor, "CUDNN_STATUS_", &(Slice){0})) {
+        Slice name = capitals_at_start(cursor);
+        if (name.size > 2 && !slice_starts_with(name, "SUCCESS")) {
+            snprintf(status, STATUS_NAME_SIZE, "CUDNN_STATUS_%.*s", SLICE_ARGS(name));
+            return true;
+        }
+    }
+    Slice digits;
+    uint64_t number = 0;
+    return (slice_find(text, "cudnn status") != NULL ||
+            slice_find(text, "CUDNN failure") != NULL) &&
+           pattern_capture("(?:cudnn status:?|CUDNN failure) ?([1-5]0\\d\\d)\\b", text, &digits) &&
+           slice_take_unsigned(&digits, &number) && name_number(number, status);
+}

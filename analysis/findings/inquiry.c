@@ -33,22 +33,18 @@ bool status_has(const Inquiry *inquiry, const char *parts) {
 bool cite_reason(const Inquiry *inquiry, const char *pattern, Slice *found) {
     const Subject *subject = inquiry->subject;
     const char *any_case = arena_printf(inquiry->arena, "(?i)%s", pattern);
-    for (size_t i = 0;
-         subject->failure != NULL && subject->call != NULL && i < subject->call->parts.count; i++) {
-        const CallPart *part = &subject->call->parts.items[i];
-        Slice body =
-            part->kind == PART_TRACEBACK ? call_part_body(subject->call, part) : (Slice){0};
-        TracebackMessage message = {0};
-        while (traceback_take_message(&body, &message)) {
-            if ((message.is_error || slice_is(message.status, subject->failure->status)) &&
-                pattern_capture(any_case, message.reason, found != NULL ? found : &(Slice){0})) {
-                Text reason = {0};
-                traceback_format_reason(&reason, &message);
-                cite(inquiry, subject->place.thread->process->file, part->line + message.line,
-                     text_string(&reason));
-                text_free(&reason);
-                return true;
-            }
+    TracebackCursor cursor = {0};
+    while (subject->failure != NULL && subject->call != NULL &&
+           call_next_message(subject->call, &cursor)) {
+        const TracebackMessage *message = &cursor.message;
+        if ((message->is_error || slice_is(message->status, subject->failure->status)) &&
+            pattern_capture(any_case, message->reason, found != NULL ? found : &(Slice){0})) {
+            Text reason = {0};
+            traceback_format_reason(&reason, message);
+            cite(inquiry, subject->place.thread->process->file, message->line,
+                 text_string(&reason));
+            text_free(&reason);
+            return true;
         }
     }
     return false;

@@ -45,6 +45,9 @@ static const struct {
     {CLUE_NO_ENGINE, "No valid engine configs", ""},
     {CLUE_NO_ENGINE, "No execution plans support", ""},
     {CLUE_NO_ENGINE, "No valid execution plans", ""},
+    {CLUE_NO_ENGINE, "No execution plans built", ""},
+    // The frontend's message about each engine that was refused, or a traceback without its header.
+    {CLUE_NO_ENGINE, "Warning: CUDNN_STATUS_NOT_SUPPORTED", "; Reason:"},
     {CLUE_NO_ENGINE, "Unable to find a valid cuDNN algorithm", ""},
     {CLUE_NO_ENGINE, "no valid convolution algorithms", ""},
     {CLUE_NO_ENGINE, "No algorithm worked", ""},

@@ -40,13 +40,13 @@ static bool is_autotuning(const Run *run) {
            (run->first_is_new && run->first_calls >= 2 && run->second_calls >= run->first_calls);
 }
 
-static void end_run(const Usage *usage, Run *run) {
+static void end_run(Run *run) {
     if (is_autotuning(run)) {
-        run->latest->ended_tuning = usage->calls;
+        run->latest->ended_tuning = run->last_call;
     } else if (run->second != NULL) {
-        run->first->ran_in_pair = run->second->ran_in_pair = usage->calls;
+        run->first->ran_in_pair = run->second->ran_in_pair = run->last_call;
     } else if (run->first != NULL) {
-        run->first->ran_alone = usage->calls;
+        run->first->ran_alone = run->last_call;
     }
     *run = (Run){0};
 }
@@ -78,9 +78,10 @@ const Operation *usage_add(Usage *usage, const Call *call, Catalog *catalog) {
     }
     Run *run = &thread->run;
     if (run->latest != NULL && run->latest->operation->problem.key != use->operation->problem.key) {
-        end_run(usage, run);
+        end_run(run);
     }
     extend_run(run, use);
+    run->last_call = usage->calls;
     return use->operation;
 }
 
@@ -111,11 +112,9 @@ static void mark_used(Usage *usage) {
 }
 
 void usage_finish(Usage *usage, const Failures *failures) {
-    usage->calls++;
     for (size_t t = 0; t < usage->threads.count; t++) {
-        end_run(usage, &usage->threads.items[t]->run);
+        end_run(&usage->threads.items[t]->run);
     }
-    usage->calls--;
     mark_used(usage);
     for (size_t i = 0; i < failures->failures.count; i++) {
         OperationUse *use =

@@ -21,7 +21,8 @@ typedef struct {
     OperationUse *first, *second, *latest; // the first two choices, and that of the last call
     uint64_t first_calls;                  // before the second choice appeared
     uint64_t second_calls;
-    bool first_is_new; // it had not been called before this run
+    uint64_t last_call; // counted in the computing calls of all threads
+    bool first_is_new;  // it had not been called before this run
     bool has_third_choice;
 } Run;
 

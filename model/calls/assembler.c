@@ -222,10 +222,12 @@ static void add_traceback(Assembler *assembler, ThreadState *state, const Functi
                           const Record *record) {
     Call *call = state->current;
     // An error is given only to a call that it names, since the record of the call that really
-    // failed may be lost.
-    bool belongs = call != NULL && call->parts.items[0].kind != PART_TRACEBACK &&
-                   (record->level == LEVEL_WARNING || function->class == CALL_INTERNAL ||
-                    has_part_of(call, function));
+    // failed may be lost. So is the warning of a computing function.
+    bool belongs =
+        call != NULL && call->parts.items[0].kind != PART_TRACEBACK &&
+        ((record->level == LEVEL_WARNING &&
+          (function->class != CALL_COMPUTE || call->place.function->class == CALL_SEARCH)) ||
+         function->class == CALL_INTERNAL || has_part_of(call, function));
     if (belongs) {
         add_part(assembler, call, PART_TRACEBACK, function, record);
     } else {
@@ -337,6 +339,17 @@ static void track_variant_pack(Assembler *assembler, ThreadState *state, const F
     }
 }
 
+static void forget_calls(ThreadState *state) {
+    state->has_called = false;
+    state->after_gap = true;
+    close_call(&state->bystander);
+    close_call(&state->current);
+    close_call(&state->before_cleanup);
+    if (state->last_pack != NULL) {
+        call_clear(state->last_pack);
+    }
+}
+
 static void add_call_record(Assembler *assembler, ThreadState *state, const Function *function,
                             const Record *record) {
     Call *outer = state->current;
@@ -354,6 +367,11 @@ static void add_call_record(Assembler *assembler, ThreadState *state, const Func
             own->open = true;
             state->bystander = own;
         }
+    } else if (inside && function->holds == HOLDS_EXECUTED_ENGINE &&
+               outer->place.function->class == CALL_SETUP) {
+        // A set-up call runs no engine, so the record of the call that did is lost.
+        forget_calls(state);
+        queue_call(assembler, state, PART_ARGUMENTS, function, record);
     } else if (inside &&
                (function->class == CALL_INTERNAL || nesting_claims(outer, function, record))) {
         add_part(assembler, outer, PART_NESTED, function, record);
@@ -412,21 +430,12 @@ static void reclaim_guessed_call(Assembler *assembler, ThreadState *state, const
     assembler->guessed_call = NULL;
 }
 
-static void forget_calls(ThreadState *state) {
-    state->has_called = false;
-    state->after_gap = true;
-    close_call(&state->bystander);
-    close_call(&state->current);
-    close_call(&state->before_cleanup);
-    if (state->last_pack != NULL) {
-        call_clear(state->last_pack);
-    }
-}
-
 void assembler_add_loss(Assembler *assembler, const Trailer *thread) {
     ThreadState *state = thread != NULL ? state_of(assembler, thread) : NULL;
     if (state != NULL) {
         forget_calls(state);
+        // A later record that has lost its trailer most likely comes from the same thread.
+        assembler->latest = assembler->latest != NULL ? assembler->latest : state;
     }
     // Each thread's calls are forgotten when its next record comes.
     if (thread == NULL) {

@@ -1,8 +1,10 @@
 #include "model/calls/call.h"
 
 void call_add_part(Call *call, PartKind kind, const Function *function, const Record *record) {
-    CallPart part = {kind,         function,    record->level,   record->number,
-                     record->line, record->cut, call->text.size, record->body.size};
+    CallPart part = {
+        kind,        function,           record->level,   record->number,   record->line,
+        record->cut, record->size_limit, call->text.size, record->body.size};
+    call->reached_size_limit |= record->size_limit != 0;
     VECTOR_PUSH(&call->parts, part);
     text_append(&call->text, record->body);
     if (record->time.size > 0 && record->time.size < sizeof call->end_time) {
@@ -127,14 +129,37 @@ Slice call_graph_json(const Call *call, Arena *arena) {
     return field != NULL && !part->cut ? field->value : (Slice){0};
 }
 
-bool call_find_reason(const Call *call, const char *status, TracebackMessage *message) {
-    for (size_t i = 0; i < call->parts.count; i++) {
-        const CallPart *part = &call->parts.items[i];
-        if (part->kind == PART_TRACEBACK &&
-            traceback_find_reason(call_part_body(call, part), slice_of(status), message)) {
-            message->line += part->line;
+bool call_next_message(const Call *call, TracebackCursor *cursor) {
+    while (!traceback_take_message(&cursor->unread, &cursor->message)) {
+        if (cursor->next_part == call->parts.count) {
+            return false;
+        }
+        const CallPart *part = &call->parts.items[cursor->next_part++];
+        cursor->unread = part->kind == PART_TRACEBACK ? call_part_body(call, part) : (Slice){0};
+        cursor->message = (TracebackMessage){.line = part->line};
+    }
+    return true;
+}
+
+bool call_has_warning(const Call *call) {
+    TracebackCursor cursor = {0};
+    while (call_next_message(call, &cursor)) {
+        if (!slice_is(cursor.message.status, STATUS_SUCCESS)) {
             return true;
         }
     }
     return false;
+}
+
+bool call_find_reason(const Call *call, const char *status, TracebackMessage *message) {
+    TracebackReason reason = {0};
+    for (size_t i = 0; i < call->parts.count; i++) {
+        const CallPart *part = &call->parts.items[i];
+        if (part->kind == PART_TRACEBACK) {
+            traceback_find_reason(call_part_body(call, part), part->line, slice_of(status),
+                                  &reason);
+        }
+    }
+    *message = reason.message;
+    return reason.worth > 0;
 }

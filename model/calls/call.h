@@ -61,6 +61,7 @@ typedef struct {
     RecordLevel level;
     uint64_t number, line;
     bool cut;
+    uint8_t size_limit;  // as in a Record
     size_t offset, size; // of its body in the call's text
 } CallPart;
 
@@ -120,6 +121,7 @@ typedef struct Call {
     size_t borrowed_size; // of that pack, at the start
 
     bool after_gap;          // records of its thread may be missing before it
+    bool reached_size_limit; // cuDNN cut one of its records
     bool has_recorded_facts; // the recorder's record holds more than a status; see recorded.h
 
     // For the assembler.
@@ -187,5 +189,15 @@ const FieldTree *call_parse_arguments(const Call *call, Arena *arena);
 // The text of the last JSON record of its graph; empty if there is none or it is cut.
 Slice call_graph_json(const Call *call, Arena *arena);
 
-// cuDNN's own reason for returning `status`, with `line` counted in the file.
+// Zeroed, it stands before the first message of a call's tracebacks.
+typedef struct {
+    TracebackMessage message; // its `line` is counted in the file
+    Slice unread;
+    size_t next_part;
+} TracebackCursor;
+
+bool call_next_message(const Call *call, TracebackCursor *cursor);
+// Whether its tracebacks hold more than notices, which bear the status of success.
+bool call_has_warning(const Call *call);
+// The message that tells most about why cuDNN returned `status`.
 bool call_find_reason(const Call *call, const char *status, TracebackMessage *message);

@@ -37,8 +37,44 @@ static bool row_nests(const Call *outer, const Function *function) {
            slice_is_any(slice_of(function->name), row->nests.functions);
 }
 
-// Trials come in pairs: one on a private stream, then one on the search's own. The application's
-// next call can equal a trial in every argument, but it has no partner.
+static Slice line_of_field(Slice body, const char *name) {
+    Slice before;
+    Slice line = {0};
+    if (slice_take_until(&body, name, &before)) {
+        slice_take_line(&body, &line);
+    }
+    return line;
+}
+
+static uint64_t algorithm_of(Slice body) {
+    Slice line = line_of_field(body, " algo: ");
+    Slice before;
+    uint64_t number = UINT64_MAX;
+    if (slice_take_until(&line, " (", &before)) {
+        slice_take_unsigned(&line, &number);
+    }
+    return number;
+}
+
+// In 7.x the trials run on the search's own stream. Algorithm 0 runs as a warm-up, and then the
+// algorithms run in order. The application cannot change the math type without another call.
+static bool continues_old_search(const Call *search, const Function *function,
+                                 const Record *record) {
+    uint64_t algorithm = algorithm_of(record->body);
+    size_t trials = count_nested(search, function);
+    const CallPart *last = &search->parts.items[search->parts.count - 1];
+    if (trials == 0 || last->function != function) {
+        return trials == 0 && algorithm == 0;
+    }
+    Slice previous = call_part_body(search, last);
+    return slice_same(line_of_field(previous, "Data: "), line_of_field(record->body, "Data: ")) &&
+           (algorithm > algorithm_of(previous) || (trials == 1 && algorithm == 0) ||
+            !slice_same(line_of_field(previous, " mathType: "),
+                        line_of_field(record->body, " mathType: ")));
+}
+
+// Later trials come in pairs: one on a private stream, then one on the search's own. The
+// application's next call can equal a trial in every argument, but it has no partner.
 static bool search_claims(const Call *search, const Function *function, const Record *record) {
     if (function_has(function, FUNCTION_COUNTS_ALGORITHMS)) {
         return true;
@@ -46,7 +82,8 @@ static bool search_claims(const Call *search, const Function *function, const Re
     if (!row_nests(search, function) || record->trailer.handle != search->handle) {
         return false;
     }
-    return record->trailer.stream != search->stream || search->unpaired_trial;
+    return record->trailer.stream != search->stream || search->unpaired_trial ||
+           (search->version < BEFORE_8 && continues_old_search(search, function, record));
 }
 
 // The padded RNN calls of 7.x make a tensor descriptor for each time step, ask for sizes with them

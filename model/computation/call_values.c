@@ -154,6 +154,20 @@ static void decode_finalize(const Call *call, const Field *descriptor, Arena *ar
     keep_graph(graph, read, &error, arena, values);
 }
 
+// 7.3 prints maxSeqLength items of an array that has batchSize items, so the rest are junk.
+static void drop_junk_lengths(Argument *block) {
+    Integers dims = integers_at(block, "dimA");
+    int64_t batch = integer_at(block, "batchSize", dims.count == 3 ? dims.items[1] : 0);
+    FOR_EACH_ARGUMENT (child, block) {
+        Argument *own = (Argument *)child;
+        if (slice_is(own->name, "seqLengthArray") && batch > 0 &&
+            own->integers.count > (size_t)batch) {
+            own->integers.count = (size_t)batch;
+        }
+        drop_junk_lengths(own);
+    }
+}
+
 static CallValues decode_records(const Call *call, const AddressList *addresses, Arena *arena) {
     static const Engine unknown_engine;
     CallValues values = {
@@ -176,6 +190,11 @@ static CallValues decode_records(const Call *call, const AddressList *addresses,
         return values;
     }
     values.arguments = argument_decode(&tree->root, NULL, addresses, arena);
+    if (call->version < 8000) {
+        Argument *copy = argument_copy(values.arguments, arena);
+        drop_junk_lengths(copy);
+        values.arguments = copy;
+    }
     if (values.function->finalizes) {
         decode_finalize(call, field_first(&tree->root), arena, &values);
     } else {

@@ -133,7 +133,7 @@ void environment_add_call(Environment *environment, const Call *call) {
     size_t own_parts = call->parts.count - (call_recorded_part(call) != NULL);
     bool has_traceback = own_parts > 0 && call->parts.items[own_parts - 1].kind == PART_TRACEBACK;
     environment->records_status |= call->status_source != STATUS_NOT_LOGGED || has_traceback;
-    environment->warned_calls += has_traceback && !call_failed(call);
+    environment->warned_calls += has_traceback && !call_failed(call) && call_has_warning(call);
     // The times are ISO 8601, so they sort as text.
     if (call->time[0] != '\0') {
         if (environment->first_time[0] == '\0' || strcmp(call->time, environment->first_time) < 0) {

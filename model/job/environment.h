@@ -33,7 +33,7 @@ typedef struct {
     VECTOR(LogProcess *) processes;
     VECTOR(LogThread *) threads;
     char first_time[TIME_SIZE], last_time[TIME_SIZE];
-    uint64_t warned_calls; // with a traceback, and no failure
+    uint64_t warned_calls; // with a warning, and no failure
     Remade remade;
     char failing_data[FAILING_DATA_SIZE]; // the name after failing_data_mark, or empty
     // What described the first call that cuDNN did not log, such as "XLA's message"; or NULL.

@@ -44,11 +44,17 @@ static void add_report(Failure *failure, const Call *call) {
     text_free(&text);
 }
 
+// No program probes for a part of cuDNN that is missing or of another version.
+static bool is_about_loading(const Call *call) {
+    return slice_starts_with(slice_of(call->status), "CUDNN_STATUS_SUBLIBRARY_") ||
+           strcmp(call->status, "CUDNN_STATUS_VERSION_MISMATCH") == 0;
+}
+
 static Failure describe(Failures *failures, const Call *call, const Operation *operation) {
     Failure failure = {
         .place = call->place,
         .order = failures->seen,
-        .certain = !function_may_probe(call->place.function) &&
+        .certain = (!function_may_probe(call->place.function) || is_about_loading(call)) &&
                    (call->report == NULL || call->report->doubt == NULL) &&
                    call->place.function->class != CALL_BYSTANDER &&
                    call->parts.items[0].kind != PART_RECORDED,

@@ -26,6 +26,7 @@ void job_free(Job *job) {
     map_free(&job->frontend_notes.by_key);
     failures_free(&job->failures);
     function_names_free(&job->names);
+    map_free(&job->completed_calls);
     catalog_free(&job->catalog);
     arena_free(&job->arena);
 }

@@ -40,6 +40,7 @@ typedef struct {
 
     FunctionNames names;
     Catalog catalog;
+    Map completed_calls; // the hashes of calls that cuDNN cut and that other records complete
     Arena arena;
 } Job;
 

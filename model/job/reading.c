@@ -2,6 +2,7 @@
 
 #include "model/calls/assembler.h"
 #include "model/job/not_a_log.h"
+#include "model/job/size_limit.h"
 #include "model/sources/frontend_log.h"
 #include "model/sources/messages.h"
 #include "parser/scan/scan_thread.h"
@@ -44,6 +45,9 @@ static bool on_call(void *context, const Call *call) {
     Job *job = reading->job;
     file->has_calls = true;
     file->has_failed_computation |= call_computes(call) && call_failed(call);
+    if (call->reached_size_limit) {
+        size_limit_report(job, call);
+    }
     environment_add_call(&job->environment, call);
     failures_add(&job->failures, call, &job->catalog);
     if (reading->visitor.on_any_call != NULL) {

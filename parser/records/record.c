@@ -32,12 +32,18 @@ bool record_take_level(Slice *cursor, RecordLevel *level) {
     return true;
 }
 
+const char *record_find_title(Slice text) {
+    const char *found = slice_find(text, "uDNN (v");
+    return found != NULL && found > text.data ? found - 1 : NULL;
+}
+
 bool record_take_title(Slice *cursor, Record *record) {
     Slice rest = *cursor;
     uint64_t version = 0;
     uint64_t build = UINT32_MAX;
-    if (!slice_take(&rest, "CuDNN (v") || !slice_take_unsigned(&rest, &version) || version == 0 ||
-        version > UINT32_MAX || (slice_take(&rest, " ") && !slice_take_unsigned(&rest, &build)) ||
+    if (!(slice_take(&rest, "CuDNN (v") || slice_take(&rest, "cuDNN (v")) ||
+        !slice_take_unsigned(&rest, &version) || version == 0 || version > UINT32_MAX ||
+        (slice_take(&rest, " ") && !slice_take_unsigned(&rest, &build)) ||
         !slice_take(&rest, ") function ") || !take_name(&rest, &record->function) ||
         !slice_take(&rest, "() called:")) {
         return false;
@@ -214,6 +220,7 @@ bool record_take_unaltered(Slice *cursor, const char *time_end, RecordCache *cac
     record->level = LEVEL_INFO;
     record->body = body;
     record->cut = record->flat = false;
+    record->size_limit = 0;
     record->time = slice_between(time.data, bytes_find(time.data, time_end, ' '));
     record->ending = slice_between(time_start, trailer_end + 1);
     record->has_trailer = true;

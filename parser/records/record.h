@@ -27,18 +27,22 @@ typedef struct {
     uint32_t version; // as logged: 7402, 91900
     uint32_t build;   // the number that 9.x puts after it, plus one; or 0
     Slice function;
-    Slice body;   // the lines between header and trailer, with their marks
-    bool cut;     // the body ends early
-    bool flat;    // its lines have lost their indentation
-    Slice time;   // empty if lost
-    Slice ending; // the text of the time and the trailer
+    Slice body;         // the lines between header and trailer, with their marks
+    bool cut;           // the body ends early
+    bool flat;          // its lines have lost their indentation
+    uint8_t size_limit; // in KiB, if cuDNN itself cut the record at that size; otherwise 0
+    Slice time;         // empty if lost
+    Slice ending;       // the text of the time and the trailer
     bool has_trailer;
     Trailer trailer;
 } Record;
 
 // Consumes the "I!", "W!" or "E!" that starts a header.
 bool record_take_level(Slice *cursor, RecordLevel *level);
-// Consumes the rest of a header: "CuDNN (v7402) function NAME() called:".
+// Where the rest of a header may start, or NULL.
+const char *record_find_title(Slice text);
+// Consumes the rest of a header: "CuDNN (v7402) function NAME() called:". NVIDIA's documentation
+// spells it "cuDNN".
 bool record_take_title(Slice *cursor, Record *record);
 
 // Splits the lines after a header into the record's body and its trailer.

@@ -37,7 +37,7 @@ static void study_prefix(PrefixCache *cache, Slice raw, Prefix *prefix) {
     Slice tidy = slice_without_suffix(marked, "i!");
     prefix->is_harmless = tidy.size < marked.size && slice_find(raw, "{") == NULL &&
                           slice_find(raw, " std") == NULL && slice_find(tidy, "!") == NULL &&
-                          slice_find(tidy, "CuDNN (v") == NULL &&
+                          record_find_title(tidy) == NULL &&
                           (tidy.size == 0 || !is_word_character(tidy.data[tidy.size - 1]));
     if (prefix->is_harmless) {
         prefix->raw = (Slice){arena_copy(&cache->arena, raw), raw.size};

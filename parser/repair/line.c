@@ -146,7 +146,7 @@ void line_take(Slice *cursor, Line *line) {
     const char *joined =
         mark != NULL ? find_joined_line(slice_between(mark + 2, slice_end(text))) : NULL;
     text = slice_between(text.data, joined != NULL ? joined : slice_end(text));
-    const char *name = slice_find(text, "CuDNN (v");
+    const char *name = record_find_title(text);
     Slice rest;
     const char *header = name != NULL ? take_header_at(text, name, line, &rest) : NULL;
     if (header != NULL && (mark == NULL || header < mark)) {

@@ -181,11 +181,7 @@ static unsigned size_cap_reached(const PartialRecord *partial) {
 
 static void report_early_end(const PartialRecord *partial, const ScanListener *listener) {
     uint64_t line = partial->record.line;
-    unsigned cap = partial->record.cut ? size_cap_reached(partial) : 0;
-    if (cap != 0) {
-        listener_report(listener, line, "cuDNN cut the record of %.*s at its size limit of %u KiB",
-                        NAME_ARGS(partial), cap);
-    } else if (partial->end == END_OF_LOG) {
+    if (partial->end == END_OF_LOG) {
         listener_report(listener, line, "the log ends inside the record of %.*s",
                         NAME_ARGS(partial));
     } else if (partial->end == END_NEXT_RECORD) {
@@ -212,7 +208,9 @@ bool partial_deliver(PartialRecord *partial, const ScanListener *listener) {
         }
         return true;
     }
-    if (!record->has_trailer && !partial->drops_fields) {
+    bool ends_early = !record->has_trailer && !partial->drops_fields;
+    record->size_limit = ends_early && record->cut ? (uint8_t)size_cap_reached(partial) : 0;
+    if (ends_early && record->size_limit == 0) {
         report_early_end(partial, listener);
     }
     record->cut |= partial->drops_fields;

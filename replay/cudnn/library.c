@@ -117,12 +117,12 @@ bool library_open(Library *library, const char *given, Error *error) {
 // Only the last record counts: an earlier traceback is another call's.
 static bool note_reason(void *context, const Record *record) {
     Attempt *attempt = context;
-    TracebackMessage message;
+    TracebackReason found = {0};
     attempt->reason[0] = '\0';
     if (record->level != LEVEL_INFO &&
-        traceback_find_reason(record->body, slice_of(attempt->status), &message)) {
+        traceback_find_reason(record->body, 0, slice_of(attempt->status), &found)) {
         Text reason = {0};
-        traceback_format_reason(&reason, &message);
+        traceback_format_reason(&reason, &found.message);
         snprintf(attempt->reason, sizeof attempt->reason, "%s", text_string(&reason));
         text_free(&reason);
     }

@@ -7,7 +7,21 @@
 
 enum { SHOWN_FAILURES = 3, SHOWN_OPERATIONS = 25, SHOWN_DAMAGE = 3, SHOWN_SUSPECTS = 12 };
 
-static void write_failure(Page *page, const Failure *failure, bool first) {
+static void write_traceback(Page *page, const Call *call) {
+    Text reason = {0};
+    TracebackCursor cursor = {0};
+    for (const char *label = "TRACEBACK"; call_next_message(call, &cursor); label = "") {
+        text_clear(&reason);
+        traceback_format_reason(&reason, &cursor.message);
+        page_line(page, TONE_PLAIN, label, "line %" PRIu64 ": %s %.*s: %s", cursor.message.line,
+                  cursor.message.is_error ? "error" : "warning",
+                  SLICE_ARGS(slice_without_prefix(cursor.message.status, "CUDNN_STATUS_")),
+                  text_string(&reason));
+    }
+    text_free(&reason);
+}
+
+static void write_failure(Page *page, const Failure *failure, bool first, bool all) {
     page_line(page, failure->certain ? TONE_BAD : TONE_DOUBT,
               !first             ? "THEN"
               : failure->certain ? "FAILED"
@@ -21,6 +35,9 @@ static void write_failure(Page *page, const Failure *failure, bool first) {
     }
     if (!failure->certain) {
         page_line(page, TONE_PLAIN, "", "%s", failure_doubt(failure));
+    }
+    if (all && failure->call != NULL) {
+        write_traceback(page, failure->call);
     }
 }
 
@@ -80,7 +97,7 @@ static void write_outcome(Page *page, const Summary *summary, bool all) {
     const Failures *failures = &summary->job->failures;
     size_t shown = page_limit(failures->failures.count, SHOWN_FAILURES, all);
     for (size_t i = 0; i < shown; i++) {
-        write_failure(page, &failures->failures.items[i], i == 0);
+        write_failure(page, &failures->failures.items[i], i == 0, all);
     }
     uint64_t more = failures->failures.count - shown + failures->unkept;
     if (more > 0) {

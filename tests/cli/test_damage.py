@@ -6,7 +6,7 @@ from random import Random
 import pytest
 
 import logs
-from support import CORPUS, DATA, SAMPLES, dump, messages, needs_corpus, plan, summary
+from support import CORPUS, DATA, SAMPLES, dump, messages, needs_corpus, plan, summary, unpack
 
 WHOLE = logs.scale()
 LINES = WHOLE.count("\n")
@@ -85,8 +85,14 @@ def test_truncated_archive_keeps_what_came_before():
 
 def test_graph_that_cudnn_cut_is_completed_from_its_neighbours():
     result = plan(DATA / "sdpa_fp8_bprop.log.zst")
-    assert "at its size limit of 64 KiB" in messages(result["damage"])
+    assert result["damage"] == []
     assert (result["verdict"], result["functions"]["cudnnBackendExecute"]) == ("planned", 1)
+
+
+def test_graph_that_cudnn_cut_is_damage_if_nothing_completes_it():
+    log = unpack(DATA / "sdpa_fp8_bprop.log.zst").replace(b"GraphVisualize", b"OtherVisualize")
+    expected = "cut the record of cudnnBackendExecute at its size limit of 64 KiB"
+    assert expected in messages(summary("-", stdin=log)["damage"])
 
 
 @needs_corpus
@@ -99,7 +105,6 @@ def test_graph_that_cudnn_cut_is_completed_from_its_neighbours():
         ("v7605-4proc-one-pipe-bigrecords", "size limit of 8 KiB"),
         ("v8401-biggraph-tail-nogpu", "size limit of 16 KiB"),
         ("v8907-biggraph-tail-nogpu", "size limit of 32 KiB"),
-        ("v91900-biggraph-tail-nogpu", "size limit of 64 KiB"),
         ("v8907-killed-bigrecord", "the log ends inside"),
     ],
 )

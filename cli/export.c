@@ -1,6 +1,7 @@
 #include "cli/command.h"
 #include "cli/output.h"
 #include "cli/replaying.h"
+#include "cli/saved_copies.h"
 #include "replay/actions/check_plan.h"
 #include "replay/export/program.h"
 #include "report/calls/dot.h"
@@ -101,11 +102,26 @@ static bool plan_call(void *context, const Call *call) {
     }
     options->check |= options->data != DATA_MILD;
     planning->plan.recipes.on_recipe = check_plan_hook(options);
+    planning->plan.saved.use = options_saved_use(options);
     return plan_add_call(&planning->plan, call);
 }
 
 static void observe_for_plan(void *context, const Call *call) {
     plan_observe_call(&((Planning *)context)->plan, call);
+}
+
+// A program that goes to a pipe has no folder to put the values in.
+static bool copy_saved_values(const Plan *plan, const char *path, Error *error) {
+    const SavedFileList *files = &plan->saved.with_data;
+    bool has_folder = path != NULL && output_is_a_file(path);
+    SavedCopies copies = {plan->job, .beside = path};
+    bool copied = !has_folder || saved_copies_update(&copies, files, error);
+    for (size_t i = 0; copied && i < files->count; i++) {
+        complain("the program reads the sender's values from %s, %s", files->items[i]->name,
+                 has_folder ? "which is now beside it" : "so copy that file beside it");
+    }
+    saved_copies_free(&copies);
+    return copied;
 }
 
 static bool export_program(Job *job, const Arguments *arguments, Error *error) {
@@ -121,6 +137,7 @@ static bool export_program(Job *job, const Arguments *arguments, Error *error) {
     plan_finish(plan);
     written = written &&
               replay_find_limit_start(arguments, plan, &options.replay.limit_from, error) &&
+              (plan->failed || copy_saved_values(plan, arguments->output_path, error)) &&
               output_open(&output, arguments->output_path, error);
     if (written && !program_write(output.file, plan, &options, arguments->output_path, &skipped)) {
         *error = plan->error;

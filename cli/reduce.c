@@ -3,6 +3,7 @@
 
 #include "cli/output.h"
 #include "cli/replaying.h"
+#include "cli/saved_copies.h"
 #include "replay/actions/check_plan.h"
 #include "replay/search/reducer.h"
 #include "report/replay/reduce_report.h"
@@ -39,11 +40,13 @@ static void hold_signals(int how) {
 }
 
 static bool copy_to_output(Reduction *reduction, FILE *log) {
-    const char *path = reduction->context;
+    SavedCopies *copies = reduction->context;
+    const char *path = copies->beside;
     Output output;
     reducing_process = getpid();
     hold_signals(SIG_BLOCK);
-    bool kept = output_open(&output, path, &reduction->error);
+    bool kept = saved_copies_update(copies, &reduction->saved_files, &reduction->error) &&
+                output_open(&output, path, &reduction->error);
     char bytes[64 * 1024];
     for (size_t got = 1; kept && got > 0 && !feof(log) && !ferror(log);) {
         got = fread(bytes, 1, sizeof bytes, log);
@@ -123,13 +126,10 @@ static ExitCode reduce_log_of_replay(const Arguments *arguments, Reduction *redu
 
 static ExitCode reduce(const Arguments *arguments, Excerpt *excerpt, const Results *whole) {
     bool on_terminal = isatty(STDERR_FILENO);
-    Reduction reduction = {excerpt,
-                           whole,
-                           reduction_choose_failure(whole),
-                           worker_main,
-                           copy_to_output,
-                           on_terminal ? show_try : NULL,
-                           .context = (void *)arguments->output_path};
+    SavedCopies copies = {excerpt->job, .beside = arguments->output_path};
+    Reduction reduction = {excerpt,           whole,          reduction_choose_failure(whole),
+                           worker_main,       copy_to_output, on_terminal ? show_try : NULL,
+                           .context = &copies};
     if (reduction.failure == NULL) {
         explain_no_failure(whole);
         return EXIT_NOTHING_TO_REDUCE;
@@ -155,6 +155,7 @@ static ExitCode reduce(const Arguments *arguments, Excerpt *excerpt, const Resul
         (arguments->json ? reduce_write_json : reduce_write_text)(stdout, &reduction,
                                                                   arguments->output_path);
     }
+    saved_copies_free(&copies);
     reduction_free(&reduction);
     return code;
 }
@@ -214,6 +215,7 @@ static ExitCode run(const Arguments *arguments) {
     Job job = {.on_progress = progress_on_terminal()};
     Reading reading = {{.job = &job,
                         .unique = arguments->replay.stress,
+                        .saved.use = options_saved_use(&arguments->replay),
                         .recipes.on_recipe = check_plan_hook(&arguments->replay)},
                        {&job, arguments->selection, .wanted = plan_takes_call}};
     Results whole = {.plan = &reading.plan};

@@ -84,6 +84,7 @@ static ExitCode run(const Arguments *arguments) {
     Plan plan = {.job = &job,
                  .keep_logged_calls = arguments->replay.verify,
                  .unique = arguments->unique,
+                 .saved.use = options_saved_use(&arguments->replay),
                  .recipes.on_recipe = check_plan_hook(&arguments->replay)};
     size_t count = arguments->libraries.count > 0 ? arguments->libraries.count : 1;
     Results *results = memory_zeroed(count, sizeof *results);

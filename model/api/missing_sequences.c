@@ -1,5 +1,16 @@
 #include "model/api/missing_sequences.h"
 
+static const char windows_assumption[] =
+    "its attention windows are not logged; each was given all keys";
+static const char host_labels_assumption[] = "its labels are not logged; valid ones were made up";
+static const char device_labels_assumption[] =
+    "its labels and their lengths are not logged; valid ones were made up";
+
+bool assumption_is_about_arrays(const char *assumption) {
+    return assumption == windows_assumption || assumption == host_labels_assumption ||
+           assumption == device_labels_assumption;
+}
+
 void complete_rnn(const Edit *rnn) {
     int64_t hidden = edit_integer(rnn, "hiddenSize", 0);
     int64_t projected = edit_integer(rnn, "projSize|recProjSize", 0);
@@ -81,7 +92,7 @@ void complete_attention_windows(const Edit *call) {
             edit_set_repeated(call, names[i], steps, ends[i]);
         }
     }
-    edit_assume(call, "its attention windows are not logged; each was given all keys");
+    edit_assume(call, windows_assumption);
 }
 
 void complete_attention_gradients(const Edit *call) {
@@ -137,7 +148,7 @@ void complete_host_ctc(const Edit *call) {
         set_labels(call, "labels", edit_integers(call, "labelLengths"));
     }
     add_costs(call);
-    edit_assume(call, "its labels are not logged; valid ones were made up");
+    edit_assume(call, host_labels_assumption);
 }
 
 void complete_device_ctc_query(const Edit *call) {
@@ -156,5 +167,5 @@ void complete_device_ctc(const Edit *call) {
     edit_set_repeated(call, "labelLengthValues", batch, longest < steps / 2 ? longest : steps / 2);
     set_labels(call, "labelValues", edit_integers(call, "labelLengthValues"));
     add_costs(call);
-    edit_assume(call, "its labels and their lengths are not logged; valid ones were made up");
+    edit_assume(call, device_labels_assumption);
 }

@@ -15,3 +15,6 @@ ArgumentEdit complete_attention_gradients;
 ArgumentEdit complete_host_ctc;
 ArgumentEdit complete_device_ctc_query;
 ArgumentEdit complete_device_ctc;
+
+// Whether one of these functions made the assumption when it made up labels, lengths or windows.
+bool assumption_is_about_arrays(const char *assumption);

@@ -157,6 +157,49 @@ static void add_state_copies(const Lowering *lowering, ActionKind kind) {
     }
 }
 
+// --stress makes a call again on data of its own.
+static const SavedCall *saved_values(const Lowering *lowering) {
+    return lowering->call->data == DATA_MILD ? lowering->recipe->saved : NULL;
+}
+
+static bool has_saved_data(const Lowering *lowering) {
+    return saved_values(lowering) != NULL && saved_values(lowering)->has_data;
+}
+
+// They go over the synthetic fills, which remain wherever the file has no bytes.
+static void add_saved_loads(const Lowering *lowering) {
+    const Recipe *recipe = lowering->recipe;
+    for (size_t i = 0; saved_values(lowering) != NULL && i < recipe->buffer_count; i++) {
+        if (saved_input(recipe, i) != NULL) {
+            When when = role_is_state(recipe->buffers[i].role) ? WHEN_ON_OTHER_MACHINE : WHEN_NEVER;
+            *add(lowering, ACTION_LOAD_SAVED) = (Action){ACTION_LOAD_SAVED, when, .buffer = i};
+        }
+    }
+}
+
+// The reference of a call that reads state needs inputs of the forward call, which are not saved.
+static const RefProgram *reference_for_saved_data(const Recipe *recipe) {
+    const Reference *reference = recipe->checks != NULL ? recipe->checks->reference : NULL;
+    return reference != NULL && !recipe->saved->reads_state &&
+                   recipe->buffer_count == recipe->saved->count
+               ? &reference->program
+               : NULL;
+}
+
+static void add_saved_comparison(const Lowering *lowering) {
+    const Recipe *recipe = lowering->recipe;
+    When when = WHEN_NEVER;
+    for (size_t i = 0; i < recipe->saved->count && recipe->saved->reads_state; i++) {
+        if (role_is_state(recipe->buffers[i].role) && when != WHEN_ALWAYS &&
+            role_reads(recipe->buffers[i].role) && !recipe->buffers[i].is_null) {
+            when = saved_input(recipe, i) != NULL ? WHEN_ON_OTHER_MACHINE : WHEN_ALWAYS;
+        }
+    }
+    *add(lowering, ACTION_COMPARE_SAVED) =
+        (Action){ACTION_COMPARE_SAVED, when, .program = reference_for_saved_data(recipe),
+                 .seconds = REFERENCE_SECONDS};
+}
+
 // Atomic additions happen in any order, and a dropout's generator moves on with every call.
 static bool may_vary(const Lowering *lowering) {
     const Recipe *recipe = lowering->recipe;
@@ -192,7 +235,7 @@ static void add_gap_poison(const Lowering *lowering) {
 
 static void add_forward_results(const Lowering *lowering) {
     const CheckPlan *checks = lowering->recipe->checks;
-    if (checks != NULL && checks->forward != NULL) {
+    if (checks != NULL && checks->forward != NULL && !has_saved_data(lowering)) {
         add(lowering, ACTION_STORE_FORWARD)->program = &checks->forward->program;
     }
 }
@@ -208,6 +251,14 @@ static void add_check(const Lowering *lowering) {
         action->program = checks->reference != NULL ? &checks->reference->program : NULL;
         action->is_hard_data |= checks->no_forward != NULL;
     }
+    // The sender's numbers may overflow, and the sender's lengths may leave results undefined.
+    action->is_hard_data |= saved_values(lowering) != NULL && saved_values(lowering)->used != NULL;
+    if (has_saved_data(lowering)) {
+        // An algorithm may spread an input's NaN to results that do not depend on it.
+        bool has_bad_number = lowering->recipe->saved->bad_number != NULL;
+        action->program = has_bad_number ? NULL : reference_for_saved_data(lowering->recipe);
+        action->may_vary |= !lowering->options->check;
+    }
 }
 
 void lower_call(const ReplayOptions *options, const ScheduledCall *call, const Recipe *recipe,
@@ -215,17 +266,18 @@ void lower_call(const ReplayOptions *options, const ScheduledCall *call, const R
     const Lowering lowering = {options, call, recipe, actions};
     bool is_trial = call->purpose == PURPOSE_TRIAL;
     bool examined = is_examined(&lowering);
-    bool checked = examined && (options->check || is_trial);
+    bool checked = examined && (options->check || is_trial || has_saved_data(&lowering));
     actions->count = 0;
     add_preparation(&lowering);
     if (recipe->buffer_count > 0) {
         add(&lowering, ACTION_PLACE);
-        if (options->check || options->sweep) {
+        if (options->check || options->sweep || has_saved_data(&lowering)) {
             add(&lowering, ACTION_POISON);
         }
     }
     add_fills(&lowering);
     add_state_copies(&lowering, ACTION_RESTORE_STATE);
+    add_saved_loads(&lowering);
     if (checked) {
         add_gap_poison(&lowering);
     }
@@ -243,6 +295,9 @@ void lower_call(const ReplayOptions *options, const ScheduledCall *call, const R
     }
     add(&lowering, ACTION_REPORT);
     add_state_copies(&lowering, ACTION_KEEP_STATE);
+    if (checked && !is_trial && has_saved_data(&lowering)) {
+        add_saved_comparison(&lowering);
+    }
     if (checked) {
         add_check(&lowering);
     }

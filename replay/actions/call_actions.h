@@ -29,6 +29,9 @@ typedef enum {
     ACTION_FILL,          // fills the buffer, at its present size, from `generator` and `seed`
     ACTION_UPLOAD,        // copies the recipe's list of integers into the buffer
     ACTION_RESTORE_STATE, // copies a slot into the buffer, unless the slot is empty
+    // Copies the sender's saved bytes into the buffer. `when` says whether they may be left out,
+    // which state has to be where its layout may differ.
+    ACTION_LOAD_SAVED,
     // Fills the gaps between the elements of strided buffers with NaN, unless another buffer has
     // its elements there.
     ACTION_POISON_GAPS,
@@ -41,6 +44,9 @@ typedef enum {
     ACTION_LAUNCH_GRAPH, // launches the CUDA graph that the call filled, on the handle's stream
     ACTION_REPORT,       // looks at the status; a failure ends the list here
     ACTION_KEEP_STATE,   // copies the buffer into a slot, in the last round only
+    // Compares the results with the sender's, and both with `program`, if there is one. `when` is
+    // that of loading the call's state.
+    ACTION_COMPARE_SAVED,
     // Runs ref_compare on `program`, if there is one, and the checks that need no reference.
     ACTION_CHECK,
     ACTION_REPEAT, // goes back to the action after ACTION_PLACE, until `rounds` have been made

@@ -22,6 +22,12 @@ static void add_check_plan(Recipe *recipe, const Computation *computation, Arena
     recipe->checks = plan;
 }
 
+static void add_check_plan_if_saved(Recipe *recipe, const Computation *computation, Arena *arena) {
+    if (recipe_has_saved_data(recipe)) {
+        add_check_plan(recipe, computation, arena);
+    }
+}
+
 RecipeHook *check_plan_hook(const ReplayOptions *options) {
-    return options_need_real_data(options) ? add_check_plan : NULL;
+    return options_need_real_data(options) ? add_check_plan : add_check_plan_if_saved;
 }

@@ -15,5 +15,5 @@ typedef struct CheckPlan {
     const char *no_forward;
 } CheckPlan;
 
-// The hook for a Plan's `recipes.on_recipe`. It is NULL if a replay with these options needs none.
+// The hook for a Plan's `recipes.on_recipe`. A call with saved values is always checked.
 RecipeHook *check_plan_hook(const ReplayOptions *options);

@@ -75,7 +75,8 @@ void batch_remark(Batch *batch, MessageKind kind, const char *format, ...) {
 
 void batch_end_step(Batch *batch, Attempt *attempt, uint64_t next_offset) {
     Progress *progress = batch->channel->progress;
-    bool succeeded = attempt->kind == ATTEMPT_SUCCEEDED;
+    // A success needs a message if the sender's results were wrong.
+    bool succeeded = attempt->kind == ATTEMPT_SUCCEEDED && attempt->sender == SENDER_DID_NOT_FAIL;
     bool full = batch->earlier_launches + 1 >= MOST_LAUNCHES || batch->bytes >= MOST_BYTES;
     bool pending = batch->launched || batch->earlier_launches > 0;
     if (!succeeded || (pending && (batch->ends_batch || full))) {

@@ -91,6 +91,11 @@ void device_memory_upload(DeviceMemory *memory, const PlacedBuffers *buffers, si
     copy_in(memory, buffers, index, buffer->fill.list, buffer->bytes);
 }
 
+void device_memory_load(DeviceMemory *memory, const PlacedBuffers *buffers, size_t index,
+                        Slice bytes) {
+    copy_in(memory, buffers, index, bytes.data, bytes.size);
+}
+
 static SavedState *state_in(DeviceMemory *memory, int slot) {
     while (memory->states.count <= (size_t)slot) {
         VECTOR_PUSH(&memory->states, (SavedState){0});

@@ -34,6 +34,8 @@ void device_memory_poison(DeviceMemory *memory, const PlacedBuffers *buffers);
 void device_memory_fill(DeviceMemory *memory, const PlacedBuffers *buffers, size_t index,
                         const Generator *generator, uint64_t seed);
 void device_memory_upload(DeviceMemory *memory, const PlacedBuffers *buffers, size_t index);
+void device_memory_load(DeviceMemory *memory, const PlacedBuffers *buffers, size_t index,
+                        Slice bytes);
 void device_memory_restore_state(DeviceMemory *memory, const PlacedBuffers *buffers, size_t index,
                                  int slot);
 bool device_memory_finish_filling(DeviceMemory *memory, Attempt *attempt);

@@ -2,6 +2,8 @@
 
 #include <cuda_runtime_api.h>
 
+#include "replay/plan/saved_call.h"
+
 enum { INPUT_CACHE_BYTES = 32 * 1024 * 1024, LARGEST_CALL = 2 * 1024 * 1024 };
 
 static bool leaves_inputs_alone(const Recipe *recipe, const Placement *placements) {
@@ -29,7 +31,7 @@ char *input_cache_place(InputCache *cache, const Recipe *recipe, const Placement
                         uint64_t bytes, bool *is_filled) {
     *is_filled = false;
     if (bytes > LARGEST_CALL || recipe->function->class != CALL_COMPUTE ||
-        !leaves_inputs_alone(recipe, placements->items)) {
+        recipe_has_saved_data(recipe) || !leaves_inputs_alone(recipe, placements->items)) {
         return NULL;
     }
     uint64_t key = (uintptr_t)recipe;

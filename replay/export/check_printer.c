@@ -105,11 +105,12 @@ void print_snapshot(Routine *routine, const Action *check) {
     if (routine->unjudged != NULL) {
         code_comment(code, "Only stray writes are looked for, because %s.", routine->unjudged);
     }
-    bool lacks_forward = plan != NULL && plan->no_forward != NULL;
+    bool is_always_hard =
+        (plan != NULL && plan->no_forward != NULL) || routine->recipe->saved != NULL;
     code_line(code, "Check check = {&%s, copy_to_host(&%s), .is_hard_data = %s, .is_judged = %s};",
               memory, memory,
               !check->is_hard_data ? "false"
-              : lacks_forward      ? "true"
+              : is_always_hard     ? "true"
                                    : "hard_data()",
               routine->unjudged == NULL ? "true" : "false");
 }

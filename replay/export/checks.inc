@@ -416,3 +416,63 @@ void check_second_run(Check *check, cudnnStatus_t status) {
     }
     free_copy(check->memory, again);
 }
+
+//: load_saved(
+// Copies bytes of a safetensors file, which is `file_bytes` long, into a buffer.
+void load_saved(void *to, const char *name, long file_bytes, long offset, size_t bytes) {
+    extern char *program_invocation_name;
+    const char *slash = strrchr(program_invocation_name, '/');
+    char beside[8192];
+    snprintf(beside, sizeof beside, "%.*s%s",
+             slash != NULL ? (int)(slash + 1 - program_invocation_name) : 0,
+             program_invocation_name, name);
+    FILE *file = fopen(name, "rb");
+    file = file != NULL ? file : fopen(beside, "rb");
+    void *contents = malloc(bytes + 1);
+    if (abandoned) {
+        // The reason has been printed.
+    } else if (file == NULL || contents == NULL) {
+        abandon(name, strerror(errno));
+    } else if (fseek(file, 0, SEEK_END) != 0 || ftell(file) != file_bytes ||
+               fseek(file, offset, SEEK_SET) != 0 || fread(contents, 1, bytes, file) != bytes) {
+        abandon(name, "it is not the file that this program was exported with");
+    } else {
+        upload(to, contents, bytes);
+    }
+    free(contents);
+    if (file != NULL) {
+        fclose(file);
+    }
+}
+
+//: count_nan(
+// Looks for NaN in a result of a call that had the sender's values. It passes over elements that
+// are still poisoned, since the call did not write them.
+void count_nan(const Check *check, cudnnStatus_t status, int index, RefType type,
+               const char *for_sender) {
+    CallBuffer buffer = check->memory->buffers[index];
+    if (status != CUDNN_STATUS_SUCCESS) {
+        return;
+    }
+    if (buffer.width == 0) {
+        buffer.width = ref_format(type).bits / 8;
+        buffer.shape = (RefShape){1, {(int64_t)(buffer.bytes / buffer.width), 1, 1, 1, 1, 1, 1, 1}};
+        buffer.strides[0] = 1;
+    }
+    char *start = host_memory(buffer.bytes);
+    CUDA(cudaMemcpy(start, buffer.device, buffer.bytes, cudaMemcpyDeviceToHost));
+    RefBox whole = ref_whole(&buffer.shape);
+    int64_t at[REF_RANK] = {0};
+    uint64_t poisoned = UINT64_MAX;
+    long long count = 0;
+    do {
+        int64_t offset = element_offset(&buffer, at);
+        count += isnan(ref_decode(start, offset, type)) &&
+                 memcmp(start + offset * buffer.width, &poisoned, buffer.width) != 0;
+    } while (ref_advance(&whole, at));
+    if (!abandoned) {
+        printf("call %llu: %s has %lld NaN; %s\n", call, buffer.name, count, for_sender);
+        exit_status = count > 0 ? 1 : exit_status;
+    }
+    free(start);
+}

@@ -6,6 +6,7 @@
 #include "replay/export/generators.h"
 #include "replay/export/graph_routine.h"
 #include "replay/export/legacy_routine.h"
+#include "replay/export/saved_printer.h"
 #include "replay/plan/overlap.h"
 
 static void prepare_create(Routine *routine, When other_engine) {
@@ -214,6 +215,12 @@ static void print_action(Routine *routine, const Action *action) {
     case ACTION_RESTORE_STATE:
         code_line(code, "restore_state(slot_%zu, %s, %s);", action->state, buffer->name,
                   buffer->size);
+        break;
+    case ACTION_LOAD_SAVED:
+        print_saved_load(routine, action);
+        break;
+    case ACTION_COMPARE_SAVED:
+        print_saved_comparison(routine);
         break;
     case ACTION_BIND:
         print_binding(routine);

@@ -130,7 +130,9 @@ static void add_head(Code *code, const Script *script, const char *path) {
     text_printf(&code->text,
                 "// cc %.*s.c -o %.*s -I/usr/local/cuda/include -L/usr/local/cuda/lib64 -lcudnn "
                 "-lcudart%s\n//\n",
-                SLICE_ARGS(stem), SLICE_ARGS(stem), options->check ? " -lm -O2" : "");
+                SLICE_ARGS(stem), SLICE_ARGS(stem),
+                options->check || script->definitions.plan->saved.with_data.count > 0 ? " -lm -O2"
+                                                                                      : "");
     add_origin(code, script);
     if (script->left_out > 0) {
         code_comment(code,
@@ -144,6 +146,17 @@ static void add_head(Code *code, const Script *script, const char *path) {
                      "have had such data. "
                      "With --fill normal they get ordinary random numbers instead.",
                      data_set_name(options->data), data_set_description(options->data));
+    }
+    const SavedSource *saved = &script->definitions.plan->saved;
+    if (saved->used.count > saved->with_data.count) {
+        code_comment(code, "It holds index data of the sender's, such as lengths or labels, where "
+                           "that was saved.");
+    }
+    if (saved->with_data.count > 0) {
+        code_comment(
+            code,
+            "Calls that were saved whole get the sender's values, whatever the options say. "
+            "It reads them from .safetensors files in the current folder or beside the program.");
     }
     if (options->check) {
         code_comment(code, "It checks the results against a reference that it computes on the CPU, "

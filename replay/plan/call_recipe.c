@@ -4,6 +4,7 @@
 #include "replay/plan/graph_recipe.h"
 #include "replay/plan/legacy_recipe.h"
 #include "replay/plan/recipe_data.h"
+#include "replay/plan/saved_recipe.h"
 
 static bool read_call(RecipeStore *store, const Call *call, const Computation *computation,
                       Recipe *recipe, Error *error) {
@@ -49,6 +50,9 @@ Recipe *recipe_of_call(RecipeStore *store, Catalog *catalog, const Call *call) {
         recipe->buffer_count = 0;
     } else if (call_computes(call)) {
         recipe_choose_data(store, computation, recipe);
+        if (store->saved != NULL) {
+            recipe_add_saved_values(recipe, computation, store->saved, &store->lasting);
+        }
         recipe_announce(store, recipe, computation);
         recipe->operation = catalog_operation(catalog, call);
     }

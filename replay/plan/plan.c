@@ -93,6 +93,8 @@ static Recipe *recipe_for(Plan *plan, const Call *call) {
     Catalog *catalog = &plan->job->catalog;
     catalog_select(catalog, call);
     key = hash_number(key + call->tf32_override, catalog->hash);
+    plan->recipes.saved = plan->saved_request.key != 0 ? &plan->saved_request : NULL;
+    key += plan->saved_request.key;
     Recipe *recipe = map_get(&plan->recipe_by_call, key);
     if (recipe != NULL) {
         return recipe;
@@ -193,7 +195,7 @@ static void remember_graph(Plan *plan, const Call *call) {
 }
 
 static bool adds_nothing_new(Plan *plan, const Call *call) {
-    if (call_failed(call)) {
+    if (call_failed(call) || call_is_saved_whole(call, &plan->scratch)) {
         return false;
     }
     if (!call_computes(call)) {
@@ -239,12 +241,30 @@ void plan_observe_call(void *context, const Call *call) {
     shape_overrides_follow(&plan->shape_overrides, &plan->job->catalog, call);
 }
 
+// Makes the recipe of a call that has saved values, since that shows whether they are the call's.
+static bool find_saved_values(Plan *plan, const Call *call) {
+    SavedRequest *request = &plan->saved_request;
+    arena_reset(&plan->scratch);
+    if (saved_request_of_call(&plan->saved, plan->job, call, &plan->scratch, request) &&
+        request->key != 0) {
+        recipe_for(plan, call);
+    }
+    if (request->error.message[0] != '\0') {
+        plan->error = request->error;
+        plan->failed = true;
+    }
+    return !plan->failed;
+}
+
 bool plan_add_call(void *context, const Call *call) {
     Plan *plan = context;
     remember_graph(plan, call);
     if (!plan_takes_call(call)) {
         plan->folded += call_is_counted(call);
         return true;
+    }
+    if (!find_saved_values(plan, call)) {
+        return false;
     }
     follow_tf32_override(plan, call);
     if (shape_overrides_apply(&plan->shape_overrides, &plan->job->catalog, call)) {
@@ -372,6 +392,7 @@ void plan_free(Plan *plan) {
     map_free(&plan->last_graphs);
     shape_overrides_free(&plan->shape_overrides);
     recipe_store_free(&plan->recipes);
+    saved_source_free(&plan->saved);
     paged_memory_free(&plan->paged);
     spool_free(&plan->steps);
     VECTOR_FREE(&plan->operations);

@@ -8,6 +8,7 @@
 #include "model/job/job.h"
 #include "replay/plan/graph_assumptions.h"
 #include "replay/plan/layout.h"
+#include "replay/plan/saved_recipe.h"
 
 // What the log says of a call's outcome.
 typedef struct {
@@ -48,6 +49,8 @@ typedef struct {
     // each of them once, in this process.
     bool pages_recipes;
 
+    SavedSource saved;
+    SavedRequest saved_request; // of the call that is being added
     PagedMemory paged;
     unsigned steps_since_eviction;
     RecipeStore recipes;
@@ -71,8 +74,8 @@ typedef struct {
     Arena scratch;
 } Plan;
 
-// Start with a Plan that is zeroed but for its first four members and `recipes.on_recipe`; this is
-// the job's visitor.
+// Start with a Plan that is zeroed but for its first four members, `recipes.on_recipe` and the
+// settings in `saved`; this is the job's visitor.
 bool plan_add_call(void *plan, const Call *call);
 // The visitor's `on_any_call`. It notes what calls outside the selection say about those in it.
 void plan_observe_call(void *context, const Call *call);

@@ -101,6 +101,7 @@ typedef struct Recipe {
     Buffer *buffers;
     size_t buffer_count;
     const struct Replacement *replacements; // its hard data; see replay/plan/recipe_data.h
+    const struct SavedCall *saved; // the sender's values, or NULL; see replay/plan/saved_call.h
     Assumptions assumptions;
 
     double floating_operations; // of its convolutions and matmuls
@@ -141,6 +142,7 @@ typedef struct {
     Arena lasting, scratch;
     VECTOR(Recipe *) all;
     const Call *last_graph; // the last Finalize of an operation graph on the call's thread, or NULL
+    struct SavedRequest *saved; // for the call's saved values, or NULL
 } RecipeStore;
 
 Recipe *recipe_new(RecipeStore *store, const ApiFunction *function);

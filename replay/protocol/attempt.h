@@ -17,6 +17,21 @@ typedef enum {
 
 enum { DATA_NAME_SIZE = 32 };
 
+// How the results on the sender's saved values compare with the sender's own.
+typedef enum {
+    SENDER_DID_NOT_FAIL, // as far as is known
+    SENDER_FAILED_ALIKE,
+    SENDER_FAILED_OTHERWISE,
+    SENDER_FAILED_ALONE,
+} SenderMatch;
+
+typedef enum { BLAME_NONE, BLAME_UNKNOWN, BLAME_CUDNN, BLAME_INPUTS } Culprit;
+
+typedef struct {
+    Culprit culprit; // BLAME_NONE if there are no saved values to tell by
+    char reason[384];
+} Blame;
+
 typedef struct {
     AttemptKind kind;
     char status[STATUS_NAME_SIZE];
@@ -31,6 +46,8 @@ typedef struct {
     bool found_no_engine; // for the graph of a message that names none
     bool translated;      // another function stood in for the logged one
     bool context_lost;    // the worker ends after it
+    SenderMatch sender;
+    Blame blame;
 } Attempt;
 
 // Sets the kind and the detail, and gives false.

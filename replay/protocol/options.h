@@ -6,6 +6,7 @@
 
 #include "kernels/generator.h"
 #include "replay/data/data_sets.h"
+#include "replay/plan/saved_recipe.h"
 
 typedef struct {
     const char *cudnn; // a library, its folder or a Python environment; NULL to search
@@ -28,4 +29,14 @@ typedef struct {
 // Whether the values matter, so that a backward call needs the results of a real forward call.
 static inline bool options_need_real_data(const ReplayOptions *options) {
     return options->check || options->sweep || options->data != DATA_MILD;
+}
+
+// Data that the user asks for takes the place of the sender's.
+static inline SavedUse options_saved_use(const ReplayOptions *options) {
+    const Values *values = &options->values;
+    bool is_usual =
+        values->distribution == VALUES_DEFAULT && values->scale == 1 && values->seed == 0;
+    return options->data != DATA_MILD ? SAVED_USE_NOTHING
+           : is_usual                 ? SAVED_USE_ALL
+                                      : SAVED_USE_INDEX;
 }

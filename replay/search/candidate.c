@@ -102,6 +102,13 @@ static bool plan_call(void *context, const Call *logged) {
     return plan_add_call(planning->plan, &call);
 }
 
+static void copy_list(SavedFileList *to, const SavedFileList *from) {
+    to->count = 0;
+    for (size_t i = 0; i < from->count; i++) {
+        VECTOR_PUSH(to, from->items[i]);
+    }
+}
+
 TryOutcome candidate_try(Reduction *reduction, Candidate *candidate) {
     if (reduction->end != REPLAY_RAN) {
         return TRY_IMPOSSIBLE;
@@ -113,7 +120,11 @@ TryOutcome candidate_try(Reduction *reduction, Candidate *candidate) {
     ReplayOptions options = reduction->options;
     options.relog = candidate->relog != NULL ? fileno(candidate->relog) : -1;
     Job job = {0};
-    Plan plan = {.job = &job, .recipes.on_recipe = reduction->whole->plan->recipes.on_recipe};
+    Plan *whole = reduction->whole->plan;
+    Plan plan = {.job = &job,
+                 .recipes.on_recipe = whole->recipes.on_recipe,
+                 .saved = {options_saved_use(&options), &whole->saved.own, whole->job,
+                           .log = reduction->failure->place.thread->process->file}};
     Results results = {.plan = &plan};
     Selection *everything = selection_new();
     TryOutcome outcome = TRY_IMPOSSIBLE;
@@ -127,6 +138,7 @@ TryOutcome candidate_try(Reduction *reduction, Candidate *candidate) {
     }
     candidate->calls = results_call_count(&results);
     candidate->computing_calls = results.functions.computing;
+    copy_list(&candidate->saved_files, &plan.saved.used);
     selection_free(everything);
     results_free(&results);
     plan_free(&plan);
@@ -138,6 +150,7 @@ void candidate_keep(Reduction *reduction, const Candidate *candidate) {
     reduction->calls = candidate->calls;
     reduction->computing_calls = candidate->computing_calls;
     reduction->limit_from_call = candidate->limit_from_call;
+    copy_list(&reduction->saved_files, &candidate->saved_files);
     rewind(candidate->log);
     if (!reduction->keep(reduction, candidate->log)) {
         reduction->end = REPLAY_BROKEN;
@@ -151,5 +164,6 @@ void candidate_free(Candidate *candidate) {
     if (candidate->relog != NULL) {
         fclose(candidate->relog);
     }
+    VECTOR_FREE(&candidate->saved_files);
     log_writer_free(&candidate->writer);
 }

@@ -13,6 +13,7 @@ typedef struct {
     const Function *resized_function;
     FILE *relog;                                      // gets cuDNN's own log of the replay; or NULL
     uint64_t calls, computing_calls, limit_from_call; // set by candidate_try
+    SavedFileList saved_files;                        // likewise
 } Candidate;
 
 Candidate candidate_begin(Reduction *reduction);

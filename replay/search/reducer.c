@@ -152,6 +152,7 @@ void reduction_run(Reduction *reduction, bool with_shapes) {
 }
 
 void reduction_free(Reduction *reduction) {
+    VECTOR_FREE(&reduction->saved_files);
     VECTOR_FREE(&reduction->tensors);
     VECTOR_FREE(&reduction->boundaries);
     VECTOR_FREE(&reduction->sizes);

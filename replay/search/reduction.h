@@ -35,6 +35,7 @@ struct Reduction {
     uint64_t tries;
     // Of the best log so far; `calls` is 0 while there is none.
     uint64_t calls, computing_calls, limit_from_call;
+    SavedFileList saved_files; // which have to lie beside that log
     bool needs_earlier_calls;
 
     bool shrunk;

@@ -276,6 +276,12 @@ void shrink_shapes(Reduction *reduction, size_t target) {
             keep_the_kernel(&shrinking.shapes);
         }
         list_tensors(&shrinking);
+        // Other shapes get synthetic values, so they show nothing unless these fail without the
+        // sender's.
+        if (reduction->failure->blame != NULL && try_present_sizes(&shrinking) != TRY_FAILS_ALIKE) {
+            reduction->shapes_problem =
+                "the call fails only on its saved values, which fit no other shapes";
+        }
         search(&shrinking);
     } else {
         reduction->shapes_problem = arena_copy(&reduction->arena, slice_of(problem.message));

@@ -177,6 +177,28 @@ static Outcome judge_logged_failure(const Step *step, const Attempt *attempt,
     return OUTCOME_REPRODUCED;
 }
 
+// For a call that returned success to the sender. False if saved values have no bearing on it.
+static bool judge_saved_values(const Step *step, const Attempt *attempt, Outcome *outcome,
+                               Text *message) {
+    const SavedCall *saved = step->recipe->saved;
+    if (attempt->sender != SENDER_DID_NOT_FAIL) {
+        describe_attempt(message, attempt);
+        *outcome = attempt->sender == SENDER_FAILED_ALIKE ? OUTCOME_REPRODUCED
+                   : attempt->kind == ATTEMPT_SUCCEEDED   ? OUTCOME_NOT_REPRODUCED
+                                                          : OUTCOME_FAILED;
+        return true;
+    }
+    if (saved == NULL || !saved->wrote_nan || attempt->kind != ATTEMPT_SUCCEEDED) {
+        return false;
+    }
+    text_printf(message, "it gave the sender NaN, and that could not be tried here, because %s",
+                saved->missing != NULL ? saved->missing
+                : attempt->translated  ? "another function stood in for it"
+                                       : "its results could not be compared with the sender's");
+    *outcome = OUTCOME_SKIPPED;
+    return true;
+}
+
 Outcome judge(const Plan *plan, const Step *step, const Attempt *attempt, const Machine *machine,
               Text *message) {
     const LoggedOutcome *logged = step->logged;
@@ -193,8 +215,10 @@ Outcome judge(const Plan *plan, const Step *step, const Attempt *attempt, const 
     if (step_failed_in_log(plan, step)) {
         return judge_logged_failure(step, attempt, machine, message);
     }
-    if (attempt->kind == ATTEMPT_SUCCEEDED) {
-        return OUTCOME_OK;
+    Outcome outcome = OUTCOME_OK;
+    if (judge_saved_values(step, attempt, &outcome, message) ||
+        attempt->kind == ATTEMPT_SUCCEEDED) {
+        return outcome;
     }
     bool logged_success = logged->status != NULL && !logged->failed;
     if ((attempt->kind == ATTEMPT_STATUS || attempt->kind == ATTEMPT_REFUSED) && !logged_success &&

@@ -24,6 +24,32 @@ static void count_reissued(Results *results, const Step *step) {
     for (size_t i = 0; i < step->recipe->assumptions.count; i++) {
         results_remark(results, &results->assumed, step, step->recipe->assumptions.items[i]);
     }
+    const SavedCall *saved = step->recipe->saved;
+    if (saved != NULL && saved->missing != NULL) {
+        Text text = {0};
+        text_printf(&text, "it gets synthetic values, because %s", saved->missing);
+        results_remark(results, &results->assumed, step, text_string(&text));
+        text_free(&text);
+    }
+    if (saved != NULL && saved->used != NULL) {
+        results_remark(results, &results->saved_values, step, saved->used);
+    }
+    if (saved != NULL && saved->bad_index != NULL) {
+        results_remark(results, &results->saved_values, step, saved->bad_index);
+    }
+}
+
+static Gravity gravity_for_sender(const Plan *plan, const Step *step, const Attempt *attempt) {
+    const SavedCall *saved = step->recipe->saved;
+    if (step_failed_in_log(plan, step)) {
+        return GRAVITY_FAILED;
+    }
+    if (saved == NULL || (!saved->wrote_nan && attempt->sender == SENDER_DID_NOT_FAIL)) {
+        return GRAVITY_NONE;
+    }
+    return saved->bad_number != NULL || digests_non_finite(step->logged->digests).nan_input != NULL
+               ? GRAVITY_PASSED_NAN_ON
+               : GRAVITY_WRONG_RESULTS;
 }
 
 static void keep_result(Results *results, const Step *step, const Attempt *attempt, Outcome outcome,
@@ -38,14 +64,18 @@ static void keep_result(Results *results, const Step *step, const Attempt *attem
                       closeness[outcome] > closeness[results->logged_failure.outcome] &&
                       step->place.thread == results->logged_failure.place.thread &&
                       step->place.line == results->logged_failure.place.line;
-    bool decides =
-        (!results->met_logged_failure || is_sibling) && step_failed_in_log(results->plan, step);
+    Gravity gravity = gravity_for_sender(results->plan, step, attempt);
+    bool decides = gravity > results->logged_gravity || (is_sibling && gravity == GRAVITY_FAILED);
     // Each outcome has room of its own, so that a flood of skips cannot hide a failure.
     if (!decides && results->outcomes[outcome] > MOST_RESULTS) {
         return;
     }
     Result result = {step->place, outcome, NULL, arena_copy(&results->arena, text_slice(message)),
-                     memcpy(ARENA_NEW(&results->arena, Attempt, 1), attempt, sizeof *attempt)};
+                     .attempt =
+                         memcpy(ARENA_NEW(&results->arena, Attempt, 1), attempt, sizeof *attempt)};
+    if (outcome != OUTCOME_SKIPPED) {
+        result.blame = blame_of_call(step, attempt, &results->arena);
+    }
     if (attempt->status[0] != '\0') {
         result.status = arena_copy(&results->arena, slice_of(attempt->status));
     } else if (attempt->kind == ATTEMPT_SUCCEEDED) {
@@ -54,6 +84,7 @@ static void keep_result(Results *results, const Step *step, const Attempt *attem
     VECTOR_PUSH(&results->results, result);
     if (decides) {
         results->met_logged_failure = true;
+        results->logged_gravity = gravity;
         results->failed_before_it = results->outcomes[OUTCOME_FAILED] > (outcome == OUTCOME_FAILED);
         results->logged_failure = result;
     }
@@ -213,6 +244,7 @@ void results_free(Results *results) {
     remarks_free(&results->skipped);
     remarks_free(&results->assumed);
     remarks_free(&results->not_compared);
+    remarks_free(&results->saved_values);
     VECTOR_FREE(&results->checks);
     map_free(&results->check_by_key);
     arena_free(&results->arena);

@@ -5,6 +5,7 @@
 #include "replay/protocol/check_record.h"
 #include "replay/protocol/measurement.h"
 #include "replay/protocol/options.h"
+#include "replay/verdict/blame.h"
 #include "replay/verdict/judge.h"
 
 // More results, or distinct remarks of one kind, than this are counted but not kept.
@@ -25,7 +26,17 @@ typedef struct {
     const char *status; // returned here; NULL if there was none
     const char *message;
     const Attempt *attempt;
+    const Blame *blame; // NULL if there are no saved values to tell by
 } Result;
+
+// A program may well go on after a NaN. So a graver failure decides the verdict, though it is
+// later.
+typedef enum {
+    GRAVITY_NONE,
+    GRAVITY_PASSED_NAN_ON,
+    GRAVITY_WRONG_RESULTS,
+    GRAVITY_FAILED, // with a status or a CUDA fault
+} Gravity;
 
 // Something that holds for `count` calls of one function.
 typedef struct {
@@ -83,12 +94,13 @@ typedef struct {
     Machine machine;
     Tally functions; // reissued, or planned
     VECTOR(Result) results;
-    Remarks adapted, skipped, assumed, not_compared;
+    Remarks adapted, skipped, assumed, not_compared, saved_values;
     uint64_t outcomes[OUTCOME_SKIPPED + 1];
     uint64_t verified, checked, compared;
     uint64_t folded;         // probes of kinds that are never reissued
     uint64_t without_status; // computing calls whose outcome the log does not give
     bool met_logged_failure, failed_before_it;
+    Gravity logged_gravity;
     Result logged_failure; // what became of the first failure of the log that was selected
     double seconds;        // of reissuing, without start-up
     ReplayOptions options; // zeroed if nothing ran

@@ -71,7 +71,8 @@ static void remark_on_check(const Submission *submission, const CheckResult *res
         batch_remark(batch, MESSAGE_ASSUMED, "%s, so it was checked for stray writes only",
                      result->unjudged);
     }
-    if (result->unjudged != NULL || checks == NULL) {
+    // saved_comparison_make says what was not compared on saved values.
+    if (result->unjudged != NULL || checks == NULL || recipe_has_saved_data(submission->recipe)) {
         return;
     }
     if (checks->no_forward != NULL) {

@@ -6,6 +6,7 @@
 #include "replay/worker/graph_call.h"
 #include "replay/worker/handle_call.h"
 #include "replay/worker/legacy_call.h"
+#include "replay/worker/saved_comparison.h"
 
 enum { ROUNDS_IN_A_BATCH = 128 };
 
@@ -165,6 +166,12 @@ static bool carry_out(Interpreter *interpreter, const Action *action) {
             device_memory_restore_state(memory, buffers, action->buffer, slots[action->state]);
         }
         break;
+    case ACTION_LOAD_SAVED:
+        if (!holds(submission, action->when)) {
+            device_memory_load(memory, buffers, action->buffer,
+                               saved_input(submission->recipe, action->buffer)->before);
+        }
+        break;
     case ACTION_POISON_GAPS:
         return examination_poison_gaps(submission);
     case ACTION_STORE_FORWARD:
@@ -191,6 +198,8 @@ static bool carry_out(Interpreter *interpreter, const Action *action) {
                 device_memory_keep_state(memory, buffers, action->buffer, slots[action->state]);
         }
         break;
+    case ACTION_COMPARE_SAVED:
+        return saved_comparison_make(submission, action, holds(submission, action->when));
     case ACTION_CHECK:
         return examination_check(submission, launch, action);
     case ACTION_REPEAT:

@@ -21,8 +21,10 @@ static void make_forward_call(Executor *executor, const PlanCursor *cursor,
     } else {
         make_call(executor, cursor, call, &attempt);
     }
-    // With checks, a backward call always has a forward call of its own.
-    if (attempt.kind == ATTEMPT_SUCCEEDED && call->passes_output) {
+    // With checks, a backward call always has a forward call of its own. Saved state goes over
+    // what the forward call made.
+    if ((attempt.kind == ATTEMPT_SUCCEEDED && call->passes_output) ||
+        recipe_has_saved_data(cursor->step.recipe)) {
         return;
     }
     if (attempt.kind == ATTEMPT_SUCCEEDED) {
@@ -98,7 +100,7 @@ static void stress(Executor *executor, const PlanCursor *cursor, Attempt *attemp
         Attempt next = {0};
         schedule_stress(&executor->scheduler, cursor, data);
         carry_out_all(executor, cursor, &next);
-        if (attempt->kind == ATTEMPT_SUCCEEDED) {
+        if (attempt->kind == ATTEMPT_SUCCEEDED && next.kind != ATTEMPT_SUCCEEDED) {
             *attempt = next;
         } else if (next.kind == ATTEMPT_UNSOUND) {
             text_separate(&others, ", ");

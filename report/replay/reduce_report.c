@@ -4,6 +4,7 @@
 
 #include "report/formats/json.h"
 #include "report/formats/page.h"
+#include "report/replay/blame_report.h"
 
 enum { SHOWN_TENSORS = 12, SHOWN_TRY_LINES = 8 };
 
@@ -171,6 +172,12 @@ void reduce_write_text(FILE *out, const Reduction *reduction, const char *path) 
     page_line(&page, TONE_BAD, failure->outcome == OUTCOME_REPRODUCED ? "REPRODUCED" : "FAILED",
               "%s (%s) %s", failure->place.function->name, page_place(&page, &failure->place),
               failure->message);
+    page_blame(&page, failure->blame);
+    for (size_t i = 0; i < reduction->saved_files.count; i++) {
+        page_line(&page, TONE_PLAIN, i == 0 ? "VALUES" : "",
+                  "%s holds values of the sender's, and has to stay beside the log",
+                  reduction->saved_files.items[i]->name);
+    }
     DataSet data = DATA_MILD;
     if (data_set_find(failure->attempt->data, &data)) {
         page_line(&page, TONE_DOUBT, "DATA",
@@ -249,6 +256,11 @@ void reduce_write_json(FILE *out, const Reduction *reduction, const char *path) 
     json_add_text(failure, "status", result->status);
     json_add_text(failure, "message", result->message);
     json_add_text(failure, "data", result->attempt->data[0] != '\0' ? result->attempt->data : NULL);
+    json_add_blame(failure, result->blame);
+    cJSON *files = json_add_array(document, "values_files");
+    for (size_t i = 0; i < reduction->saved_files.count; i++) {
+        json_add_text(files, NULL, reduction->saved_files.items[i]->name);
+    }
     json_add_count(document, "logged_calls", results_call_count(reduction->whole));
     json_add_count(document, "calls", reduction->calls);
     json_add_count(document, "computing_calls", reduction->computing_calls);

@@ -1,4 +1,5 @@
 #include "model/calls/call_text.h"
+#include "report/replay/blame_report.h"
 #include "report/replay/measurements_report.h"
 #include "report/replay/replay_report.h"
 
@@ -11,6 +12,7 @@ static void add_results(cJSON *document, const Results *results) {
         json_add_text(object, "outcome", outcome_name(result->outcome));
         json_add_text(object, "status", result->status);
         json_add_text(object, "message", result->message);
+        json_add_blame(object, result->blame);
         if (result->attempt->data[0] != '\0') {
             json_add_text(object, "data", result->attempt->data);
         }
@@ -53,12 +55,16 @@ static void add_replay(cJSON *document, const Results *results) {
     json_add_text(document, "verdict", verdict_name(results_verdict(results)));
     json_add_text(document, "certainty",
                   results_verdict_is_certain(results) ? "shown" : "suspected");
+    json_add_blame(document, results->logged_failure.blame);
     json_add_functions(document, &results->functions);
     add_results(document, results);
     add_remarks(document, "adapted", &results->adapted);
     add_remarks(document, "skipped", &results->skipped);
     add_remarks(document, "assumed", &results->assumed);
-    if (results->options.check) {
+    if (results->saved_values.total > 0) {
+        add_remarks(document, "saved_values", &results->saved_values);
+    }
+    if (results->options.check || results->not_compared.total > 0) {
         add_remarks(document, "not_compared", &results->not_compared);
     }
     cJSON *list = json_add_array(document, "notes");

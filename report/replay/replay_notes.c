@@ -129,7 +129,10 @@ Notes replay_notes(const Results *results) {
         note_machine(&notes, results);
     }
     note_statuses(&notes, results);
-    text_add(new_note(&notes), "A log holds no tensor values, so the buffers get synthetic ones.");
+    text_add(new_note(&notes),
+             results->saved_values.total > 0
+                 ? "Buffers whose values were not saved get synthetic ones."
+                 : "A log holds no tensor values, so the buffers get synthetic ones.");
     return notes;
 }
 

@@ -2,6 +2,7 @@
 #include <math.h>
 
 #include "model/calls/call_text.h"
+#include "report/replay/blame_report.h"
 #include "report/replay/measurements_report.h"
 #include "report/replay/replay_report.h"
 
@@ -47,6 +48,7 @@ static void write_results(Page *page, const Results *results, bool all) {
             page_line(page, result->outcome == OUTCOME_NOT_REPRODUCED ? TONE_DOUBT : TONE_BAD,
                       labels[result->outcome], "%s (%s) %s", result->place.function->name,
                       page_place(page, &result->place), result->message);
+            page_blame(page, result->blame);
             shown++;
         }
     }
@@ -178,6 +180,7 @@ void replay_write_text(FILE *out, const Results *results, bool all) {
     Page page = page_open(out, results->plan->job);
     write_verdict(&page, results);
     write_results(&page, results, all);
+    write_remarks(&page, "VALUES", &results->saved_values, all);
     write_remarks(&page, "SKIPPED", &results->skipped, all);
     write_remarks(&page, "ADAPTED", &results->adapted, all);
     write_remarks(&page, "ASSUMED", &results->assumed, all);

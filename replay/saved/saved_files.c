@@ -1,0 +1,110 @@
+#include "replay/saved/saved_files.h"
+
+#include "base/files.h"
+
+static uint64_t place_of(const char *log, const char *name) {
+    return hash_slice(hash_slice(0, file_folder(log)), slice_of(name));
+}
+
+// Such a name cannot lead out of a folder, and is safe in a message and in C source.
+static bool is_plain_name(const char *name) {
+    size_t plain =
+        strspn(name, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_.-");
+    return name[plain] == '\0' && plain < 200 && name[0] != '.' &&
+           slice_ends_with(slice_of(name), ".safetensors");
+}
+
+// Makes `contents` `size` bytes long, or as long as the stream is. The memory grows only with the
+// bytes that arrive, so a header cannot ask for more than the file has.
+static bool read_up_to(Stream *stream, uint64_t size, Text *contents, Error *error) {
+    enum { PIECE = 1024 * 1024 };
+    for (size_t got = 1; got > 0 && contents->size < size;) {
+        size_t wanted = size - contents->size < PIECE ? size - contents->size : PIECE;
+        got = stream_read(stream, text_reserve(contents, wanted), wanted);
+        contents->size += got;
+    }
+    return stream_problem(stream) == NULL || FAIL(error, "%s", stream_problem(stream));
+}
+
+static bool read_exactly(Stream *stream, uint64_t size, Text *contents, Error *error) {
+    return read_up_to(stream, size, contents, error) &&
+           (contents->size == size ||
+            FAIL(error, "it is cut: it ends after %s bytes, and its header needs %s",
+                 figure_count(contents->size).text, figure_count(size).text));
+}
+
+static bool read_contents(SavedFiles *files, Stream *stream, Text *contents,
+                          SafetensorsHeader *header, Error *error) {
+    size_t json_size = 0;
+    if (!read_up_to(stream, SAFETENSORS_PREFIX_BYTES, contents, error) ||
+        !safetensors_header_size(text_slice(contents), &json_size, error) ||
+        !read_exactly(stream, SAFETENSORS_PREFIX_BYTES + json_size, contents, error) ||
+        !safetensors_read_header(slice_skip(text_slice(contents), SAFETENSORS_PREFIX_BYTES),
+                                 &files->arena, header, error)) {
+        return false;
+    }
+    if (header->file_size + files->bytes > MOST_SAVED_BYTES) {
+        return FAIL(error, "it is too large: it has %s, and the limit for all such files is %s",
+                    figure_bytes(header->file_size).text, figure_bytes(MOST_SAVED_BYTES).text);
+    }
+    return read_exactly(stream, header->file_size, contents, error) &&
+           read_up_to(stream, header->file_size + 1, contents, error) &&
+           (contents->size == header->file_size ||
+            FAIL(error, "it has more bytes than its header describes"));
+}
+
+// The file takes over the memory of `contents`.
+static SavedFile *add_file(SavedFiles *files, const char *name, Text *contents,
+                           const SafetensorsHeader *header) {
+    SavedFile *file = ARENA_NEW(&files->arena, SavedFile, 1);
+    *file = (SavedFile){arena_copy(&files->arena, slice_of(name)),
+                        {memory_resize(contents->data, contents->size, 1), contents->size},
+                        *header};
+    *contents = (Text){0};
+    files->bytes += file->bytes.size;
+    VECTOR_PUSH(&files->all, file);
+    return file;
+}
+
+bool saved_files_read(SavedFiles *files, Job *job, const char *log, const char *name,
+                      const SavedFile **file, Error *error) {
+    static SavedFile absent;
+    if (!is_plain_name(name)) {
+        return FAIL(error, "that is not the plain name of a .safetensors file");
+    }
+    uint64_t place = place_of(log, name);
+    SavedFile *found = map_get(&files->by_place, place);
+    Stream *stream = found == NULL ? job_open_beside(job, log, name, &(Error){""}) : NULL;
+    if (stream != NULL) {
+        Text contents = {0};
+        SafetensorsHeader header;
+        if (read_contents(files, stream, &contents, &header, error)) {
+            found = add_file(files, name, &contents, &header);
+        }
+        stream_close(stream);
+        text_free(&contents);
+        if (found == NULL) {
+            return false;
+        }
+    }
+    map_put(&files->by_place, place, found != NULL ? found : &absent);
+    *file = found != &absent ? found : NULL;
+    return true;
+}
+
+void saved_files_free(SavedFiles *files) {
+    for (size_t i = 0; i < files->all.count; i++) {
+        free((void *)files->all.items[i]->bytes.data);
+    }
+    VECTOR_FREE(&files->all);
+    map_free(&files->by_place);
+    arena_free(&files->arena);
+}
+
+Slice saved_file_entry(const SavedFile *file, const char *moment, const char *name) {
+    Text key = {0};
+    text_printf(&key, "%s/%s", moment, name);
+    const SafetensorsEntry *entry = safetensors_find(&file->header, text_string(&key));
+    text_free(&key);
+    return entry != NULL ? (Slice){file->bytes.data + entry->offset, entry->size} : (Slice){0};
+}

@@ -50,6 +50,27 @@ static bool is_about_loading(const Call *call) {
            strcmp(call->status, "CUDNN_STATUS_VERSION_MISMATCH") == 0;
 }
 
+// A call with no time takes that of the call that was read before it. A thread's own failures stay
+// in log order even if the clock was set back.
+static void place_in_time(Failures *failures, const Call *call, Failure *failure) {
+    char *latest = failures->threads.items[call->place.thread->index].latest_failure_time;
+    if (strcmp(failures->last_time, latest) > 0) {
+        memcpy(latest, failures->last_time, TIME_SIZE);
+    }
+    memcpy(failure->order_time, latest, TIME_SIZE);
+}
+
+// Whether this failure that cannot be a probe comes before all those that were read so far.
+static bool take_as_earliest(Failures *failures, const Failure *failure) {
+    bool is_earliest =
+        failure->certain && (failures->earliest_time[0] == '\0' ||
+                             strcmp(failure->order_time, failures->earliest_time) < 0);
+    if (is_earliest) {
+        memcpy(failures->earliest_time, failure->order_time, TIME_SIZE);
+    }
+    return is_earliest && failure->order_time[0] != '\0';
+}
+
 static Failure describe(Failures *failures, const Call *call, const Operation *operation) {
     Failure failure = {
         .place = call->place,
@@ -64,8 +85,9 @@ static Failure describe(Failures *failures, const Call *call, const Operation *o
     };
     memcpy(failure.status, call->status, sizeof failure.status);
     memcpy(failure.time, call->time, sizeof failure.time);
+    place_in_time(failures, call, &failure);
     size_t *copied = &failures->copied_bytes[function_may_probe(call->place.function)];
-    if (*copied < MOST_COPIED_BYTES) {
+    if (take_as_earliest(failures, &failure) || *copied < MOST_COPIED_BYTES) {
         failure.call = memory_zeroed(1, sizeof(Call));
         call_copy(failure.call, call);
         *copied += sizeof(Call) + failure.call->text.capacity;
@@ -116,9 +138,10 @@ static void failure_free(Failures *failures, Failure *failure) {
 }
 
 static int compare_order(const void *a, const void *b) {
-    uint64_t first = ((const Failure *)a)->order;
-    uint64_t second = ((const Failure *)b)->order;
-    return (first > second) - (first < second);
+    const Failure *first = a;
+    const Failure *second = b;
+    int by_time = strcmp(first->order_time, second->order_time);
+    return by_time != 0 ? by_time : (first->order > second->order) - (first->order < second->order);
 }
 
 // Failures are confirmed out of order, and the earliest are the ones to keep.
@@ -173,6 +196,9 @@ static void confirm_probes(Failures *failures, ThreadFailures *thread, const Ope
 }
 
 void failures_add(Failures *failures, const Call *call, Catalog *catalog) {
+    if (call->time[0] != '\0') {
+        memcpy(failures->last_time, call->time, TIME_SIZE);
+    }
     bool failed = call_failed(call);
     bool computes = call_computes(call);
     // Once the program has made a plan, the engines that were refused before it count as probes.

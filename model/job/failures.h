@@ -13,7 +13,9 @@ typedef struct {
 
 typedef struct {
     CallPlace place;
-    uint64_t order; // among all failures of the job
+    // Failures are sorted by this time, and then by the order in which they were read.
+    char order_time[TIME_SIZE];
+    uint64_t order;
     char status[STATUS_NAME_SIZE];
     // A query that failed with no computation after it may still have been only a probe.
     bool certain;
@@ -34,14 +36,17 @@ typedef struct {
     FailureList undecided;
     uint64_t unkept;
     uint64_t last_computed; // the number of its last call that computed, or made a plan
+    char latest_failure_time[TIME_SIZE];
 } ThreadFailures;
 
 // Zeroed, it is empty.
 typedef struct {
-    FailureList failures; // complete and in log order after failures_finish
+    FailureList failures; // complete and in order of time after failures_finish
     uint64_t unkept, probes, seen, undecided;
     VECTOR(ThreadFailures) threads;
-    size_t copied_bytes[2]; // of calls that cannot be probes, and of those that may
+    size_t copied_bytes[2];        // of calls that cannot be probes, and of those that may
+    char last_time[TIME_SIZE];     // of the latest call that was read
+    char earliest_time[TIME_SIZE]; // of a certain failure
     Map failed_trials;
     Arena scratch;
 } Failures;

@@ -34,6 +34,32 @@ void json_write(FILE *out, cJSON *document, bool on_one_line) {
     cJSON_Delete(document);
 }
 
+// cJSON indents by depth, so each item is printed inside a document of its own, and cut out of it.
+static void write_list_item(FILE *out, const JsonList *list, size_t index) {
+    cJSON *holder = cJSON_CreateObject();
+    list->add_item(json_add_array(holder, ""), list->context, index);
+    char *text = cJSON_Print(holder);
+    Slice item = slice_between(strchr(text, '[') + 1, strrchr(text, ']'));
+    fprintf(out, "%s%.*s", index > 0 ? ", " : "", SLICE_ARGS(item));
+    cJSON_free(text);
+    cJSON_Delete(holder);
+}
+
+void json_write_with_lists(FILE *out, cJSON *document, const JsonList *lists, size_t list_count) {
+    char *text = cJSON_Print(document);
+    fwrite(text, 1, strlen(text) - strlen("\n}"), out);
+    cJSON_free(text);
+    cJSON_Delete(document);
+    for (const JsonList *list = lists; list < lists + list_count; list++) {
+        fprintf(out, ",\n\t\"%s\":\t[", list->key);
+        for (size_t i = 0; i < list->count && !ferror(out); i++) {
+            write_list_item(out, list, i);
+        }
+        fputc(']', out);
+    }
+    fputs("\n}\n", out);
+}
+
 cJSON *json_add_object(cJSON *parent, const char *key) {
     return add(parent, key, cJSON_CreateObject());
 }

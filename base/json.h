@@ -11,6 +11,17 @@ cJSON *json_document(void);
 // Prints it, and frees it.
 void json_write(FILE *out, cJSON *document, bool on_one_line);
 
+// An array that is too long to build whole. `add_item` adds its item number `index` to `array`.
+typedef struct {
+    const char *key;
+    size_t count;
+    void (*add_item)(cJSON *array, const void *context, size_t index);
+    const void *context;
+} JsonList;
+
+// Prints the document with these arrays as its last members, and frees it.
+void json_write_with_lists(FILE *out, cJSON *document, const JsonList *lists, size_t list_count);
+
 // Each adds a member to an object, or with a NULL key an item to an array.
 cJSON *json_add_object(cJSON *parent, const char *key);
 cJSON *json_add_array(cJSON *parent, const char *key);

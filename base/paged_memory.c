@@ -6,7 +6,7 @@
 
 #include "base/files.h"
 
-enum { MAPPING_UNIT = 16 * 1024 * 1024 };
+enum { MAPPING_UNIT = 16 * 1024 * 1024, USES_BETWEEN_EVICTIONS = 64 };
 
 // The disk space is reserved first, since touching a page that has none would be fatal.
 static bool add_mapping(PagedMemory *memory, size_t least) {
@@ -39,7 +39,11 @@ void *paged_memory_take(PagedMemory *memory, size_t size) {
     return memory->mappings.items[memory->mappings.count - 1].start + memory->used - size;
 }
 
-void paged_memory_evict(const PagedMemory *memory) {
+void paged_memory_note_use(PagedMemory *memory) {
+    if (memory == NULL || ++memory->uses < USES_BETWEEN_EVICTIONS) {
+        return;
+    }
+    memory->uses = 0;
     for (size_t i = 0; i < memory->mappings.count; i++) {
         madvise(memory->mappings.items[i].start, memory->mappings.items[i].size, MADV_DONTNEED);
     }

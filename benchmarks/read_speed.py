@@ -13,7 +13,7 @@ import tempfile
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
-from typing import BinaryIO
+from typing import IO, BinaryIO
 
 from measure import CORPUS, CUDNNLOG, peak_megabytes, side_by_side, unpack
 
@@ -47,14 +47,14 @@ def write_ranks(out: BinaryIO, label: bytes, ranks: int, size: int, longest_turn
                 del written[rank]
 
 
-def write_attention(out: BinaryIO) -> None:
-    """One attention call, 6,000 times, each time with another sequence length than its 384."""
+def write_attention(out: IO[bytes], lengths: range = range(129, 6129)) -> None:
+    """One attention call for each of the sequence lengths, in place of its own 384."""
     text = (CORPUS.parent / "cases/jobs/attention-step.log").read_bytes()
     start = text.rindex(b"I! CuDNN", 0, text.index(b"cudnnBackendExecute()"))
     out.write(text[:start])
     pieces = re.split(rb"(?<=[\[,])(384|1536|49152|196608|147456|589824)(?=[,\]])", text[start:])
     logged = [int(number) for number in pieces[1::2]]
-    for length in range(129, 6129):
+    for length in lengths:
         pieces[1::2] = [
             b"%d" % (size // 384**2 * length**2 if size % 384**2 == 0 else size // 384 * length)
             for size in logged

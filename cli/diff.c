@@ -22,7 +22,9 @@ static ExitCode run(const Arguments *arguments) {
     } else {
         diff_write_text(stdout, &comparison, arguments->all);
     }
-    ExitCode code = comparison_differs(&comparison) ? EXIT_DIFFERENT : EXIT_DONE;
+    ExitCode code = comparison_differs(&comparison) ? EXIT_DIFFERENT
+                    : comparison.is_cut_short       ? EXIT_INCOMPLETE
+                                                    : EXIT_DONE;
     comparison_free(&comparison);
     sides_free(&sides);
     return code;

@@ -57,11 +57,6 @@ static void write_result(FILE *out, Export *export) {
         summary_write_csv(out, &export->summary);
     }
     complain_of_damage(&export->job);
-    if (export->summary.usage.unlisted.count > 0) {
-        complain("the operations of %s computing calls lie past the limit on distinct ones, and "
-                 "are left out",
-                 figure_count(export->summary.usage.unlisted.count).text);
-    }
 }
 
 static bool export_to(Export *export, const Arguments *arguments, Error *error) {

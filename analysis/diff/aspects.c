@@ -1,11 +1,9 @@
 #include "analysis/diff/aspects.h"
 
-#include "analysis/diff/field_differences.h"
-
 const char *aspect_name(Aspect aspect) {
-    static const char *const names[] = {"outcome",    "algorithm",  "engine",     "knobs",
-                                        "math_type",  "workspace",  "type",       "layout",
-                                        "batch_size", "dimensions", "parameters", "alignment"};
+    static const char *const names[] = {
+        "outcome", "algorithm",  "engine",     "knobs",      "math_type", "workspace", "type",
+        "layout",  "batch_size", "dimensions", "parameters", "alignment", "pairing",   "order"};
     return names[__builtin_ctz(aspect)];
 }
 
@@ -13,7 +11,7 @@ static bool both_differ(const char *a, const char *b) {
     return a != NULL && b != NULL && strcmp(a, b) != 0;
 }
 
-static Aspects aspects_of_choices(const Choice *a, const Choice *b) {
+Aspects aspects_of_choices(const Choice *a, const Choice *b) {
     Aspects aspects = both_differ(a->algorithm, b->algorithm) ? ASPECT_ALGORITHM : 0;
     bool both_have_engines = a->has_engine && b->has_engine;
     // The math type steers the choice of an engine, so another engine already stands for it.
@@ -32,12 +30,12 @@ static Aspects aspects_of_choices(const Choice *a, const Choice *b) {
 // differ.
 static Aspects unmatched_choices(const SideProblem *a, const SideProblem *b) {
     Aspects all = 0;
-    for (size_t i = 0; i < a->used.count; i++) {
+    for (const UsedChoice *one = a->used; one != NULL; one = one->next) {
         Aspects least = 0;
-        for (size_t k = 0; k < b->used.count && (k == 0 || least != 0); k++) {
-            Aspects aspects =
-                aspects_of_choices(&a->used.items[i]->choice, &b->used.items[k]->choice);
-            if (k == 0 || __builtin_popcount(aspects) < __builtin_popcount(least)) {
+        for (const UsedChoice *other = b->used; other != NULL && (other == b->used || least != 0);
+             other = other->next) {
+            Aspects aspects = aspects_of_choices(one->choice, other->choice);
+            if (other == b->used || __builtin_popcount(aspects) < __builtin_popcount(least)) {
                 least = aspects;
             }
         }
@@ -66,20 +64,16 @@ bool failures_are_alike(const Failure *a, const Failure *b) {
            (both_compute || function_is(a->place.function, b->place.function->name));
 }
 
-Aspects aspects_of_use(const SideProblem *a, const SideProblem *b) {
-    FieldDifferences conditions = differences_of_conditions(a, b);
-    return unmatched_choices(a, b) | unmatched_choices(b, a) |
-           (conditions.in_alignment ? ASPECT_ALIGNMENT : 0) |
-           (conditions.in_parameters ? ASPECT_PARAMETERS : 0) |
-           (failures_are_alike(a->failure, b->failure) ? 0 : ASPECT_OUTCOME);
+Aspects aspects_of_used_choices(const SideProblem *a, const SideProblem *b) {
+    return unmatched_choices(a, b) | unmatched_choices(b, a);
 }
 
 bool choices_are_comparable(const SideProblem *a, const SideProblem *b) {
-    if (a->used.count == 0 || b->used.count == 0) {
+    if (a->used == NULL || b->used == NULL) {
         return true;
     }
-    const Choice *one = &a->used.items[0]->choice;
-    const Choice *other = &b->used.items[0]->choice;
+    const Choice *one = a->used->choice;
+    const Choice *other = b->used->choice;
     return (one->has_engine && other->has_engine) ||
            (one->algorithm != NULL && other->algorithm != NULL) ||
            (!one->has_engine && !other->has_engine && one->algorithm == other->algorithm);

@@ -17,7 +17,9 @@ typedef enum {
     ASPECT_DIMENSIONS = 1 << 9,
     ASPECT_PARAMETERS = 1 << 10,
     ASPECT_ALIGNMENT = 1 << 11,
-    ASPECT_LAST = ASPECT_ALIGNMENT,
+    ASPECT_PAIRING = 1 << 12, // the same choices and conditions, but in other combinations
+    ASPECT_ORDER = 1 << 13,   // the same combinations, but at other calls
+    ASPECT_LAST = ASPECT_ORDER,
 } Aspect;
 
 typedef unsigned Aspects;
@@ -25,7 +27,9 @@ typedef unsigned Aspects;
 // "math_type"
 const char *aspect_name(Aspect aspect);
 
-Aspects aspects_of_use(const SideProblem *a, const SideProblem *b);
+Aspects aspects_of_choices(const Choice *a, const Choice *b);
+// Of the choices that two sides used for one problem, in whatever order.
+Aspects aspects_of_used_choices(const SideProblem *a, const SideProblem *b);
 // False where one side logged only an algorithm and the other only an engine.
 bool choices_are_comparable(const SideProblem *a, const SideProblem *b);
 // Either may be NULL, for no failure.

@@ -1,26 +1,28 @@
 #include "analysis/diff/comparison.h"
 
-// Finding the nearest match takes a look at every problem of the other side.
-enum { MOST_NEAREST_MATCHES = 1000 };
+// Nearest matches are sought for this many problems. In a long log, the search covers this many
+// problems round the same position.
+enum { MOST_NEAREST_MATCHES = 1000, MOST_CANDIDATES = 4096 };
 
-static bool unlisted_calls_differ(const Side *a, const Side *b) {
+static bool unreadable_calls_differ(const Side *a, const Side *b) {
     // Damage can make a call unreadable that is whole in the other log.
     bool is_damaged = a->job->damage.count > 0 || b->job->damage.count > 0;
     return (a->unreadable_key != b->unreadable_key && !is_damaged) ||
-           a->further_key != b->further_key || cut_graphs_differ(&a->cut_graphs, &b->cut_graphs);
+           cut_graphs_differ(&a->cut_graphs, &b->cut_graphs);
 }
 
 static bool are_equal(const Comparison *comparison, size_t one, size_t other) {
     const Side *a = comparison->sides->list.items[one];
     const Side *b = comparison->sides->list.items[other];
-    bool equal = a->problems.count == b->problems.count && !unlisted_calls_differ(a, b) &&
+    bool equal = a->problems.count == b->problems.count && !unreadable_calls_differ(a, b) &&
                  failures_are_alike(a->other_failure, b->other_failure);
     for (MachineFact fact = 0; equal && fact < FACT_COUNT; fact++) {
         equal = !machines_differ_in(&comparison->machines[one], &comparison->machines[other], fact);
     }
     for (size_t i = 0; equal && i < a->problems.count; i++) {
-        const SideProblem *match = side_problem(b, a->problems.items[i]->problem);
-        equal = match != NULL && aspects_of_use(a->problems.items[i], match) == 0;
+        const SideProblem *entry = side_problem_at(a, i);
+        const SideProblem *match = side_problem(b, entry->problem);
+        equal = match != NULL && aspects_of_use(entry, match) == 0;
     }
     return equal && !divergence_of(a, b).reordered;
 }
@@ -94,14 +96,22 @@ static void compare_machines(Comparison *comparison) {
 static void find_nearest(Exclusive *exclusive) {
     enum { HAS_COUNTERPART = 1000 };
     unsigned least = UINT32_MAX;
-    for (size_t i = 0; i < exclusive->lacking->problems.count; i++) {
+    size_t count = exclusive->lacking->problems.count;
+    size_t end = exclusive->entry->index + MOST_CANDIDATES / 2;
+    end = end > MOST_CANDIDATES ? end : MOST_CANDIDATES;
+    end = end < count ? end : count;
+    // These lie side by side, so they may all stay resident.
+    paged_memory_note_use(exclusive->lacking->arena.overflow);
+    for (size_t i = end > MOST_CANDIDATES ? end - MOST_CANDIDATES : 0; i < end; i++) {
         const SideProblem *other = exclusive->lacking->problems.items[i];
         unsigned distance = 0;
         Aspects aspects = 0;
         if (!problem_distance(exclusive->entry->problem, other->problem, &distance, &aspects)) {
             continue;
         }
-        distance += side_problem(exclusive->side, other->problem) != NULL ? HAS_COUNTERPART : 0;
+        distance += map_get(&exclusive->side->by_problem, other->problem->key) != NULL
+                        ? HAS_COUNTERPART
+                        : 0;
         if (distance < least) {
             least = distance;
             exclusive->nearest = other;
@@ -111,7 +121,7 @@ static void find_nearest(Exclusive *exclusive) {
 }
 
 typedef struct {
-    size_t tuned, incomparable;
+    size_t tuned, incomparable, undecided;
 } Caveats;
 
 static void compare_problem(Comparison *comparison, const Side *side, const SideProblem *entry,
@@ -121,6 +131,7 @@ static void compare_problem(Comparison *comparison, const Side *side, const Side
     const SideProblem *previous = entry;
     bool tuned = false;
     bool comparable = true;
+    bool undecided = false;
     for (size_t s = 0; s < comparison->sides->list.count; s++) {
         const Side *other = comparison->sides->list.items[s];
         const SideProblem *match = side_problem(other, entry->problem);
@@ -128,8 +139,11 @@ static void compare_problem(Comparison *comparison, const Side *side, const Side
             exclusive.lacking = exclusive.lacking != NULL ? exclusive.lacking : other;
             continue;
         }
-        Aspects aspects = aspects_of_use(entry, match);
-        if (change.sides[0] == NULL && (aspects & (ASPECT_ALIGNMENT | ASPECT_PARAMETERS)) != 0) {
+        UseDifference difference = difference_of_uses(entry, match);
+        Aspects aspects = difference.aspects;
+        undecided |= difference.fields.is_undecided;
+        if (change.sides[0] == NULL && (aspects & (ASPECT_ALIGNMENT | ASPECT_PARAMETERS |
+                                                   ASPECT_PAIRING | ASPECT_ORDER)) != 0) {
             change.sides[0] = side;
             change.sides[1] = other;
         }
@@ -139,6 +153,7 @@ static void compare_problem(Comparison *comparison, const Side *side, const Side
         previous = match;
     }
     caveats->tuned += tuned;
+    caveats->undecided += undecided;
     caveats->incomparable += !comparable;
     if (change.aspects != 0) {
         VECTOR_PUSH(&comparison->changed, change);
@@ -156,20 +171,33 @@ static void compare_problem(Comparison *comparison, const Side *side, const Side
 #define ADD_NOTE(comparison, ...)                                                                  \
     VECTOR_PUSH(&(comparison)->notes, arena_printf(&(comparison)->arena, __VA_ARGS__))
 
+static bool is_on_earlier_side(const Sides *sides, size_t side, const Problem *problem) {
+    while (side-- > 0) {
+        if (side_problem(sides->list.items[side], problem) != NULL) {
+            return true;
+        }
+    }
+    return false;
+}
+
 static void compare_problems(Comparison *comparison) {
-    Map seen = {0};
     Caveats caveats = {0};
     for (size_t s = 0; s < comparison->sides->list.count; s++) {
         const Side *side = comparison->sides->list.items[s];
         for (size_t i = 0; i < side->problems.count; i++) {
-            SideProblem *entry = side->problems.items[i];
-            if (map_get(&seen, entry->problem->key) == NULL) {
-                map_put(&seen, entry->problem->key, entry);
+            const SideProblem *entry = side_problem_at(side, i);
+            if (!is_on_earlier_side(comparison->sides, s, entry->problem)) {
                 compare_problem(comparison, side, entry, &caveats);
             }
         }
     }
-    map_free(&seen);
+    if (caveats.undecided > 0) {
+        comparison->is_cut_short = true;
+        ADD_NOTE(comparison,
+                 "The conditions of %zu operation%s could not be compared: the logs write them "
+                 "differently, and there are too many to keep. Compare a part with --calls.",
+                 caveats.undecided, plural(caveats.undecided));
+    }
     if (caveats.tuned > 0) {
         ADD_NOTE(
             comparison,
@@ -189,9 +217,22 @@ static void compare_problems(Comparison *comparison) {
     }
 }
 
+// The limit that kept a part of the side from being compared, or NULL.
+static const char *limit_passed_by(const Side *side) {
+    return side->has_too_many_variants      ? "sets of conditions"
+           : side->job->lacks_threads       ? "threads"
+           : side->job->failures.unkept > 0 ? "failures"
+                                            : NULL;
+}
+
 static void add_side_notes(Comparison *comparison, size_t index) {
     const Side *side = comparison->sides->list.items[index];
     const Job *job = side->job;
+    if (limit_passed_by(side) != NULL) {
+        comparison->is_cut_short = true;
+        ADD_NOTE(comparison, "%s has more %s than the limit, and the later ones were not compared.",
+                 side->name, limit_passed_by(side));
+    }
     if (side->usage.calls == 0) {
         ADD_NOTE(comparison,
                  "%s has no computing call with arguments, and set-up calls are not compared.",
@@ -201,9 +242,9 @@ static void add_side_notes(Comparison *comparison, size_t index) {
         ADD_NOTE(
             comparison,
             "Of the computing calls of %s, %s could not be compared field by field: their graph "
-            "is cut or not logged, or they are past the limit on distinct operations.%s",
+            "is cut or not logged.%s",
             side->name, figure_count(side->uncompared_calls).text,
-            unlisted_calls_differ(side, comparison->sides->list.items[index == 0])
+            unreadable_calls_differ(side, comparison->sides->list.items[index == 0])
                 ? " What is logged of them differs between the logs."
                 : "");
     }

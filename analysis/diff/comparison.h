@@ -1,10 +1,9 @@
 // Compares what the sides compute, and not the text of their logs.
 #pragma once
 
-#include "analysis/diff/aspects.h"
 #include "analysis/diff/divergence.h"
-#include "analysis/diff/field_differences.h"
 #include "analysis/diff/machine.h"
+#include "analysis/diff/uses.h"
 
 typedef struct {
     VECTOR(size_t) members; // indices of sides that are equal
@@ -15,7 +14,7 @@ typedef struct {
 typedef struct {
     const Problem *problem;
     Aspects aspects;
-    const Side *sides[2]; // the first two whose conditions differ, or NULL
+    const Side *sides[2]; // the first two whose conditions or their arrangement differ, or NULL
 } Change;
 
 // A problem that some side lacks.
@@ -36,6 +35,7 @@ typedef struct {
     VECTOR(Change) changed;
     VECTOR(Exclusive) only_in;
     size_t shared_problems;     // that every side has
+    bool is_cut_short;          // by a limit, so that sides of one group may still differ
     VECTOR(const char *) notes; // how far the result holds
     Arena arena;
 } Comparison;
@@ -44,9 +44,9 @@ Comparison comparison_of(const Sides *sides);
 void comparison_free(Comparison *comparison);
 
 // For a change that has its `sides`.
-static inline FieldDifferences change_differences(const Change *change) {
-    return differences_of_conditions(side_problem(change->sides[0], change->problem),
-                                     side_problem(change->sides[1], change->problem));
+static inline UseDifference change_difference(const Change *change) {
+    return difference_of_uses(side_problem(change->sides[0], change->problem),
+                              side_problem(change->sides[1], change->problem));
 }
 
 static inline bool comparison_differs(const Comparison *comparison) {

@@ -1,20 +1,20 @@
 // Threads are compared one with one, so that their interleaving does not count.
 #include "analysis/diff/divergence.h"
 
-#include "analysis/diff/aspects.h"
+#include "analysis/diff/uses.h"
 
 enum { BY_ORDER, BY_SET, BY_START, KEY_KINDS };
 
 static uint64_t key_of(const Sequence *sequence, int kind) {
     return hash_number(kind == BY_ORDER ? sequence->order_key
                        : kind == BY_SET ? sequence->set_key
-                                        : sequence->appearances.items[0].problem->key,
+                                        : sequence->appearances.items[0]->problem->key,
                        (uint64_t)kind);
 }
 
 static const Appearance *appearance_at(const Sequence *sequence, size_t index) {
     return sequence != NULL && index < sequence->appearances.count
-               ? &sequence->appearances.items[index]
+               ? sequence->appearances.items[index]
                : NULL;
 }
 

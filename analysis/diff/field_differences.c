@@ -72,20 +72,20 @@ static bool have_one_value(const StoredField *a, const StoredField *b) {
 // A value that `side` has for the field, if it logs the field and never has this value; else NULL.
 static const StoredField *other_value(const StoredField *field, const SideProblem *side) {
     const StoredField *other = NULL;
-    for (size_t v = side->variants.count; v-- > 0;) {
-        const StoredField *found = field_list_find(side->variants.items[v], field->place);
+    for (const Conditions *set = side->conditions; set != NULL; set = set->next) {
+        const StoredField *found = field_list_find(set->fields, field->place);
         if (found != NULL && have_one_value(field, found)) {
             return NULL;
         }
-        other = found != NULL ? found : other;
+        other = other != NULL ? other : found;
     }
     return other;
 }
 
 static void add_unmatched(const SideProblem *side, const SideProblem *other_side, bool is_first,
                           FieldDifferences *differences) {
-    for (size_t v = 0; v < side->variants.count; v++) {
-        const FieldList *list = side->variants.items[v];
+    for (const Conditions *set = side->conditions; set != NULL; set = set->next) {
+        const FieldList *list = set->fields;
         for (const StoredField *field = list->items; field < list->items + list->count; field++) {
             const StoredField *other = other_value(field, other_side);
             if (other != NULL) {
@@ -95,18 +95,42 @@ static void add_unmatched(const SideProblem *side, const SideProblem *other_side
     }
 }
 
+// Without the fields, keys that differ prove a difference only where one version logged both calls
+// through one function.
+static void judge_by_keys(const CallPlace *a, const CallPlace *b, FieldDifferences *differences) {
+    bool are_logged_alike = a->function->row == b->function->row &&
+                            a->thread->process->version == b->thread->process->version;
+    *(are_logged_alike ? &differences->in_parameters : &differences->is_undecided) = true;
+}
+
 FieldDifferences differences_of_conditions(const SideProblem *a, const SideProblem *b) {
     FieldDifferences differences = {0};
-    if (a->variants_key == b->variants_key) {
+    if (a->conditions_key == b->conditions_key) {
         return differences;
     }
     add_unmatched(a, b, true, &differences);
     add_unmatched(b, a, false, &differences);
-    // The keys alone can be compared where one version logged both through one function.
-    if ((a->lacks_variants || b->lacks_variants) && differences.count == 0 &&
-        a->first.function->row == b->first.function->row &&
-        a->first.thread->process->version == b->first.thread->process->version) {
-        differences.in_parameters = true;
+    if ((a->lacks_conditions || b->lacks_conditions) && differences.count == 0) {
+        judge_by_keys(&a->first, &b->first, &differences);
+    }
+    return differences;
+}
+
+FieldDifferences differences_of_variants(const Variant *a, const Variant *b) {
+    FieldDifferences differences = {0};
+    const FieldList *list = a->conditions->fields;
+    if (a->conditions->key == b->conditions->key) {
+        return differences;
+    }
+    if (list == NULL || b->conditions->fields == NULL) {
+        judge_by_keys(&a->first, &b->first, &differences);
+        return differences;
+    }
+    for (const StoredField *field = list->items; field < list->items + list->count; field++) {
+        const StoredField *other = field_list_find(b->conditions->fields, field->place);
+        if (other != NULL && !have_one_value(field, other)) {
+            add_difference(&differences, field, other);
+        }
     }
     return differences;
 }

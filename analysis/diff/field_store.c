@@ -87,6 +87,8 @@ static const FieldList *list_for(FieldStore *store, Catalog *catalog, const Call
     if (list != NULL || store->arena.total > MOST_BYTES) {
         return list;
     }
+    store->arena.overflow = &store->paged;
+    paged_memory_note_use(&store->paged);
     const Computation *computation = catalog_computation(catalog, call);
     Collector collector = {store, .wants_conditions = wants_conditions};
     arena_reset(&store->scratch);
@@ -127,6 +129,7 @@ void field_store_free(FieldStore *store) {
     map_free(&store->texts);
     arena_free(&store->arena);
     arena_free(&store->scratch);
+    paged_memory_free(&store->paged);
 }
 
 const StoredField *field_list_find(const FieldList *list, uint64_t place) {

@@ -21,6 +21,7 @@ typedef struct {
 typedef struct {
     Map lists, texts;
     Arena arena, scratch;
+    PagedMemory paged;
 } FieldStore;
 
 // These give the fields of a computing call's problem, and those of its conditions. They give NULL

@@ -2,15 +2,19 @@
 
 #include <inttypes.h>
 
-// Past this many pairs of a thread and a problem, a side's order is followed no further.
-enum { MOST_APPEARANCES = 100000 };
-// The most sets of conditions that are kept for one problem, and for one side. There can be many: a
-// batch norm with a cumulative average has another factor in every step.
-enum { MOST_VARIANTS = 64, MOST_VARIANTS_OF_SIDE = 500000 };
+// A problem can run under many sets of conditions: a batch norm with a cumulative average has
+// another factor in every step. The fields are kept of this many sets for each problem.
+enum { MOST_NAMED_CONDITIONS = 64 };
+// A side keeps this many variants beside the first of each problem.
+enum { MOST_FURTHER_VARIANTS = 500000 };
+
+#define APPEND(first, last, item)                                                                  \
+    (*((first) != NULL ? &(last)->next : &(first)) = (item), (last) = (item))
 
 static Side *add_side(Sides *sides, Job *job, const LogProcess *process) {
     Side *side = memory_zeroed(1, sizeof(Side));
     side->job = job;
+    side->arena.overflow = &job->catalog.paged;
     side->process = process;
     VECTOR_PUSH(&sides->list, side);
     return side;
@@ -33,71 +37,131 @@ static bool is_comparable(const Operation *operation) {
     return operation != NULL && operation->problem.is_readable;
 }
 
-static void note_appearance(Side *side, const CallPlace *place, const Problem *problem) {
-    uint64_t key = hash_number(problem->key, place->thread->index);
-    if (side->appeared.count >= MOST_APPEARANCES || map_get(&side->appeared, key) != NULL) {
-        return;
-    }
-    map_put(&side->appeared, key, side);
-    Sequence *sequence = map_get(&side->sequence_by_thread, place->thread->index);
+static void note_appearance(Side *side, const Appearance *appearance) {
+    size_t thread = appearance->place.thread->index;
+    Sequence *sequence = map_get(&side->sequence_by_thread, thread);
     if (sequence == NULL) {
         sequence = ARENA_NEW(&side->arena, Sequence, 1);
-        map_put(&side->sequence_by_thread, place->thread->index, sequence);
+        map_put(&side->sequence_by_thread, thread, sequence);
         VECTOR_PUSH(&side->sequences, sequence);
     }
-    VECTOR_PUSH(&sequence->appearances, ((Appearance){problem, *place}));
-    sequence->set_key += problem->key;
-    sequence->order_key = hash_number(sequence->order_key, problem->key);
+    VECTOR_PUSH(&sequence->appearances, appearance);
+    sequence->set_key += appearance->problem->key;
+    sequence->order_key = hash_number(sequence->order_key, appearance->problem->key);
 }
 
-// Whether the side has not run the call under these conditions before.
-static bool is_new_variant(Side *side, uint64_t key) {
-    if (side->variants.count >= MOST_VARIANTS_OF_SIDE || map_get(&side->variants, key) != NULL) {
-        return false;
+static History *history_of(Side *side, SideProblem *entry, const CallPlace *place) {
+    if (entry->histories != NULL && entry->histories->appearance.place.thread == place->thread) {
+        return entry->histories;
     }
-    map_put(&side->variants, key, side);
-    return true;
+    uint64_t key = hash_number(entry->problem->key, place->thread->index);
+    History *history = map_get(&side->further_histories, key);
+    if (history == NULL) {
+        history = ARENA_NEW(&side->arena, History, 1);
+        history->appearance = (Appearance){entry->problem, *place};
+        if (entry->histories != NULL) {
+            map_put(&side->further_histories, key, history);
+        }
+        APPEND(entry->histories, entry->last_history, history);
+        note_appearance(side, &history->appearance);
+    }
+    return history;
 }
 
-static void add_problem(Sides *sides, Side *side, Catalog *catalog, const Call *call) {
-    const Problem *problem = &catalog_operation(catalog, call)->problem;
+static void extend_history(Side *side, History *history, const Variant *variant) {
+    if (usage_is_autotuning(&side->usage, history->appearance.place.thread)) {
+        *history = (History){history->appearance, .tuned = true, .next = history->next};
+        return;
+    }
+    if (history->first == NULL || history->last->variant != variant) {
+        Stretch *stretch = ARENA_NEW(&side->arena, Stretch, 1);
+        stretch->variant = variant;
+        APPEND(history->first, history->last, stretch);
+    }
+    history->last->calls++;
+    history->calls++;
+}
+
+static const Conditions *conditions_of(Sides *sides, Side *side, SideProblem *entry,
+                                       Catalog *catalog, const Call *call) {
+    uint64_t key = hash_number(entry->problem->key, catalog_conditions_key(catalog, call));
+    const Conditions *known = entry->variants != NULL && entry->variants->conditions->key == key
+                                  ? entry->variants->conditions
+                                  : map_get(&side->further_conditions, key);
+    if (known != NULL) {
+        return known;
+    }
+    Conditions *conditions = ARENA_NEW(&side->arena, Conditions, 1);
+    conditions->key = key;
+    if (entry->variants != NULL) {
+        map_put(&side->further_conditions, key, conditions);
+    }
+    cut_graphs_add(&side->cut_graphs, call, true);
+    entry->conditions_key += key;
+    if (entry->conditions_count++ < MOST_NAMED_CONDITIONS) {
+        conditions->fields = field_store_conditions(&sides->fields, catalog, call);
+    }
+    if (conditions->fields != NULL) {
+        APPEND(entry->conditions, entry->last_conditions, conditions);
+    } else {
+        entry->lacks_conditions = true;
+    }
+    return conditions;
+}
+
+Variant *side_variant(const SideProblem *entry, uint64_t key) {
+    return entry->variants != NULL && entry->variants->key == key
+               ? entry->variants
+               : map_get(&entry->side->further_variants, key);
+}
+
+// NULL if the side has no room for it.
+static const Variant *variant_of(Sides *sides, Side *side, SideProblem *entry,
+                                 const OperationUse *use, Catalog *catalog, const Call *call) {
+    uint64_t key = hash_number(catalog_entry(catalog, call)->operation_key + call->tf32_override,
+                               catalog_conditions_key(catalog, call));
+    Variant *variant = side_variant(entry, key);
+    if (variant != NULL) {
+        return variant;
+    }
+    if (entry->variants != NULL && side->further_variants.count >= MOST_FURTHER_VARIANTS) {
+        side->has_too_many_variants = true;
+        return NULL;
+    }
+    variant = ARENA_NEW(&side->arena, Variant, 1);
+    *variant = (Variant){key, use, conditions_of(sides, side, entry, catalog, call),
+                         call->tf32_override, .first = call->place};
+    if (entry->variants != NULL) {
+        map_put(&side->further_variants, key, variant);
+    }
+    APPEND(entry->variants, entry->last_variant, variant);
+    return variant;
+}
+
+static void add_problem(Sides *sides, Side *side, const OperationUse *use, Catalog *catalog,
+                        const Call *call) {
+    const Problem *problem = &use->operation->problem;
     SideProblem *entry = map_get(&side->by_problem, problem->key);
     if (entry == NULL) {
         entry = ARENA_NEW(&side->arena, SideProblem, 1);
-        *entry = (SideProblem){.problem = problem,
-                               .first = call->place,
+        *entry = (SideProblem){problem, side, side->problems.count, call->place,
                                .fields = field_store_problem(&sides->fields, catalog, call)};
         map_put(&side->by_problem, problem->key, entry);
         VECTOR_PUSH(&side->problems, entry);
     }
-    note_appearance(side, &call->place, problem);
-    uint64_t key = hash_number(problem->key, catalog_conditions_key(catalog, call));
-    if (!is_new_variant(side, key)) {
-        return;
-    }
-    cut_graphs_add(&side->cut_graphs, call, true);
-    entry->variants_key += key;
-    const FieldList *conditions = entry->variants.count < MOST_VARIANTS
-                                      ? field_store_conditions(&sides->fields, catalog, call)
-                                      : NULL;
-    if (conditions != NULL) {
-        VECTOR_PUSH(&entry->variants, conditions);
-    } else {
-        entry->lacks_variants = true;
+    History *history = history_of(side, entry, &call->place);
+    const Variant *variant = variant_of(sides, side, entry, use, catalog, call);
+    if (variant != NULL && !call_failed(call)) {
+        extend_history(side, history, variant);
     }
 }
 
-static void add_unlisted(Side *side, Catalog *catalog, const Call *call) {
+static void add_unreadable(Side *side, Catalog *catalog, const Call *call) {
     uint64_t key = hash_number(catalog_entry(catalog, call)->operation_key,
                                catalog_conditions_key(catalog, call));
-    if (!is_new_variant(side, key)) {
-        return;
-    }
-    bool is_readable = catalog_computation(catalog, call)->operation.problem.is_readable;
-    cut_graphs_add(&side->cut_graphs, call, is_readable);
-    if (is_readable) {
-        side->further_key += key;
-    } else if (!call->parts.items[0].cut) {
+    cut_graphs_add(&side->cut_graphs, call, false);
+    if (!call->parts.items[0].cut && map_get(&side->further_conditions, key) == NULL) {
+        map_put(&side->further_conditions, key, side);
         side->unreadable_key += key;
     }
 }
@@ -112,11 +176,11 @@ static bool add_call(void *context, const Call *call) {
         Side *side = side_of(sides, &call->place);
         side->has_gap |= map_get(&sides->processes_with_gaps, (uintptr_t)process) != NULL;
         Job *job = sides->jobs.items[sides->jobs.count - 1];
-        const Operation *operation = usage_add(&side->usage, call, &job->catalog);
-        if (is_comparable(operation)) {
-            add_problem(sides, side, &job->catalog, call);
+        const OperationUse *use = usage_add(&side->usage, call, &job->catalog);
+        if (is_comparable(use->operation)) {
+            add_problem(sides, side, use, &job->catalog, call);
         } else {
-            add_unlisted(side, &job->catalog, call);
+            add_unreadable(side, &job->catalog, call);
         }
         // Before version 8 the variable is not logged, and has no effect.
         side->tf32_overrides |= call->version >= 8000 ? 1U << call->tf32_override : 0;
@@ -128,9 +192,8 @@ static bool add_call(void *context, const Call *call) {
 }
 
 static void list_choices(Side *side) {
-    side->uncompared_calls = side->usage.unlisted.count;
     for (size_t i = 0; i < side->usage.operations.count; i++) {
-        const OperationUse *use = side->usage.operations.items[i];
+        const OperationUse *use = usage_operation(&side->usage, i);
         const Problem *problem = &use->operation->problem;
         if (!is_comparable(use->operation)) {
             side->uncompared_calls += use->count;
@@ -138,7 +201,9 @@ static void list_choices(Side *side) {
         }
         SideProblem *entry = map_get(&side->by_problem, problem->key);
         if (use->used) {
-            VECTOR_PUSH(&entry->used, use->operation);
+            UsedChoice *used = ARENA_NEW(&side->arena, UsedChoice, 1);
+            used->choice = &use->operation->choice;
+            APPEND(entry->used, entry->last_used, used);
         } else {
             entry->tuned = true;
         }
@@ -179,13 +244,27 @@ static void list_machine(Side *side) {
     }
 }
 
+// A framework computes forward on one thread and backward on another. Further threads of a process
+// take their work in any order.
+static bool has_thread_pool(const Side *side) {
+    size_t *threads = memory_zeroed(side->job->environment.processes.count, sizeof *threads);
+    bool found = false;
+    for (size_t i = 0; i < side->usage.threads.count; i++) {
+        found |= ++threads[side->usage.threads.items[i]->last_calls[0].thread->process->index] > 2;
+    }
+    free(threads);
+    return found;
+}
+
 static void side_finish(Side *side) {
+    side->has_thread_pool = has_thread_pool(side);
     usage_finish(&side->usage, &side->job->failures);
     list_choices(side);
     attach_failures(side);
     list_machine(side);
-    map_free(&side->appeared);
-    map_free(&side->variants);
+    map_free(&side->usage.by_operation);
+    map_free(&side->further_histories);
+    map_free(&side->further_conditions);
     if (side->process != NULL) {
         bool with_file = side->job->files.count > 1;
         side->name = arena_printf(&side->arena, "process %" PRIu64 "%s%s", side->process->id,
@@ -222,9 +301,9 @@ bool sides_read(Sides *sides, const char *const *paths, size_t path_count, Selec
             return false;
         }
         catalog_shrink(&job->catalog);
-    }
-    for (size_t i = 0; i < sides->list.count; i++) {
-        side_finish(sides->list.items[i]);
+        for (size_t s = i; s < sides->list.count; s++) {
+            side_finish(sides->list.items[s]);
+        }
     }
     make_names_distinct(sides);
     return sides->list.count >= 2 ||
@@ -240,18 +319,15 @@ void sides_free(Sides *sides) {
         for (size_t i = 0; i < side->sequences.count; i++) {
             VECTOR_FREE(&side->sequences.items[i]->appearances);
         }
-        for (size_t i = 0; i < side->problems.count; i++) {
-            VECTOR_FREE(&side->problems.items[i]->used);
-            VECTOR_FREE(&side->problems.items[i]->variants);
-        }
         VECTOR_FREE(&side->sequences);
         VECTOR_FREE(&side->problems);
         VECTOR_FREE(&side->versions);
         VECTOR_FREE(&side->devices);
         map_free(&side->by_problem);
         map_free(&side->sequence_by_thread);
-        map_free(&side->appeared);
-        map_free(&side->variants);
+        map_free(&side->further_histories);
+        map_free(&side->further_conditions);
+        map_free(&side->further_variants);
         cut_graphs_free(&side->cut_graphs);
         usage_free(&side->usage);
         arena_free(&side->arena);

@@ -5,53 +5,100 @@
 #include "analysis/diff/field_store.h"
 #include "analysis/summary/usage.h"
 
-typedef struct {
-    const Problem *problem;
-    CallPlace first;
-    VECTOR(const Operation *) used; // without autotuning's trials
-    bool tuned;
-    const Failure *failure; // its first, or NULL
+// One set of conditions under which a problem ran.
+typedef struct Conditions {
+    uint64_t key;
+    const FieldList *fields; // NULL if they were not kept
+    struct Conditions *next; // that has its fields
+} Conditions;
 
-    const FieldList *fields; // NULL if the store had no room for them
-    // Each set of conditions under which it ran.
-    VECTOR(const FieldList *) variants;
-    uint64_t variants_key; // equal for the same sets
-    bool lacks_variants;   // some were not kept
-} SideProblem;
+// One way in which a problem ran: a choice together with conditions.
+typedef struct Variant {
+    uint64_t key; // equal for the same way on any side
+    const OperationUse *use;
+    const Conditions *conditions;
+    Tf32Override tf32_override;
+    CallPlace first;
+    struct Variant *next;
+} Variant;
+
+// Calls of one problem, one after the other, that all ran in the same way.
+typedef struct Stretch {
+    const Variant *variant;
+    uint64_t calls;
+    struct Stretch *next;
+} Stretch;
 
 typedef struct {
     const Problem *problem;
     CallPlace place;
 } Appearance;
 
+// The calls of one problem on one thread, without those that failed. Autotuning empties it.
+typedef struct History {
+    Appearance appearance;
+    Stretch *first, *last;
+    uint64_t calls;
+    bool tuned;
+    struct History *next;
+} History;
+
+typedef struct UsedChoice {
+    const Choice *choice;
+    struct UsedChoice *next;
+} UsedChoice;
+
+// The lists in it start with what the log has first.
+typedef struct {
+    const Problem *problem;
+    const struct Side *side;
+    size_t index; // among the side's problems
+    CallPlace first;
+    UsedChoice *used, *last_used; // without autotuning's trials
+    bool tuned;
+    const Failure *failure; // its first, or NULL
+
+    const FieldList *fields; // NULL if the store had no room for them
+    Conditions *conditions, *last_conditions;
+    size_t conditions_count;
+    uint64_t conditions_key; // equal for the same sets
+    bool lacks_conditions;   // the fields of some were not kept
+    Variant *variants, *last_variant;
+    History *histories, *last_history;
+} SideProblem;
+
 // A thread's problems, in the order in which it first ran each. More steps of the same program do
 // not change this list.
 typedef struct {
-    VECTOR(Appearance) appearances;
+    VECTOR(const Appearance *) appearances;
     uint64_t set_key, order_key;
 } Sequence;
 
-typedef struct {
+typedef struct Side {
     const char *name;
     const Job *job;
     const LogProcess *process; // NULL for the whole job
     bool has_gap;              // so the order in which it first met its problems is not known
     Usage usage;
     VECTOR(Sequence *) sequences;
-    VECTOR(SideProblem *) problems; // in order of first call
+    VECTOR(SideProblem *) problems; // in order of first call; read them with side_problem_at
     unsigned tf32_overrides;        // a bit for each Tf32Override that a computing call ran under
-    // Some calls are not among the problems, and can only be compared by a hash of their set: those
-    // that are whole but unreadable, and those past the catalog's limit.
-    uint64_t unreadable_key, further_key;
+    // Calls that are whole but unreadable are not among the problems. They can only be compared by
+    // a hash of their set.
+    uint64_t unreadable_key;
+    bool has_too_many_variants; // so that later ones were left out
     CutGraphs cut_graphs;
 
     // Set once the logs have been read.
     const Failure *other_failure; // the first that belongs to no problem, or NULL
-    uint64_t uncompared_calls;    // unreadable, or past the catalog's limit
+    uint64_t uncompared_calls;    // that are unreadable
+    bool has_thread_pool;         // so the order of its calls depends on timing
     VECTOR(uint32_t) versions;
     VECTOR(const Device *) devices;
 
-    Map by_problem, sequence_by_thread, appeared, variants;
+    Map by_problem, sequence_by_thread;
+    // Most problems have one history, one set of conditions and one variant. These hold the others.
+    Map further_histories, further_conditions, further_variants;
     Arena arena;
 } Side;
 
@@ -72,5 +119,14 @@ void sides_free(Sides *sides);
 
 // NULL if the side lacks it.
 static inline const SideProblem *side_problem(const Side *side, const Problem *problem) {
+    paged_memory_note_use(side->arena.overflow);
     return map_get(&side->by_problem, problem->key);
 }
+
+static inline const SideProblem *side_problem_at(const Side *side, size_t index) {
+    paged_memory_note_use(side->arena.overflow);
+    return side->problems.items[index];
+}
+
+// The variant of a problem that has this key, or NULL.
+Variant *side_variant(const SideProblem *entry, uint64_t key);

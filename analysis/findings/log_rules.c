@@ -4,6 +4,7 @@
 
 #include "base/files.h"
 #include "model/calls/call_text.h"
+#include "model/computation/layer.h"
 
 // The limits are high because healthy networks run one layer at a few sizes, and healthy caches
 // hold many descriptors.
@@ -93,7 +94,7 @@ static size_t count_used(const Inquiry *inquiry,
                          bool (*applies)(const Operation *, const LogProcess *)) {
     size_t count = 0;
     for (size_t i = 0; i < inquiry->summary->usage.operations.count; i++) {
-        const OperationUse *use = inquiry->summary->usage.operations.items[i];
+        const OperationUse *use = usage_operation(&inquiry->summary->usage, i);
         if (use->used && applies(use->operation, use->first.thread->process) && count++ == 0) {
             inquiry->finding->place = use->first;
         }
@@ -148,18 +149,6 @@ bool check_half_without_tensor_cores(const Inquiry *inquiry) {
                             count, plural(count));
 }
 
-// This key is the same for one layer at any batch size, image size or sequence length.
-static uint64_t layer_key(const Problem *problem) {
-    uint64_t key = problem->settings_key;
-    for (size_t i = 0; i < problem->operand_count; i++) {
-        Integers dims = problem->operands[i].shape.dims;
-        if (dims.count >= 3) {
-            key = hash_number(key, (uint64_t)dims.items[dims.count == 3 ? 2 : 1]);
-        }
-    }
-    return key;
-}
-
 bool check_changing_shapes(const Inquiry *inquiry) {
     typedef struct {
         const OperationUse *first;
@@ -170,13 +159,13 @@ bool check_changing_shapes(const Inquiry *inquiry) {
     Map problems = {0};
     Layer most = {0};
     for (size_t i = 0; i < usage->operations.count; i++) {
-        OperationUse *use = usage->operations.items[i];
+        OperationUse *use = usage_operation(usage, i);
         const Problem *problem = &use->operation->problem;
-        Layer *layer = map_get(&layers, layer_key(problem));
+        Layer *layer = map_get(&layers, problem_layer_key(problem));
         if (layer == NULL) {
             layer = ARENA_NEW(inquiry->arena, Layer, 1);
             layer->first = use;
-            map_put(&layers, layer_key(problem), layer);
+            map_put(&layers, problem_layer_key(problem), layer);
         }
         layer->shapes += map_get(&problems, problem->key) == NULL;
         map_put(&problems, problem->key, use);

@@ -2,7 +2,7 @@
 
 #include <stdio.h>
 
-enum { MOST_SUCCESSES = 50000 };
+enum { MOST_SUCCESSES = 500000 };
 
 static Moment moment_of(const Call *call) {
     Moment moment = {.place = call->place};
@@ -70,6 +70,7 @@ static void add_computation(Observations *observations, ProcessObservations *pro
         process->handles.at_last_new_problem = process->handles.now;
     }
     if (success == NULL && observations->successes.count < MOST_SUCCESSES) {
+        observations->arena.overflow = &observations->job->catalog.paged;
         success = ARENA_NEW(&observations->arena, Moment, 1);
         map_put(&observations->successes, key, success);
     }
@@ -135,7 +136,7 @@ void observations_add_call(Observations *observations, const Call *call) {
     uint64_t key = 0;
     if (call_computes(call)) {
         const Operation *operation = catalog_operation(&observations->job->catalog, call);
-        key = operation != &further_operations ? key_of_operation(call, operation) : 0;
+        key = key_of_operation(call, operation);
         if (observations->overlap.place.thread == NULL) {
             look_for_overlap(observations, call);
         }

@@ -3,10 +3,6 @@
 #include "analysis/summary/usage.h"
 
 static OperationUse *use_of(Usage *usage, const Call *call, const Operation *operation) {
-    if (operation == &further_operations) {
-        usage->unlisted.operation = operation;
-        return &usage->unlisted;
-    }
     OperationUse *use = map_get(&usage->by_operation, (uintptr_t)operation);
     if (use == NULL) {
         use = ARENA_NEW(&usage->arena, OperationUse, 1);
@@ -67,14 +63,15 @@ static void extend_run(Run *run, OperationUse *use) {
     run->latest = use;
 }
 
-const Operation *usage_add(Usage *usage, const Call *call, Catalog *catalog) {
+const OperationUse *usage_add(Usage *usage, const Call *call, Catalog *catalog) {
+    usage->arena.overflow = &catalog->paged;
     ThreadUsage *thread = thread_of(usage, call);
     OperationUse *use = use_of(usage, call, catalog_operation(catalog, call));
     use->count++;
     usage->calls++;
     // Only usage_finish can tell whether a call that failed was just a trial.
     if (call_failed(call)) {
-        return use->operation;
+        return use;
     }
     Run *run = &thread->run;
     if (run->latest != NULL && run->latest->operation->problem.key != use->operation->problem.key) {
@@ -82,7 +79,12 @@ const Operation *usage_add(Usage *usage, const Call *call, Catalog *catalog) {
     }
     extend_run(run, use);
     run->last_call = usage->calls;
-    return use->operation;
+    return use;
+}
+
+bool usage_is_autotuning(const Usage *usage, const LogThread *thread) {
+    const ThreadUsage *found = map_get(&usage->by_thread, thread->index);
+    return found != NULL && is_autotuning(&found->run);
 }
 
 // A later run replaces the winner of autotuning. Later autotuning shows that a pair of choices was
@@ -93,7 +95,7 @@ static void mark_used(Usage *usage) {
     } LastRuns;
     Map by_problem = {0};
     for (size_t i = 0; i < usage->operations.count; i++) {
-        const OperationUse *use = usage->operations.items[i];
+        const OperationUse *use = usage_operation(usage, i);
         LastRuns *last = map_get(&by_problem, use->operation->problem.key);
         if (last == NULL) {
             last = ARENA_NEW(&usage->arena, LastRuns, 1);
@@ -103,7 +105,7 @@ static void mark_used(Usage *usage) {
         last->tuning = use->ended_tuning > last->tuning ? use->ended_tuning : last->tuning;
     }
     for (size_t i = 0; i < usage->operations.count; i++) {
-        OperationUse *use = usage->operations.items[i];
+        OperationUse *use = usage_operation(usage, i);
         const LastRuns *last = map_get(&by_problem, use->operation->problem.key);
         use->used = use->ran_alone > 0 || use->ran_in_pair > last->tuning ||
                     use->ended_tuning > last->alone;

@@ -34,15 +34,22 @@ typedef struct {
 
 // Zeroed, it is empty.
 typedef struct {
-    VECTOR(OperationUse *) operations; // in order of first call
-    OperationUse unlisted;             // all that the catalog had no room for
+    VECTOR(OperationUse *) operations; // in order of first call; read them with usage_operation
     VECTOR(ThreadUsage *) threads;     // that compute, in order of first call
     uint64_t calls;
     Map by_operation, by_thread;
     Arena arena;
 } Usage;
 
-// For a call for which call_computes holds. Gives its operation.
-const Operation *usage_add(Usage *usage, const Call *call, Catalog *catalog);
+// For a call for which call_computes holds. The usage has to be freed before the catalog.
+const OperationUse *usage_add(Usage *usage, const Call *call, Catalog *catalog);
+// Whether the thread's latest calls have turned out to be autotuning.
+bool usage_is_autotuning(const Usage *usage, const LogThread *thread);
 void usage_finish(Usage *usage, const Failures *failures);
 void usage_free(Usage *usage);
+
+// This keeps a loop over very many operations within bounded memory.
+static inline OperationUse *usage_operation(const Usage *usage, size_t index) {
+    paged_memory_note_use(usage->arena.overflow);
+    return usage->operations.items[index];
+}

@@ -5,9 +5,6 @@
 // Past this the entries are forgotten, and made again as their calls come.
 enum { MOST_ENTRY_BYTES = 12 * 1024 * 1024 };
 
-const Operation further_operations = {.problem = {"further_operations", .parameters = ""},
-                                      .choice.knobs = ""};
-
 void catalog_select(Catalog *catalog, const Call *call) {
     uint64_t source = call->given != NULL ? call->given->hash : (uintptr_t)call->text.data;
     uint64_t identity =
@@ -35,10 +32,7 @@ static const Operation *keep_operation(Catalog *catalog, const Operation *operat
     if (kept != NULL) {
         return kept;
     }
-    if (catalog->operation_by_key.count >= MOST_OPERATIONS ||
-        catalog->operations.total >= MOST_OPERATION_BYTES) {
-        return &further_operations;
-    }
+    catalog->operations.overflow = &catalog->paged;
     kept = ARENA_NEW(&catalog->operations, Operation, 1);
     *kept = (Operation){problem_copy(&operation->problem, &catalog->operations),
                         choice_copy(&operation->choice, &catalog->operations)};
@@ -68,6 +62,7 @@ static CatalogEntry *add_entry(Catalog *catalog, const Computation *computation)
 const CatalogEntry *catalog_entry(Catalog *catalog, const Call *call) {
     catalog_select(catalog, call);
     if (catalog->entry == NULL) {
+        paged_memory_note_use(&catalog->paged);
         catalog->entry = map_get(&catalog->entry_by_hash, catalog->hash);
     }
     if (catalog->entry == NULL) {
@@ -92,6 +87,7 @@ uint64_t catalog_conditions_key(Catalog *catalog, const Call *call) {
 
 void catalog_shrink(Catalog *catalog) {
     forget_entries(catalog);
+    map_free(&catalog->operation_by_key);
     arena_free(&catalog->scratch);
     catalog->identity = 0;
 }
@@ -99,6 +95,6 @@ void catalog_shrink(Catalog *catalog) {
 void catalog_free(Catalog *catalog) {
     catalog_shrink(catalog);
     arena_free(&catalog->operations);
-    map_free(&catalog->operation_by_key);
+    paged_memory_free(&catalog->paged);
     VECTOR_FREE(&catalog->addresses);
 }

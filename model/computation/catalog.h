@@ -1,21 +1,18 @@
 // Decodes each distinct call of a job once. A repeated call is recognised by the hash of its text.
 //
 // A whole Computation can take 100 KiB, and a log can hold a million distinct ones. So the catalog
-// keeps the whole only while its call is the latest, and after that what a repeat needs.
+// keeps the whole only while its call is the latest, and after that what a repeat needs. Every
+// distinct operation is kept. Past the first few megabytes they lie in a temporary file.
 #pragma once
 
+#include "base/paged_memory.h"
 #include "model/computation/computation.h"
-
-// A catalog keeps this many operations, in this many bytes.
-enum { MOST_OPERATIONS = 20000, MOST_OPERATION_BYTES = 16 * 1024 * 1024 };
-// This one stands for all further operations.
-extern const Operation further_operations;
 
 // What is kept of a distinct computing call.
 typedef struct {
     // The same pointer for all calls with one problem and choice, valid until the catalog is freed.
     const Operation *operation;
-    uint64_t operation_key; // of the problem and the choice, also past the catalog's limit
+    uint64_t operation_key; // of the problem and the choice
     uint64_t conditions_key;
     BufferList buffers;
     // Only catalog_conditions_key needs this, and sets it when it is first asked.
@@ -23,8 +20,11 @@ typedef struct {
     uint64_t contradiction_key;
 } CatalogEntry;
 
-// Zeroed, it is empty.
+// Zeroed, it is empty. It must not be moved once it has been used.
 typedef struct {
+    // Holds the operations, and what others keep for each of them. A loop over all operations has
+    // to call paged_memory_note_use, or they all become resident.
+    PagedMemory paged;
     Arena operations, entries, scratch;
     Map entry_by_hash, operation_by_key;
     // Of the latest call, which several readers ask about in turn.
@@ -50,6 +50,6 @@ static inline const Operation *catalog_operation(Catalog *catalog, const Call *c
 // their operation and in NVIDIA_TF32_OVERRIDE compute alike, as far as the log can tell.
 uint64_t catalog_conditions_key(Catalog *catalog, const Call *call);
 
-// Frees everything but the operations.
+// Frees everything but the operations. No further call may be added.
 void catalog_shrink(Catalog *catalog);
 void catalog_free(Catalog *catalog);

@@ -50,11 +50,13 @@ static bool is_about_loading(const Call *call) {
            strcmp(call->status, "CUDNN_STATUS_VERSION_MISMATCH") == 0;
 }
 
-// A call with no time takes that of the call that was read before it. A thread's own failures stay
-// in log order even if the clock was set back.
+// A logged call with no time takes that of the call that was read before it, and a call from a
+// message comes last. A thread's own failures stay in log order even if the clock was set back.
 static void place_in_time(Failures *failures, const Call *call, Failure *failure) {
     char *latest = failures->threads.items[call->place.thread->index].latest_failure_time;
-    if (strcmp(failures->last_time, latest) > 0) {
+    if (call->origin != ORIGIN_LOG) {
+        memcpy(latest, "9999", sizeof "9999");
+    } else if (strcmp(failures->last_time, latest) > 0) {
         memcpy(latest, failures->last_time, TIME_SIZE);
     }
     memcpy(failure->order_time, latest, TIME_SIZE);
@@ -110,7 +112,7 @@ static Failure describe(Failures *failures, const Call *call, const Operation *o
         failure.reason = take_text(&text);
         add_evidence(&failure, message.line, "cuDNN's reason: ", failure.reason);
     }
-    if (operation != NULL && operation != &further_operations) {
+    if (operation != NULL) {
         operation_format(&text, operation, false);
     } else {
         call_format_arguments(&text, call, &failures->scratch);

@@ -36,6 +36,7 @@ typedef struct {
     FrontendNotes frontend_notes;
     VECTOR(Damage) damage;
     uint64_t unkept_damage;
+    bool lacks_threads;       // there were more than MOST_THREADS
     JobProgress *on_progress; // or NULL
 
     FunctionNames names;

@@ -35,7 +35,7 @@ static const LogThread *thread_of(void *context, const Trailer *ids) {
                   "there are more threads than the limit of 32,768; the "
                   "records of further ones are left out");
     }
-    file->lacks_threads = true;
+    file->lacks_threads = file->reading->job->lacks_threads = true;
     return NULL;
 }
 

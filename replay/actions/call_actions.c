@@ -206,7 +206,7 @@ static bool may_vary(const Lowering *lowering) {
     const Operation *operation = lowering->call->step->recipe->operation;
     return lowering->call->purpose == PURPOSE_TRIAL || operation->choice.nondeterministic ||
            recipe->uses_random_states || operation->choice.sums_atomically ||
-           recipe->ranking.function != NULL || operation == &further_operations;
+           recipe->ranking.function != NULL;
 }
 
 // Whether --check, --repeat and --bench apply to the call.

@@ -341,7 +341,7 @@ static void print_description(Routine *routine) {
                      original->function->name, original->translation_note);
     } else if (call->purpose == PURPOSE_FORWARD) {
         code_comment(code, "Makes the state for a backward call whose forward call is not here.");
-    } else if (original->operation != NULL && original->operation != &further_operations) {
+    } else if (original->operation != NULL) {
         Text text = {0};
         operation_format(&text, original->operation, false);
         code_comment(code, "%s", text_string(&text));

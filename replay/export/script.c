@@ -74,8 +74,7 @@ static uint64_t key_of(Script *script, const Routine *routine) {
 }
 
 static const char *name_routine(Script *script, const Recipe *recipe) {
-    const char *kind = recipe->operation != NULL && recipe->operation != &further_operations
-                           ? recipe->operation->problem.kind
+    const char *kind = recipe->operation != NULL        ? recipe->operation->problem.kind
                        : recipe->function->kind != NULL ? recipe->function->kind
                                                         : recipe->function->name + strlen("cudnn");
     Code scratch = {0};

@@ -10,15 +10,6 @@ static bool is_full(const Plan *plan) {
            plan->recipes.lasting.total + plan->logged_bytes > MOST_RECIPE_BYTES;
 }
 
-// Is called for each step that is added or read.
-static void limit_resident_memory(Plan *plan) {
-    enum { STEPS_BETWEEN_EVICTIONS = 64 };
-    if (++plan->steps_since_eviction == STEPS_BETWEEN_EVICTIONS) {
-        plan->steps_since_eviction = 0;
-        paged_memory_evict(&plan->paged);
-    }
-}
-
 static const char *keep(Plan *plan, Slice text) {
     return text.size > 0 ? arena_copy(&plan->recipes.lasting, text) : NULL;
 }
@@ -274,7 +265,7 @@ bool plan_add_call(void *context, const Call *call) {
         return true;
     }
     plan->recipes.lasting.overflow = plan->pages_recipes ? &plan->paged : NULL;
-    limit_resident_memory(plan);
+    paged_memory_note_use(&plan->paged);
     Step step;
     memset(&step, 0, sizeof step); // its padding goes to a file
     step.place = call->place;
@@ -306,7 +297,7 @@ bool plan_next(Plan *plan, PlanCursor *cursor) {
     if (plan->failed || cursor->next >= spool_size(&plan->steps)) {
         return false;
     }
-    limit_resident_memory(plan);
+    paged_memory_note_use(&plan->paged);
     cursor->offset = cursor->next;
     plan->failed =
         !spool_read(&plan->steps, cursor->offset, &cursor->step, sizeof(Step), &plan->error);

@@ -52,7 +52,6 @@ typedef struct {
     SavedSource saved;
     SavedRequest saved_request; // of the call that is being added
     PagedMemory paged;
-    unsigned steps_since_eviction;
     RecipeStore recipes;
     Spool steps;
     VECTOR(PlannedOperation *) operations;

@@ -38,14 +38,11 @@ bool buffer_set_address(Buffer *buffer, const Argument *pointer) {
 }
 
 void recipe_store_free(RecipeStore *store) {
-    enum { RECIPES_BETWEEN_EVICTIONS = 64 };
     for (size_t i = 0; i < store->all.count; i++) {
         VECTOR_FREE(&store->all.items[i]->assumptions);
         call_free(&store->all.items[i]->logged);
         // Touching a recipe that was paged out reads it in again.
-        if (store->lasting.overflow != NULL && i % RECIPES_BETWEEN_EVICTIONS == 0) {
-            paged_memory_evict(store->lasting.overflow);
-        }
+        paged_memory_note_use(store->lasting.overflow);
     }
     VECTOR_FREE(&store->all);
     arena_free(&store->lasting);

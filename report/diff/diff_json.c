@@ -67,8 +67,9 @@ static void add_use(cJSON *list, const Side *side, const SideProblem *entry,
     json_add_text(object, "status", failure != NULL ? failure->status : NULL);
     cJSON_AddBoolToObject(object, "autotuned", entry != NULL && entry->tuned);
     cJSON *choices = json_add_array(object, "choices");
-    for (size_t i = 0; entry != NULL && i < entry->used.count; i++) {
-        json_add_choice(json_add_object(choices, NULL), &entry->used.items[i]->choice);
+    for (const UsedChoice *used = entry != NULL ? entry->used : NULL; used != NULL;
+         used = used->next) {
+        json_add_choice(json_add_object(choices, NULL), used->choice);
     }
 }
 
@@ -84,46 +85,58 @@ static void add_uses(cJSON *object, const Comparison *comparison, const Problem 
     }
 }
 
-static void add_changed(cJSON *document, const Comparison *comparison) {
-    cJSON *list = json_add_array(document, "changed");
-    if (comparison->other_failures_differ) {
-        cJSON *object = json_add_object(list, NULL);
+static void add_arrangement(cJSON *parent, const Change *change, const UseDifference *difference) {
+    cJSON *object = json_add_object(parent, "arrangement");
+    json_add_count_if(object, "repetition", difference->repetition > 0, difference->repetition);
+    cJSON *logs = json_add_array(object, "logs");
+    for (size_t i = 0; i < 2; i++) {
+        cJSON *entry = json_add_object(logs, NULL);
+        json_add_text(entry, "log", change->sides[i]->name);
+        json_add_place(entry, &difference->variants[i]->first);
+        json_add_choice(entry, &difference->variants[i]->use->operation->choice);
+    }
+}
+
+// If the failures of other calls differ, they come first.
+static void add_changed(cJSON *list, const void *context, size_t index) {
+    const Comparison *comparison = context;
+    cJSON *object = json_add_object(list, NULL);
+    if (comparison->other_failures_differ && index == 0) {
         json_add_problem(object, &(Problem){"other_call", .parameters = ""});
         add_aspects(object, ASPECT_OUTCOME);
         add_fields(object, (FieldDifferences){0}, NULL, NULL);
         add_uses(object, comparison, NULL);
+        return;
     }
-    for (size_t i = 0; i < comparison->changed.count; i++) {
-        const Change *change = &comparison->changed.items[i];
-        cJSON *object = json_add_object(list, NULL);
-        json_add_problem(object, change->problem);
-        add_aspects(object, change->aspects);
-        add_fields(object,
-                   change->sides[0] != NULL ? change_differences(change) : (FieldDifferences){0},
-                   change->sides[0], change->sides[1]);
-        add_uses(object, comparison, change->problem);
+    const Change *change = &comparison->changed.items[index - comparison->other_failures_differ];
+    UseDifference difference =
+        change->sides[0] != NULL ? change_difference(change) : (UseDifference){0};
+    json_add_problem(object, change->problem);
+    add_aspects(object, change->aspects);
+    add_fields(object, difference.fields, change->sides[0], change->sides[1]);
+    if (difference.variants[0] != NULL) {
+        add_arrangement(object, change, &difference);
     }
+    add_uses(object, comparison, change->problem);
 }
 
-static void add_only_in(cJSON *document, const Comparison *comparison) {
-    cJSON *list = json_add_array(document, "only_in");
-    for (size_t i = 0; i < comparison->only_in.count; i++) {
-        const Exclusive *exclusive = &comparison->only_in.items[i];
-        cJSON *object = json_add_object(list, NULL);
-        json_add_problem(object, exclusive->entry->problem);
-        add_uses(object, comparison, exclusive->entry->problem);
-        if (exclusive->nearest == NULL) {
-            cJSON_AddNullToObject(object, "nearest");
-            continue;
-        }
-        cJSON *nearest = json_add_object(object, "nearest");
-        json_add_text(nearest, "log", exclusive->lacking->name);
-        json_add_place(nearest, &exclusive->nearest->first);
-        json_add_problem(nearest, exclusive->nearest->problem);
-        add_aspects(nearest, exclusive->aspects);
-        add_fields(nearest, differences_of_problems(exclusive->entry, exclusive->nearest),
-                   exclusive->side, exclusive->lacking);
+static void add_only_in(cJSON *list, const void *context, size_t index) {
+    const Comparison *comparison = context;
+    const Exclusive *exclusive = &comparison->only_in.items[index];
+    cJSON *object = json_add_object(list, NULL);
+    json_add_problem(object, exclusive->entry->problem);
+    add_uses(object, comparison, exclusive->entry->problem);
+    if (exclusive->nearest == NULL) {
+        cJSON_AddNullToObject(object, "nearest");
+        return;
     }
+    cJSON *nearest = json_add_object(object, "nearest");
+    json_add_text(nearest, "log", exclusive->lacking->name);
+    json_add_place(nearest, &exclusive->nearest->first);
+    json_add_problem(nearest, exclusive->nearest->problem);
+    add_aspects(nearest, exclusive->aspects);
+    add_fields(nearest, differences_of_problems(exclusive->entry, exclusive->nearest),
+               exclusive->side, exclusive->lacking);
 }
 
 static void add_divergences(cJSON *document, const Comparison *comparison) {
@@ -147,16 +160,21 @@ static void add_divergences(cJSON *document, const Comparison *comparison) {
 
 void diff_write_json(FILE *out, const Comparison *comparison) {
     cJSON *document = json_document();
-    cJSON_AddBoolToObject(document, "equal", !comparison_differs(comparison));
+    cJSON_AddBoolToObject(document, "equal",
+                          !comparison_differs(comparison) && !comparison->is_cut_short);
+    cJSON_AddBoolToObject(document, "cut_short", comparison->is_cut_short);
     add_groups(document, comparison);
     add_environment(document, comparison);
     json_add_count(document, "shared_problems", comparison->shared_problems);
-    add_changed(document, comparison);
-    add_only_in(document, comparison);
     add_divergences(document, comparison);
     cJSON *notes = json_add_array(document, "notes");
     for (size_t i = 0; i < comparison->notes.count; i++) {
         json_add_text(notes, NULL, comparison->notes.items[i]);
     }
-    json_write(out, document, false);
+    const JsonList lists[] = {
+        {"changed", comparison->changed.count + comparison->other_failures_differ, add_changed,
+         comparison},
+        {"only_in", comparison->only_in.count, add_only_in, comparison},
+    };
+    json_write_with_lists(out, document, lists, COUNT_OF(lists));
 }

@@ -48,19 +48,26 @@ static void add_failure(Text *text, const Failure *failure) {
                 failure->status, failure->place.number, failure->place.line);
 }
 
+static void add_choice(Text *text, const Choice *choice) {
+    size_t start = text->size;
+    choice_format(text, choice, true);
+    if (!choice->has_engine && choice->math_type != NULL) {
+        text_printf(text, "%s%s", text->size > start ? ", " : "", choice->math_type);
+    }
+}
+
 void diff_add_use(Text *text, const SideProblem *entry) {
     enum { SHOWN_CHOICES = 4 };
     size_t start = text->size;
-    for (size_t i = 0; i < entry->used.count && i < SHOWN_CHOICES; i++) {
-        const Choice *choice = &entry->used.items[i]->choice;
-        text_add(text, i > 0 ? "; also " : "");
-        choice_format(text, choice, true);
-        if (!choice->has_engine && choice->math_type != NULL) {
-            text_printf(text, "%s%s", text->size > start ? ", " : "", choice->math_type);
+    size_t count = 0;
+    for (const UsedChoice *used = entry->used; used != NULL; used = used->next) {
+        if (count++ < SHOWN_CHOICES) {
+            text_add(text, count > 1 ? "; also " : "");
+            add_choice(text, used->choice);
         }
     }
-    if (entry->used.count > SHOWN_CHOICES) {
-        text_printf(text, "; and %zu more", entry->used.count - SHOWN_CHOICES);
+    if (count > SHOWN_CHOICES) {
+        text_printf(text, "; and %zu more", count - SHOWN_CHOICES);
     }
     if (entry->failure != NULL) {
         text_add(text, text->size > start ? "; " : "");
@@ -90,6 +97,12 @@ static Figure letter_of(const Comparison *comparison, const Side *side) {
 
 static void write_verdict(Writer *writer) {
     const Comparison *comparison = writer->comparison;
+    if (!comparison_differs(comparison) && comparison->is_cut_short) {
+        page_line(
+            writer->page, TONE_DOUBT, "INCOMPLETE",
+            "No difference shows in what was compared, but a limit cut the comparison short.");
+        return;
+    }
     if (!comparison_differs(comparison)) {
         page_line(writer->page, TONE_GOOD, "EQUAL",
                   "No difference shows in the %zu operation%s that the logs run.",
@@ -203,6 +216,39 @@ static void write_fields(Writer *writer, const FieldDifferences *differences, co
     }
 }
 
+// Says where two sides differ that have the same choices and conditions in all.
+static void write_arrangement(Writer *writer, const Change *change,
+                              const UseDifference *difference) {
+    const Variant *const *variants = difference->variants;
+    const Figure letters[2] = {letter_of(writer->comparison, change->sides[0]),
+                               letter_of(writer->comparison, change->sides[1])};
+    if (difference->repetition > 0) {
+        text_printf(&writer->text,
+                    "  The order differs from repetition %s of this operation on. There %s runs it "
+                    "as in its call %" PRIu64 ", and %s as in its call %" PRIu64 ".",
+                    figure_count(difference->repetition).text, letters[0].text,
+                    variants[0]->first.number, letters[1].text, variants[1]->first.number);
+    } else {
+        size_t own = difference->unmatched;
+        text_printf(&writer->text,
+                    "  %s never combines choice and conditions as call %" PRIu64
+                    " of %s does. The nearest is its call %" PRIu64 ".",
+                    letters[!own].text, variants[own]->first.number, letters[own].text,
+                    variants[!own]->first.number);
+    }
+    flush(writer, TONE_PLAIN, "");
+    const Choice *choices[2] = {&variants[0]->use->operation->choice,
+                                &variants[1]->use->operation->choice};
+    if (aspects_of_choices(choices[0], choices[1]) != 0) {
+        for (size_t i = 0; i < 2; i++) {
+            text_add(&writer->text, i == 0 ? "  choice: " : "; ");
+            add_choice(&writer->text, choices[i]);
+            text_printf(&writer->text, " in %s", letters[i].text);
+        }
+        flush(writer, TONE_PLAIN, "");
+    }
+}
+
 static void write_change(Writer *writer, const Change *change) {
     problem_format(&writer->text, change->problem);
     text_add(&writer->text, " [");
@@ -220,8 +266,11 @@ static void write_change(Writer *writer, const Change *change) {
         }
     }
     if (change->sides[0] != NULL) {
-        FieldDifferences differences = change_differences(change);
-        write_fields(writer, &differences, change->sides[0], change->sides[1]);
+        UseDifference difference = change_difference(change);
+        if (difference.variants[0] != NULL) {
+            write_arrangement(writer, change, &difference);
+        }
+        write_fields(writer, &difference.fields, change->sides[0], change->sides[1]);
     }
 }
 
@@ -277,6 +326,7 @@ static void write_fold(Writer *writer, const Fold *fold) {
     flush(writer, TONE_DOUBT, "ONLY IN");
     size_t hidden = 0;
     for (size_t i = 0; i < fold->count; i++) {
+        paged_memory_note_use(first->side->arena.overflow);
         if (writer->all || i < SHOWN_EXCLUSIVES || fold->items[i]->entry->failure != NULL) {
             write_exclusive(writer, fold->items[i]);
         } else {

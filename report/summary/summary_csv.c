@@ -24,9 +24,10 @@ void summary_write_csv(FILE *out, const Summary *summary) {
                 column + 1 < OPERATION_COLUMNS ? ',' : '\n');
     }
     for (size_t i = 0; i < summary->usage.operations.count; i++) {
+        const OperationUse *use = usage_operation(&summary->usage, i);
         for (OperationColumn column = 0; column < OPERATION_COLUMNS; column++) {
             text_clear(&cell);
-            operation_add_cell(&cell, summary->usage.operations.items[i], column);
+            operation_add_cell(&cell, use, column);
             write_cell(out, text_slice(&cell));
             fputc(column + 1 < OPERATION_COLUMNS ? ',' : '\n', out);
         }

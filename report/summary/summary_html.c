@@ -2,6 +2,7 @@
 
 #include "report/formats/html.h"
 #include "report/summary/operation_table.h"
+#include "report/summary/size_group_report.h"
 #include "report/summary/summary_report.h"
 
 enum { NAME_WIDTH = 130, PLOT_WIDTH = 1000, TRACK_HEIGHT = 30, BAR_HEIGHT = 24 };
@@ -107,7 +108,7 @@ static bool is_ever_filled(const Usage *usage, OperationColumn column) {
     Text cell = {0};
     bool filled = false;
     for (size_t i = 0; i < usage->operations.count && !filled; i++) {
-        const OperationUse *use = usage->operations.items[i];
+        const OperationUse *use = usage_operation(usage, i);
         operation_add_cell(&cell, use, column);
         filled = column == COLUMN_TRIAL ? !use->used : cell.size > 0;
     }
@@ -131,7 +132,7 @@ static void write_operations(FILE *out, const Usage *usage) {
         fputs("<tr>", out);
         for (OperationColumn column = 0; column < COLUMN_FUNCTION; column++) {
             if (shown[column]) {
-                operation_add_cell(&text, usage->operations.items[i], column);
+                operation_add_cell(&text, usage_operation(usage, i), column);
                 html_cell(out, &text);
             }
         }
@@ -162,6 +163,7 @@ void summary_write_html(FILE *out, const Summary *summary, const Timeline *timel
     write_window(out, window != NULL ? "Calls round the failure" : "Last calls",
                  window != NULL ? window : &end, job);
     if (summary->usage.operations.count > 0) {
+        size_groups_write_html(out, &summary->usage);
         write_operations(out, &summary->usage);
     }
     html_end(out);

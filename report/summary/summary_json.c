@@ -1,6 +1,7 @@
 #include "analysis/findings/findings.h"
 #include "report/formats/json.h"
 #include "report/summary/recording_report.h"
+#include "report/summary/size_group_report.h"
 #include "report/summary/summary_report.h"
 
 static void add_environment(cJSON *document, const Environment *environment) {
@@ -56,6 +57,12 @@ static void add_findings(cJSON *document, const Summary *summary) {
     findings_free(&findings);
 }
 
+static void add_operation(cJSON *array, const void *usage, size_t index) {
+    const OperationUse *use = usage_operation(usage, index);
+    cJSON_AddBoolToObject(json_add_operation(array, use->operation, &use->first, use->count),
+                          "trial", !use->used);
+}
+
 void summary_write_json(FILE *out, const Summary *summary) {
     cJSON *document = json_document();
     add_environment(document, &summary->job->environment);
@@ -68,13 +75,12 @@ void summary_write_json(FILE *out, const Summary *summary) {
     }
     add_findings(document, summary);
     json_add_damage(document, summary->job);
-    cJSON *operations = json_add_array(document, "operations");
-    for (size_t i = 0; i < summary->usage.operations.count; i++) {
-        const OperationUse *use = summary->usage.operations.items[i];
-        cJSON_AddBoolToObject(
-            json_add_operation(operations, use->operation, &use->first, use->count), "trial",
-            !use->used);
-    }
-    json_add_count(document, "calls_not_in_operations", summary->usage.unlisted.count);
-    json_write(out, document, false);
+    json_add_count(document, "calls_not_in_operations", 0); // an earlier release had a limit
+    SizeGroups groups = size_groups_of(&summary->usage);
+    const JsonList lists[] = {
+        {"operation_groups", groups.list.count, json_add_size_group, &groups},
+        {"operations", summary->usage.operations.count, add_operation, &summary->usage},
+    };
+    json_write_with_lists(out, document, lists, COUNT_OF(lists));
+    size_groups_free(&groups);
 }

@@ -3,6 +3,7 @@
 #include "analysis/findings/findings.h"
 #include "report/formats/page.h"
 #include "report/summary/recording_report.h"
+#include "report/summary/size_group_report.h"
 #include "report/summary/summary_report.h"
 
 enum { SHOWN_FAILURES = 3, SHOWN_OPERATIONS = 25, SHOWN_DAMAGE = 3, SHOWN_SUSPECTS = 12 };
@@ -158,31 +159,51 @@ static void write_environment(Page *page, const Summary *summary) {
     text_free(&text);
 }
 
-static void write_operations(Page *page, const Summary *summary, bool used, bool all) {
-    size_t count = 0;
-    for (size_t i = 0; i < summary->usage.operations.count; i++) {
-        const OperationUse *use = summary->usage.operations.items[i];
-        if (use->used != used) {
+static void write_use(Page *page, const char *label, const OperationUse *use, bool with_knobs) {
+    char tail[40];
+    snprintf(tail, sizeof tail, " (call %" PRIu64 ")", use->first.number);
+    page_operation(page, label, use->count, use->operation, with_knobs, tail);
+}
+
+// A group of sizes stands in the place of its first operation. With --all there are no groups.
+static void write_used_operations(Page *page, const Usage *usage, bool all) {
+    SizeGroups groups = all ? (SizeGroups){0} : size_groups_of(usage);
+    size_t shown = 0;
+    size_t hidden = 0;
+    for (size_t i = 0; i < usage->operations.count; i++) {
+        const OperationUse *use = usage_operation(usage, i);
+        const SizeGroup *group = size_groups_find(&groups, use);
+        if (!use->used || (group != NULL && group->first != use)) {
             continue;
         }
-        if (all || (used && count < SHOWN_OPERATIONS)) {
-            char tail[40];
-            snprintf(tail, sizeof tail, " (call %" PRIu64 ")", use->first.number);
-            page_operation(page,
-                           count > 0 ? ""
-                           : used    ? "RAN"
-                                     : "TRIED",
-                           use->count, use->operation, all, tail);
+        if (!all && shown == SHOWN_OPERATIONS) {
+            hidden += group != NULL ? group->operations : 1;
+        } else if (group != NULL) {
+            size_group_write_text(page, shown++ == 0 ? "RAN" : "", group);
+        } else {
+            write_use(page, shown++ == 0 ? "RAN" : "", use, all);
         }
-        count++;
     }
-    if (!all && used && count > SHOWN_OPERATIONS) {
-        page_line(page, TONE_PLAIN, "", "and %zu more operations (--all)",
-                  count - SHOWN_OPERATIONS);
-    } else if (!all && !used && count > 0) {
+    if (hidden > 0) {
+        page_line(page, TONE_PLAIN, "", "and %s more operation%s (--all)",
+                  figure_count(hidden).text, plural(hidden));
+    }
+    size_groups_free(&groups);
+}
+
+static void write_trials(Page *page, const Usage *usage, bool all) {
+    size_t count = 0;
+    for (size_t i = 0; i < usage->operations.count; i++) {
+        const OperationUse *use = usage_operation(usage, i);
+        if (!use->used && all) {
+            write_use(page, count == 0 ? "TRIED" : "", use, all);
+        }
+        count += !use->used;
+    }
+    if (!all && count > 0) {
         page_line(page, TONE_PLAIN, "TRIED",
-                  "%zu other choice%s for the same problems, as autotuning does (--all)", count,
-                  plural(count));
+                  "%s other choice%s for the same operations, as autotuning does (--all)",
+                  figure_count(count).text, plural(count));
     }
 }
 
@@ -196,14 +217,7 @@ void summary_write_opening(Page *page, const Summary *summary, bool all) {
 void summary_write_text(FILE *out, const Summary *summary, bool all) {
     Page page = page_open(out, summary->job);
     summary_write_opening(&page, summary, all);
-    write_operations(&page, summary, true, all);
-    write_operations(&page, summary, false, all);
-    if (summary->usage.unlisted.count > 0) {
-        page_line(&page, TONE_DOUBT, "LEFT OUT",
-                  "the operations of %s computing calls, past the first %s distinct ones; --calls "
-                  "shows any part of the log",
-                  figure_count(summary->usage.unlisted.count).text,
-                  figure_count(summary->job->catalog.operation_by_key.count).text);
-    }
+    write_used_operations(&page, &summary->usage, all);
+    write_trials(&page, &summary->usage, all);
     page_close(&page);
 }

@@ -44,14 +44,6 @@ def test_length_of_an_array_that_has_to_be_made_up():
     assert "seqLength is more than 4194304" in messages(plan("-", stdin=log)["skipped"])
 
 
-def test_distinct_operations():
-    log = "".join(logs.scale((n, 1, 1, 1)) for n in range(1, 20051))
-    result = summary("-", stdin=log)
-    assert (len(result["operations"]), result["calls_not_in_operations"]) == (20000, 50)
-    assert result["functions"] == {"cudnnScaleTensor": 20050}
-    assert "the operations of 50 computing calls" in run("summary", "-", stdin=log).stdout
-
-
 def test_distinct_functions():
     functions = summary("-", stdin="".join(logs.record(f"cudnnSet{n}") for n in range(5000)))[
         "functions"

@@ -86,6 +86,21 @@ const CallPart *call_last_holding(const Call *call, RecordContent content) {
     return NULL;
 }
 
+// Of the recorder's record, a graph's workspace size and overriding shapes describe the call. The
+// rest is its outcome.
+static uint64_t hash_recorded(uint64_t hash, const Call *call, const CallPart *part) {
+    Slice body = call->has_recorded_facts ? call_part_body(call, part) : (Slice){0};
+    Slice line;
+    while (slice_take_line(&body, &line)) {
+        line = slice_trim(slice_without_prefix(line, "i!"));
+        if (slice_starts_with(line, "workspaceSize:") || slice_starts_with(line, "uid:") ||
+            slice_starts_with(line, "dimA:") || slice_starts_with(line, "strideA:")) {
+            hash = hash_slice(hash, line);
+        }
+    }
+    return hash_number(hash, part->cut);
+}
+
 uint64_t call_hash(const Call *call, AddressList *addresses) {
     addresses->count = 0;
     uint64_t hash = hash_number(call->version, (uintptr_t)call->place.function);
@@ -102,6 +117,9 @@ uint64_t call_hash(const Call *call, AddressList *addresses) {
         } else if (part->kind == PART_NESTED && call->place.function->class == CALL_COMPUTE &&
                    part->function->class == CALL_INTERNAL) {
             hash = hash_slice(hash + part->cut, call_part_body(call, part));
+        } else if (part->kind == PART_RECORDED &&
+                   function_is_reissued_as(call->place.function, REISSUE_GRAPH)) {
+            hash = hash_recorded(hash, call, part);
         }
     }
     return hash;

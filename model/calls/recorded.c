@@ -1,5 +1,7 @@
 #include "model/calls/recorded.h"
 
+#include "model/values/tensor.h"
+
 static const char *const progress_names[] = {
     [PROGRESS_NO_FAULT] = "none",
     [PROGRESS_RUNNING] = "running",
@@ -60,7 +62,7 @@ static bool read_override(const Field *block, Arena *arena, ShapeOverride *overr
     return field_integer(field_child(block, "uid"), &override->uid) &&
            field_integers(field_child(block, "dimA"), arena, &override->dims) &&
            field_integers(field_child(block, "strideA"), arena, &override->strides) &&
-           override->dims.count > 0 && override->dims.count == override->strides.count;
+           override->dims.count > 0 && override->dims.count <= TENSOR_RANK_LIMIT && override->dims.count == override->strides.count;
 }
 
 static bool read_fault(const Field *block, Arena *arena, Recorded *recorded) {

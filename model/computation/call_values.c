@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "model/graph/graph_reader.h"
+#include "model/graph/overridden_shapes.h"
 #include "model/patterns/attention_recognise.h"
 #include "model/patterns/tensor_names.h"
 
@@ -117,6 +118,23 @@ static void decode_execution(const Call *call, const Field *root, const AddressL
     }
 }
 
+static void add_recorded_execution(const Call *call, Arena *arena, CallValues *values) {
+    const CallPart *part = call_recorded_part(call);
+    Recorded recorded = recorded_decode(call, arena);
+    values->recorded = (RecordedExecution){
+        .has_workspace = recorded.has_workspace,
+        .workspace = recorded.workspace,
+        .knows_shapes = part != NULL && !part->cut && recorded.damage == NULL,
+    };
+    if (values->graph != NULL && recorded.override_count > 0) {
+        values->recorded.overrides = recorded.overrides;
+        values->recorded.override_count = recorded.override_count;
+        values->recorded.declared_graph = values->graph;
+        values->graph =
+            graph_with_overrides(values->graph, recorded.overrides, recorded.override_count, arena);
+    }
+}
+
 static bool read_finalized(const Call *call, const Field *descriptor, int64_t type, Arena *arena,
                            Graph *graph, Error *error) {
     const Field *engine = descriptor;
@@ -187,6 +205,7 @@ static CallValues decode_records(const Call *call, const AddressList *addresses,
     const FieldTree *tree = call_parse_arguments(call, arena);
     if (function_is_reissued_as(values.function, REISSUE_GRAPH)) {
         decode_execution(call, &tree->root, addresses, arena, &values);
+        add_recorded_execution(call, arena, &values);
         return values;
     }
     values.arguments = argument_decode(&tree->root, NULL, addresses, arena);

@@ -1,6 +1,7 @@
 // Everything that a call was given, as typed values. This is where a call's records are decoded.
 #pragma once
 
+#include "model/calls/recorded.h"
 #include "model/patterns/attention.h"
 
 // One entry of a variant pack.
@@ -17,6 +18,16 @@ typedef struct {
     bool is_borrowed;          // the call's record is cut, so this is the pack finalized last
 } VariantPack;
 
+// What `record --light` adds to the execution of a graph. It is zeroed for any other log.
+typedef struct {
+    bool has_workspace;
+    uint64_t workspace; // the bytes that the plan needs
+    bool knows_shapes;  // so the pack overrides no other shapes than these
+    const ShapeOverride *overrides;
+    size_t override_count;
+    const Graph *declared_graph; // before those overrides; NULL if there are none
+} RecordedExecution;
+
 typedef struct CallValues {
     const Function *function;
     CallOrigin origin;
@@ -27,12 +38,13 @@ typedef struct CallValues {
     bool is_cut;
 
     // The graph that the call executes or finalizes, or NULL. It may be a single tensor or
-    // operation.
+    // operation. It has the shapes that the variant pack overrides, where those are recorded.
     const Graph *graph;
     bool graph_is_whole;     // false if this cuDNN may have left a part of it out of the log
     const Engine *engine;    // never NULL; for a legacy call, the engine behind its algorithm
     VariantPack pack;        // of an execution
     int64_t descriptor_type; // of the descriptor that the call finalizes; -1 if it is not logged
+    RecordedExecution recorded;
 
     const Attention *attention;      // NULL unless the graph is attention
     const char *const *tensor_names; // one for each of the graph's tensors; NULL if it has no name

@@ -74,3 +74,20 @@ bool graph_visit_unknown(const Graph *graph, UnknownVisitor visit, void *context
     }
     return more;
 }
+
+Graph *graph_copy(const Graph *graph, Arena *arena) {
+    Graph *copy = ARENA_NEW(arena, Graph, 1);
+    *copy = *graph;
+    copy->tensors = ARENA_NEW(arena, GraphTensor *, graph->tensor_count);
+    for (size_t t = 0; t < graph->tensor_count; t++) {
+        copy->tensors[t] = ARENA_NEW(arena, GraphTensor, 1);
+        *copy->tensors[t] = *graph->tensors[t];
+    }
+    for (size_t t = 0; t < graph->tensor_count; t++) {
+        GraphTensor *tensor = copy->tensors[t];
+        if (tensor->ragged_offsets != NULL) {
+            tensor->ragged_offsets = graph_tensor(copy, tensor->ragged_offsets->uid);
+        }
+    }
+    return copy;
+}

@@ -85,11 +85,15 @@ typedef struct {
     size_t tensor_count;
     Engine engine;
     bool dynamic_shapes;
-    bool override_shapes; // a variant pack may replace its shapes, which is never logged
+    bool override_shapes; // a variant pack may replace its shapes, which cuDNN never logs
     bool from_json, json_values_wrong;
     uint32_t version; // of the cuDNN that logged it, or 0
     const UnknownAttribute *unknown;
 } Graph;
+
+// A copy whose tensors can be given other shapes. It shares the operations, which name their tensors
+// by uid.
+Graph *graph_copy(const Graph *graph, Arena *arena);
 
 GraphTensor *graph_tensor(const Graph *graph, int64_t uid);
 // The node's value for an attribute id, or NULL if it has none.

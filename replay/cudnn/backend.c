@@ -238,6 +238,35 @@ bool backend_workspace_size(Backend *backend, void *execution_plan, uint64_t *by
                          "the workspace size of its plan", attempt);
 }
 
+// cuDNN takes the shapes, and the strides, as the address of a C++ vector of vectors of int64_t.
+typedef struct {
+    const void *begin, *end, *end_of_storage;
+} CxxVector;
+
+static CxxVector vector_of(const void *items, size_t bytes) {
+    return (CxxVector){items, (const char *)items + bytes, (const char *)items + bytes};
+}
+
+static void set_overrides(Making *pack, const Recipe *recipe) {
+    size_t count = recipe->override_count;
+    Arena *arena = &pack->backend->arena;
+    int64_t *uids = ARENA_NEW(arena, int64_t, count);
+    CxxVector *dims = ARENA_NEW(arena, CxxVector, count);
+    CxxVector *strides = ARENA_NEW(arena, CxxVector, count);
+    for (size_t i = 0; i < count; i++) {
+        const ShapeOverride *override = &recipe->overrides[i];
+        uids[i] = override->uid;
+        dims[i] = vector_of(override->dims.items, override->dims.count * sizeof(int64_t));
+        strides[i] = vector_of(override->strides.items, override->strides.count * sizeof(int64_t));
+    }
+    CxxVector *lists = ARENA_NEW(arena, CxxVector, 2);
+    lists[0] = vector_of(dims, count * sizeof *dims);
+    lists[1] = vector_of(strides, count * sizeof *strides);
+    set(pack, API_ATTR_VARIANT_PACK_OVERRIDE_UNIQUE_IDS, API_TYPE_INT64, (int64_t)count, uids);
+    set(pack, API_ATTR_VARIANT_PACK_OVERRIDE_SHAPES, API_TYPE_VOID_PTR, 1, &lists[0]);
+    set(pack, API_ATTR_VARIANT_PACK_OVERRIDE_STRIDES, API_TYPE_VOID_PTR, 1, &lists[1]);
+}
+
 void *backend_variant_pack(Backend *backend, const Recipe *recipe, void *const *pointers,
                            Attempt *attempt) {
     int64_t uids[2 * GRAPH_TENSOR_LIMIT]; // those of the logged pack, and the graph's constants
@@ -255,6 +284,9 @@ void *backend_variant_pack(Backend *backend, const Recipe *recipe, void *const *
     set(&pack, API_ATTR_VARIANT_PACK_DATA_POINTERS, API_TYPE_VOID_PTR, count, data);
     set(&pack, API_ATTR_VARIANT_PACK_WORKSPACE, API_TYPE_VOID_PTR, 1,
         &pointers[recipe->buffer_count - 1]);
+    if (recipe->override_count > 0) {
+        set_overrides(&pack, recipe);
+    }
     return finalize(&pack);
 }
 
@@ -264,4 +296,5 @@ void backend_free(Backend *backend) {
         ((int (*)(void *))destroy)(backend->descriptors.items[--backend->descriptors.count]);
     }
     VECTOR_FREE(&backend->descriptors);
+    arena_free(&backend->arena);
 }

@@ -166,6 +166,34 @@ static const char *workspace_bytes(Routine *routine, size_t buffer) {
     return "workspace_size(plan)";
 }
 
+static void write_vectors(Code *code, const Recipe *recipe, bool of_strides) {
+    Text vectors = {0};
+    for (size_t i = 0; i < recipe->override_count; i++) {
+        Integers numbers = of_strides ? recipe->overrides[i].strides : recipe->overrides[i].dims;
+        text_add(&vectors, ", VECTOR(int64_t");
+        for (size_t d = 0; d < numbers.count; d++) {
+            text_printf(&vectors, ", %s", code_integer(code, numbers.items[d]));
+        }
+        text_add(&vectors, ")");
+    }
+    code_line(code, "SET(pack, CUDNN_ATTR_VARIANT_PACK_OVERRIDE_%s, CUDNN_TYPE_VOID_PTR, CxxVector, VECTOR(CxxVector%s));",
+              of_strides ? "STRIDES" : "SHAPES", text_string(&vectors));
+    text_free(&vectors);
+}
+
+static void write_overrides(Code *code, const Recipe *recipe) {
+    Text uids = {0};
+    for (size_t i = 0; i < recipe->override_count; i++) {
+        text_printf(&uids, ", %s", code_integer(code, recipe->overrides[i].uid));
+    }
+    code_line(code,
+              "SET(pack, CUDNN_ATTR_VARIANT_PACK_OVERRIDE_UNIQUE_IDS, CUDNN_TYPE_INT64, int64_t%s);",
+              text_string(&uids));
+    write_vectors(code, recipe, false);
+    write_vectors(code, recipe, true);
+    text_free(&uids);
+}
+
 static void write_pack(Routine *routine) {
     Code *code = &routine->code;
     const Recipe *recipe = routine->recipe;
@@ -192,6 +220,9 @@ static void write_pack(Routine *routine) {
     code_line(code,
               "SET(pack, CUDNN_ATTR_VARIANT_PACK_WORKSPACE, CUDNN_TYPE_VOID_PTR, void *, %s);",
               routine->buffers[recipe->buffer_count - 1].name);
+    if (recipe->override_count > 0) {
+        write_overrides(code, recipe);
+    }
     code_line(code, "FINALIZE(pack);");
     text_free(&uids);
     text_free(&pointers);

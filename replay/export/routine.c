@@ -33,7 +33,7 @@ static bool is_reserved(Slice name) {
         "apply_pressure|launch_graph|handle_stream|differs_from|workspace_size|spare_handle|"
         "fill_pattern|Pattern|check|Check|poison|poison_gaps|hard_data|store_forward|copy_to_host|"
         "copy_to_device|check_results|check_second_run|end_check|CallBuffer|CallMemory|stream_at|"
-        "load_saved|count_nan|random_states|random_state_bytes";
+        "load_saved|count_nan|random_states|random_state_bytes|CxxVector|vector_of";
     bool looks_like_macro = name.size > 2;
     for (size_t i = 0; i < name.size; i++) {
         looks_like_macro &= !islower((unsigned char)name.data[i]);

@@ -386,6 +386,18 @@ void set(Descriptor descriptor, cudnnBackendAttributeName_t name, cudnnBackendAt
 
 #define FINALIZE(descriptor) CUDNN(cudnnBackendFinalize(descriptor))
 
+//: CxxVector
+// cuDNN takes overriding shapes as C++ vectors, which are laid out like this.
+typedef struct {
+    const void *begin, *end, *end_of_storage;
+} CxxVector;
+
+CxxVector vector_of(const void *items, size_t bytes) {
+    return (CxxVector){items, (const char *)items + bytes, (const char *)items + bytes};
+}
+
+#define VECTOR(Item, ...) vector_of((Item[]){__VA_ARGS__}, sizeof((Item[]){__VA_ARGS__}))
+
 //: plan_by_heuristics
 Descriptor plan_by_heuristics(Descriptor graph) {
     adapted("the heuristics choose its engine");

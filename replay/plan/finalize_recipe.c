@@ -63,7 +63,6 @@ bool finalize_recipe_read(RecipeStore *store, const CallValues *values, Recipe *
                             plan, error)) {
         return false;
     }
-    graph.override_shapes = false; // nothing is executed
     graph_assumptions_add(&graph, &store->lasting, &recipe->assumptions);
     // The plan ends at the descriptor in question.
     while (plan->count > 0 && plan->descriptors[plan->count - 1].type != type) {

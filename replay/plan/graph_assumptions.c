@@ -58,9 +58,6 @@ void graph_assumptions_add(const Graph *graph, Arena *arena, Assumptions *assump
                                          name));
         }
     }
-    if (graph->override_shapes) {
-        shape_overrides_assume(assumptions);
-    }
 }
 
 void shape_overrides_follow(ShapeOverrides *overrides, Catalog *catalog, const Call *call) {

@@ -147,6 +147,8 @@ static bool read_pack(PackReader *reader, const VariantPack *pack) {
     }
     workspace->role = ROLE_WORKSPACE;
     workspace->size_exact = false;
+    workspace->bytes = workspace->is_null ? 0 : reader->values->recorded.workspace;
+    recipe->knows_workspace = reader->values->recorded.has_workspace;
     return true;
 }
 
@@ -167,6 +169,17 @@ static const char *unsound_input(const Graph *graph) {
     return NULL;
 }
 
+static void keep_overrides(const RecordedExecution *recorded, Arena *arena, Recipe *recipe) {
+    ShapeOverride *overrides = ARENA_NEW(arena, ShapeOverride, recorded->override_count);
+    for (size_t i = 0; i < recorded->override_count; i++) {
+        const ShapeOverride *given = &recorded->overrides[i];
+        overrides[i] = (ShapeOverride){given->uid, integers_copy(given->dims, arena),
+                                       integers_copy(given->strides, arena)};
+    }
+    recipe->overrides = overrides;
+    recipe->override_count = recorded->override_count;
+}
+
 bool graph_recipe_read(RecipeStore *store, const CallValues *values, Recipe *recipe, Error *error) {
     const Graph *graph = values->graph;
     if (graph == NULL || values->unreadable != NULL) {
@@ -175,11 +188,16 @@ bool graph_recipe_read(RecipeStore *store, const CallValues *values, Recipe *rec
     if (values->assumption != NULL) {
         assumptions_add(&recipe->assumptions, values->assumption);
     }
-    if (!backend_plan_build(graph, false, &store->lasting, &recipe->backend, error) ||
+    const Graph *declared = values->recorded.declared_graph;
+    if (!backend_plan_build(declared != NULL ? declared : graph, false, &store->lasting, &recipe->backend, error) ||
         !read_pack(&(PackReader){store, recipe, values, error}, &values->pack)) {
         return false;
     }
     graph_assumptions_add(graph, &store->lasting, &recipe->assumptions);
+    keep_overrides(&values->recorded, &store->lasting, recipe);
+    if (graph->override_shapes && !values->recorded.knows_shapes) {
+        shape_overrides_assume(&recipe->assumptions);
+    }
     recipe->null_handle = argument_is_null(argument_child(values->arguments, "handle"));
     products_of_graph(recipe, graph, &store->scratch);
     recipe->unsound_input = unsound_input(graph);

@@ -119,7 +119,7 @@ static void count_memory(Plan *plan, const Step *step, const uint64_t *addresses
     for (size_t i = 0; i < recipe->buffer_count; i++) {
         const Buffer *buffer = &recipe->buffers[i];
         plan->has_graph_workspace |=
-            buffer->role == ROLE_WORKSPACE && !buffer->size_exact && !buffer->is_null;
+            buffer->role == ROLE_WORKSPACE && !buffer->size_exact && !buffer->is_null && !recipe->knows_workspace;
     }
     if (recipe->operation == NULL) {
         return;
@@ -258,7 +258,8 @@ bool plan_add_call(void *context, const Call *call) {
         return false;
     }
     follow_tf32_override(plan, call);
-    if (shape_overrides_apply(&plan->shape_overrides, &plan->job->catalog, call)) {
+    if (shape_overrides_apply(&plan->shape_overrides, &plan->job->catalog, call) &&
+        recipe_for(plan, call)->override_count == 0) {
         shape_overrides_assume(&recipe_for(plan, call)->assumptions);
     }
     if (plan->unique && adds_nothing_new(plan, call)) {

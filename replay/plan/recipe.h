@@ -119,6 +119,9 @@ typedef struct Recipe {
     BackendPlan backend;
     PackEntry *pack;
     size_t pack_count;
+    const ShapeOverride *overrides; // that the variant pack makes
+    size_t override_count;
+    bool knows_workspace; // its buffer has the size that the recorded plan needed
 
     // The call that makes the state which this one reads, for when the log lacks it.
     const struct Recipe *forward;

@@ -43,26 +43,15 @@ static const Argument *resize_arguments(const Shapes *shapes, Arena *arena) {
     return arguments;
 }
 
-// The operations name their tensors by uid, so they can be shared with the logged graph.
 static const Graph *resize_graph(const Shapes *shapes, Arena *arena) {
-    const Graph *logged = shapes->values.graph;
-    Graph *graph = ARENA_NEW(arena, Graph, 1);
-    *graph = *logged;
-    graph->tensors = ARENA_NEW(arena, GraphTensor *, graph->tensor_count);
+    Graph *graph = graph_copy(shapes->values.graph, arena);
     for (size_t t = 0; t < graph->tensor_count; t++) {
-        GraphTensor *tensor = graph->tensors[t] = ARENA_NEW(arena, GraphTensor, 1);
-        *tensor = *logged->tensors[t];
+        GraphTensor *tensor = graph->tensors[t];
         tensor->shape = shapes_resize(shapes, &shapes->tensors.items[t], arena);
         size_t length = shapes_length_in(shapes, tensor);
         if (length > 0) {
             tensor->constant_integer = shapes_size(shapes, length - 1);
             tensor->value = (double)tensor->constant_integer;
-        }
-    }
-    for (size_t t = 0; t < graph->tensor_count; t++) {
-        GraphTensor *tensor = graph->tensors[t];
-        if (tensor->ragged_offsets != NULL) {
-            tensor->ragged_offsets = graph_tensor(graph, tensor->ragged_offsets->uid);
         }
     }
     return graph;
@@ -74,6 +63,7 @@ const GivenValues *reshape_values(const Shapes *shapes, const AddressList *addre
     *values = shapes->values;
     if (values->graph != NULL) {
         values->graph = resize_graph(shapes, arena);
+        values->recorded = (RecordedExecution){.knows_shapes = values->recorded.knows_shapes};
     } else {
         values->arguments = resize_arguments(shapes, arena);
     }

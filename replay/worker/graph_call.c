@@ -128,9 +128,12 @@ static bool prepare(Submission *submission, bool may_change_engine) {
     return built->plan != NULL;
 }
 
+// A plan tells its workspace for the declared shapes, and overriding ones may need more.
 static uint64_t workspace_bytes(Submission *submission, size_t buffer) {
-    (void)buffer;
-    return ((const ExecutionPlan *)submission->prepared)->workspace;
+    const Recipe *recipe = submission->recipe;
+    uint64_t planned = ((const ExecutionPlan *)submission->prepared)->workspace;
+    uint64_t recorded = recipe->override_count > 0 ? recipe->buffers[buffer].bytes : 0;
+    return planned > recorded ? planned : recorded;
 }
 
 static int call_with_plan(const Submission *submission, const char *name) {

@@ -28,9 +28,9 @@ static void add_first_failure(Text *text, const char *folder) {
                  &(Error){""}) &&
         job.failures.failures.count > 0) {
         const Failure *failure = &job.failures.failures.items[0];
-        text_printf(text, "\nthe log %s a failure: %s returned %s",
+        text_printf(text, "\nthe log %s a failure: %s %s %s",
                     failure->certain ? "shows" : "suggests", failure->place.function->name,
-                    failure->status);
+                    failure->kind == FAILURE_STATUS ? "returned" : "->", failure->status);
     }
     selection_free(everything);
     job_free(&job);

@@ -2,6 +2,7 @@
 
 import re
 
+from graphs import Graph
 from logs import array, record
 from support import dump, run
 
@@ -34,7 +35,7 @@ def fault(progress="running", error="CUDA_ERROR_MISALIGNED_ADDRESS (716)"):
     ]
 
 
-def digest(buffer, moment, nans=0, infinities=0, values=1):
+def digest(buffer, moment, nans=0, infinities=0, values=1, most=4):
     """`values` is the hash."""
     return [
         "digest: type=struct:",
@@ -43,7 +44,7 @@ def digest(buffer, moment, nans=0, infinities=0, values=1):
         f"    nanCount: type=uint64_t; val={nans};",
         f"    infCount: type=uint64_t; val={infinities};",
         "    least: type=double; val=-3.5;",
-        "    most: type=double; val=4;",
+        f"    most: type=double; val={most};",
         f"    hash: type=uint64_t; val={values};",
     ]
 
@@ -87,3 +88,36 @@ def with_facts(log, facts_of=lambda call: None):
     for thread in list(open_calls):
         end(thread)
     return "".join(pieces)
+
+
+def with_fault(log, **how):
+    """The log, in which a kernel faults during its last computing call."""
+    last = dump("--last", 1, log)[-1]["call"]
+    return with_facts(log, lambda call: returned() + fault(**how) if call["call"] == last else None)
+
+
+def executed_with(log, *lines):
+    """The log, with these lines in the record of each execution of a graph."""
+    return with_facts(
+        log,
+        lambda call: [*returned(), *lines] if call["function"] == "cudnnBackendExecute" else None,
+    )
+
+
+def overridable_matmul(path, flag):
+    """Writes the log of relu(A times B) with 64 rows. Gives a function that overrides the rows."""
+    graph = Graph()
+    a, b = graph.tensor([1, 64, 64]), graph.tensor([1, 64, 64])
+    c = graph.output(graph.pointwise("RELU_FWD", graph.matmul(a, b)))
+    pack = "".join(
+        f"i!         Uid={uid}: location=dev; addr={0x7F0000000000 + (int(uid) << 28):#x};\n"
+        for uid in (a, b, c)
+    )
+    text = re.sub(r"(i! +Uid=\d+: location.*\n)+", pack, graph.log())
+    path.write_text(text.replace('"tensors":', f'"{flag}":true,"tensors":'))
+
+    def with_rows(count=None):
+        blocks = [override(uid, [1, count, 64], [count * 64, 64, 1]) for uid in (a, c) if count]
+        return executed_with(path, *sum(blocks, []))
+
+    return with_rows

@@ -55,13 +55,28 @@ static bool statuses_are_alike(const Failure *a, const Failure *b) {
                                 : slice_starts_with(slice_of(a->status), b->status);
 }
 
-bool failures_are_alike(const Failure *a, const Failure *b) {
+static bool failures_are_alike(const Failure *a, const Failure *b) {
     if (a == NULL || b == NULL) {
         return a == b;
     }
     bool both_compute = a->operation != NULL && b->operation != NULL;
     return statuses_are_alike(a, b) &&
            (both_compute || function_is(a->place.function, b->place.function->name));
+}
+
+// A plain log shows no fault or missing return as such, and may lack the status of a call.
+static bool may_be_unseen(const Failure *failure, const Failure *other, bool other_has_recorder) {
+    return failure != NULL && failure->needs_recorder && !other_has_recorder &&
+           (other == NULL || failure->kind != FAILURE_STATUS);
+}
+
+bool outcomes_are_alike(const Failure *a, const Side *a_side, const Failure *b, const Side *b_side) {
+    return may_be_unseen(a, b, b_side->has_recorder) || may_be_unseen(b, a, a_side->has_recorder) ||
+           failures_are_alike(a, b);
+}
+
+bool other_failures_are_alike(const Side *a, const Side *b) {
+    return outcomes_are_alike(a->other_failure, a, b->other_failure, b);
 }
 
 Aspects aspects_of_used_choices(const SideProblem *a, const SideProblem *b) {

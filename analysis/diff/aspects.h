@@ -32,8 +32,10 @@ Aspects aspects_of_choices(const Choice *a, const Choice *b);
 Aspects aspects_of_used_choices(const SideProblem *a, const SideProblem *b);
 // False where one side logged only an algorithm and the other only an engine.
 bool choices_are_comparable(const SideProblem *a, const SideProblem *b);
-// Either may be NULL, for no failure.
-bool failures_are_alike(const Failure *a, const Failure *b);
+// Either failure may be NULL. One that the other side could not have seen is no difference.
+bool outcomes_are_alike(const Failure *a, const Side *a_side, const Failure *b, const Side *b_side);
+// Compares the failures that belong to no problem.
+bool other_failures_are_alike(const Side *a, const Side *b);
 
 // How far apart two different problems are. False if they are not of one kind.
 bool problem_distance(const Problem *a, const Problem *b, unsigned *distance, Aspects *aspects);

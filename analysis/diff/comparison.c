@@ -11,11 +11,15 @@ static bool unreadable_calls_differ(const Side *a, const Side *b) {
            cut_graphs_differ(&a->cut_graphs, &b->cut_graphs);
 }
 
+static ValueComparison compare_values(const Comparison *comparison, const Side *a, const Side *b) {
+    return value_traces_compare(&a->values, &b->values, !comparison->sides->by_process);
+}
+
 static bool are_equal(const Comparison *comparison, size_t one, size_t other) {
     const Side *a = comparison->sides->list.items[one];
     const Side *b = comparison->sides->list.items[other];
     bool equal = a->problems.count == b->problems.count && !unreadable_calls_differ(a, b) &&
-                 failures_are_alike(a->other_failure, b->other_failure);
+                 other_failures_are_alike(a, b);
     for (MachineFact fact = 0; equal && fact < FACT_COUNT; fact++) {
         equal = !machines_differ_in(&comparison->machines[one], &comparison->machines[other], fact);
     }
@@ -24,7 +28,8 @@ static bool are_equal(const Comparison *comparison, size_t one, size_t other) {
         const SideProblem *match = side_problem(b, entry->problem);
         equal = match != NULL && aspects_of_use(entry, match) == 0;
     }
-    return equal && !divergence_of(a, b).reordered;
+    ValueComparison values = equal ? compare_values(comparison, a, b) : (ValueComparison){0};
+    return equal && !values_differ(&values) && !divergence_of(a, b).reordered;
 }
 
 // A side that logs few facts can be equal to two sides that differ from each other. So a side joins
@@ -68,7 +73,8 @@ static void form_groups(Comparison *comparison) {
     for (size_t g = 1; g < comparison->groups.count; g++) {
         groups[g].divergence = divergence_of(groups[0].side, groups[g].side);
         comparison->other_failures_differ |=
-            !failures_are_alike(groups[0].side->other_failure, groups[g].side->other_failure);
+            !other_failures_are_alike(groups[0].side, groups[g].side);
+        groups[g].values = compare_values(comparison, groups[0].side, groups[g].side);
     }
     if (comparison->groups.count == 2 && groups[0].members.count > 1 &&
         groups[1].members.count == 1) {
@@ -283,6 +289,8 @@ Comparison comparison_of(const Sides *sides) {
     for (size_t s = 0; s < sides->list.count; s++) {
         add_side_notes(&comparison, s);
     }
+    comparison.is_cut_short |= values_are_cut_short(sides);
+    recorder_notes_add(&comparison.notes, sides, &comparison.arena);
     add_machine_notes(&comparison);
     return comparison;
 }

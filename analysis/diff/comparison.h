@@ -4,11 +4,13 @@
 #include "analysis/diff/divergence.h"
 #include "analysis/diff/machine.h"
 #include "analysis/diff/uses.h"
+#include "analysis/diff/recorder_notes.h"
 
 typedef struct {
     VECTOR(size_t) members; // indices of sides that are equal
     const Side *side;       // the first, which speaks for them
     Divergence divergence;  // from the first group
+    ValueComparison values; // likewise
 } Group;
 
 typedef struct {
@@ -36,7 +38,7 @@ typedef struct {
     VECTOR(Exclusive) only_in;
     size_t shared_problems;     // that every side has
     bool is_cut_short;          // by a limit, so that sides of one group may still differ
-    VECTOR(const char *) notes; // how far the result holds
+    DiffNotes notes; // how far the result holds
     Arena arena;
 } Comparison;
 

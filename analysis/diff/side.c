@@ -182,11 +182,16 @@ static bool add_call(void *context, const Call *call) {
         } else {
             add_unreadable(side, &job->catalog, call);
         }
+        if (process->has_recorder) {
+            side->has_recorder = true;
+            side->has_overrides |= job->recorded.override_count > 0;
+            value_trace_add(&side->values, job, call, use, side->has_gap, &sides->kept_digests);
+        }
         // Before version 8 the variable is not logged, and has no effect.
         side->tf32_overrides |= call->version >= 8000 ? 1U << call->tf32_override : 0;
     } else if (call_failed(call) ||
                function_is_reissued_as(call->place.function, REISSUE_CREATE_HANDLE)) {
-        side_of(sides, &call->place);
+        side_of(sides, &call->place)->has_recorder |= process->has_recorder;
     }
     return true;
 }
@@ -260,6 +265,7 @@ static void side_finish(Side *side) {
     side->has_thread_pool = has_thread_pool(side);
     usage_finish(&side->usage, &side->job->failures);
     list_choices(side);
+    value_trace_finish(&side->values);
     attach_failures(side);
     list_machine(side);
     map_free(&side->usage.by_operation);
@@ -329,6 +335,7 @@ void sides_free(Sides *sides) {
         map_free(&side->further_conditions);
         map_free(&side->further_variants);
         cut_graphs_free(&side->cut_graphs);
+        value_trace_free(&side->values);
         usage_free(&side->usage);
         arena_free(&side->arena);
         free(side);

@@ -3,6 +3,7 @@
 
 #include "analysis/diff/cut_graphs.h"
 #include "analysis/diff/field_store.h"
+#include "analysis/diff/value_trace.h"
 #include "analysis/summary/usage.h"
 
 // One set of conditions under which a problem ran.
@@ -88,6 +89,9 @@ typedef struct Side {
     uint64_t unreadable_key;
     bool has_too_many_variants; // so that later ones were left out
     CutGraphs cut_graphs;
+    // What `record --light` and `--tensors` add.
+    bool has_recorder, has_overrides;
+    ValueTrace values;
 
     // Set once the logs have been read.
     const Failure *other_failure; // the first that belongs to no problem, or NULL
@@ -108,6 +112,7 @@ typedef struct {
     VECTOR(Job *) jobs;
     bool by_process;
     FieldStore fields;
+    size_t kept_digests;
     Map side_by_process, processes_with_gaps;
 } Sides;
 

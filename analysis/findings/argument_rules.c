@@ -2,6 +2,8 @@
 
 #include <inttypes.h>
 
+#include "analysis/findings/recorded_rules.h"
+
 static bool is_refusal(const Inquiry *inquiry) {
     return inquiry->subject->failure == NULL || status_has(inquiry, "BAD_PARAM|NOT_SUPPORTED");
 }
@@ -138,8 +140,10 @@ bool check_misaligned_pointer(const Inquiry *inquiry) {
         const CallBuffer *buffer = &subject->buffers.items[i];
         uint64_t address = buffer_address(buffer, subject->addresses);
         uint64_t alignment = address & (0 - address);
+        bool is_in_doubt =
+            named || (faulted_on_alignment(subject) && buffer->bytes >= VECTOR_ALIGNMENT);
         if (address != 0 && buffer->bytes > 0 &&
-            (alignment < buffer->alignment || (named && alignment < VECTOR_ALIGNMENT))) {
+            (alignment < buffer->alignment || (is_in_doubt && alignment < VECTOR_ALIGNMENT))) {
             found = say(inquiry, "%s at 0x%" PRIx64 " is aligned to %" PRIu64 " byte%s%s.",
                         buffer->name, address, alignment, plural(alignment),
                         alignment < buffer->alignment
@@ -148,7 +152,7 @@ bool check_misaligned_pointer(const Inquiry *inquiry) {
                             : " only");
         }
     }
-    inquiry->finding->shown = named;
+    inquiry->finding->shown = named || (faulted_on_alignment(subject) && subject->failure->certain);
     return found || (named && say(inquiry, "A pointer is less aligned than cuDNN requires."));
 }
 
@@ -191,7 +195,7 @@ bool check_workspace_too_small(const Inquiry *inquiry) {
                     NULL) ||
         (status_has(inquiry, "SIZE_INSUFFICIENT") && choice != NULL);
     if (inquiry->finding->shown) {
-        return choice != NULL && choice->has_workspace
+        return choice != NULL && choice->has_workspace && subject->graph == NULL
                    ? say(inquiry,
                          "The workspace of %s bytes is smaller than cuDNN needs. The size that it "
                          "needs is not logged.",

@@ -3,6 +3,7 @@
 #include "analysis/findings/argument_rules.h"
 #include "analysis/findings/log_rules.h"
 #include "analysis/findings/machine_rules.h"
+#include "analysis/findings/recorded_rules.h"
 #include "model/job/not_a_log.h"
 
 // Later failures mostly follow from the first.
@@ -62,6 +63,9 @@ static const Rule rules[] = {
     {"overlapping-buffers", SEVERITY_ERROR, NO_CLUE, NULL, check_overlapping_buffers,
      .advice = "Compare each allocation's size with its descriptor; compute-sanitizer shows the "
                "stray access."},
+    {"kernel-fault", SEVERITY_ERROR, NO_CLUE, check_kernel_fault,
+     .advice = "Replay the log. If the fault does not come back, it may depend on the data: record "
+               "again with --tensors, which saves lengths, offsets and labels."},
     {"worked-before", SEVERITY_ERROR, NO_CLUE, check_worked_before,
      .advice = "Look at what ran in between: a fault in another kernel (CUDA_LAUNCH_BLOCKING=1), "
                "free memory, the hardware (dmesg)."},
@@ -133,10 +137,12 @@ static void examine_subjects(Inquiry inquiry, Finding found[]) {
     const FailureList *failures = &observations->job->failures.failures;
     for (size_t i = 0; i < failures->count && i < MOST_SUBJECTS; i++) {
         const Failure *failure = &failures->items[i];
+        Slice status = slice_of(failure->kind == FAILURE_STATUS ? failure->status : "");
+        bool is_bystander = failure->kind == FAILURE_FAULT && failure->progress != PROGRESS_RUNNING;
         examine(inquiry,
                 (Subject){failure->place, failure,
-                          slice_without_prefix(slice_of(failure->status), "CUDNN_STATUS_").data,
-                          failure->call,
+                          slice_without_prefix(status, "CUDNN_STATUS_").data,
+                          is_bystander ? NULL : failure->call,
                           .precedent = observations_precedent(observations, &failure->place)},
                 found);
     }
@@ -190,8 +196,9 @@ Findings findings_of(const Summary *summary) {
         if (found[i].message.size == 0) {
             try_check(rules[i].of_log, inquiry, &found[i]);
         }
-        bool has_clue =
-            rules[i].clue != NO_CLUE && summary->observations.clues[rules[i].clue].file != NULL;
+        bool has_clue = rules[i].clue != NO_CLUE &&
+                        summary->observations.clues[rules[i].clue].file != NULL &&
+                        !(rules[i].clue == CLUE_FAULT && first_fault_is_in_cudnn(&inquiry));
         if (has_clue) {
             add_clue(inquiry, &rules[i], &found[i]);
         }

@@ -29,7 +29,7 @@ typedef struct {
 typedef struct {
     CallPlace place;
     const Failure *failure; // NULL for a suspect
-    const char *status;     // without "CUDNN_STATUS_"; empty for a suspect
+    const char *status;     // without "CUDNN_STATUS_"; empty if it returned no failure
     const Call *call;       // NULL if it was not kept
     // The rest is empty unless the call was kept and has its arguments.
     const Argument *arguments;

@@ -2,6 +2,8 @@
 
 #include <inttypes.h>
 
+#include "analysis/findings/recorded_rules.h"
+
 static const char *seconds_before(const Inquiry *inquiry, const Moment *earlier) {
     double then = 0;
     double now = 0;
@@ -34,8 +36,12 @@ bool check_earlier_cuda_error(const Inquiry *inquiry) {
         {"718", "an invalid program counter"},
         {"719", "a launch failure"},
     };
+    if (check_fault_outside_cudnn(inquiry)) {
+        return true;
+    }
     Slice number;
-    if (!cite_reason(inquiry, "\\berr(?:or)?(?: code)?\\W{1,3}(214|70[02]|71[04-9])\\b", &number)) {
+    if (first_fault_is_in_cudnn(inquiry) ||
+        !cite_reason(inquiry, "\\berr(?:or)?(?: code)?\\W{1,3}(214|70[02]|71[04-9])\\b", &number)) {
         return false;
     }
     size_t i = 0;
@@ -69,6 +75,7 @@ bool check_worked_before(const Inquiry *inquiry) {
 
 bool check_out_of_memory(const Inquiry *inquiry) {
     const Subject *subject = inquiry->subject;
+    bool has_free_memory = subject->failure != NULL && subject->failure->has_free_memory;
     if (cite_reason(
             inquiry,
             "out of memory|cudaErrorMemoryAllocation|ALLOC_FAILED|\\berr(?:or)?\\W{1,3}2\\b",
@@ -78,17 +85,23 @@ bool check_out_of_memory(const Inquiry *inquiry) {
         return say(inquiry, "cuDNN could not allocate %smemory.",
                    status_has(inquiry, "HOST_")     ? "host "
                    : status_has(inquiry, "DEVICE_") ? "device "
-                                                    : "");
+                                                    : "") &&
+               (!has_free_memory || say_free_memory(inquiry));
     }
     bool creates_handle = function_is_reissued_as(subject->place.function, REISSUE_CREATE_HANDLE);
     bool disguised = strcmp(subject->status, "INTERNAL_ERROR") == 0 ||
                      (creates_handle && status_has(inquiry, "NOT_INITIALIZED"));
-    if (!disguised ||
-        !(cite_reason(
-              inquiry,
-              "cudaMalloc|cudaHostAlloc|cuda(?:Stream|Event)Create|cublas\\w*Create|cuModuleLoad",
-              NULL) ||
-          subject->failure->reason == NULL)) {
+    disguised =
+        disguised &&
+        (cite_reason(
+             inquiry,
+             "cudaMalloc|cudaHostAlloc|cuda(?:Stream|Event)Create|cublas\\w*Create|cuModuleLoad",
+             NULL) ||
+         subject->failure->reason == NULL);
+    if (has_free_memory) {
+        return check_free_memory(inquiry, disguised);
+    }
+    if (!disguised) {
         return false;
     }
     say(inquiry, "The device was out of memory, which cuDNN often reports this way (free memory is "

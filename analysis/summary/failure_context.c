@@ -25,7 +25,8 @@ Window failure_context_of_end(const FailureContext *failure_context) {
 void failure_context_add(FailureContext *failure_context, const Call *call, Catalog *catalog) {
     Neighbour neighbour = {call->place,
                            call_computes(call) ? catalog_operation(catalog, call) : NULL,
-                           call_failed(call), failure_context->calls};
+                           call_failed(call) || call_has_fault(call) || call_never_returned(call),
+                           failure_context->calls};
     for (size_t i = 0; i < CALLS_AFTER; i++) {
         Window *window = failure_context->open[i];
         if (window != NULL && window->still_wanted > 0) {

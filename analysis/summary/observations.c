@@ -133,6 +133,11 @@ static void add_set_up_call(ProcessObservations *process, const Call *call) {
 
 void observations_add_call(Observations *observations, const Call *call) {
     ProcessObservations *process = process_of(observations, call);
+    nan_search_add(&observations->nans, observations->job, call);
+    if (observations->job->recorded.values_file != NULL) {
+        value_files_add(&observations->value_files, observations->job->recorded.values_file,
+                        &call->place);
+    }
     uint64_t key = 0;
     if (call_computes(call)) {
         const Operation *operation = catalog_operation(&observations->job->catalog, call);
@@ -141,7 +146,7 @@ void observations_add_call(Observations *observations, const Call *call) {
             look_for_overlap(observations, call);
         }
     }
-    if (call_failed(call)) {
+    if (call_failed(call) || observations->job->recorded.progress == PROGRESS_RUNNING) {
         add_failed_call(observations, process, call, key);
     } else if (call_computes(call)) {
         add_computation(observations, process, call, key);
@@ -159,6 +164,8 @@ void observations_free(Observations *observations) {
         call_free(&observations->last_calls[i]);
     }
     VECTOR_FREE(&observations->processes);
+    nan_search_free(&observations->nans);
+    value_files_free(&observations->value_files);
     map_free(&observations->successes);
     map_free(&observations->precedents);
     arena_free(&observations->arena);

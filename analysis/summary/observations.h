@@ -3,6 +3,8 @@
 #pragma once
 
 #include "analysis/summary/console.h"
+#include "analysis/summary/nan_search.h"
+#include "analysis/summary/value_files.h"
 #include "model/job/job.h"
 
 enum { LAST_CALLS_KEPT = 4 };
@@ -50,6 +52,8 @@ typedef struct {
     Call last_calls[LAST_CALLS_KEPT];
     uint64_t last_call_count;
     VECTOR(ProcessObservations *) processes; // by index
+    NanSearch nans;
+    ValueFiles value_files;
 
     Map successes, precedents;
     Arena arena;

@@ -27,6 +27,7 @@ JobVisitor summary_begin(Summary *summary, Job *job) {
 }
 
 void summary_finish(Summary *summary) {
+    nan_search_finish(&summary->observations.nans);
     usage_finish(&summary->usage, &summary->job->failures);
     for (size_t t = 0;
          !summary->job->environment.records_status && t < summary->usage.threads.count; t++) {

@@ -27,6 +27,7 @@ typedef struct {
     size_t index;                    // among the processes of the job
     uint32_t version, other_version; // of cuDNN; the second is 0 unless it logged two
     const struct Device *device;     // the first GPU that its records describe, or NULL
+    bool has_recorder;               // its calls have the record that `record --light` adds
 } LogProcess;
 
 typedef struct {

@@ -62,7 +62,8 @@ static bool read_override(const Field *block, Arena *arena, ShapeOverride *overr
     return field_integer(field_child(block, "uid"), &override->uid) &&
            field_integers(field_child(block, "dimA"), arena, &override->dims) &&
            field_integers(field_child(block, "strideA"), arena, &override->strides) &&
-           override->dims.count > 0 && override->dims.count <= TENSOR_RANK_LIMIT && override->dims.count == override->strides.count;
+           override->dims.count > 0 && override->dims.count <= TENSOR_RANK_LIMIT &&
+           override->dims.count == override->strides.count;
 }
 
 static bool read_fault(const Field *block, Arena *arena, Recorded *recorded) {
@@ -133,9 +134,23 @@ Recorded recorded_decode(const Call *call, Arena *arena) {
     return recorded;
 }
 
+bool call_has_fault(const Call *call) {
+    return call->has_recorded_facts &&
+           slice_find(call_part_body(call, call_recorded_part(call)), " fault:") != NULL;
+}
+
 bool call_never_returned(const Call *call) {
     const CallPart *part = call_recorded_part(call);
     return part != NULL && !part->cut && call->status_source < STATUS_FROM_RECORD;
+}
+
+Digests digests_copy(Digests digests, Arena *arena) {
+    Digest *copy = ARENA_NEW(arena, Digest, digests.count);
+    for (size_t i = 0; i < digests.count; i++) {
+        copy[i] = digests.items[i];
+        copy[i].buffer = arena_copy(arena, slice_of(copy[i].buffer));
+    }
+    return (Digests){copy, digests.count};
 }
 
 const Digest *digests_find(Digests digests, const char *buffer, DigestMoment moment) {

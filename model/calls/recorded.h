@@ -57,12 +57,16 @@ typedef struct {
 // Everything that it returns lives in the arena. It is quick for a call that has only a status.
 Recorded recorded_decode(const Call *call, Arena *arena);
 
+// Whether the recorder reports a CUDA fault with the call. This is quicker than decoding the
+// record.
+bool call_has_fault(const Call *call);
 // Whether the process ended, or the recording stopped, inside the call.
 bool call_never_returned(const Call *call);
 
 const char *fault_progress_name(FaultProgress progress);
 const char *digest_moment_name(DigestMoment moment);
 
+Digests digests_copy(Digests digests, Arena *arena);
 // NULL if there is none.
 const Digest *digests_find(Digests digests, const char *buffer, DigestMoment moment);
 // How many NaNs and infinities the call wrote into the output whose digest is `after`.

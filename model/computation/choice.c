@@ -79,7 +79,8 @@ Choice choice_of_values(const CallValues *values, Arena *arena) {
     choice.key =
         hash_number(hash_number(choice.knobs_key, (uint64_t)choice.engine), choice.workspace);
     choice.key = hash_optional(hash_optional(choice.key, choice.algorithm), choice.math_type);
-    // A graph's workspace follows from the rest, and only some logs have it. So it is not in the key.
+    // A graph's workspace follows from the rest, and only some logs have it. So it is not in the
+    // key.
     if (values->recorded.has_workspace) {
         choice.has_workspace = true;
         choice.workspace = values->recorded.workspace;

@@ -91,8 +91,8 @@ typedef struct {
     const UnknownAttribute *unknown;
 } Graph;
 
-// A copy whose tensors can be given other shapes. It shares the operations, which name their tensors
-// by uid.
+// A copy whose tensors can be given other shapes. It shares the operations, which name their
+// tensors by uid.
 Graph *graph_copy(const Graph *graph, Arena *arena);
 
 GraphTensor *graph_tensor(const Graph *graph, int64_t uid);

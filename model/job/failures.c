@@ -1,5 +1,7 @@
 #include "model/job/failures.h"
 
+#include <stdio.h>
+
 #include "model/calls/call_text.h"
 
 enum {
@@ -73,6 +75,33 @@ static bool take_as_earliest(Failures *failures, const Failure *failure) {
     return is_earliest && failure->order_time[0] != '\0';
 }
 
+static void add_recorded_evidence(Failure *failure, const Call *call, Arena *scratch) {
+    static const char *const moments[] = {
+        [PROGRESS_RUNNING] = "a kernel faulted while the GPU was running this call: ",
+        [PROGRESS_WAITING] = "a kernel faulted before the GPU had started this call: ",
+        [PROGRESS_FINISHED] = "a kernel faulted after the GPU had finished this call: ",
+    };
+    arena_reset(scratch);
+    Recorded recorded = recorded_decode(call, scratch);
+    uint64_t line = call_recorded_part(call)->line;
+    failure->needs_recorder =
+        call_last_part(call, PART_TRACEBACK) == NULL && call_last_part(call, PART_STATUS) == NULL;
+    failure->progress = recorded.progress;
+    failure->fault_code = recorded.fault_code;
+    failure->has_free_memory = recorded.has_free_memory;
+    failure->free_memory = recorded.free_memory;
+    if (call->status_source == STATUS_NOT_LOGGED) {
+        add_evidence(failure, line, "the recorder saw it begin, and never return", "");
+    }
+    if (recorded.progress != PROGRESS_NO_FAULT) {
+        add_evidence(failure, line, moments[recorded.progress], recorded.fault);
+    }
+    if (recorded.has_free_memory) {
+        add_evidence(failure, line,
+                     "free device memory: ", figure_bytes(recorded.free_memory).text);
+    }
+}
+
 static Failure describe(Failures *failures, const Call *call, const Operation *operation) {
     Failure failure = {
         .place = call->place,
@@ -102,8 +131,11 @@ static Failure describe(Failures *failures, const Call *call, const Operation *o
     };
     if (call->report != NULL) {
         add_report(&failure, call);
-    } else {
+    } else if (call->status_source != STATUS_NOT_LOGGED) {
         add_evidence(&failure, call->status_line, sources[call->status_source], call->status);
+    }
+    if (call_recorded_part(call) != NULL) {
+        add_recorded_evidence(&failure, call, &failures->scratch);
     }
     TracebackMessage message;
     Text text = {0};
@@ -197,6 +229,13 @@ static void confirm_probes(Failures *failures, ThreadFailures *thread, const Ope
     VECTOR_FREE(&thread->undecided);
 }
 
+static ThreadFailures *thread_of(Failures *failures, const Call *call) {
+    while (failures->threads.count <= call->place.thread->index) {
+        VECTOR_PUSH(&failures->threads, (ThreadFailures){0});
+    }
+    return &failures->threads.items[call->place.thread->index];
+}
+
 void failures_add(Failures *failures, const Call *call, Catalog *catalog) {
     if (call->time[0] != '\0') {
         memcpy(failures->last_time, call->time, TIME_SIZE);
@@ -208,10 +247,7 @@ void failures_add(Failures *failures, const Call *call, Catalog *catalog) {
     if (!failed && !computes && !found_plan) {
         return;
     }
-    while (failures->threads.count <= call->place.thread->index) {
-        VECTOR_PUSH(&failures->threads, (ThreadFailures){0});
-    }
-    ThreadFailures *thread = &failures->threads.items[call->place.thread->index];
+    ThreadFailures *thread = thread_of(failures, call);
     if (found_plan && has_failed_computation(thread)) {
         return;
     }
@@ -235,6 +271,29 @@ void failures_add(Failures *failures, const Call *call, Catalog *catalog) {
     } else {
         confirm(failures, failure);
     }
+}
+
+Failure *failures_add_unreported(Failures *failures, const Call *call, Catalog *catalog,
+                                 FailureKind kind, const char *status) {
+    if (failures->failures.count >= (size_t)2 * MOST_FAILURES) {
+        keep_earliest(failures);
+    }
+    thread_of(failures, call);
+    failures->seen++;
+    Failure failure =
+        describe(failures, call, call_computes(call) ? catalog_operation(catalog, call) : NULL);
+    failure.kind = kind;
+    failure.needs_recorder = true;
+    failure.certain = call_has_arguments(call);
+    snprintf(failure.status, sizeof failure.status, "%s", status);
+    VECTOR_PUSH(&failures->failures, failure);
+    return &failures->failures.items[failures->failures.count - 1];
+}
+
+void failures_remove(Failures *failures, size_t index) {
+    FailureList *list = &failures->failures;
+    failure_free(failures, &list->items[index]);
+    list->items[index] = list->items[--list->count];
 }
 
 void failures_note_cut_end(Failures *failures, const char *file) {
@@ -280,6 +339,13 @@ void failures_free(Failures *failures) {
     VECTOR_FREE(&failures->threads);
     map_free(&failures->failed_trials);
     arena_free(&failures->scratch);
+}
+
+void failure_cast_doubt(Failure *failure, const char *doubt) {
+    if (doubt != NULL) {
+        failure->certain = false;
+        failure->doubt = doubt;
+    }
 }
 
 const char *failure_doubt(const Failure *failure) {

@@ -4,7 +4,15 @@
 #include "model/computation/catalog.h"
 
 // More failures than this are counted but not kept.
-enum { MOST_FAILURES = 1000, MOST_EVIDENCE = 3 };
+enum { MOST_FAILURES = 1000, MOST_EVIDENCE = 4 };
+
+typedef enum {
+    FAILURE_STATUS,
+    FAILURE_FAULT, // the call returned success, and the failure's status is the CUDA error
+    FAILURE_NO_RETURN,
+} FailureKind;
+
+#define STATUS_NO_RETURN "NEVER_RETURNED"
 
 typedef struct {
     uint64_t line;
@@ -28,6 +36,15 @@ typedef struct {
     const Operation *operation; // of a computing call
     char time[TIME_SIZE];
     Call *call; // a copy, while there is room for it; or NULL
+
+    // The rest comes from `record --light`.
+    FailureKind kind;
+    bool needs_recorder; // cuDNN's own log might not show this failure
+    FaultProgress progress;
+    int64_t fault_code;
+    uint64_t waiting_calls; // that were queued on the GPU when the fault came
+    bool has_free_memory;
+    uint64_t free_memory;
 } Failure;
 
 typedef VECTOR(Failure) FailureList;
@@ -52,12 +69,19 @@ typedef struct {
 } Failures;
 
 void failures_add(Failures *failures, const Call *call, Catalog *catalog);
+// Lists a call that returned no failing status as failed. The result is valid until the list
+// changes.
+Failure *failures_add_unreported(Failures *failures, const Call *call, Catalog *catalog,
+                                 FailureKind kind, const char *status);
+void failures_remove(Failures *failures, size_t index);
 // Call this if the end of the file is missing. A refused query with no computation after it may
 // then still have been a probe.
 void failures_note_cut_end(Failures *failures, const char *file);
 void failures_finish(Failures *failures);
 void failures_free(Failures *failures);
 
+// Makes the failure uncertain, unless `doubt` is NULL.
+void failure_cast_doubt(Failure *failure, const char *doubt);
 // Why a failure is not certain.
 const char *failure_doubt(const Failure *failure);
 

@@ -28,5 +28,6 @@ void job_free(Job *job) {
     function_names_free(&job->names);
     map_free(&job->completed_calls);
     catalog_free(&job->catalog);
+    arena_free(&job->recorded_arena);
     arena_free(&job->arena);
 }

@@ -39,6 +39,10 @@ typedef struct {
     bool lacks_threads;       // there were more than MOST_THREADS
     JobProgress *on_progress; // or NULL
 
+    // The recorder's record of the call that a visitor is given. It is zeroed for other calls.
+    Recorded recorded;
+    Arena recorded_arena;
+
     FunctionNames names;
     Catalog catalog;
     Map completed_calls; // the hashes of calls that cuDNN cut and that other records complete

@@ -2,6 +2,7 @@
 
 #include "model/calls/assembler.h"
 #include "model/job/not_a_log.h"
+#include "model/job/recorded_failures.h"
 #include "model/job/size_limit.h"
 #include "model/sources/frontend_log.h"
 #include "model/sources/messages.h"
@@ -39,6 +40,20 @@ static const LogThread *thread_of(void *context, const Trailer *ids) {
     return NULL;
 }
 
+static void read_recorded(Job *job, const Call *call) {
+    if (!call->has_recorded_facts) {
+        job->recorded = (Recorded){0};
+        return;
+    }
+    arena_reset(&job->recorded_arena);
+    job->recorded = recorded_decode(call, &job->recorded_arena);
+    if (job->recorded.damage != NULL) {
+        job_add_damage(job, call->place.thread->process->file, call_recorded_part(call)->line,
+                       job->recorded.damage);
+    }
+    recorded_failures_add(&job->failures, call, &job->catalog, &job->recorded);
+}
+
 static bool on_call(void *context, const Call *call) {
     FileReading *file = context;
     Reading *reading = file->reading;
@@ -50,6 +65,7 @@ static bool on_call(void *context, const Call *call) {
     }
     environment_add_call(&job->environment, call);
     failures_add(&job->failures, call, &job->catalog);
+    read_recorded(job, call);
     if (reading->visitor.on_any_call != NULL) {
         reading->visitor.on_any_call(reading->visitor.context, call);
     }

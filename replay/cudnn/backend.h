@@ -9,7 +9,7 @@ typedef struct {
     Library *library;
     void *handle;
     VECTOR(void *) descriptors; // starts with those of the plan, in its order
-    Arena arena; // for values that the descriptors may point to
+    Arena arena;                // for values that the descriptors may point to
 } Backend;
 
 // Makes and finalizes the plan's descriptors, from the first that is not made yet up to `end`.

@@ -27,6 +27,7 @@ static void end_with_fault(Batch *batch, cudaError_t fault, Attempt *attempt) {
                 cudaGetErrorString(fault), (int)fault);
     attempt->cause = (int)fault;
     attempt->context_lost = true;
+    attempt->call_faulted = is_this_step && !batch->channel->progress->preparing;
     channel_send(batch->channel, is_this_step ? MESSAGE_ATTEMPT : MESSAGE_BATCH_FAULT, attempt,
                  sizeof *attempt);
     _exit(0);

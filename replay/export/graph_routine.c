@@ -176,7 +176,9 @@ static void write_vectors(Code *code, const Recipe *recipe, bool of_strides) {
         }
         text_add(&vectors, ")");
     }
-    code_line(code, "SET(pack, CUDNN_ATTR_VARIANT_PACK_OVERRIDE_%s, CUDNN_TYPE_VOID_PTR, CxxVector, VECTOR(CxxVector%s));",
+    code_line(code,
+              "SET(pack, CUDNN_ATTR_VARIANT_PACK_OVERRIDE_%s, CUDNN_TYPE_VOID_PTR, CxxVector, "
+              "VECTOR(CxxVector%s));",
               of_strides ? "STRIDES" : "SHAPES", text_string(&vectors));
     text_free(&vectors);
 }
@@ -186,9 +188,10 @@ static void write_overrides(Code *code, const Recipe *recipe) {
     for (size_t i = 0; i < recipe->override_count; i++) {
         text_printf(&uids, ", %s", code_integer(code, recipe->overrides[i].uid));
     }
-    code_line(code,
-              "SET(pack, CUDNN_ATTR_VARIANT_PACK_OVERRIDE_UNIQUE_IDS, CUDNN_TYPE_INT64, int64_t%s);",
-              text_string(&uids));
+    code_line(
+        code,
+        "SET(pack, CUDNN_ATTR_VARIANT_PACK_OVERRIDE_UNIQUE_IDS, CUDNN_TYPE_INT64, int64_t%s);",
+        text_string(&uids));
     write_vectors(code, recipe, false);
     write_vectors(code, recipe, true);
     text_free(&uids);

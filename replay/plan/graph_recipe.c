@@ -189,7 +189,8 @@ bool graph_recipe_read(RecipeStore *store, const CallValues *values, Recipe *rec
         assumptions_add(&recipe->assumptions, values->assumption);
     }
     const Graph *declared = values->recorded.declared_graph;
-    if (!backend_plan_build(declared != NULL ? declared : graph, false, &store->lasting, &recipe->backend, error) ||
+    if (!backend_plan_build(declared != NULL ? declared : graph, false, &store->lasting,
+                            &recipe->backend, error) ||
         !read_pack(&(PackReader){store, recipe, values, error}, &values->pack)) {
         return false;
     }

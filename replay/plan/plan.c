@@ -18,16 +18,14 @@ static void keep_recorded(Plan *plan, const Recorded *recorded, LoggedOutcome *o
     Arena *arena = &plan->recipes.lasting;
     if (recorded->progress == PROGRESS_RUNNING) {
         outcome->fault = keep(plan, slice_of(recorded->fault));
+        outcome->fault_code = recorded->fault_code;
+        outcome->status = outcome->failed ? outcome->status : outcome->fault;
+        outcome->failed = true;
     }
     if (recorded->values_file != NULL) {
         outcome->values_file = keep(plan, slice_of(recorded->values_file));
     }
-    Digest *digests = ARENA_NEW(arena, Digest, recorded->digests.count);
-    for (size_t i = 0; i < recorded->digests.count; i++) {
-        digests[i] = recorded->digests.items[i];
-        digests[i].buffer = keep(plan, slice_of(digests[i].buffer));
-    }
-    outcome->digests = (Digests){digests, recorded->digests.count};
+    outcome->digests = digests_copy(recorded->digests, arena);
     outcome->wrote_nan = digests_non_finite(outcome->digests).nan_output != NULL;
 }
 
@@ -57,15 +55,16 @@ static const LoggedOutcome *logged_outcome(Plan *plan, const Call *call) {
     Slice status = slice_of(call->status);
     arena_reset(&plan->scratch);
     Recorded recorded = recorded_decode(call, &plan->scratch);
-    uint64_t key = select_recorded(plan, call, &recorded);
+    uint64_t key = select_recorded(plan, call, &recorded) + call_never_returned(call);
     key = hash_slice(hash_slice(hash_slice(key, status), warned), message.reason);
     LoggedOutcome *outcome = map_get(&plan->outcome_by_text, key);
     if (outcome == NULL) {
         outcome = ARENA_NEW(&plan->recipes.lasting, LoggedOutcome, 1);
         Text reason = {0};
         traceback_format_reason(&reason, &message);
-        *outcome = (LoggedOutcome){keep(plan, status), keep(plan, text_slice(&reason)),
-                                   keep(plan, warned), .failed = failed};
+        *outcome =
+            (LoggedOutcome){keep(plan, status), keep(plan, text_slice(&reason)), keep(plan, warned),
+                            .failed = failed, .never_returned = call_never_returned(call)};
         text_free(&reason);
         keep_recorded(plan, &recorded, outcome);
         map_put(&plan->outcome_by_text, key, outcome);
@@ -118,8 +117,8 @@ static void count_memory(Plan *plan, const Step *step, const uint64_t *addresses
     plan->largest_call_bytes = bytes > plan->largest_call_bytes ? bytes : plan->largest_call_bytes;
     for (size_t i = 0; i < recipe->buffer_count; i++) {
         const Buffer *buffer = &recipe->buffers[i];
-        plan->has_graph_workspace |=
-            buffer->role == ROLE_WORKSPACE && !buffer->size_exact && !buffer->is_null && !recipe->knows_workspace;
+        plan->has_graph_workspace |= buffer->role == ROLE_WORKSPACE && !buffer->size_exact &&
+                                     !buffer->is_null && !recipe->knows_workspace;
     }
     if (recipe->operation == NULL) {
         return;
@@ -186,7 +185,7 @@ static void remember_graph(Plan *plan, const Call *call) {
 }
 
 static bool adds_nothing_new(Plan *plan, const Call *call) {
-    if (call_failed(call) || call_is_saved_whole(call, &plan->scratch)) {
+    if (call_failed(call) || call_has_fault(call) || call_never_returned(call) || call_is_saved_whole(call, &plan->scratch)) {
         return false;
     }
     if (!call_computes(call)) {
@@ -314,7 +313,8 @@ bool plan_next(Plan *plan, PlanCursor *cursor) {
 }
 
 bool step_failed_in_log(const Plan *plan, const Step *step) {
-    return step->logged->failed && !failures_is_probe(&plan->job->failures, &step->place);
+    return step->logged->fault != NULL ||
+           (step->logged->failed && !failures_is_probe(&plan->job->failures, &step->place));
 }
 
 bool step_is_folded(const Plan *plan, const Step *step) {

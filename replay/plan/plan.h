@@ -18,7 +18,11 @@ typedef struct {
     bool failed;        // which a probe does too
 
     // The rest comes from `record --light` and `--tensors`.
-    const char *fault;       // the CUDA error that came while its kernels ran, or NULL
+    // The CUDA error that came while its kernels ran, or NULL. Such a call has `failed`. If it
+    // returned success, the error is also its `status`.
+    const char *fault;
+    int64_t fault_code;
+    bool never_returned;
     const char *values_file; // untrusted; or NULL
     bool wrote_nan;          // into one of its outputs
     Digests digests;         // kept only if it wrote NaN, or if `values_file` holds the whole call

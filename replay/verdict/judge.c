@@ -97,8 +97,10 @@ static void describe_logged_failure(Text *message, const LoggedOutcome *logged) 
     }
 }
 
-static void suggest_earlier_fault(Text *message, const LoggedOutcome *logged) {
-    if (strstr(logged->status, "EXECUTION_FAILED") != NULL) {
+static void suggest_cause(Text *message, const LoggedOutcome *logged) {
+    if (logged->fault != NULL) {
+        text_add(message, ". The fault may depend on the data or on the size of an allocation, or may come from a kernel on another stream");
+    } else if (strstr(logged->status, "EXECUTION_FAILED") != NULL) {
         text_add(message, ". The cause probably lies before the call: a fault in an earlier "
                           "kernel breaks the CUDA context, and cuDNN is often the first to "
                           "notice. CUDA_LAUNCH_BLOCKING=1 shows where");
@@ -112,7 +114,7 @@ static Outcome judge_reported_failure(const Step *step, const Attempt *attempt, 
     const char *shown = status_in_words(status);
     if (attempt->kind == ATTEMPT_SUCCEEDED) {
         text_printf(message, "succeeded here, but the message shows %s", shown);
-        suggest_earlier_fault(message, step->logged);
+        suggest_cause(message, step->logged);
         return OUTCOME_NOT_REPRODUCED;
     }
     describe_attempt(message, attempt);
@@ -135,6 +137,11 @@ static Outcome judge_reported_failure(const Step *step, const Attempt *attempt, 
     return OUTCOME_REPRODUCED;
 }
 
+static bool faults_alike(const LoggedOutcome *logged, const Attempt *attempt) {
+    return logged->fault != NULL && attempt->call_faulted && !attempt->translated &&
+           attempt->cause == logged->fault_code;
+}
+
 static Outcome judge_logged_failure(const Step *step, const Attempt *attempt,
                                     const Machine *machine, Text *message) {
     const LoggedOutcome *logged = step->logged;
@@ -144,10 +151,14 @@ static Outcome judge_logged_failure(const Step *step, const Attempt *attempt,
     if (attempt->kind == ATTEMPT_SUCCEEDED) {
         text_add(message, "succeeded here, but ");
         describe_logged_failure(message, logged);
-        suggest_earlier_fault(message, logged);
+        suggest_cause(message, logged);
         return OUTCOME_NOT_REPRODUCED;
     }
     describe_attempt(message, attempt);
+    if (faults_alike(logged, attempt)) {
+        text_add(message, ". The recorder saw the same fault while this call ran");
+        return OUTCOME_REPRODUCED;
+    }
     bool same_machine =
         machine_matches(machine, step->version, step->place.thread->process->device);
     if (attempt->kind != ATTEMPT_STATUS || strcmp(attempt->status, logged->status) != 0 ||
@@ -234,6 +245,9 @@ Outcome judge(const Plan *plan, const Step *step, const Attempt *attempt, const 
     } else if (logged->warned != NULL && strcmp(logged->warned, attempt->status) == 0) {
         text_add(message, ". The log has a warning with this status, but does not show that the "
                           "call returned it");
+    } else if (logged->never_returned) {
+        text_add(message,
+                 ". In the log it never returned, for a reason that the log does not give");
     } else if (logged->status == NULL) {
         text_add(message, ". The log records no status for it");
     }

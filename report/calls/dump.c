@@ -3,6 +3,7 @@
 
 #include "base/json.h"
 #include "model/calls/call_text.h"
+#include "report/calls/dump_recorded.h"
 
 static void write_line(FILE *out, Text *line) {
     text_add(line, "\n");
@@ -20,6 +21,7 @@ static Text line_for(const Call *call) {
 void dump_text(FILE *out, const Call *call, bool with_file, Arena *scratch) {
     Text line = line_for(call);
     call_format_line(&line, call, with_file, scratch);
+    dump_add_recorded_text(&line, call, scratch);
     write_line(out, &line);
 }
 
@@ -161,6 +163,8 @@ void dump_json(FILE *out, const Call *call, Arena *scratch) {
             add_messages(&line, call, &call->parts.items[i]);
         }
     }
-    text_add(&line, "]}");
+    text_add(&line, "]");
+    dump_add_recorded_json(&line, call, scratch);
+    text_add(&line, "}");
     write_line(out, &line);
 }

@@ -1,6 +1,7 @@
 #include <inttypes.h>
 
 #include "report/diff/diff_report.h"
+#include "report/diff/diff_values.h"
 
 enum {
     SHOWN_CHANGES = 8,
@@ -370,6 +371,7 @@ void diff_write_page(Page *page, const Comparison *comparison, bool all) {
     write_environment(&writer);
     write_other_failures(&writer);
     for (size_t g = 1; g < writer.groups; g++) {
+        diff_write_values(page, &comparison->groups.items[g], diff_letter(g).text);
         write_divergence(&writer, g);
     }
     write_changes(&writer);

@@ -55,10 +55,14 @@ static void note_first_failure(Notes *notes, const Results *results) {
     const CallPlace *met = &results->logged_failure.place;
     bool selected = results->met_logged_failure && met->thread == first->place.thread &&
                     met->number == first->place.number;
+    bool is_judged = first->kind == FAILURE_STATUS || first->progress == PROGRESS_RUNNING;
     if (!selected) {
         text_printf(new_note(notes), "The log's first failure is %s%s -> %s at call %" PRIu64 "%s.",
                     first->certain ? "" : "perhaps ", first->place.function->name, first->status,
-                    first->place.number, results->dry_run ? "" : ", which was not selected");
+                    first->place.number,
+                    results->dry_run ? ""
+                    : is_judged      ? ", which was not selected"
+                                     : ", which the verdict does not rest on");
     }
 }
 
@@ -76,14 +80,27 @@ static void note_memory(Notes *notes, const Results *results) {
                 ? "A call fails even with all the memory free, so there is no threshold to find."
                 : "Nothing fails even with no memory free, so there is no threshold.");
     }
-    if (results->options.limits_memory) {
+    const Failure *first = failures->count > 0 ? &failures->items[0] : NULL;
+    bool may_lack_memory = results_verdict(results) == VERDICT_NOT_REPRODUCED && first != NULL &&
+                           first->kind == FAILURE_STATUS &&
+                           strstr(first->status, "BAD_PARAM") == NULL &&
+                           strstr(first->status, "NOT_SUPPORTED") == NULL;
+    if (first != NULL && first->has_free_memory && results->options.limits_memory) {
+        text_printf(
+            new_note(notes),
+            "cuDNN was left %s of device memory. The recorder found %s free after the failure.",
+            figure_bytes(results->options.free_memory).text, figure_bytes(first->free_memory).text);
+    } else if (may_lack_memory && first->has_free_memory) {
+        text_printf(new_note(notes),
+                    "The device had %s free after the failure. To leave that much here, use "
+                    "--free-memory %" PRIu64 " --free-memory-from %" PRIu64 ".",
+                    figure_bytes(first->free_memory).text, first->free_memory, first->place.number);
+    } else if (results->options.limits_memory) {
         text_printf(new_note(notes),
                     "cuDNN was left %s of device memory. A log does not say how much was free, so "
                     "a failure under this limit shows a possible cause, not the cause.",
                     figure_bytes(results->options.free_memory).text);
-    } else if (results_verdict(results) == VERDICT_NOT_REPRODUCED && failures->count > 0 &&
-               strstr(failures->items[0].status, "BAD_PARAM") == NULL &&
-               strstr(failures->items[0].status, "NOT_SUPPORTED") == NULL) {
+    } else if (may_lack_memory) {
         text_printf(new_note(notes),
                     "A full device can cause this status. Try --free-memory search, or "
                     "--free-memory 0 --free-memory-from %" PRIu64 ".",

@@ -3,6 +3,7 @@
 #include "report/summary/recording_report.h"
 #include "report/summary/size_group_report.h"
 #include "report/summary/summary_report.h"
+#include "report/summary/values_report.h"
 
 static void add_environment(cJSON *document, const Environment *environment) {
     json_add_logged_machine(document, environment);
@@ -14,6 +15,17 @@ static void add_environment(cJSON *document, const Environment *environment) {
     cJSON_AddBoolToObject(document, "records_status", environment->records_status);
 }
 
+static void add_recorded_failure(cJSON *object, const Failure *failure) {
+    static const char *const kinds[] = {[FAILURE_STATUS] = "status",
+                                        [FAILURE_FAULT] = "fault",
+                                        [FAILURE_NO_RETURN] = "never_returned"};
+    bool has_fault = failure->progress != PROGRESS_NO_FAULT;
+    json_add_text(object, "kind", kinds[failure->kind]);
+    json_add_text(object, "progress", has_fault ? fault_progress_name(failure->progress) : NULL);
+    json_add_count_if(object, "waiting_calls", has_fault, failure->waiting_calls);
+    json_add_count_if(object, "free_memory", failure->has_free_memory, failure->free_memory);
+}
+
 static void add_failures(cJSON *document, const Failures *failures) {
     cJSON *list = json_add_array(document, "failures");
     for (size_t i = 0; i < failures->failures.count; i++) {
@@ -23,6 +35,7 @@ static void add_failures(cJSON *document, const Failures *failures) {
         json_add_text(object, "status", failure->status);
         json_add_text(object, "certainty", failure->certain ? "shown" : "suspected");
         json_add_text(object, "reason", failure->reason);
+        add_recorded_failure(object, failure);
         cJSON *evidence = json_add_array(object, "evidence");
         for (size_t e = 0; e < failure->evidence_count; e++) {
             cJSON *entry = json_add_object(evidence, NULL);
@@ -74,6 +87,7 @@ void summary_write_json(FILE *out, const Summary *summary) {
         json_add_place(json_add_object(suspects, NULL), &summary->suspects.items[i]);
     }
     add_findings(document, summary);
+    json_add_values(document, summary);
     json_add_damage(document, summary->job);
     json_add_count(document, "calls_not_in_operations", 0); // an earlier release had a limit
     SizeGroups groups = size_groups_of(&summary->usage);

@@ -5,6 +5,7 @@
 #include "report/summary/recording_report.h"
 #include "report/summary/size_group_report.h"
 #include "report/summary/summary_report.h"
+#include "report/summary/values_report.h"
 
 enum { SHOWN_FAILURES = 3, SHOWN_OPERATIONS = 25, SHOWN_DAMAGE = 3, SHOWN_SUSPECTS = 12 };
 
@@ -33,6 +34,10 @@ static void write_failure(Page *page, const Failure *failure, bool first, bool a
     for (size_t i = 0; i < failure->evidence_count; i++) {
         page_line(page, TONE_PLAIN, "", "line %" PRIu64 ": %s", failure->evidence[i].line,
                   failure->evidence[i].message);
+    }
+    if (failure->waiting_calls > 0) {
+        page_line(page, TONE_PLAIN, "", "%s call%s of cuDNN had been queued and had not started.",
+                  figure_count(failure->waiting_calls).text, plural(failure->waiting_calls));
     }
     if (!failure->certain) {
         page_line(page, TONE_PLAIN, "", "%s", failure_doubt(failure));
@@ -96,6 +101,7 @@ static void write_suspects(Page *page, const Summary *summary, bool all) {
 
 static void write_outcome(Page *page, const Summary *summary, bool all) {
     const Failures *failures = &summary->job->failures;
+    const NanSearch *nans = &summary->observations.nans;
     size_t shown = page_limit(failures->failures.count, SHOWN_FAILURES, all);
     for (size_t i = 0; i < shown; i++) {
         write_failure(page, &failures->failures.items[i], i == 0, all);
@@ -107,7 +113,8 @@ static void write_outcome(Page *page, const Summary *summary, bool all) {
     }
     if (shown == 0 && !summary->job->environment.records_status) {
         write_suspects(page, summary, all);
-    } else if (shown == 0) {
+    } else if (shown == 0 && !nan_event_happened(&nans->first) &&
+               !nan_event_happened(&nans->overflow)) {
         page_line(page, TONE_GOOD, "NO FAILURE", "The log shows none%s.",
                   summary->job->damage.count > 0 ? " in what could be read" : "");
         if (summary->without_status > 0) {
@@ -117,11 +124,18 @@ static void write_outcome(Page *page, const Summary *summary, bool all) {
                 figure_count(summary->without_status).text, plural(summary->without_status));
         }
     }
+    if (shown == 0) {
+        values_write_nans(page, summary);
+    }
     Findings findings = findings_of(summary);
     for (size_t i = 0; i < findings.list.count; i++) {
         write_finding(page, summary, &findings.list.items[i], all);
     }
     findings_free(&findings);
+    // A failure comes first, with its causes.
+    if (shown > 0) {
+        values_write_nans(page, summary);
+    }
     uint64_t warned = summary->job->environment.warned_calls;
     Text folded = {0};
     if (failures->probes > 0) {
@@ -211,6 +225,7 @@ void summary_write_opening(Page *page, const Summary *summary, bool all) {
     write_outcome(page, summary, all);
     write_environment(page, summary);
     recordings_write_text(page, summary->job, all);
+    values_write_details(page, summary, all);
     page_damage(page, summary->job, all ? MOST_DAMAGE : SHOWN_DAMAGE);
 }
 

@@ -1,0 +1,64 @@
+#include "model/job/recorded_failures.h"
+
+// No argument of a call causes a device-side assertion, which cuDNN's kernels do not have, or an
+// error of the hardware.
+static bool comes_from_elsewhere(const char *fault) {
+    return slice_is_any(slice_without_prefix(slice_of(fault), "CUDA_ERROR_"),
+                        "ASSERT|ECC_UNCORRECTABLE|NVLINK_UNCORRECTABLE|CONTAINED");
+}
+
+static const char *doubt_about(const Recorded *recorded) {
+    if (recorded->progress == PROGRESS_WAITING) {
+        return "The fault probably comes from an earlier kernel that is not cuDNN's.";
+    }
+    if (recorded->progress == PROGRESS_FINISHED) {
+        return "The fault probably comes from a later kernel that is not cuDNN's.";
+    }
+    return comes_from_elsewhere(recorded->fault)
+               ? "An error of this kind comes from another kernel or from the hardware."
+               : NULL;
+}
+
+// A fault ends the process's use of its GPU, and the recorder reports it with every call that was
+// in flight. A call that was running stands for the fault. Without one, the first call does.
+static void add_fault(Failures *failures, const Call *call, Catalog *catalog,
+                      const Recorded *recorded) {
+    bool is_running = recorded->progress == PROGRESS_RUNNING;
+    const char *doubt = doubt_about(recorded);
+    uint64_t waiting = recorded->progress == PROGRESS_WAITING;
+    for (size_t i = failures->failures.count; i-- > 0;) {
+        Failure *other = &failures->failures.items[i];
+        if (other->progress == PROGRESS_NO_FAULT ||
+            other->place.thread->process != call->place.thread->process) {
+            continue;
+        }
+        if (!is_running) {
+            other->waiting_calls += waiting;
+            return;
+        }
+        if (other->progress == PROGRESS_RUNNING) {
+            doubt = "Calls were running on several streams, and any of them may have faulted.";
+            failure_cast_doubt(other, other->kind == FAILURE_FAULT ? doubt : NULL);
+        } else if (other->kind == FAILURE_FAULT) {
+            waiting += other->waiting_calls;
+            failures_remove(failures, i);
+        }
+    }
+    if (!call_failed(call)) {
+        Failure *failure =
+            failures_add_unreported(failures, call, catalog, FAILURE_FAULT, recorded->fault);
+        failure->waiting_calls = waiting;
+        failure_cast_doubt(failure, doubt);
+    }
+}
+
+void recorded_failures_add(Failures *failures, const Call *call, Catalog *catalog,
+                           const Recorded *recorded) {
+    if (recorded->progress != PROGRESS_NO_FAULT) {
+        add_fault(failures, call, catalog, recorded);
+    } else if (call_never_returned(call) && !call_failed(call)) {
+        failure_cast_doubt(
+            failures_add_unreported(failures, call, catalog, FAILURE_NO_RETURN, STATUS_NO_RETURN),
+            "The process crashed or hung in this call, or was ended from outside while it ran.");
+    }
+}

@@ -45,7 +45,9 @@ bool check_free_memory(const Inquiry *inquiry, bool fits_status) {
     const Failure *failure = inquiry->subject->failure;
     bool is_short = failure->free_memory < too_little;
     bool may_fit = is_short && status_has(inquiry, "EXECUTION_FAILED|INTERNAL_ERROR");
-    if (failure->progress != PROGRESS_NO_FAULT || failure->free_memory >= plenty ||
+    bool follows_fault =
+        inquiry->summary->job->failures.failures.items[0].progress != PROGRESS_NO_FAULT;
+    if (follows_fault || failure->progress != PROGRESS_NO_FAULT || failure->free_memory >= plenty ||
         !(fits_status || may_fit)) {
         return false;
     }

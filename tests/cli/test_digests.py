@@ -1,6 +1,7 @@
 """What summary, dump and diff make of the digests of `record --tensors`."""
 
 import functools
+import html
 import re
 
 import pytest
@@ -132,7 +133,8 @@ def test_files_are_listed_once_and_their_names_stay_text():
     files = summary("-", stdin=log)["values"]["files"]
     assert [(file["holds"], file["call"]) for file in files] == [("call", 5), ("index_data", 1)]
     page = run("export", "--to", "html", "-", stdin=log + call(*MAKES)).stdout
-    assert "made NaN in y" in page and "&lt;b&gt;.safetensors" in page
+    assert "made NaN in y" in page
+    assert "<b>.safetensors" not in page and "<b>.safetensors" in html.unescape(page)
 
 
 def test_dump_shows_the_digests():

@@ -133,6 +133,11 @@ def test_the_free_memory_decides_whether_memory_ran_out(status, free, certainty)
     assert certainty is None or "MiB free" in cause["message"]
 
 
+def test_a_failure_after_a_fault_is_not_put_down_to_memory():
+    log = call(*fault()) + call(*size("freeMemory", MIB), status="INTERNAL_ERROR")
+    assert list(causes(log)) == ["kernel-fault"]
+
+
 def test_a_lack_of_memory_comes_with_the_workspace():
     lines = returned("INTERNAL_ERROR") + size("freeMemory", MIB) + size("workspaceSize", 48 * MIB)
     log = with_facts(

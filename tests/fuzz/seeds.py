@@ -35,7 +35,8 @@ recorded = (ROOT / "tests/data/recorded_facts.log").read_bytes()
 clean = (ROOT / "samples/wrong_shape.log").read_text().splitlines()[-80:]
 pasted = ["\n".join(form(clean, Random(0))).encode() for form in itertools.chain(*forms.STAGES)]
 write(
-    "reader", [*small[::8], recorded, *pasted, gzip.compress(pasted[0]), pasted[0].decode().encode("utf-16")]
+    "reader",
+    [*small[::8], recorded, *pasted, gzip.compress(pasted[0]), pasted[0].decode().encode("utf-16")],
 )
 write("planner", [*small, recorded])
 graphs = {graph for text in texts for graph in re.findall(r'val=(\{"cudnnVersion.*\});', text)}

@@ -3,6 +3,7 @@
 import re
 
 from graphs import Graph
+
 from logs import array, record
 from support import dump, run
 

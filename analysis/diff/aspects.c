@@ -70,7 +70,8 @@ static bool may_be_unseen(const Failure *failure, const Failure *other, bool oth
            (other == NULL || failure->kind != FAILURE_STATUS);
 }
 
-bool outcomes_are_alike(const Failure *a, const Side *a_side, const Failure *b, const Side *b_side) {
+bool outcomes_are_alike(const Failure *a, const Side *a_side, const Failure *b,
+                        const Side *b_side) {
     return may_be_unseen(a, b, b_side->has_recorder) || may_be_unseen(b, a, a_side->has_recorder) ||
            failures_are_alike(a, b);
 }

@@ -3,8 +3,8 @@
 
 #include "analysis/diff/divergence.h"
 #include "analysis/diff/machine.h"
-#include "analysis/diff/uses.h"
 #include "analysis/diff/recorder_notes.h"
+#include "analysis/diff/uses.h"
 
 typedef struct {
     VECTOR(size_t) members; // indices of sides that are equal
@@ -36,9 +36,9 @@ typedef struct {
     bool other_failures_differ;
     VECTOR(Change) changed;
     VECTOR(Exclusive) only_in;
-    size_t shared_problems;     // that every side has
-    bool is_cut_short;          // by a limit, so that sides of one group may still differ
-    DiffNotes notes; // how far the result holds
+    size_t shared_problems; // that every side has
+    bool is_cut_short;      // by a limit, so that sides of one group may still differ
+    DiffNotes notes;        // how far the result holds
     Arena arena;
 } Comparison;
 

@@ -163,8 +163,9 @@ UseDifference difference_of_uses(const SideProblem *a, const SideProblem *b) {
         return difference;
     }
     difference.fields = differences_of_conditions(a, b);
-    difference.aspects = aspects_of_used_choices(a, b) | aspects_of_fields(&difference.fields) |
-                         (outcomes_are_alike(a->failure, a->side, b->failure, b->side) ? 0 : ASPECT_OUTCOME);
+    difference.aspects =
+        aspects_of_used_choices(a, b) | aspects_of_fields(&difference.fields) |
+        (outcomes_are_alike(a->failure, a->side, b->failure, b->side) ? 0 : ASPECT_OUTCOME);
     const SideProblem *const sides[2] = {a, b};
     for (size_t own = 0; own < 2 && !is_settled(&difference); own++) {
         difference = compare_pairing(sides, own);

@@ -42,8 +42,8 @@ static bool uses_state(BufferList buffers) {
     return false;
 }
 
-void value_trace_add(ValueTrace *trace, Job *job, const Call *call, const OperationUse *use, bool after_gap,
-                     size_t *kept_digests) {
+void value_trace_add(ValueTrace *trace, Job *job, const Call *call, const OperationUse *use,
+                     bool after_gap, size_t *kept_digests) {
     if (call_failed(call)) {
         return;
     }

@@ -31,8 +31,8 @@ typedef struct {
 } ValueTrace;
 
 // Takes each computing call while the job visits it. `kept_digests` counts those of all sides.
-void value_trace_add(ValueTrace *trace, Job *job, const Call *call, const OperationUse *use, bool after_gap,
-                     size_t *kept_digests);
+void value_trace_add(ValueTrace *trace, Job *job, const Call *call, const OperationUse *use,
+                     bool after_gap, size_t *kept_digests);
 // Leaves out the trials of autotuning. Call it after usage_finish.
 void value_trace_finish(ValueTrace *trace);
 void value_trace_free(ValueTrace *trace);

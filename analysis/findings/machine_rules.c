@@ -75,7 +75,10 @@ bool check_worked_before(const Inquiry *inquiry) {
 
 bool check_out_of_memory(const Inquiry *inquiry) {
     const Subject *subject = inquiry->subject;
-    bool has_free_memory = subject->failure != NULL && subject->failure->has_free_memory;
+    if (subject->failure == NULL) {
+        return false;
+    }
+    bool has_free_memory = subject->failure->has_free_memory;
     if (cite_reason(
             inquiry,
             "out of memory|cudaErrorMemoryAllocation|ALLOC_FAILED|\\berr(?:or)?\\W{1,3}2\\b",

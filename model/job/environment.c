@@ -133,7 +133,8 @@ void environment_add_call(Environment *environment, const Call *call) {
     process->has_recorder |= call_recorded_part(call) != NULL;
     size_t own_parts = call->parts.count - (call_recorded_part(call) != NULL);
     bool has_traceback = own_parts > 0 && call->parts.items[own_parts - 1].kind == PART_TRACEBACK;
-    environment->records_status |= call->status_source != STATUS_NOT_LOGGED || has_traceback || process->has_recorder;
+    environment->records_status |=
+        call->status_source != STATUS_NOT_LOGGED || has_traceback || process->has_recorder;
     environment->warned_calls += has_traceback && !call_failed(call) && call_has_warning(call);
     // The times are ISO 8601, so they sort as text.
     if (call->time[0] != '\0') {

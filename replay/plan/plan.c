@@ -185,7 +185,8 @@ static void remember_graph(Plan *plan, const Call *call) {
 }
 
 static bool adds_nothing_new(Plan *plan, const Call *call) {
-    if (call_failed(call) || call_has_fault(call) || call_never_returned(call) || call_is_saved_whole(call, &plan->scratch)) {
+    if (call_failed(call) || call_has_fault(call) || call_never_returned(call) ||
+        call_is_saved_whole(call, &plan->scratch)) {
         return false;
     }
     if (!call_computes(call)) {

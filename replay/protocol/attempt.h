@@ -46,7 +46,7 @@ typedef struct {
     bool found_no_engine; // for the graph of a message that names none
     bool translated;      // another function stood in for the logged one
     bool context_lost;    // the worker ends after it
-    bool call_faulted; // the context broke while this call, and no other, was running
+    bool call_faulted;    // the context broke while this call, and no other, was running
     SenderMatch sender;
     Blame blame;
 } Attempt;

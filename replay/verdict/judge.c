@@ -99,7 +99,8 @@ static void describe_logged_failure(Text *message, const LoggedOutcome *logged) 
 
 static void suggest_cause(Text *message, const LoggedOutcome *logged) {
     if (logged->fault != NULL) {
-        text_add(message, ". The fault may depend on the data or on the size of an allocation, or may come from a kernel on another stream");
+        text_add(message, ". The fault may depend on the data or on the size of an allocation, or "
+                          "may come from a kernel on another stream");
     } else if (strstr(logged->status, "EXECUTION_FAILED") != NULL) {
         text_add(message, ". The cause probably lies before the call: a fault in an earlier "
                           "kernel breaks the CUDA context, and cuDNN is often the first to "
@@ -237,6 +238,11 @@ Outcome judge(const Plan *plan, const Step *step, const Attempt *attempt, const 
         return OUTCOME_PROBE;
     }
     describe_attempt(message, attempt);
+    if (step->recipe->override_count > 0) {
+        text_add(
+            message,
+            ". Its shapes are overridden, and some engines silently use the declared ones instead");
+    }
     if (attempt->kind == ATTEMPT_DIFFERS || attempt->kind == ATTEMPT_UNSOUND) {
         return OUTCOME_FAILED;
     }

@@ -1,4 +1,4 @@
-"""The workspace size and the overriding shapes that `record --light` adds to a graph's execution."""
+"""The workspace size and overriding shapes that `record --light` adds to a graph's execution."""
 
 import re
 

@@ -2,8 +2,8 @@
 
 import pytest
 
-from recorded import executed_with, size, with_facts, with_fault
-from support import DATA, messages, problems, report
+from recorded import executed_with, override, size, with_facts, with_fault
+from support import CORPUS, DATA, messages, needs_corpus, problems, report, run
 
 MISALIGNED = DATA / "batch_norm_misaligned.log.zst"
 
@@ -53,3 +53,28 @@ def test_a_recorded_workspace_does_not_limit_the_plan(on_gpu, recorded):
     log = executed_with(DATA / "attention_backward.log.zst", *size("workspaceSize", recorded))
     result = on_gpu("--check", "--verify-log", "-", stdin=log)
     assert result["verdict"] == "ok", problems(result)
+
+
+@pytest.fixture
+def halved_matmul(tmp_path):
+    """A matmul that is declared for a batch of 16, and run on 8."""
+    whole = CORPUS / "graphs/matmul_dynamic_shape.log.zst"
+    (tmp_path / "declared").write_text(run("dump", "--raw", "--calls", 3306, whole).stdout)
+    blocks = override(1, [8, 128, 32], [4096, 32, 1]) + override(2, [8, 32, 128], [4096, 128, 1])
+    blocks += override(3, [8, 32, 32], [1024, 32, 1])
+    (tmp_path / "halved").write_text(executed_with(tmp_path / "declared", *blocks))
+    return tmp_path / "halved"
+
+
+@needs_corpus
+def test_overriding_shapes_reach_cudnn(on_gpu, halved_matmul):
+    """With the declared shapes, the call would write past the end of its output."""
+    result = on_gpu("--check", halved_matmul)
+    assert result["verdict"] == "ok", problems(result)
+    assert (result["elements"]["compared"], result["assumed"]) == (8 * 32 * 32, [])
+
+
+@needs_corpus
+def test_the_exported_program_overrides_shapes(run_exported, halved_matmul):
+    done = run_exported("--check", halved_matmul)
+    assert done.returncode == 0, done.stdout + done.stderr

@@ -1,6 +1,7 @@
 #include "analysis/findings/findings.h"
 
 #include "analysis/findings/argument_rules.h"
+#include "analysis/findings/console_rules.h"
 #include "analysis/findings/log_rules.h"
 #include "analysis/findings/machine_rules.h"
 #include "analysis/findings/recorded_rules.h"
@@ -15,6 +16,7 @@ typedef struct {
     ClueKind clue;     // console text that is enough by itself
     Check *of_subject, *of_log;
     const char *clue_message, *advice;
+    bool is_last_resort; // it is left out if an earlier row has found anything
 } Rule;
 
 // A suspected cause is left out if an earlier row has already shown the cause of the same failure.
@@ -57,9 +59,10 @@ static const Rule rules[] = {
     {"unsupported-algorithm", SEVERITY_ERROR, NO_CLUE, check_unsupported_algorithm,
      .advice = "Take an algorithm that cudnnGet*Algorithm_v7 or cudnnFind* returns with success."},
     {"no-engine", SEVERITY_ERROR, CLUE_NO_ENGINE, check_no_engine, check_last_search,
-     "The framework found no engine or algorithm that it could run.",
-     "Try channels-last layout, channels in multiples of 8, a smaller fusion or a newer cuDNN. A "
-     "full device has the same effect."},
+     .clue_message = "The framework found no engine or algorithm that it could run.",
+     .advice = "Try channels-last layout, channels in multiples of 8, a smaller fusion or a newer "
+               "cuDNN. A "
+               "full device has the same effect."},
     {"overlapping-buffers", SEVERITY_ERROR, NO_CLUE, NULL, check_overlapping_buffers,
      .advice = "Compare each allocation's size with its descriptor; compute-sanitizer shows the "
                "stray access."},
@@ -70,12 +73,19 @@ static const Rule rules[] = {
      .advice = "Look at what ran in between: a fault in another kernel (CUDA_LAUNCH_BLOCKING=1), "
                "free memory, the hardware (dmesg)."},
     {"mixed-versions", SEVERITY_ERROR, CLUE_VERSIONS, check_version_mismatch, check_mixed_versions,
-     "The program was built for another cuDNN than the one that it loaded.",
-     "Leave one cuDNN on each library path, and the same on every machine."},
+     .clue_message = "The program was built for another cuDNN than the one that it loaded.",
+     .advice = "Leave one cuDNN on each library path, and the same on every machine."},
     {"half-compute-type", SEVERITY_WARNING, NO_CLUE, NULL, check_half_compute_type,
      .advice = "Set the compute type to CUDNN_DATA_FLOAT; the tensors can stay half."},
+    {"usual-causes", SEVERITY_ERROR, NO_CLUE, .of_log = check_usual_causes, .is_last_resort = true},
+    {"engines-disagree", SEVERITY_WARNING, NO_CLUE, NULL, check_engines_disagree,
+     .advice = "replay --sweep --check compares every engine with a reference."},
     {"no-arguments-logged", SEVERITY_WARNING, NO_CLUE, NULL, check_no_arguments,
      .advice = "To get them, " HOW_TO_LOG},
+    {"cudnn-switched-off", SEVERITY_NOTE, NO_CLUE, NULL, check_switched_off,
+     .advice = "An error that also comes without cuDNN has its cause elsewhere."},
+    {"harmless-message", SEVERITY_NOTE, NO_CLUE, NULL, check_harmless_message,
+     .advice = "If the program failed, look for another error further down."},
     {"non-deterministic", SEVERITY_NOTE, NO_CLUE, NULL, check_nondeterministic,
      .advice =
          "For equal bits, ask for deterministic engines (torch.backends.cudnn.deterministic)."},
@@ -122,7 +132,9 @@ static void examine(Inquiry inquiry, Subject subject, Finding found[]) {
         if (!try_check(rules[i].of_subject, inquiry, &finding)) {
             continue;
         }
-        finding.shown &= subject.failure != NULL;
+        // An error on the console may not be that of the call before it.
+        finding.shown &=
+            subject.failure != NULL && !(subject.failure->from_console && subject.call != NULL);
         if (found[i].message.size == 0 && (finding.shown || !explained)) {
             found[i] = finding;
         } else {
@@ -138,7 +150,8 @@ static void examine_subjects(Inquiry inquiry, Finding found[]) {
     for (size_t i = 0; i < failures->count && i < MOST_SUBJECTS; i++) {
         const Failure *failure = &failures->items[i];
         Slice status = slice_of(failure->kind == FAILURE_STATUS ? failure->status : "");
-        bool is_bystander = failure->kind == FAILURE_FAULT && failure->progress != PROGRESS_RUNNING;
+        bool is_bystander = failure->kind == FAILURE_FAULT && !failure->from_console &&
+                            failure->progress != PROGRESS_RUNNING;
         examine(inquiry,
                 (Subject){failure->place, failure,
                           slice_without_prefix(status, "CUDNN_STATUS_").data,
@@ -156,7 +169,7 @@ static void examine_subjects(Inquiry inquiry, Finding found[]) {
 
 // cuDNN's loader ends the process, so no status is ever logged, and nothing computes after it.
 static bool ends_in_the_loader(const Observations *observations) {
-    const Clue *clue = &observations->clues[CLUE_LOADER];
+    const Clue *clue = &observations->console.clues[CLUE_LOADER];
 
     for (size_t i = 0; i < observations->processes.count; i++) {
         const CallPlace *last = &observations->processes.items[i]->last_computed.place;
@@ -171,11 +184,13 @@ static bool ends_in_the_loader(const Observations *observations) {
 // A console line after the failure may be a result of that failure, or may be about a separate
 // fault.
 static void add_clue(Inquiry inquiry, const Rule *rule, Finding *finding) {
-    const Clue *clue = &inquiry.observations->clues[rule->clue];
+    const Clue *clue = &inquiry.observations->console.clues[rule->clue];
     const FailureList *failures = &inquiry.observations->job->failures.failures;
     const CallPlace *first = failures->count > 0 ? &failures->items[0].place : NULL;
     bool precedes =
         first != NULL && first->thread->process->file == clue->file && clue->line < first->line;
+    bool is_the_error = first != NULL && first->number == 0 && first->line == clue->line &&
+                        first->thread->process->file == clue->file;
     inquiry.finding = finding;
     if (finding->message.size == 0) {
         *finding = (Finding){.place = first != NULL ? *first : (CallPlace){0}};
@@ -183,7 +198,8 @@ static void add_clue(Inquiry inquiry, const Rule *rule, Finding *finding) {
     }
     // An allocator may report that memory is short and then recover.
     finding->shown |= (rule->clue == CLUE_LOADER && ends_in_the_loader(inquiry.observations)) ||
-                      (precedes && rule->clue == CLUE_FAULT);
+                      (precedes && rule->clue == CLUE_FAULT) ||
+                      (is_the_error && rule->clue != CLUE_NO_ENGINE);
     cite(&inquiry, clue->file, clue->line, clue->text);
 }
 
@@ -192,20 +208,21 @@ Findings findings_of(const Summary *summary) {
     Finding found[COUNT_OF(rules)] = {0};
     Inquiry inquiry = {summary, &summary->observations, .arena = &findings.arena};
     examine_subjects(inquiry, found);
+    bool has_cause = false;
     for (size_t i = 0; i < COUNT_OF(rules); i++) {
-        if (found[i].message.size == 0) {
+        if (found[i].message.size == 0 && !(rules[i].is_last_resort && has_cause)) {
             try_check(rules[i].of_log, inquiry, &found[i]);
         }
         bool has_clue = rules[i].clue != NO_CLUE &&
-                        summary->observations.clues[rules[i].clue].file != NULL &&
+                        summary->observations.console.clues[rules[i].clue].file != NULL &&
                         !(rules[i].clue == CLUE_FAULT && first_fault_is_in_cudnn(&inquiry));
         if (has_clue) {
             add_clue(inquiry, &rules[i], &found[i]);
         }
-        bool failed = summary->job->failures.failures.count > 0 ||
-                      (rules[i].clue == CLUE_LOADER && ends_in_the_loader(&summary->observations));
+        bool failed = summary->job->failures.failures.count > 0;
+        has_cause |= found[i].message.size > 0;
         found[i].rule = rules[i].name;
-        found[i].advice = rules[i].advice;
+        found[i].advice = found[i].advice != NULL ? found[i].advice : rules[i].advice;
         found[i].severity =
             rules[i].severity == SEVERITY_ERROR && !failed ? SEVERITY_WARNING : rules[i].severity;
     }

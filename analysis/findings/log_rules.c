@@ -84,7 +84,8 @@ bool check_no_arguments(const Inquiry *inquiry) {
     const FailureList *failures = &inquiry->summary->job->failures.failures;
     inquiry->finding->shown = true;
     inquiry->finding->place = failures->count > 0 ? failures->items[0].place : (CallPlace){0};
-    return !inquiry->summary->job->environment.has_arguments &&
+    const Environment *environment = &inquiry->summary->job->environment;
+    return environment->has_records && !environment->has_arguments &&
            say(inquiry, "This log has only warnings and errors, without the calls' arguments, so "
                         "nothing can be replayed.");
 }

@@ -23,7 +23,7 @@ bool check_kernel_fault(const Inquiry *inquiry) {
 
 bool check_fault_outside_cudnn(const Inquiry *inquiry) {
     const Failure *failure = inquiry->subject->failure;
-    return failure != NULL && failure->kind == FAILURE_FAULT &&
+    return failure != NULL && failure->kind == FAILURE_FAULT && !failure->from_console &&
            failure->progress != PROGRESS_RUNNING &&
            say(inquiry, "A kernel broke the CUDA context while no call of cuDNN was running.");
 }

@@ -1,16 +1,22 @@
 // What the text between the records says about a failure.
 #pragma once
 
-#include "base/slice.h"
+#include "model/calls/call.h"
 
 typedef enum {
     CLUE_FAULT,
     CLUE_MEMORY,
-    CLUE_LOADER,
     CLUE_COMPILER,
+    CLUE_LOADER,
     CLUE_GPU,
     CLUE_NO_ENGINE,
-    CLUE_VERSIONS,
+    CLUE_VERSIONS, // this and those above it are causes
+    CLUE_NO_HANDLE,
+    CLUE_ATTENTION,
+    CLUE_RNN,
+    CLUE_FRONTEND,
+    CLUE_ENGINES_DISAGREE,
+    CLUE_HARMLESS,
     CLUE_KINDS,
     NO_CLUE = CLUE_KINDS,
 } ClueKind;
@@ -21,5 +27,38 @@ typedef struct {
     char text[320];
 } Clue;
 
-// Keeps the first line of each kind.
-void console_add_line(Clue clues[CLUE_KINDS], const char *file, uint64_t line, Slice text);
+// A line that reports an error.
+typedef struct {
+    Clue clue;
+    char status[STATUS_NAME_SIZE]; // cuDNN's, the name of a CUDA fault, or STATUS_UNKNOWN
+} ConsoleError;
+
+enum { MOST_CONSOLE_STATUSES = 8 };
+
+// Zeroed, it is empty.
+typedef struct {
+    Clue clues[CLUE_KINDS];                       // the first line of each kind
+    ConsoleError statuses[MOST_CONSOLE_STATUSES]; // the first line with each status
+    size_t status_count;
+    ConsoleError fault;      // the first
+    ConsoleError last_error; // the last of those that name neither a status nor a fault
+    // The first error of a run with cuDNN switched off, and the line that switched it off.
+    Clue unrelated, switched_off;
+    Clue latest_switch;    // its file is NULL while cuDNN is on
+    const char *last_file; // that had any of these lines
+    bool mentions_cudnn, has_frontend_log;
+} Console;
+
+void console_add_line(Console *console, const char *file, uint64_t line, Slice text);
+// Tells the console that cuDNN has logged a call there, so it is not switched off.
+void console_note_call(Console *console, const CallPlace *place);
+
+// For a job that shows no failure: the refusals in the frontend's log were then only probes.
+void console_forget_probes(Console *console);
+
+// Whether a line names something that makes calls fail.
+bool console_names_a_cause(const Console *console);
+// Whether the text says something about cuDNN that a summary can explain.
+static inline bool console_is_telling(const Console *console) {
+    return console->last_file != NULL && console->mentions_cudnn;
+}

@@ -139,7 +139,11 @@ void observations_add_call(Observations *observations, const Call *call) {
                         &call->place);
     }
     uint64_t key = 0;
+    console_note_call(&observations->console, &call->place);
     if (call_computes(call)) {
+        if (call->origin == ORIGIN_LOG) {
+            console_suspects_add(&observations->console_suspects, &observations->console, call);
+        }
         const Operation *operation = catalog_operation(&observations->job->catalog, call);
         key = key_of_operation(call, operation);
         if (observations->overlap.place.thread == NULL) {
@@ -163,6 +167,7 @@ void observations_free(Observations *observations) {
     for (size_t i = 0; i < LAST_CALLS_KEPT; i++) {
         call_free(&observations->last_calls[i]);
     }
+    console_suspects_free(&observations->console_suspects);
     VECTOR_FREE(&observations->processes);
     nan_search_free(&observations->nans);
     value_files_free(&observations->value_files);

@@ -2,7 +2,7 @@
 // count here.
 #pragma once
 
-#include "analysis/summary/console.h"
+#include "analysis/summary/console_failure.h"
 #include "analysis/summary/nan_search.h"
 #include "analysis/summary/value_files.h"
 #include "model/job/job.h"
@@ -46,7 +46,8 @@ typedef struct {
 // To make an empty one, set `job` and zero the rest.
 typedef struct {
     Job *job;
-    Clue clues[CLUE_KINDS];
+    Console console;
+    ConsoleSuspects console_suspects;
     Overlap overlap; // the first
     // While the log has shown no status: its last computing calls, in a ring.
     Call last_calls[LAST_CALLS_KEPT];

@@ -17,17 +17,27 @@ static void observe_call(void *context, const Call *call) {
 }
 
 static void observe_text(void *context, const char *file, uint64_t line, Slice text) {
-    console_add_line(((Summary *)context)->observations.clues, file, line, text);
+    console_add_line(&((Summary *)context)->observations.console, file, line, text);
+}
+
+static bool uses_text(void *context, const char *file) {
+    const Console *console = &((Summary *)context)->observations.console;
+    return file != NULL ? console->last_file == file : console_is_telling(console);
 }
 
 JobVisitor summary_begin(Summary *summary, Job *job) {
     *summary = (Summary){.job = job, .observations.job = job};
-    return (JobVisitor){summary, add_call, .assembly_in_any_order = true, observe_call,
-                        observe_text};
+    return (JobVisitor){summary,      add_call,     .assembly_in_any_order = true,
+                        observe_call, observe_text, uses_text};
 }
 
 void summary_finish(Summary *summary) {
-    nan_search_finish(&summary->observations.nans);
+    Observations *observations = &summary->observations;
+    console_add_failures(&observations->console, &observations->console_suspects, summary->job);
+    if (summary->job->failures.failures.count == 0) {
+        console_forget_probes(&observations->console);
+    }
+    nan_search_finish(&observations->nans);
     usage_finish(&summary->usage, &summary->job->failures);
     for (size_t t = 0;
          !summary->job->environment.records_status && t < summary->usage.threads.count; t++) {

@@ -25,7 +25,7 @@ static char *take_text(Text *text) {
 static void add_evidence(Failure *failure, uint64_t line, const char *opening, const char *detail) {
     Text text = {0};
     text_printf(&text, "%s%s", opening, detail);
-    failure->evidence[failure->evidence_count++] = (Evidence){line, take_text(&text)};
+    failure->evidence[failure->evidence_count++] = (Evidence){line, .message = take_text(&text)};
 }
 
 static void add_report(Failure *failure, const Call *call) {
@@ -102,9 +102,19 @@ static void add_recorded_evidence(Failure *failure, const Call *call, Arena *scr
     }
 }
 
+static void keep_call(Failures *failures, Failure *failure, const Call *call) {
+    size_t *copied = &failures->copied_bytes[function_may_probe(call->place.function)];
+    if (take_as_earliest(failures, failure) || *copied < MOST_COPIED_BYTES) {
+        failure->call = memory_zeroed(1, sizeof(Call));
+        call_copy(failure->call, call);
+        *copied += sizeof(Call) + failure->call->text.capacity;
+    }
+}
+
 static Failure describe(Failures *failures, const Call *call, const Operation *operation) {
     Failure failure = {
         .place = call->place,
+        .origin = call->origin,
         .order = failures->seen,
         .certain = (!function_may_probe(call->place.function) || is_about_loading(call)) &&
                    (call->report == NULL || call->report->doubt == NULL) &&
@@ -117,12 +127,7 @@ static Failure describe(Failures *failures, const Call *call, const Operation *o
     memcpy(failure.status, call->status, sizeof failure.status);
     memcpy(failure.time, call->time, sizeof failure.time);
     place_in_time(failures, call, &failure);
-    size_t *copied = &failures->copied_bytes[function_may_probe(call->place.function)];
-    if (take_as_earliest(failures, &failure) || *copied < MOST_COPIED_BYTES) {
-        failure.call = memory_zeroed(1, sizeof(Call));
-        call_copy(failure.call, call);
-        *copied += sizeof(Call) + failure.call->text.capacity;
-    }
+    keep_call(failures, &failure, call);
     static const char *const sources[] = {
         [STATUS_FROM_TRACEBACK] = "its error traceback ends on ",
         [STATUS_FROM_ERROR_STRING] = "the program then asked cudnnGetErrorString about ",
@@ -294,6 +299,40 @@ void failures_remove(Failures *failures, size_t index) {
     FailureList *list = &failures->failures;
     failure_free(failures, &list->items[index]);
     list->items[index] = list->items[--list->count];
+}
+
+// Its thread and its process are not among those of the job.
+static CallPlace place_of_no_call(const ConsoleFailure *error, FunctionNames *names, Arena *arena) {
+    LogProcess *process = ARENA_NEW(arena, LogProcess, 1);
+    LogThread *thread = ARENA_NEW(arena, LogThread, 1);
+    *process = (LogProcess){error->file, .index = SIZE_MAX};
+    *thread = (LogThread){process, .index = SIZE_MAX};
+    return (CallPlace){0, error->line,
+                       function_of_record(names, slice_of("an unknown call"), (Slice){0}), thread};
+}
+
+void failures_add_from_console(Failures *failures, const ConsoleFailure *error, Catalog *catalog,
+                               FunctionNames *names, Arena *arena) {
+    const Call *suspect = error->suspect;
+    Failure failure = {.from_console = true, .order = ++failures->seen, .doubt = error->doubt};
+    failure.kind = error->is_fault ? FAILURE_FAULT : FAILURE_STATUS;
+    Text text = {0};
+    if (suspect != NULL) {
+        failure.place = suspect->place;
+        failure.has_arguments = true;
+        failure.operation = catalog_operation(catalog, suspect);
+        memcpy(failure.time, suspect->time, sizeof failure.time);
+        keep_call(failures, &failure, suspect);
+        operation_format(&text, failure.operation, false);
+    } else {
+        failure.place = place_of_no_call(error, names, arena);
+    }
+    failure.call_text = take_text(&text);
+    snprintf(failure.status, sizeof failure.status, "%s", error->status);
+    add_evidence(&failure, error->line, "", error->text);
+    failure.evidence[0].file =
+        error->file != failure.place.thread->process->file ? error->file : NULL;
+    VECTOR_PUSH(&failures->failures, failure);
 }
 
 void failures_note_cut_end(Failures *failures, const char *file) {

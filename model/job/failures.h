@@ -17,10 +17,13 @@ typedef enum {
 typedef struct {
     uint64_t line;
     char *message;
+    const char *file; // NULL for that of the failure
 } Evidence;
 
 typedef struct {
-    CallPlace place;
+    CallPlace place; // its number is 0 for an error on the console that belongs to no call
+    CallOrigin origin;
+    bool from_console;
     // Failures are sorted by this time, and then by the order in which they were read.
     char order_time[TIME_SIZE];
     uint64_t order;
@@ -74,6 +77,19 @@ void failures_add(Failures *failures, const Call *call, Catalog *catalog);
 Failure *failures_add_unreported(Failures *failures, const Call *call, Catalog *catalog,
                                  FailureKind kind, const char *status);
 void failures_remove(Failures *failures, size_t index);
+
+// An error that only the console shows.
+typedef struct {
+    const Call *suspect; // the computing call that it may be about, or NULL
+    const char *status, *file;
+    uint64_t line;
+    const char *text, *doubt;
+    bool is_fault;
+} ConsoleFailure;
+
+// Call this after failures_finish. The file, the doubt and the arena have to outlive the failures.
+void failures_add_from_console(Failures *failures, const ConsoleFailure *error, Catalog *catalog,
+                               FunctionNames *names, Arena *arena);
 // Call this if the end of the file is missing. A refused query with no computation after it may
 // then still have been a probe.
 void failures_note_cut_end(Failures *failures, const char *file);

@@ -20,6 +20,10 @@ static bool explain_no_calls(const Job *job, const char *what_else, Error *error
     return FAIL(error, "%s\nTo get a log, %s", error->message, HOW_TO_LOG);
 }
 
+static bool uses_text(const JobVisitor *visitor, const char *file) {
+    return visitor->uses_text != NULL && visitor->uses_text(visitor->context, file);
+}
+
 bool job_read(Job *job, const char *const *paths, size_t path_count, Selection *selection,
               JobVisitor visitor, Error *error) {
     if (!job_list_files(job, paths, path_count, error)) {
@@ -39,7 +43,7 @@ bool job_read(Job *job, const char *const *paths, size_t path_count, Selection *
         }
         if (file_has_calls) {
             has_calls = true;
-        } else if (job->files.count > 1) {
+        } else if (job->files.count > 1 && !uses_text(&visitor, file)) {
             error_format(error, "this file %s",
                          reading.what_else != NULL ? reading.what_else : "holds no cuDNN record");
             job_add_damage(job, file, 1, error->message);
@@ -50,8 +54,8 @@ bool job_read(Job *job, const char *const *paths, size_t path_count, Selection *
     while (!reading.stopped && (kept = selection_take_kept(selection)) != NULL) {
         reading.stopped = !visitor.on_call(visitor.context, kept);
     }
-    return selection_check(selection, error) &&
-           (has_calls || explain_no_calls(job, reading.what_else, error));
+    return selection_check(selection, error) && (has_calls || uses_text(&visitor, NULL) ||
+                                                 explain_no_calls(job, reading.what_else, error));
 }
 
 void job_read_bytes(Job *job, const char *file, Slice bytes, JobVisitor visitor) {

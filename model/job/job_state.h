@@ -57,6 +57,9 @@ typedef struct {
     // Either may be NULL. They get every call, selected or not, and every line that is not cuDNN's.
     void (*on_any_call)(void *context, const Call *call);
     void (*on_text)(void *context, const char *file, uint64_t line, Slice text);
+    // Whether the text of a file, or with NULL that of the whole job, is of use without any call.
+    // May be NULL.
+    bool (*uses_text)(void *context, const char *file);
     bool keeps_raw; // sets each call's `raw`
 } JobVisitor;
 

@@ -34,7 +34,7 @@ const char *not_a_log_by_line(Slice line) {
         {"][cublasLt][", "is a cuBLASLt log, and holds no cuDNN record"},
         {"[cudnn_frontend] INFO",
          "is a cudnn-frontend log (CUDNN_FRONTEND_LOG_INFO) without a graph"},
-        {"CUDNN_STATUS_", "names a cuDNN error, but neither holds a record nor describes a call"},
+        {"CUDNN_STATUS_", "names a cuDNN error, which summary explains, but describes no call"},
     };
     for (size_t i = 0; i < COUNT_OF(kinds); i++) {
         if (slice_find(line, kinds[i].sign) != NULL) {

@@ -193,6 +193,16 @@ static void add_other_text(Gatherer *gatherer, const Line *line, uint64_t number
     }
 }
 
+// A program's error message may lack its line end, and then a header follows on the same line.
+static void add_error_before_header(const Gatherer *gatherer, Slice prefix, uint64_t number) {
+    enum { SHORTEST_MESSAGE = 20 };
+    const ScanListener *listener = gatherer->listener;
+    if (prefix.size >= SHORTEST_MESSAGE && listener->on_text != NULL &&
+        (slice_find(prefix, "rror") != NULL || slice_find(prefix, "CUDNN_STATUS_") != NULL)) {
+        listener->on_text(listener->context, number, prefix);
+    }
+}
+
 static void read_label(Gatherer *gatherer, Slice prefix) {
     if (!slice_same(prefix, text_slice(&gatherer->last_prefix))) {
         text_clear(&gatherer->last_prefix);
@@ -215,6 +225,7 @@ static PartialRecord *add_piece(Gatherer *gatherer, const Line *line, uint64_t n
         if (partial != NULL) {
             end_partial(gatherer, partial, END_NEXT_RECORD);
         }
+        add_error_before_header(gatherer, line->prefix, number);
         return add_header(gatherer, line, number);
     case LINE_FOREIGN_HEADER:
         add_other_text(gatherer, line, number, whole);

@@ -15,19 +15,15 @@ void json_add_device(cJSON *parent, const char *key, const Device *device) {
 }
 
 void json_add_place(cJSON *object, const CallPlace *place) {
-    static const char *const keys[] = {"call", "file", "line", "process", "thread", "function"};
-    if (place->thread == NULL) {
-        for (size_t i = 0; i < COUNT_OF(keys); i++) {
-            cJSON_AddNullToObject(object, keys[i]);
-        }
-        return;
-    }
-    json_add_count(object, "call", place->number);
-    json_add_text(object, "file", place->thread->process->file);
-    json_add_count(object, "line", place->line);
-    json_add_count(object, "process", place->thread->process->id);
-    json_add_count(object, "thread", place->thread->id);
-    json_add_text(object, "function", place->function->name);
+    // An error on the console may have a line and no call.
+    bool has_line = place->thread != NULL;
+    bool has_call = has_line && place->number != 0;
+    json_add_count_if(object, "call", has_call, place->number);
+    json_add_text(object, "file", has_line ? place->thread->process->file : NULL);
+    json_add_count_if(object, "line", has_line, place->line);
+    json_add_count_if(object, "process", has_call, has_call ? place->thread->process->id : 0);
+    json_add_count_if(object, "thread", has_call, has_call ? place->thread->id : 0);
+    json_add_text(object, "function", has_call ? place->function->name : NULL);
 }
 
 void json_add_functions(cJSON *object, const Tally *functions) {

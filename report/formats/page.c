@@ -86,7 +86,10 @@ void page_more(Page *page, size_t hidden) {
 
 const char *page_place(Page *page, const CallPlace *place) {
     text_clear(&page->place);
-    text_printf(&page->place, "call %" PRIu64 ", line %" PRIu64, place->number, place->line);
+    if (place->number != 0) {
+        text_printf(&page->place, "call %" PRIu64 ", ", place->number);
+    }
+    text_printf(&page->place, "line %" PRIu64, place->line);
     if (page->names_files) {
         text_printf(&page->place, " of %s", place->thread->process->file);
     }

@@ -58,8 +58,8 @@ static void note_first_failure(Notes *notes, const Results *results) {
     bool is_judged = first->kind == FAILURE_STATUS || first->progress == PROGRESS_RUNNING;
     if (!selected) {
         text_printf(new_note(notes), "The log's first failure is %s%s -> %s at call %" PRIu64 "%s.",
-                    first->certain ? "" : "perhaps ", first->place.function->name, first->status,
-                    first->place.number,
+                    first->certain ? "" : "perhaps ", first->place.function->name,
+                    status_in_words(first->status), first->place.number,
                     results->dry_run ? ""
                     : is_judged      ? ", which was not selected"
                                      : ", which the verdict does not rest on");

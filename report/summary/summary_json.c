@@ -1,5 +1,7 @@
 #include "analysis/findings/findings.h"
+#include "analysis/findings/log_request.h"
 #include "report/formats/json.h"
+#include "report/summary/frontend_report.h"
 #include "report/summary/recording_report.h"
 #include "report/summary/size_group_report.h"
 #include "report/summary/summary_report.h"
@@ -26,6 +28,13 @@ static void add_recorded_failure(cJSON *object, const Failure *failure) {
     json_add_count_if(object, "free_memory", failure->has_free_memory, failure->free_memory);
 }
 
+static const char *source_of(const Failure *failure) {
+    return failure->from_console                ? "console"
+           : failure->origin == ORIGIN_LOG      ? "log"
+           : failure->origin == ORIGIN_FRONTEND ? "frontend"
+                                                : "message";
+}
+
 static void add_failures(cJSON *document, const Failures *failures) {
     cJSON *list = json_add_array(document, "failures");
     for (size_t i = 0; i < failures->failures.count; i++) {
@@ -36,9 +45,15 @@ static void add_failures(cJSON *document, const Failures *failures) {
         json_add_text(object, "certainty", failure->certain ? "shown" : "suspected");
         json_add_text(object, "reason", failure->reason);
         add_recorded_failure(object, failure);
+        json_add_text(object, "source", source_of(failure));
+        cJSON_AddBoolToObject(object, "alternative",
+                              failure->origin == ORIGIN_MESSAGE_WITHOUT_DIRECTION);
         cJSON *evidence = json_add_array(object, "evidence");
         for (size_t e = 0; e < failure->evidence_count; e++) {
             cJSON *entry = json_add_object(evidence, NULL);
+            const char *file = failure->evidence[e].file;
+            json_add_text(entry, "file",
+                          file != NULL ? file : failure->place.thread->process->file);
             json_add_count(entry, "line", failure->evidence[e].line);
             json_add_text(entry, "message", failure->evidence[e].message);
         }
@@ -70,10 +85,12 @@ static void add_findings(cJSON *document, const Summary *summary) {
     findings_free(&findings);
 }
 
-static void add_operation(cJSON *array, const void *usage, size_t index) {
-    const OperationUse *use = usage_operation(usage, index);
-    cJSON_AddBoolToObject(json_add_operation(array, use->operation, &use->first, use->count),
-                          "trial", !use->used);
+static void add_operation(cJSON *array, const void *context, size_t index) {
+    const Summary *summary = context;
+    const OperationUse *use = usage_operation(&summary->usage, index);
+    cJSON *object = json_add_operation(array, use->operation, &use->first, use->count);
+    cJSON_AddBoolToObject(object, "trial", !use->used);
+    json_add_frontend_tensors(object, summary->job, &use->operation->problem);
 }
 
 void summary_write_json(FILE *out, const Summary *summary) {
@@ -88,12 +105,16 @@ void summary_write_json(FILE *out, const Summary *summary) {
     }
     add_findings(document, summary);
     json_add_values(document, summary);
+    Text request = {0};
+    log_request_format(&request, summary);
+    json_add_text(document, "request", request.size > 0 ? text_string(&request) : NULL);
+    text_free(&request);
     json_add_damage(document, summary->job);
     json_add_count(document, "calls_not_in_operations", 0); // an earlier release had a limit
     SizeGroups groups = size_groups_of(&summary->usage);
     const JsonList lists[] = {
         {"operation_groups", groups.list.count, json_add_size_group, &groups},
-        {"operations", summary->usage.operations.count, add_operation, &summary->usage},
+        {"operations", summary->usage.operations.count, add_operation, summary},
     };
     json_write_with_lists(out, document, lists, COUNT_OF(lists));
     size_groups_free(&groups);

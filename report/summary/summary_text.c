@@ -1,7 +1,9 @@
 #include <inttypes.h>
 
 #include "analysis/findings/findings.h"
+#include "analysis/findings/log_request.h"
 #include "report/formats/page.h"
+#include "report/summary/frontend_report.h"
 #include "report/summary/recording_report.h"
 #include "report/summary/size_group_report.h"
 #include "report/summary/summary_report.h"
@@ -23,23 +25,40 @@ static void write_traceback(Page *page, const Call *call) {
     text_free(&reason);
 }
 
+// Whether the failure is another direction of the convolution that the one before it is about.
+static bool is_alternative(const Failure *failure) {
+    return failure->origin == ORIGIN_MESSAGE_WITHOUT_DIRECTION &&
+           failure[-1].origin == failure->origin && failure[-1].place.line == failure->place.line &&
+           failure[-1].place.thread == failure->place.thread;
+}
+
 static void write_failure(Page *page, const Failure *failure, bool first, bool all) {
-    page_line(page, failure->certain ? TONE_BAD : TONE_DOUBT,
-              !first             ? "THEN"
-              : failure->certain ? "FAILED"
-                                 : "PERHAPS",
-              "%s -> %s (%s, thread %" PRIu64 ")", failure->place.function->name, failure->status,
-              page_place(page, &failure->place), failure->place.thread->id);
-    page_line(page, TONE_PLAIN, "", "%s", failure->call_text);
+    const CallPlace *place = &failure->place;
+    Tone tone = failure->certain ? TONE_BAD : TONE_DOUBT;
+    const char *label = !first ? "THEN" : failure->certain ? "FAILED" : "PERHAPS";
+    if (!first && is_alternative(failure)) {
+        page_line(page, tone, "OR", "%s (call %" PRIu64 ")", failure->call_text, place->number);
+        return;
+    }
+    if (place->number == 0) {
+        page_line(page, tone, first ? "REPORTED" : "THEN", "%s (%s)",
+                  status_in_words(failure->status), page_place(page, place));
+    } else {
+        page_line(page, tone, label, "%s -> %s (%s, thread %" PRIu64 ")", place->function->name,
+                  status_in_words(failure->status), page_place(page, place), place->thread->id);
+        page_line(page, TONE_PLAIN, "", "%s", failure->call_text);
+    }
     for (size_t i = 0; i < failure->evidence_count; i++) {
-        page_line(page, TONE_PLAIN, "", "line %" PRIu64 ": %s", failure->evidence[i].line,
-                  failure->evidence[i].message);
+        const Evidence *evidence = &failure->evidence[i];
+        page_line(page, TONE_PLAIN, "", "line %" PRIu64 "%s%s: %s", evidence->line,
+                  evidence->file != NULL ? " of " : "",
+                  evidence->file != NULL ? evidence->file : "", evidence->message);
     }
     if (failure->waiting_calls > 0) {
         page_line(page, TONE_PLAIN, "", "%s call%s of cuDNN had been queued and had not started.",
                   figure_count(failure->waiting_calls).text, plural(failure->waiting_calls));
     }
-    if (!failure->certain) {
+    if (!failure->certain && (first || place->number != 0)) {
         page_line(page, TONE_PLAIN, "", "%s", failure_doubt(failure));
     }
     if (all && failure->call != NULL) {
@@ -52,8 +71,10 @@ static bool is_printed_above(const Summary *summary, const FindingEvidence *evid
     const FailureList *failures = &summary->job->failures.failures;
     for (size_t i = 0; i < failures->count && i < SHOWN_FAILURES; i++) {
         const Failure *failure = &failures->items[i];
-        if (failure->place.thread->process->file == evidence->file &&
-            failure->evidence[failure->evidence_count - 1].line == evidence->line) {
+        const Evidence *last = &failure->evidence[failure->evidence_count - 1];
+        if ((last->file != NULL ? last->file : failure->place.thread->process->file) ==
+                evidence->file &&
+            last->line == evidence->line) {
             return true;
         }
     }
@@ -111,8 +132,14 @@ static void write_outcome(Page *page, const Summary *summary, bool all) {
         page_line(page, TONE_BAD, "THEN", "%s more failure%s%s", figure_count(more).text,
                   plural(more), all || page->html ? "" : " (--all)");
     }
-    if (shown == 0 && !summary->job->environment.records_status) {
+    if (shown == 0 && summary->job->environment.processes.count == 0) {
+        page_line(page, TONE_PLAIN, "NO LOG",
+                  "This is console text, and it shows no error of cuDNN's.");
+    } else if (shown == 0 && !summary->job->environment.records_status) {
         write_suspects(page, summary, all);
+    } else if (shown == 0 && console_names_a_cause(&summary->observations.console)) {
+        page_line(page, TONE_DOUBT, "UNCLEAR",
+                  "The log shows no failed call, but the console names a possible cause of one.");
     } else if (shown == 0 && !nan_event_happened(&nans->first) &&
                !nan_event_happened(&nans->overflow)) {
         page_line(page, TONE_GOOD, "NO FAILURE", "The log shows none%s.",
@@ -154,8 +181,20 @@ static void write_outcome(Page *page, const Summary *summary, bool all) {
     text_free(&folded);
 }
 
+static void write_request(Page *page, const Summary *summary) {
+    Text request = {0};
+    log_request_format(&request, summary);
+    if (request.size > 0) {
+        page_line(page, TONE_GOOD, "ASK", "%s", text_string(&request));
+    }
+    text_free(&request);
+}
+
 static void write_environment(Page *page, const Summary *summary) {
     const Environment *environment = &summary->job->environment;
+    if (environment->processes.count == 0) {
+        return;
+    }
     Text text = {0};
     environment_format(&text, environment);
     page_line(page, TONE_PLAIN, "LOGGED BY", "%s", text_string(&text));
@@ -180,7 +219,9 @@ static void write_use(Page *page, const char *label, const OperationUse *use, bo
 }
 
 // A group of sizes stands in the place of its first operation. With --all there are no groups.
-static void write_used_operations(Page *page, const Usage *usage, bool all) {
+static void write_used_operations(Page *page, const Summary *summary, bool all) {
+    const Usage *usage = &summary->usage;
+    const char *label = summary->job->environment.has_records ? "RAN" : "DESCRIBED";
     SizeGroups groups = all ? (SizeGroups){0} : size_groups_of(usage);
     size_t shown = 0;
     size_t hidden = 0;
@@ -193,9 +234,9 @@ static void write_used_operations(Page *page, const Usage *usage, bool all) {
         if (!all && shown == SHOWN_OPERATIONS) {
             hidden += group != NULL ? group->operations : 1;
         } else if (group != NULL) {
-            size_group_write_text(page, shown++ == 0 ? "RAN" : "", group);
+            size_group_write_text(page, shown++ == 0 ? label : "", group);
         } else {
-            write_use(page, shown++ == 0 ? "RAN" : "", use, all);
+            write_use(page, shown++ == 0 ? label : "", use, all);
         }
     }
     if (hidden > 0) {
@@ -223,6 +264,7 @@ static void write_trials(Page *page, const Usage *usage, bool all) {
 
 void summary_write_opening(Page *page, const Summary *summary, bool all) {
     write_outcome(page, summary, all);
+    write_request(page, summary);
     write_environment(page, summary);
     recordings_write_text(page, summary->job, all);
     values_write_details(page, summary, all);
@@ -232,7 +274,8 @@ void summary_write_opening(Page *page, const Summary *summary, bool all) {
 void summary_write_text(FILE *out, const Summary *summary, bool all) {
     Page page = page_open(out, summary->job);
     summary_write_opening(&page, summary, all);
-    write_used_operations(&page, &summary->usage, all);
+    write_used_operations(&page, summary, all);
     write_trials(&page, &summary->usage, all);
+    frontend_write_text(&page, summary, all);
     page_close(&page);
 }

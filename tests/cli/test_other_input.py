@@ -116,7 +116,7 @@ def test_message_beside_a_log_without_arguments_gives_them():
 
 
 def test_message_that_is_not_whole():
-    done = run("summary", "-", stdin=MESSAGE[: MESSAGE.index("dimA = 2, 162, 1") + 15])
+    done = run("dump", "-", stdin=MESSAGE[: MESSAGE.index("dimA = 2, 162, 1") + 15])
     assert done.returncode == 2
     assert "line 24: PyTorch's message is not whole: dimA" in done.stderr
 
@@ -127,12 +127,11 @@ def test_message_that_is_not_whole():
         ("", "is empty"),
         ("\n".join(forms.CUBLAS), "is a cuBLAS log"),
         ("[cudnn_frontend] INFO: Building the operation graph\n", "is a cudnn-frontend log"),
-        ("RuntimeError: cuDNN error: CUDNN_STATUS_NOT_INITIALIZED\n", "names a cuDNN error"),
         ("Epoch 1\n", "holds no cuDNN record"),
         (b"7z\xbc\xaf\x27\x1c", "is a 7-Zip archive"),
         (Random(0).randbytes(5000), "holds no whole cuDNN record"),
     ],
-    ids=["empty", "cuBLAS", "frontend", "error", "text", "7z", "binary"],
+    ids=["empty", "cuBLAS", "frontend", "text", "7z", "binary"],
 )
 def test_input_with_nothing_to_work_on(content, what):
     for command in ("summary", "dump", "replay"):

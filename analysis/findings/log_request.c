@@ -1,0 +1,50 @@
+#include "analysis/findings/log_request.h"
+
+#include "base/pattern.h"
+#include "model/job/not_a_log.h"
+
+// What cuDNN's log leaves out. A row counts if one of its clues is there or its status matches.
+static const struct {
+    ClueKind clues[3];
+    const char *status, *request;
+} extras[] = {
+    {{CLUE_FAULT, CLUE_ATTENTION, CLUE_RNN},
+     "EXECUTION_FAILED|MAPPING_ERROR|INTERNAL_ERROR",
+     "Add CUDA_LAUNCH_BLOCKING=1, so that a fault shows at its own call."},
+    {{CLUE_NO_ENGINE, CLUE_FRONTEND, CLUE_ATTENTION},
+     "GRAPH_",
+     "Add CUDNN_FRONTEND_LOG_INFO=1 and CUDNN_FRONTEND_LOG_FILE=frontend.log, for a graph that "
+     "the frontend refuses by itself."},
+    {{CLUE_LOADER, CLUE_COMPILER, CLUE_VERSIONS},
+     "SUBLIBRARY|VERSION_MISMATCH|PREREQUISITE",
+     "Ask also for pip list, and for the libraries that the program loads (on Linux, "
+     "LD_DEBUG=libs prints them)."},
+    {{CLUE_MEMORY, CLUE_GPU, CLUE_NO_HANDLE},
+     "ALLOC|INTERNAL_ERROR|ARCH_MISMATCH",
+     "Ask also for the output of nvidia-smi at the time of the failure."},
+};
+
+void log_request_format(Text *text, const Summary *summary) {
+    const FailureList *failures = &summary->job->failures.failures;
+    const Environment *environment = &summary->job->environment;
+    if (failures->count == 0 || environment->has_records) {
+        return;
+    }
+    text_printf(text,
+                "cuDNN's own log would give %s. Ask the sender to %s, and to send those "
+                "files with the console text.",
+                environment->has_arguments
+                    ? "its reason, the GPU and the calls before this one"
+                    : "the failing call with its arguments, the reason and the GPU",
+                HOW_TO_LOG);
+    for (size_t i = 0; i < COUNT_OF(extras); i++) {
+        bool applies =
+            pattern_capture(extras[i].status, slice_of(failures->items[0].status), &(Slice){0});
+        for (size_t k = 0; k < COUNT_OF(extras[i].clues); k++) {
+            applies |= summary->observations.console.clues[extras[i].clues[k]].file != NULL;
+        }
+        if (applies) {
+            text_printf(text, " %s", extras[i].request);
+        }
+    }
+}

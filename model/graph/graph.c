@@ -31,7 +31,11 @@ const GraphTensor *graph_node_tensor(const Graph *graph, const GraphNode *node, 
 }
 
 bool graph_node_accumulates(const GraphNode *node) {
-    for (size_t i = 0; node->row != NULL && i < node->row->attribute_count; i++) {
+    // 0 is also the id of a pointwise operation's mode.
+    if (node->row == NULL || node->row->accumulates_by == 0) {
+        return false;
+    }
+    for (size_t i = 0; i < node->row->attribute_count; i++) {
         const ApiAttribute *attribute = &node->row->attributes[i];
         const GraphValue *value = &node->values[i];
         if (attribute->id == node->row->accumulates_by && value->present) {

@@ -53,17 +53,22 @@ static bool read_contents(SavedFiles *files, Stream *stream, Text *contents,
             FAIL(error, "it has more bytes than its header describes"));
 }
 
-// The file takes over the memory of `contents`.
-static SavedFile *add_file(SavedFiles *files, const char *name, Text *contents,
-                           const SafetensorsHeader *header) {
+bool saved_files_add(SavedFiles *files, const char *log, const char *name, Stream *stream,
+                     Error *error) {
+    Text contents = {0};
+    SafetensorsHeader header;
+    if (!read_contents(files, stream, &contents, &header, error)) {
+        text_free(&contents);
+        return false;
+    }
     SavedFile *file = ARENA_NEW(&files->arena, SavedFile, 1);
     *file = (SavedFile){arena_copy(&files->arena, slice_of(name)),
-                        {memory_resize(contents->data, contents->size, 1), contents->size},
-                        *header};
-    *contents = (Text){0};
+                        {memory_resize(contents.data, contents.size, 1), contents.size},
+                        header};
     files->bytes += file->bytes.size;
     VECTOR_PUSH(&files->all, file);
-    return file;
+    map_put(&files->by_place, place_of(log, name), file);
+    return true;
 }
 
 bool saved_files_read(SavedFiles *files, Job *job, const char *log, const char *name,
@@ -73,23 +78,18 @@ bool saved_files_read(SavedFiles *files, Job *job, const char *log, const char *
         return FAIL(error, "that is not the plain name of a .safetensors file");
     }
     uint64_t place = place_of(log, name);
-    SavedFile *found = map_get(&files->by_place, place);
-    Stream *stream = found == NULL ? job_open_beside(job, log, name, &(Error){""}) : NULL;
-    if (stream != NULL) {
-        Text contents = {0};
-        SafetensorsHeader header;
-        if (read_contents(files, stream, &contents, &header, error)) {
-            found = add_file(files, name, &contents, &header);
-        }
-        stream_close(stream);
-        text_free(&contents);
-        if (found == NULL) {
-            return false;
+    bool read = true;
+    if (map_get(&files->by_place, place) == NULL) {
+        Stream *stream = job_open_beside(job, log, name, &(Error){""});
+        map_put(&files->by_place, place, &absent);
+        if (stream != NULL) {
+            read = saved_files_add(files, log, name, stream, error);
+            stream_close(stream);
         }
     }
-    map_put(&files->by_place, place, found != NULL ? found : &absent);
+    const SavedFile *found = map_get(&files->by_place, place);
     *file = found != &absent ? found : NULL;
-    return true;
+    return read;
 }
 
 void saved_files_free(SavedFiles *files) {

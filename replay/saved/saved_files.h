@@ -28,6 +28,9 @@ static inline bool saved_name_is_index(const char *name) {
     return slice_starts_with(slice_of(name), "index-");
 }
 
+// Reads the stream as the file `name` beside `log`. False if it is damaged or too large.
+bool saved_files_add(SavedFiles *files, const char *log, const char *name, Stream *stream,
+                     Error *error);
 // Reads the file `name` beside one of the job's logs, unless it has been read. Sets `*file` to NULL
 // if there is no such file. Returns false if the name is no plain file name, or if the file is
 // damaged or too large.

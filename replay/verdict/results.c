@@ -39,10 +39,21 @@ static void count_reissued(Results *results, const Step *step) {
     }
 }
 
+// The recorder saves only the first such call, and none that is over its limit.
+static bool made_nan_of_unsaved_values(const Plan *plan, const Step *step) {
+    NonFinite found = digests_non_finite(step->logged->digests);
+    return plan->saved.use == SAVED_USE_ALL && found.nan_output != NULL &&
+           found.nan_input == NULL && found.infinite_input == NULL &&
+           (step->recipe->saved == NULL || !step->recipe->saved->wrote_nan);
+}
+
 static Gravity gravity_for_sender(const Plan *plan, const Step *step, const Attempt *attempt) {
     const SavedCall *saved = step->recipe->saved;
     if (step_failed_in_log(plan, step)) {
         return GRAVITY_FAILED;
+    }
+    if (made_nan_of_unsaved_values(plan, step)) {
+        return GRAVITY_WRONG_RESULTS;
     }
     if (saved == NULL || (!saved->wrote_nan && attempt->sender == SENDER_DID_NOT_FAIL)) {
         return GRAVITY_NONE;
@@ -93,6 +104,12 @@ static void keep_result(Results *results, const Step *step, const Attempt *attem
 static void add_judged(Results *results, const Step *step, const Attempt *attempt) {
     Text message = {0};
     Outcome outcome = judge(results->plan, step, attempt, &results->machine, &message);
+    if (outcome == OUTCOME_OK && results->logged_gravity < GRAVITY_WRONG_RESULTS &&
+        made_nan_of_unsaved_values(results->plan, step)) {
+        text_add(&message, "it made NaN of finite inputs for the sender, and that could not be "
+                           "tried here, because its values were not saved");
+        outcome = OUTCOME_SKIPPED;
+    }
     results->outcomes[outcome]++;
     if (outcome == OUTCOME_SKIPPED) {
         Text named = {0};

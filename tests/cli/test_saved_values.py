@@ -151,6 +151,16 @@ def test_a_nan_that_was_made_decides_before_one_that_was_passed_on(tmp_path):
     assert len(plan("--unique", tmp_path / "cudnn.log")["saved_values"]) == 2
 
 
+def test_a_nan_that_is_passed_on_is_not_the_verdict_if_its_source_was_not_saved(send):
+    arrays = entries({"srcData": NAN_X}, {"destData": softmax(NAN_X)})
+    log = send(SOFTMAX, arrays)
+    source = digests(entries({"srcData": X}, {"destData": NAN_X}))
+    log.write_text((SOFTMAX + recorded.facts(*recorded.returned(), *source)) * 2 + log.read_text())
+    result = judge(log, {"destData": softmax(NAN_X)})
+    assert (result["verdict"], result.get("blame")) == ("incomplete", None)
+    assert [each["outcome"] for each in result["results"]] == ["skipped", "reproduced"]
+
+
 def test_a_nan_whose_values_are_missing_leaves_the_replay_incomplete(sent):
     (sent.parent / VALUES).unlink()
     result = judge(sent, {})
@@ -247,6 +257,13 @@ def test_labels_out_of_range_are_named(send, change, message):
 def test_lengths_that_contradict_the_log_are_refused(send):
     done = run("replay", send(ctc(False), integers(**LABELS | {"labelLengths": [1, 2]}), INDEX))
     assert done.returncode == 2 and "labelLengths are not those in the log" in done.stderr
+
+
+def test_the_result_of_a_pointwise_operation_is_no_input(send):
+    sizes = dict.fromkeys(["Q", "K", "V", "O", "dO"], 3072) | {"bias": 1152, "stats": 96}
+    arrays = entries({name: np.zeros(size, np.uint8) for name, size in sizes.items()})
+    log = send(run("dump", "--raw", DATA / "attention_backward.log.zst").stdout, arrays)
+    assert "it gets the sender's inputs" in messages(plan(log)["saved_values"])
 
 
 @pytest.fixture(scope="module")

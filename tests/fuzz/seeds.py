@@ -2,6 +2,7 @@
 
 import gzip
 import itertools
+import json
 import re
 import subprocess
 import sys
@@ -10,6 +11,7 @@ from random import Random
 
 sys.path.insert(0, str(Path(__file__).parent.parent))
 import forms  # noqa: E402
+import recorded  # noqa: E402
 
 ROOT = Path(__file__).resolve().parents[2]
 
@@ -55,3 +57,38 @@ for file in sorted((ROOT / "tests/data/frontend").glob("*-fe.log.zst")):
     lines = subprocess.check_output(["zstd", "-dc", file]).decode().splitlines(keepends=True)
     frontend_graphs += re.split(r'(?m)^(?=\{"context)', "".join(filter(READ.search, lines)))
 write("frontend_log", [graph.encode() for graph in frontend_graphs])
+
+
+def with_saved_values(log, sizes):
+    """Gives the last call of a log a file in which each buffer has bytes of every value."""
+    header, data = {}, b""
+    for moment, (name, size) in itertools.product(("before", "after"), sizes.items()):
+        span = [len(data), len(data) + size]
+        header[f"{moment}/{name}"] = {"dtype": "U8", "shape": [size], "data_offsets": span}
+        data += Random(size).randbytes(size)
+    process, thread = re.findall(r"Process=(\d+); Thread=(\d+)", log)[-1]
+    lines = [*recorded.digest("dQ", "after", 1), *recorded.values_file("values-1.safetensors")]
+    log += recorded.facts(*recorded.returned(), *lines, process=process, thread=thread)
+    text = json.dumps(header).encode()
+    return log.encode() + b"\0" + len(text).to_bytes(8, "little") + text + data
+
+
+attention = dict.fromkeys(["Q", "K", "V", "O", "dO", "dQ"], 3072) | {"bias": 1152, "stats": 96}
+indexes = {"labels": 8, "devSeqLengths": 8, "loWinIdx": 8, "seq_len_kv": 32, "offsets_Q": 36}
+backward = next(
+    text
+    for file, text in zip(files, texts, strict=True)
+    if file.name.startswith("attention_backward")
+)
+with_indexes = [
+    text.split("\n\n")[0] + "\n\n"
+    for text in excerpts.values()
+    if re.search(r"labels:|devSeqLengths|PAGED_CACHE", text.split("\n\n")[0])
+]
+write(
+    "saved_values",
+    [
+        with_saved_values(backward, attention),
+        *(with_saved_values(log, indexes) for log in with_indexes),
+    ],
+)

@@ -84,7 +84,9 @@ def test_a_healthy_call_is_ok_and_a_fault_of_the_senders_alone_is_shown(
 ):
     log, arrays = run_pytorch("healthy")
     sent = recording(tmp_path / "sent", log, arrays)
-    assert_verdict(on_gpu(sent), "ok")
+    result = on_gpu(sent)
+    assert_verdict(result, "ok")
+    assert VALUES in messages(result["saved_values"])
     assert_verdict(on_gpu("--check", sent), "ok")
     assert run_exported(sent).returncode == 0
     for name, bits in (("nan", BFLOAT16_NAN), ("finite", 0x4480)):
@@ -99,14 +101,13 @@ def test_bad_labels_are_reproduced_and_blamed_on_the_inputs(cudnn, on_gpu, run_e
     fault = recorded.fault(error="CUDA_ERROR_ILLEGAL_ADDRESS (700)")
     bad = recording(tmp_path / "bad", log, integers(labels=[-(2**31)] * 3), INDEX, lines=fault)
     result = on_gpu(bad)
+    assert_verdict(result, "reproduced", "inputs")
     assert "illegal memory access" in problems(result)
-    assert result["results"][0]["blame"] == "inputs"
     assert "broke the CUDA context" in run_exported(bad).stdout
     reduced = report("reduce", *cudnn, bad, "-o", tmp_path / "small.log")
     assert reduced["values_files"] == [INDEX] and (tmp_path / INDEX).exists()
     good = recording(tmp_path / "good", log, integers(labels=[3, 14, 3]), INDEX)
     assert_verdict(on_gpu("--check", good), "ok")
-    assert_verdict(result, "reproduced", "inputs")
 
 
 def test_saved_lengths_and_offsets_are_used(on_gpu, run_exported, tmp_path):

@@ -1,5 +1,29 @@
+#include <sys/stat.h>
+
 #include "cli/command.h"
 #include "report/diff/diff_report.h"
+
+static bool read_sides(const Arguments *arguments, Sides *sides, Error *error) {
+    if (!sides_read(sides, arguments->logs.items, arguments->logs.count, arguments->selection,
+                    progress_on_terminal(), error)) {
+        return false;
+    }
+    if (sides->outlines_attention || !sides_spell_attention_differently(sides)) {
+        return true;
+    }
+    for (size_t i = 0; i < arguments->logs.count; i++) {
+        struct stat status;
+        if (stat(arguments->logs.items[i], &status) != 0 ||
+            !(S_ISREG(status.st_mode) || S_ISDIR(status.st_mode))) {
+            return FAIL(error,
+                        "comparing the frontend's attention with cuDNN's takes two readings, so "
+                        "no log can be a pipe; save it to a file");
+        }
+    }
+    sides_free(sides);
+    *sides = (Sides){.outlines_attention = true};
+    return read_sides(arguments, sides, error);
+}
 
 static ExitCode run(const Arguments *arguments) {
     if (arguments->json && arguments->html) {
@@ -8,8 +32,7 @@ static ExitCode run(const Arguments *arguments) {
     }
     Sides sides = {0};
     Error error;
-    if (!sides_read(&sides, arguments->logs.items, arguments->logs.count, arguments->selection,
-                    progress_on_terminal(), &error)) {
+    if (!read_sides(arguments, &sides, &error)) {
         complain("%s", error.message);
         sides_free(&sides);
         return EXIT_BAD_INPUT;

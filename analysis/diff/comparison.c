@@ -269,6 +269,11 @@ static void add_machine_notes(Comparison *comparison) {
         without_gpu += comparison->machines[s].facts[FACT_GPU] == NULL;
         without_status += !comparison->sides->list.items[s]->job->environment.records_status;
     }
+    if (comparison->sides->outlines_attention) {
+        ADD_NOTE(comparison, "%s",
+                 "The frontend's log does not show the graph that cuDNN is given for attention, so "
+                 "only its sizes, type, layout, masks, scale and dropout were compared.");
+    }
     if (without_gpu > 0) {
         ADD_NOTE(comparison,
                  "The GPU's name is missing from %zu of the %zu, and may differ unseen.",

@@ -297,6 +297,7 @@ bool sides_read(Sides *sides, const char *const *paths, size_t path_count, Selec
     for (size_t i = 0; i < path_count; i++) {
         Job *job = memory_zeroed(1, sizeof(Job));
         job->on_progress = on_progress;
+        job->catalog.outlines_attention = sides->outlines_attention;
         VECTOR_PUSH(&sides->jobs, job);
         if (!sides->by_process) {
             add_side(sides, job, NULL)->name = paths[i];
@@ -317,6 +318,18 @@ bool sides_read(Sides *sides, const char *const *paths, size_t path_count, Selec
                 "%s has fewer than two processes that used cuDNN; give another log to "
                 "compare it with",
                 paths[0]);
+}
+
+bool sides_spell_attention_differently(const Sides *sides) {
+    bool has_attention[2] = {false, false};
+    for (size_t s = 0; s < sides->list.count; s++) {
+        const Side *side = sides->list.items[s];
+        for (size_t i = 0; i < side->problems.count; i++) {
+            has_attention[side->job->environment.has_records] |=
+                side_problem_at(side, i)->problem->attention != NULL;
+        }
+    }
+    return has_attention[0] && has_attention[1];
 }
 
 void sides_free(Sides *sides) {

@@ -111,6 +111,7 @@ typedef struct {
     VECTOR(Side *) list;
     VECTOR(Job *) jobs;
     bool by_process;
+    bool outlines_attention; // as in CallValues; set it before the logs are read
     FieldStore fields;
     size_t kept_digests;
     Map side_by_process, processes_with_gaps;
@@ -120,6 +121,9 @@ typedef struct {
 // failed. False if a log cannot be read, or there are not two sides.
 bool sides_read(Sides *sides, const char *const *paths, size_t path_count, Selection *selection,
                 JobProgress *on_progress, Error *error);
+// Whether one side has attention from cudnn-frontend's log, and another from cuDNN's own. The two
+// graphs always differ, so such sides have to be read again with `outlines_attention`.
+bool sides_spell_attention_differently(const Sides *sides);
 void sides_free(Sides *sides);
 
 // NULL if the side lacks it.

@@ -76,6 +76,14 @@ bool check_usual_causes(const Inquiry *inquiry) {
     return false;
 }
 
+bool check_frontend_refusal(const Inquiry *inquiry) {
+    const Failure *failure = inquiry->subject->failure;
+    inquiry->finding->shown = true;
+    return failure != NULL && failure->origin == ORIGIN_FRONTEND && failure->reason != NULL &&
+           status_has(inquiry, "GRAPH_NOT_SUPPORTED|ATTRIBUTE_NOT_SET|INVALID_VALUE") &&
+           say(inquiry, "cudnn-frontend refused the graph by its own checks: %s.", failure->reason);
+}
+
 static bool report_clue(const Inquiry *inquiry, ClueKind kind, const char *message) {
     const Clue *clue = clue_of(inquiry, kind);
     if (clue == NULL) {

@@ -58,6 +58,9 @@ static const Rule rules[] = {
                "tells how much its cuDNN needs."},
     {"unsupported-algorithm", SEVERITY_ERROR, NO_CLUE, check_unsupported_algorithm,
      .advice = "Take an algorithm that cudnnGet*Algorithm_v7 or cudnnFind* returns with success."},
+    {"frontend-refusal", SEVERITY_ERROR, NO_CLUE, check_frontend_refusal,
+     .advice = "Change what the reason names. Many of these checks depend on the GPU and on the "
+               "versions of cuDNN and of the frontend."},
     {"no-engine", SEVERITY_ERROR, CLUE_NO_ENGINE, check_no_engine, check_last_search,
      .clue_message = "The framework found no engine or algorithm that it could run.",
      .advice = "Try channels-last layout, channels in multiples of 8, a smaller fusion or a newer "

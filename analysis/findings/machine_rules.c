@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "analysis/findings/recorded_rules.h"
+#include "model/sources/status_text.h"
 
 static const char *seconds_before(const Inquiry *inquiry, const Moment *earlier) {
     double then = 0;
@@ -177,6 +178,9 @@ bool check_unsupported_gpu(const Inquiry *inquiry) {
 
 bool check_no_engine(const Inquiry *inquiry) {
     const Subject *subject = inquiry->subject;
+    if (status_means_no_engine(subject->status)) {
+        return say(inquiry, "cudnn-frontend found no engine for the graph.");
+    }
     const Argument *descriptor = argument_first(subject->arguments);
     bool about_engines = descriptor == NULL || slice_find(descriptor->type, "_ENGINE") != NULL ||
                          slice_find(descriptor->type, "_EXECUTION_PLAN_") != NULL;

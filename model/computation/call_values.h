@@ -47,6 +47,7 @@ typedef struct CallValues {
     RecordedExecution recorded;
 
     const Attention *attention;      // NULL unless the graph is attention
+    bool outlines_attention;         // only its settings count as its properties, and not its graph
     const char *const *tensor_names; // one for each of the graph's tensors; NULL if it has no name
 } CallValues;
 

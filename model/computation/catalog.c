@@ -22,7 +22,8 @@ const Computation *catalog_computation(Catalog *catalog, const Call *call) {
     catalog_select(catalog, call);
     if (catalog->computation == NULL) {
         arena_reset(&catalog->scratch);
-        catalog->computation = computation_decode(call, &catalog->addresses, &catalog->scratch);
+        catalog->computation = computation_decode(call, &catalog->addresses,
+                                                  catalog->outlines_attention, &catalog->scratch);
     }
     return catalog->computation;
 }

@@ -27,6 +27,7 @@ typedef struct {
     PagedMemory paged;
     Arena operations, entries, scratch;
     Map entry_by_hash, operation_by_key;
+    bool outlines_attention; // as in CallValues; set it before the first call
     // Of the latest call, which several readers ask about in turn.
     uint64_t identity, hash;
     AddressList addresses;

@@ -30,9 +30,10 @@ static void add_operation(Computation *computation, Arena *arena) {
 }
 
 const Computation *computation_decode(const Call *call, const AddressList *addresses,
-                                      Arena *arena) {
+                                      bool outlines_attention, Arena *arena) {
     Computation *computation = ARENA_NEW(arena, Computation, 1);
     computation->values = call_values_decode(call, addresses, arena);
+    computation->values.outlines_attention = outlines_attention;
     computation->buffers = buffers_of_values(&computation->values, arena);
     computation->convolution = convolution_of_values(&computation->values, arena);
     if (call_computes(call)) {

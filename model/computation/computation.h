@@ -22,4 +22,5 @@ typedef struct {
 
 // `addresses` are those that call_hash gave for the call. The result lives in the arena, and points
 // into the call. A job's calls are decoded through its catalog.
-const Computation *computation_decode(const Call *call, const AddressList *addresses, Arena *arena);
+const Computation *computation_decode(const Call *call, const AddressList *addresses,
+                                      bool outlines_attention, Arena *arena);

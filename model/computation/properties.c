@@ -1,5 +1,7 @@
 #include "model/computation/properties.h"
 
+#include <math.h>
+
 #include "model/computation/argument_properties.h"
 #include "model/computation/graph_properties.h"
 
@@ -39,10 +41,58 @@ static void visit_convolution(const Convolution *convolution, PropertyVisitor *v
     }
 }
 
+// What both cudnn-frontend's log and cuDNN's own tell of an attention. Either may lack the scale or
+// the probability of dropout, so those two have the scope `of_reals`.
+static void visit_attention(const AttentionSettings *settings, PropertyScope of_reals,
+                            PropertyVisitor *visitor) {
+    const struct {
+        const char *name;
+        int64_t value;
+    } numbers[] = {
+        {"batch", settings->batch},
+        {"heads", settings->heads},
+        {"key/value heads", settings->kv_heads},
+        {"queries", settings->q_length},
+        {"keys", settings->kv_length},
+        {"head size", settings->head_size},
+        {"head size of V", settings->v_head_size},
+        {"window", settings->window},
+        {"right bound", settings->right_bound},
+        {"bottom right", settings->bottom_right},
+        {"bias", settings->bias},
+        {"padded", settings->padded == ANSWER_YES},
+        {"ragged", settings->ragged == ANSWER_YES},
+        {"ALiBi", settings->alibi == ANSWER_YES},
+        {"paged", settings->paged},
+        {"sink", settings->sink},
+        {"has dropout", settings->dropout != 0},
+    };
+    for (size_t i = 0; i < COUNT_OF(numbers); i++) {
+        visit_setting(visitor, numbers[i].name, value_of_integer(numbers[i].value, NULL));
+    }
+    visit_setting(visitor, "type",
+                  value_of_text(slice_of(settings->type != NULL ? settings->type->name : "")));
+    visit_setting(visitor, "layout",
+                  value_of_text(slice_of(settings->layout != NULL ? settings->layout : "")));
+    if (!isnan(settings->scale)) {
+        property_visit(visitor, of_reals, 0, "scale", value_of_real(settings->scale, true));
+    }
+    if (!isnan(settings->dropout)) {
+        property_visit(visitor, of_reals, 0, "dropout", value_of_real(settings->dropout, true));
+    }
+}
+
 void properties_visit(const CallValues *values, const Convolution *convolution,
                       PropertyVisitor *visitor) {
     bool is_convolution = convolution != NULL && convolution->is_whole_call;
     bool uses_graph_api = function_is_reissued_as(values->function, REISSUE_GRAPH);
+    if (values->outlines_attention && values->attention != NULL) {
+        visit_attention(&values->attention->settings, SCOPE_CONDITION, visitor);
+        return;
+    }
+    if (values->origin == ORIGIN_FRONTEND && values->attention != NULL) {
+        visit_attention(&values->attention->settings, SCOPE_SETTING, visitor);
+    }
     if (is_convolution) {
         visit_convolution(convolution, visitor);
     } else if (!uses_graph_api) {

@@ -94,10 +94,14 @@ static bool is_readable(const FrontendEntry *entry) {
 
 // "ERROR: MESSAGE. GRAPH_NOT_SUPPORTED because (CONDITION) at FILE:LINE"
 static void set_failure(DescribedCall *call, uint64_t line, Slice error, Arena *arena) {
-    Slice code = slice_of(STATUS_UNKNOWN);
+    // The frontend returns this code with that line, and does not log it.
+    Slice code =
+        slice_of(slice_starts_with(error, "No valid engine configs") ? "HEURISTIC_QUERY_FAILED"
+                                                                     : STATUS_UNKNOWN);
     Slice reason = error;
     pattern_capture("\\b([A-Z][A-Z_]{8,})\"?\\]? because ", error, &code);
-    pattern_capture("^(.*) at \\S+:\\d+", error, &reason);
+    pattern_capture("^(.*?)(?:\\.? \\[?\"?[A-Z_]{9,}\"?\\]? because | at \\S+:\\d+)", error,
+                    &reason);
     described_call_set_status(call, code);
     status_in_text(error, call->status);
     call->status_line = line;

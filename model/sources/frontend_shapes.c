@@ -55,6 +55,15 @@ static Integers matmul_dims(const Graph *graph, const GraphNode *node, Arena *ar
     return (Integers){dims, rank};
 }
 
+// The frontend gives a scalar as many dimensions as the result has.
+static void widen_scalar(Tensor *scalar, size_t rank, Arena *arena) {
+    int64_t *ones = ARENA_NEW(arena, int64_t, rank);
+    for (size_t i = 0; i < rank; i++) {
+        ones[i] = 1;
+    }
+    scalar->dims = scalar->strides = (Integers){ones, rank};
+}
+
 // A pointwise result is laid out as the first input of its size is.
 static void infer_pointwise(const Graph *graph, const GraphNode *node, Tensor *shape,
                             Arena *arena) {
@@ -64,9 +73,16 @@ static void infer_pointwise(const Graph *graph, const GraphNode *node, Tensor *s
     if (shape->dims.count == 0) {
         shape->dims.items = broadcast_dims(graph, node, arena, &shape->dims.count);
     }
-    for (size_t i = 0; i < COUNT_OF(inputs) && shape->strides.count == 0; i++) {
+    for (size_t i = 0; i < COUNT_OF(inputs); i++) {
         const GraphTensor *input = graph_node_tensor(graph, node, inputs[i]);
-        if (input != NULL && integers_same(input->shape.dims, shape->dims)) {
+        if (input == NULL) {
+            continue;
+        }
+        if (input->shape.dims.count < shape->dims.count && input->shape.dims.count > 0 &&
+            integers_all_are(input->shape.dims, 1)) {
+            widen_scalar(&graph_tensor(graph, input->uid)->shape, shape->dims.count, arena);
+        }
+        if (shape->strides.count == 0 && integers_same(input->shape.dims, shape->dims)) {
             shape->strides = input->shape.strides;
         }
     }

@@ -4,5 +4,6 @@
 #include "model/graph/graph.h"
 
 // Fills in the dimensions and strides that the node's result lacks, where its inputs tell them.
+// A scalar input gets the rank of the result.
 void frontend_infer_shape(const Graph *graph, const GraphNode *node, GraphTensor *result,
                           Arena *arena);

@@ -162,6 +162,15 @@ static void write_shapes(Page *page, const Reduction *reduction) {
     }
 }
 
+static bool is_from_message(const Reduction *reduction) {
+    return reduction->excerpt->job->environment.remade == REMADE_FROM_MESSAGE;
+}
+
+// A log that was made here from a message repeats its own failure, which shows nothing.
+static Outcome outcome_of(const Reduction *reduction) {
+    return is_from_message(reduction) ? OUTCOME_FAILED : reduction->failure->outcome;
+}
+
 void reduce_write_text(FILE *out, const Reduction *reduction, const char *path) {
     Page page = page_open(out, reduction->excerpt->job);
     const Result *failure = reduction->failure;
@@ -169,9 +178,9 @@ void reduce_write_text(FILE *out, const Reduction *reduction, const char *path) 
               figure_count(results_call_count(reduction->whole)).text,
               figure_count(reduction->calls).text, figure_count(reduction->computing_calls).text,
               figure_count(reduction->tries).text, plural(reduction->tries), path);
-    page_line(&page, TONE_BAD, failure->outcome == OUTCOME_REPRODUCED ? "REPRODUCED" : "FAILED",
-              "%s (%s) %s", failure->place.function->name, page_place(&page, &failure->place),
-              failure->message);
+    page_line(&page, TONE_BAD,
+              outcome_of(reduction) == OUTCOME_REPRODUCED ? "REPRODUCED" : "FAILED", "%s (%s) %s",
+              failure->place.function->name, page_place(&page, &failure->place), failure->message);
     page_blame(&page, failure->blame);
     for (size_t i = 0; i < reduction->saved_files.count; i++) {
         page_line(&page, TONE_PLAIN, i == 0 ? "VALUES" : "",
@@ -184,6 +193,10 @@ void reduce_write_text(FILE *out, const Reduction *reduction, const char *path) 
                   "In \"%s\", %s. This shows a bug that such data triggers, and not that the "
                   "sender had such data.",
                   data_set_name(data), data_set_description(data));
+    } else if (is_from_message(reduction)) {
+        page_line(&page, TONE_DOUBT, "",
+                  "This is cuDNN's own log of a replay of the message. A replay of the message "
+                  "itself says whether that is the sender's failure.");
     } else if (failure->outcome != OUTCOME_REPRODUCED) {
         page_line(&page, TONE_DOUBT, "",
                   "It fails here, but the log does not show that it failed so for the sender.");
@@ -252,7 +265,7 @@ void reduce_write_json(FILE *out, const Reduction *reduction, const char *path) 
     json_add_text(document, "output", path);
     cJSON *failure = json_add_object(document, "failure");
     json_add_place(failure, &result->place);
-    json_add_text(failure, "outcome", outcome_name(result->outcome));
+    json_add_text(failure, "outcome", outcome_name(outcome_of(reduction)));
     json_add_text(failure, "status", result->status);
     json_add_text(failure, "message", result->message);
     json_add_text(failure, "data", result->attempt->data[0] != '\0' ? result->attempt->data : NULL);

@@ -15,8 +15,10 @@ static void format_values(Text *text, Integers values, bool all) {
     text_add(text, shown < values.count || shown == LONGEST_DUMP ? ", ...]" : "]");
 }
 
+// A name such as "conv::Y" is not the program's, but the frontend's for the result of a node.
 static void format_tensor(Text *text, const Operand *operand, const TensorNote *tensor, bool all) {
-    bool has_own_name = tensor->name[0] != '\0' && strcasecmp(tensor->name, operand->name) != 0;
+    bool has_own_name = strstr(tensor->name, "::") == NULL && tensor->name[0] != '\0' &&
+                        strcasecmp(tensor->name, operand->name) != 0;
     if (!has_own_name && tensor->dumps == 0) {
         return;
     }

@@ -9,7 +9,7 @@ import pytest
 import forms
 import logs
 from exported import compile_program, export_program, needs_headers
-from support import DATA, dump, messages, plan, run, summary
+from support import DATA, dump, messages, plan, report, run, summary
 
 FOLDER = DATA / "messages"
 XLA, ONNX, TENSORFLOW = (
@@ -208,3 +208,9 @@ def test_message_in_its_own_file_does_not_repeat_the_logged_failure(tmp_path):
     )
     result = summary(tmp_path)
     assert (result["functions"].get("cudnnBackendExecute"), result["damage"]) == (None, [])
+
+
+def test_xla_module_has_the_operations_that_cudnn_logged_for_it():
+    """One run of JAX: all directions, one dimension, groups, dilation, and a bias with a ReLU."""
+    result = report("diff", FOLDER / "xla-module.txt.zst", FOLDER / "xla-module.log.zst")
+    assert (result["equal"], result["shared_problems"]) == (True, 9)

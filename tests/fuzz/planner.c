@@ -18,7 +18,7 @@ static void cut_and_shrink(void *plan, const Call *call) {
         if (shapes_are_consistent(&shapes)) {
             Call resized = *call;
             resized.given = reshape_values(&shapes, &catalog->addresses, &arena);
-            computation_decode(&resized, &catalog->addresses, &arena);
+            computation_decode(&resized, &catalog->addresses, false, &arena);
         }
     }
     arena_free(&arena);

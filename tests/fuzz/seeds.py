@@ -32,15 +32,21 @@ for text in texts:
         kinds = (record.split("\n")[0], *sorted(set(re.findall(r"OPERATION_\w+", record))))
         excerpts.setdefault(kinds, "".join(records[at : at + 3]))
 small = [excerpt.encode() for excerpt in excerpts.values() if len(excerpt) < 30000]
-recorded = (ROOT / "tests/data/recorded_facts.log").read_bytes()
+recorded_log = (ROOT / "tests/data/recorded_facts.log").read_bytes()
 
 clean = (ROOT / "samples/wrong_shape.log").read_text().splitlines()[-80:]
 pasted = ["\n".join(form(clean, Random(0))).encode() for form in itertools.chain(*forms.STAGES)]
 write(
     "reader",
-    [*small[::8], recorded, *pasted, gzip.compress(pasted[0]), pasted[0].decode().encode("utf-16")],
+    [
+        *small[::8],
+        recorded_log,
+        *pasted,
+        gzip.compress(pasted[0]),
+        pasted[0].decode().encode("utf-16"),
+    ],
 )
-write("planner", [*small, recorded])
+write("planner", [*small, recorded_log])
 graphs = {graph for text in texts for graph in re.findall(r'val=(\{"cudnnVersion.*\});', text)}
 by_kind = {frozenset(re.findall(r'"(\w+)":', graph)): graph for graph in sorted(graphs)}
 write("graph_json", [graph.encode() for graph in by_kind.values()])

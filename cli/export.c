@@ -121,7 +121,8 @@ static bool copy_saved_values(const Plan *plan, const char *path, Error *error) 
 
 static bool export_program(Job *job, const Arguments *arguments, Error *error) {
     ExportOptions options = {arguments->replay, arguments->all};
-    Planning planning = {{.job = job, .pages_recipes = true}, &options.replay};
+    Planning planning = {{.job = job, .pages_recipes = true, .has_no_size_limit = true},
+                         &options.replay};
     Plan *plan = &planning.plan;
     Output output;
     uint64_t skipped = 0;

@@ -84,6 +84,7 @@ static ExitCode run(const Arguments *arguments) {
     Plan plan = {.job = &job,
                  .keep_logged_calls = arguments->replay.verify,
                  .unique = arguments->unique,
+                 .pages_recipes = arguments->dry_run,
                  .saved.use = options_saved_use(&arguments->replay),
                  .recipes.on_recipe = check_plan_hook(&arguments->replay)};
     size_t count = arguments->libraries.count > 0 ? arguments->libraries.count : 1;

@@ -4,6 +4,7 @@
 #include "analysis/findings/console_rules.h"
 #include "analysis/findings/log_rules.h"
 #include "analysis/findings/machine_rules.h"
+#include "analysis/findings/rank_rules.h"
 #include "analysis/findings/recorded_rules.h"
 #include "model/job/not_a_log.h"
 
@@ -83,6 +84,9 @@ static const Rule rules[] = {
     {"usual-causes", SEVERITY_ERROR, NO_CLUE, .of_log = check_usual_causes, .is_last_resort = true},
     {"engines-disagree", SEVERITY_WARNING, NO_CLUE, NULL, check_engines_disagree,
      .advice = "replay --sweep --check compares every engine with a reference."},
+    {"rank-stopped", SEVERITY_WARNING, NO_CLUE, NULL, check_rank_stopped,
+     .advice = "Read that rank's own console output, and dmesg on its machine. When one rank dies "
+               "or hangs, the others wait for it and fail later, often with a timeout in NCCL."},
     {"no-arguments-logged", SEVERITY_WARNING, NO_CLUE, NULL, check_no_arguments,
      .advice = "To get them, " HOW_TO_LOG},
     {"cudnn-switched-off", SEVERITY_NOTE, NO_CLUE, NULL, check_switched_off,

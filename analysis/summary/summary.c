@@ -13,7 +13,9 @@ static bool add_call(void *context, const Call *call) {
 }
 
 static void observe_call(void *context, const Call *call) {
-    observations_add_call(&((Summary *)context)->observations, call);
+    Summary *summary = context;
+    observations_add_call(&summary->observations, call);
+    ranks_add(&summary->ranks, call, &summary->job->catalog);
 }
 
 static void observe_text(void *context, const char *file, uint64_t line, Slice text) {
@@ -38,6 +40,7 @@ void summary_finish(Summary *summary) {
         console_forget_probes(&observations->console);
     }
     nan_search_finish(&observations->nans);
+    ranks_finish(&summary->ranks, &summary->job->environment);
     usage_finish(&summary->usage, &summary->job->failures);
     for (size_t t = 0;
          !summary->job->environment.records_status && t < summary->usage.threads.count; t++) {
@@ -50,6 +53,7 @@ void summary_finish(Summary *summary) {
 
 void summary_free(Summary *summary) {
     VECTOR_FREE(&summary->suspects);
+    ranks_free(&summary->ranks);
     usage_free(&summary->usage);
     tally_free(&summary->functions);
     observations_free(&summary->observations);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "analysis/summary/observations.h"
+#include "analysis/summary/ranks.h"
 #include "analysis/summary/tally.h"
 #include "analysis/summary/usage.h"
 
@@ -13,6 +14,7 @@ typedef struct {
     // Where the log records no status: the last computing calls of each thread.
     VECTOR(CallPlace) suspects;
     Observations observations;
+    Ranks ranks;
 } Summary;
 
 // Empties the summary, and gives the visitor that fills it.

@@ -124,6 +124,7 @@ static Call *queue_call(Assembler *assembler, ThreadState *state, PartKind kind,
     state->after_gap = false;
     call->version = record->version;
     call->tf32_override = record->trailer.tf32_override;
+    call->gpu = record->trailer.gpu;
     call->handle = record->trailer.handle;
     call->stream = record->trailer.stream;
     if (record->time.size > 0 && record->time.size < sizeof call->time) {
@@ -424,6 +425,7 @@ static void reclaim_guessed_call(Assembler *assembler, ThreadState *state, const
         call->place.thread = state->thread;
     }
     if (call->handle == 0) {
+        call->gpu = record->trailer.gpu;
         call->handle = record->trailer.handle;
         call->stream = record->trailer.stream;
     }

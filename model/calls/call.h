@@ -26,6 +26,7 @@ typedef struct {
     uint64_t id, writer;
     size_t index;                    // among the processes of the job
     uint32_t version, other_version; // of cuDNN; the second is 0 unless it logged two
+    const char *label;               // that stands before its lines, without time stamps; or NULL
     const struct Device *device;     // the first GPU that its records describe, or NULL
     bool has_recorder;               // its calls have the record that `record --light` adds
 } LogProcess;
@@ -110,6 +111,7 @@ typedef struct Call {
     char time[TIME_SIZE], end_time[TIME_SIZE]; // of its first and last record; empty if lost
     uint64_t handle, stream;
     Tf32Override tf32_override;
+    uint32_t gpu; // as in a Trailer
     StatusSource status_source;
     char status[STATUS_NAME_SIZE];
     uint64_t status_line;

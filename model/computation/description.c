@@ -87,6 +87,7 @@ Problem description_finish(Description *description, const char *kind) {
     Problem problem = description->problem;
     problem.kind = kind;
     problem.is_readable = true;
+    problem.is_backward = strcasestr(kind, "backward") != NULL;
     problem.parameters = arena_copy(description->arena, text_slice(&description->parameters));
     problem.operand_count = description->operands.count;
     problem.operands = ARENA_NEW(description->arena, Operand, problem.operand_count);

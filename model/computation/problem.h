@@ -23,6 +23,7 @@ typedef struct {
     const char *norm; // of a graph's norm: "layer", "rms" and so on, which are literals; or NULL
 
     bool is_readable; // false if too little of the call was logged to tell what it computes
+    bool is_backward; // it computes a gradient
     bool multiplies;  // its main work is a convolution or a matrix product
     bool is_grouped;  // a convolution with several groups
     bool computes_in_half;

@@ -38,6 +38,15 @@ void environment_add_text(Environment *environment, Slice line) {
     }
 }
 
+void environment_add_label(Environment *environment, uint64_t writer, Slice text) {
+    enum { LONGEST_LABEL = 200 };
+    text.size = text.size < LONGEST_LABEL ? text.size : LONGEST_LABEL;
+    if (text.size > 0 && map_get(&environment->label_by_writer, writer) == NULL) {
+        map_put(&environment->label_by_writer, writer,
+                (void *)arena_copy(&environment->lasting, text));
+    }
+}
+
 const LogThread *environment_add_thread(Environment *environment, const char *file,
                                         const Trailer *ids) {
     uint64_t key = hash_number(hash_number((uintptr_t)file, ids->writer), ids->process);
@@ -47,6 +56,7 @@ const LogThread *environment_add_thread(Environment *environment, const char *fi
         *process = (LogProcess){.file = file,
                                 .id = ids->process,
                                 .writer = ids->writer,
+                                .label = map_get(&environment->label_by_writer, ids->writer),
                                 .index = environment->processes.count};
         map_put(&environment->process_by_key, key, process);
         VECTOR_PUSH(&environment->processes, process);
@@ -193,6 +203,7 @@ void environment_free(Environment *environment) {
     arena_free(&environment->lasting);
     arena_free(&environment->scratch);
     map_free(&environment->process_by_key);
+    map_free(&environment->label_by_writer);
     map_free(&environment->described_handles);
 }
 

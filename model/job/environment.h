@@ -43,12 +43,13 @@ typedef struct {
     bool records_status; // there is a status, an error string or a traceback somewhere
 
     Arena lasting, scratch;
-    Map process_by_key, described_handles;
+    Map process_by_key, described_handles, label_by_writer;
 } Environment;
 
 // A new thread, in the process that this file and id stand for. `file` has to outlive it.
 const LogThread *environment_add_thread(Environment *environment, const char *file,
                                         const Trailer *ids);
+void environment_add_label(Environment *environment, uint64_t writer, Slice text);
 void environment_add_call(Environment *environment, const Call *call);
 void environment_add_text(Environment *environment, Slice line);
 // False if the times are missing.

@@ -24,6 +24,12 @@ static bool uses_text(const JobVisitor *visitor, const char *file) {
     return visitor->uses_text != NULL && visitor->uses_text(visitor->context, file);
 }
 
+static bool check_limits(const Reading *reading, const Input *log, Error *error) {
+    return expansion_check(&log->root->expansion, error) &&
+           (reading->refusal == NULL ||
+            FAIL(error, "%s cannot be read, because %s", log->path, reading->refusal));
+}
+
 bool job_read(Job *job, const char *const *paths, size_t path_count, Selection *selection,
               JobVisitor visitor, Error *error) {
     if (!job_list_files(job, paths, path_count, error)) {
@@ -36,7 +42,7 @@ bool job_read(Job *job, const char *const *paths, size_t path_count, Selection *
         const Input *log = job->listing.logs.items[i];
         reading.on_disk = &log->root->file;
         bool file_has_calls = reading_run(&reading, file, source_of_stream(unpacked_open_log(log)));
-        if (!expansion_check(&log->root->expansion, error)) {
+        if (!check_limits(&reading, log, error)) {
             reading.stopped = true;
             reading_finish(&reading);
             return false;

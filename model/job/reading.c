@@ -98,6 +98,15 @@ static void on_loss(void *context, const Trailer *thread) {
     assembler_add_loss(((FileReading *)context)->assembler, thread);
 }
 
+static void on_label(void *context, uint64_t writer, Slice text) {
+    environment_add_label(&((FileReading *)context)->reading->job->environment, writer, text);
+}
+
+static void on_refusal(void *context, const char *message) {
+    Reading *reading = ((FileReading *)context)->reading;
+    reading->refusal = arena_copy(&reading->job->arena, slice_of(message));
+}
+
 static void on_text(void *context, uint64_t line, Slice text) {
     FileReading *file = context;
     Reading *reading = file->reading;
@@ -146,7 +155,8 @@ bool reading_run(Reading *reading, const char *name, Source *source) {
                                                       reading->visitor.assembly_in_any_order,
                                                       reading->visitor.keeps_raw});
         ScanListener listener = {&file,     on_record, on_loss,
-                                 on_damage, on_text,   reading->visitor.keeps_raw};
+                                 on_damage, on_text,   reading->visitor.keeps_raw,
+                                 on_label,  on_refusal};
         (reading->is_small ? scanner_run : scan_thread_run)(source, &listener);
         assembler_finish(file.assembler);
         if (file.ends_in_a_record || source_problem(source) != NULL) {

@@ -13,6 +13,7 @@ typedef struct {
     bool is_small;            // too small to be worth a second thread
     bool stopped, has_failed_computation;
     VECTOR(DescribedFile) described;
+    const char *refusal;   // why the last file cannot be read to its end; or NULL
     const char *what_else; // what the last file is if it held no call; or NULL
 } Reading;
 

@@ -19,4 +19,8 @@ typedef struct {
     // A line that is not cuDNN's. It may come before records that started above it.
     void (*on_text)(void *context, uint64_t line, Slice text);
     bool needs_endings; // otherwise a record's `ending` may be empty
+    // The text of a label, before the first record whose trailer has this `writer`.
+    void (*on_label)(void *context, uint64_t writer, Slice text);
+    // The scan stops here, since a limit would spoil all that follows.
+    void (*on_refusal)(void *context, const char *message);
 } ScanListener;

@@ -80,11 +80,21 @@ static bool parse_end_of_trailer(Slice rest, Trailer *trailer) {
     return slice_ends_with(rest, ".");
 }
 
+static bool take_gpu(Slice *line, Trailer *trailer) {
+    Slice text;
+    uint64_t number = 0;
+    if (!slice_take_piece(line, ';', &text)) {
+        return false;
+    }
+    bool is_logged = slice_take_unsigned(&text, &number) && number < UINT32_MAX;
+    trailer->gpu = is_logged ? (uint32_t)number + 1 : 0;
+    return true;
+}
+
 static bool parse_trailer(Slice line, Trailer *trailer) {
-    Slice gpu;
     return slice_take(&line, " Process=") && slice_take_unsigned(&line, &trailer->process) &&
            slice_take(&line, "; Thread=") && slice_take_unsigned(&line, &trailer->thread) &&
-           slice_take(&line, "; GPU=") && slice_take_piece(&line, ';', &gpu) &&
+           slice_take(&line, "; GPU=") && take_gpu(&line, trailer) &&
            slice_take(&line, " Handle=") && record_take_pointer(&line, &trailer->handle) &&
            slice_take(&line, "; StreamId=") && record_take_pointer(&line, &trailer->stream) &&
            parse_end_of_trailer(line, trailer);

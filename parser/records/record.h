@@ -18,6 +18,7 @@ typedef struct {
     uint64_t process, thread;
     uint64_t handle, stream; // 0 for none, and for the default stream
     Tf32Override tf32_override;
+    uint32_t gpu; // the device's number plus one, or 0 if it is not logged
 } Trailer;
 
 typedef struct {

@@ -5,8 +5,9 @@
 #include "parser/repair/partial_record.h"
 #include "parser/repair/tidy.h"
 
-// Past these limits on the open records, the oldest is cut.
-enum { MOST_OPEN = 4096, MOST_OPEN_BYTES = 40 * 1024 * 1024 };
+// Past these limits on the open records, the oldest is cut. If its writer then goes on with it, the
+// log is refused, since every further record would be cut too.
+enum { MOST_OPEN = 4096, MOST_OPEN_BYTES = 160 * 1024 * 1024, MOST_CROWDED_OUT = 65536 };
 // Finished records wait behind open ones, so that they are delivered in order. Past these limits
 // they stop waiting: they overtake an open record that is still getting lines, and any other open
 // record is cut.
@@ -31,6 +32,7 @@ struct Gatherer {
     Label last_label;   // of that prefix
     PrefixCache prefixes;
     uint64_t usual_shape; // of the labels of records
+    Map crowded_out;      // the labels whose record was cut because too many were open
 };
 
 static void end_partial(Gatherer *gatherer, PartialRecord *partial, PartialEnd end) {
@@ -80,6 +82,9 @@ static void deliver_finished(Gatherer *gatherer, uint64_t line) {
             line - partial->last_line <= LONGEST_TURN * gatherer->open.count) {
             enqueue(gatherer, partial);
             continue;
+        }
+        if (partial->open && too_much_open && gatherer->crowded_out.count < MOST_CROWDED_OUT) {
+            map_put(&gatherer->crowded_out, partial->label.key, gatherer);
         }
         if (partial->open) {
             end_partial(gatherer, partial, END_LIMIT);
@@ -136,6 +141,9 @@ static void end_partials_of_writer(Gatherer *gatherer, const Label *label,
 }
 
 static PartialRecord *add_header(Gatherer *gatherer, const Line *line, uint64_t number) {
+    if (gatherer->crowded_out.count > 0) {
+        map_remove(&gatherer->crowded_out, gatherer->label->key);
+    }
     end_partials_of_writer(gatherer, gatherer->label, NULL);
     PartialRecord *partial = open_partial(gatherer, PARTIAL_RECORD, line, number);
     partial->record.number = gatherer_count_header(gatherer);
@@ -153,6 +161,31 @@ static PartialRecord *open_headless(Gatherer *gatherer, uint64_t number) {
     return open_partial(gatherer, PARTIAL_HEADLESS, NULL, number);
 }
 
+static void report_label(const Gatherer *gatherer, Slice prefix) {
+    Text tidy = {0};
+    Text text = {0};
+    label_format(&text, tidy_line(prefix, &tidy));
+    gatherer->listener->on_label(gatherer->listener->context, gatherer->label->key,
+                                 text_slice(&text));
+    text_free(&tidy);
+    text_free(&text);
+}
+
+static bool refuse_if_crowded_out(Gatherer *gatherer) {
+    const ScanListener *listener = gatherer->listener;
+    if (listener->on_refusal == NULL ||
+        map_get(&gatherer->crowded_out, gatherer->label->key) == NULL) {
+        return false;
+    }
+    if (!gatherer->stopped) {
+        listener->on_refusal(listener->context,
+                             "too many ranks write to it at once: the limit is 4,096 unfinished "
+                             "records, or 160 MiB of them. Pick some ranks by their label with "
+                             "grep, or give each process its own log with %i in CUDNN_LOGDEST_DBG");
+    }
+    return gatherer->stopped = true;
+}
+
 static PartialRecord *find_owner(Gatherer *gatherer, const Line *line, uint64_t number) {
     Ownership found =
         ownership_find(&gatherer->open, gatherer->label, number, line->kind != LINE_CONTINUATION);
@@ -164,7 +197,10 @@ static PartialRecord *find_owner(Gatherer *gatherer, const Line *line, uint64_t 
         partial_drop_fields(partial, true, partial->record.line,
                             "is mixed with another writer's lines", gatherer->listener);
     }
-    ownership_note_label(&gatherer->open, found, gatherer->label);
+    if (ownership_note_label(&gatherer->open, found, gatherer->label) &&
+        gatherer->listener->on_label != NULL) {
+        report_label(gatherer, line->prefix);
+    }
     if (found.takes_label && partial->kind == PARTIAL_RECORD && partial->line_count == 0) {
         end_partials_of_writer(gatherer, &partial->label, partial);
     }
@@ -239,6 +275,9 @@ static PartialRecord *add_piece(Gatherer *gatherer, const Line *line, uint64_t n
         return NULL;
     default:
         break;
+    }
+    if (refuse_if_crowded_out(gatherer)) {
+        return NULL;
     }
     // cuBLAS writes this line after its trailer.
     bool is_foreign = slice_starts_with(line->text, " COMPILED WITH");
@@ -342,6 +381,7 @@ void gatherer_finish(Gatherer *gatherer) {
         free(partial);
     }
     ownership_free(&gatherer->open);
+    map_free(&gatherer->crowded_out);
     prefix_cache_free(&gatherer->prefixes);
     text_free(&gatherer->tidy);
     text_free(&gatherer->last_prefix);

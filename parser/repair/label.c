@@ -123,6 +123,21 @@ void label_read(Slice prefix, Label *label) {
     }
 }
 
+void label_format(Text *text, Slice prefix) {
+    Label label = {0};
+    bool follows_gap = false;
+    for (bool follows_word = false; prefix.size > 0; follows_word = is_letter(prefix.data[-1])) {
+        const char *start = prefix.data;
+        label.count = 0;
+        take_token(&prefix, follows_word, &label);
+        if (label.count > 0) {
+            text_separate(text, follows_gap ? " " : "");
+            text_append(text, slice_between(start, prefix.data));
+        }
+        follows_gap = label.count == 0;
+    }
+}
+
 size_t label_risen_numbers(const Label *earlier, const Label *later) {
     if (earlier->shape != later->shape || earlier->count != later->count) {
         return 0;

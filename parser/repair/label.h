@@ -2,7 +2,7 @@
 // rank. No form is known in advance; lines are matched with a header by comparing their labels.
 #pragma once
 
-#include "base/slice.h"
+#include "base/text.h"
 
 enum { LABEL_TOKENS = 32 };
 
@@ -16,6 +16,8 @@ typedef struct {
 } Label;
 
 void label_read(Slice prefix, Label *label);
+// Adds the text of a prefix without its time stamps.
+void label_format(Text *text, Slice prefix);
 
 // Copies only the tokens that are in use.
 static inline void label_copy(Label *to, const Label *from) {

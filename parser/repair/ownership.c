@@ -156,9 +156,10 @@ void ownership_close(OpenPartials *open, PartialRecord *partial) {
     partial->open = false;
 }
 
-void ownership_note_label(OpenPartials *open, Ownership found, const Label *label) {
+bool ownership_note_label(OpenPartials *open, Ownership found, const Label *label) {
     enum { MOST_LABELS = 65536 };
     PartialRecord *partial = found.partial;
+    size_t writers = open->writer_labels.count;
     if (!partial->has_fixed_label && partial->label.key == label->key) {
         partial->has_fixed_label = true;
         if (open->writer_labels.count < MOST_LABELS) {
@@ -169,6 +170,7 @@ void ownership_note_label(OpenPartials *open, Ownership found, const Label *labe
         partial->label = *label;
         remove_from_index(open, partial);
     }
+    return open->writer_labels.count > writers;
 }
 
 void ownership_note_line(OpenPartials *open, PartialRecord *partial) {

@@ -53,7 +53,8 @@ PartialRecord *ownership_of_writer(const OpenPartials *open, const Label *label,
 void ownership_open(OpenPartials *open, PartialRecord *partial, const Label *label);
 void ownership_close(OpenPartials *open, PartialRecord *partial);
 // Call this when a line with the label is about to go to the record that ownership_find gave.
-void ownership_note_label(OpenPartials *open, Ownership found, const Label *label);
+// Returns true if that shows the label to be a new writer's.
+bool ownership_note_label(OpenPartials *open, Ownership found, const Label *label);
 // Call this after a line has been added to the record.
 void ownership_note_line(OpenPartials *open, PartialRecord *partial);
 void ownership_free(OpenPartials *open);

@@ -9,7 +9,15 @@
 
 enum { BATCHES = 6, BATCH_SIZE = 512 * 1024, CACHE_LINE = 64, PREFETCH_DISTANCE = 2048 };
 
-typedef enum { EVENT_RECORD, EVENT_LOSS, EVENT_DAMAGE, EVENT_TEXT, EVENT_END } EventKind;
+typedef enum {
+    EVENT_RECORD,
+    EVENT_LOSS,
+    EVENT_DAMAGE,
+    EVENT_TEXT,
+    EVENT_LABEL,
+    EVENT_REFUSAL,
+    EVENT_END
+} EventKind;
 
 // An event's text follows it, unless the text lies in one of the scanner's buffers.
 typedef struct {
@@ -20,7 +28,7 @@ typedef struct {
         struct {
             uint64_t number;
             Slice text;
-        } line; // for damage and text, whose events end here
+        } line; // for the other kinds, whose events end here
     };
 } Event;
 
@@ -154,11 +162,20 @@ static void send_text(void *context, uint64_t line, Slice text) {
     post_line(context, EVENT_TEXT, line, text);
 }
 
+static void send_label(void *context, uint64_t writer, Slice text) {
+    post_line(context, EVENT_LABEL, writer, text);
+}
+
+static void send_refusal(void *context, const char *message) {
+    post_line(context, EVENT_REFUSAL, 0, slice_of(message));
+}
+
 static void *scan_in_background(void *context) {
     ScanThread *scan = context;
-    scanner_run_with_keeper(
-        scan->source, &(ScanListener){scan, send_record, send_loss, send_damage, send_text, true},
-        &(BufferKeeper){send_record_in_buffer, exchange_buffer});
+    scanner_run_with_keeper(scan->source,
+                            &(ScanListener){scan, send_record, send_loss, send_damage, send_text,
+                                            true, send_label, send_refusal},
+                            &(BufferKeeper){send_record_in_buffer, exchange_buffer});
     post(scan, EVENT_END, &(Record){0});
     sem_post(&scan->filled);
     return NULL;
@@ -175,6 +192,10 @@ static bool deliver(const Event *event, const ScanListener *listener) {
         listener->on_damage(listener->context, event->line.number, event->line.text.data);
     } else if (event->kind == EVENT_TEXT && listener->on_text != NULL) {
         listener->on_text(listener->context, event->line.number, event->line.text);
+    } else if (event->kind == EVENT_LABEL && listener->on_label != NULL) {
+        listener->on_label(listener->context, event->line.number, event->line.text);
+    } else if (event->kind == EVENT_REFUSAL && listener->on_refusal != NULL) {
+        listener->on_refusal(listener->context, event->line.text.data);
     }
     return true;
 }

@@ -6,7 +6,7 @@
 enum { MOST_RECIPE_BYTES = 512 * 1024 * 1024, MOST_REMEMBERED_GRAPHS = 128 };
 
 static bool is_full(const Plan *plan) {
-    return !plan->pages_recipes &&
+    return !plan->has_no_size_limit &&
            plan->recipes.lasting.total + plan->logged_bytes > MOST_RECIPE_BYTES;
 }
 

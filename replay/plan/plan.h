@@ -52,6 +52,7 @@ typedef struct {
     // The recipes go into a temporary file, and so need no limit. This suits a reader that visits
     // each of them once, in this process.
     bool pages_recipes;
+    bool has_no_size_limit; // A dry run pages too, but has to skip what a replay would skip.
 
     SavedSource saved;
     SavedRequest saved_request; // of the call that is being added

@@ -42,13 +42,15 @@ static void add_plan(cJSON *document, Plan *plan) {
     json_add_count(memory, "largest_call", plan->largest_call_bytes);
     json_add_count(memory, "state", plan_state_bytes(plan));
     cJSON_AddBoolToObject(memory, "without_graph_workspaces", plan->has_graph_workspace);
-    cJSON *operations = json_add_array(document, "operations");
-    for (size_t i = 0; i < plan->operations.count; i++) {
-        const PlannedOperation *planned = plan->operations.items[i];
-        json_add_count(
-            json_add_operation(operations, planned->operation, &planned->first, planned->count),
-            "bytes", planned->bytes);
-    }
+}
+
+static void add_planned_operation(cJSON *array, const void *context, size_t index) {
+    const Plan *plan = context;
+    paged_memory_note_use(plan->recipes.lasting.overflow);
+    paged_memory_note_use(&plan->job->catalog.paged);
+    const PlannedOperation *planned = plan->operations.items[index];
+    json_add_count(json_add_operation(array, planned->operation, &planned->first, planned->count),
+                   "bytes", planned->bytes);
 }
 
 static void add_replay(cJSON *document, const Results *results) {
@@ -95,5 +97,7 @@ void replay_write_json(FILE *out, const Results *results, size_t count) {
     for (size_t i = 0; count > 1 && i < count; i++) {
         add_replay(json_add_object(libraries, NULL), &results[i]);
     }
-    json_write(out, document, false);
+    JsonList planned = {"operations", results->plan->operations.count, add_planned_operation,
+                        results->plan};
+    json_write_with_lists(out, document, &planned, results->dry_run ? 1 : 0);
 }

@@ -2,6 +2,7 @@
 
 #include "report/formats/html.h"
 #include "report/summary/operation_table.h"
+#include "report/summary/rank_report.h"
 #include "report/summary/size_group_report.h"
 #include "report/summary/summary_report.h"
 
@@ -153,6 +154,7 @@ void summary_write_html(FILE *out, const Summary *summary, const Timeline *timel
     text_free(&title);
     Page page = page_open_html(out, job);
     summary_write_opening(&page, summary, false);
+    ranks_write_table(&page, &summary->ranks, true);
     page_close(&page);
     if (timeline->track_count > 0) {
         write_timeline(out, timeline, failures);

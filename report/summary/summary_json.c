@@ -2,6 +2,7 @@
 #include "analysis/findings/log_request.h"
 #include "report/formats/json.h"
 #include "report/summary/frontend_report.h"
+#include "report/summary/rank_report.h"
 #include "report/summary/recording_report.h"
 #include "report/summary/size_group_report.h"
 #include "report/summary/summary_report.h"
@@ -113,6 +114,7 @@ void summary_write_json(FILE *out, const Summary *summary) {
     json_add_count(document, "calls_not_in_operations", 0); // an earlier release had a limit
     SizeGroups groups = size_groups_of(&summary->usage);
     const JsonList lists[] = {
+        {"ranks", summary->ranks.list.count, json_add_rank, &summary->ranks},
         {"operation_groups", groups.list.count, json_add_size_group, &groups},
         {"operations", summary->usage.operations.count, add_operation, summary},
     };

@@ -4,6 +4,7 @@
 #include "analysis/findings/log_request.h"
 #include "report/formats/page.h"
 #include "report/summary/frontend_report.h"
+#include "report/summary/rank_report.h"
 #include "report/summary/recording_report.h"
 #include "report/summary/size_group_report.h"
 #include "report/summary/summary_report.h"
@@ -274,6 +275,7 @@ void summary_write_opening(Page *page, const Summary *summary, bool all) {
 void summary_write_text(FILE *out, const Summary *summary, bool all) {
     Page page = page_open(out, summary->job);
     summary_write_opening(&page, summary, all);
+    ranks_write_table(&page, &summary->ranks, all);
     write_used_operations(&page, summary, all);
     write_trials(&page, &summary->usage, all);
     frontend_write_text(&page, summary, all);

@@ -81,7 +81,16 @@ def test_records_open_at_once():
 
     result = summary("-", stdin=console(4096))
     assert (result["functions"], result["damage"]) == ({"cudnnScaleTensor": 4096}, [])
-    assert "is cut short" in messages(summary("-", stdin=console(4097))["damage"])
+    for count in (4097, 20000):
+        done = run("summary", "-", stdin=console(count))
+        assert (done.returncode, done.stdout) == (2, "")
+        assert "too many ranks write to it at once: the limit is 4,096" in done.stderr
+
+
+def test_headers_that_nothing_follows_are_no_ranks():
+    header = logs.scale().splitlines()[0]
+    log = "".join(f"[job{n}] {header}\n" for n in range(5000))
+    assert summary("-", stdin=log)["functions"] == {"cudnnScaleTensor": 5000}
 
 
 def test_finished_records_overtake_a_long_one_that_is_still_being_written():

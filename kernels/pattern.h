@@ -29,6 +29,9 @@ typedef enum {
     SPECIAL_LEADING_COLUMNS, // the first `period` columns
     SPECIAL_BEFORE_DIAGONAL, // the same, but only where column < row
     SPECIAL_AT_RANDOM,       // one in `period`
+    // Those past the end of a sequence. Each row, or else each `step` columns, holds a sequence,
+    // and sequence i has the length lengths[i % period].
+    SPECIAL_PADDING,
 } Special;
 
 typedef enum {
@@ -51,7 +54,8 @@ typedef struct Pattern {
     Numbers usual, special;
     Special where;
     bool constant_rows;  // the elements of a row share their noise
-    bool alternate_sign; // odd columns are negated
+    bool alternate_sign; // negated where the coordinates along the column axes add up to an odd
+                         // number
     uint64_t period, phase, step, lengths[PATTERN_LENGTHS];
 } Pattern;
 
@@ -96,6 +100,9 @@ GENERATOR_FUNCTION bool pattern_is_special(const Pattern *pattern, uint64_t row,
         return column < pattern->period && column < row;
     case SPECIAL_AT_RANDOM:
         return mix_64_bits(random) % pattern->period == 0;
+    case SPECIAL_PADDING:
+        return column % pattern->step >=
+               pattern->lengths[(row + column / pattern->step) % pattern->period];
     default:
         return false;
     }
@@ -116,7 +123,7 @@ GENERATOR_FUNCTION PatternElement pattern_element(const Pattern *pattern, double
                                                   uint64_t seed, uint64_t index) {
     uint64_t offset = pattern->rank > 0 ? 0 : index;
     uint64_t row = 0, rows = 1, column = offset, columns = 1;
-    uint64_t rest = index;
+    uint64_t rest = index, column_sum = offset;
     for (unsigned axis = 0; axis < pattern->rank; axis++) {
         uint64_t size = pattern->dims[axis];
         uint64_t coordinate = rest % size;
@@ -128,6 +135,7 @@ GENERATOR_FUNCTION PatternElement pattern_element(const Pattern *pattern, double
         } else if ((pattern->column_axes >> axis & 1) != 0) {
             column += coordinate * columns;
             columns *= size;
+            column_sum += coordinate;
         }
     }
     PatternElement element = {offset * pattern->width, 0};
@@ -139,7 +147,7 @@ GENERATOR_FUNCTION PatternElement pattern_element(const Pattern *pattern, double
         pattern_is_special(pattern, row, column, seed + index) ? pattern->special : pattern->usual;
     double noise = pattern_noise(numbers.noise, seed, pattern->constant_rows ? row : index);
     double number = numbers.mean + numbers.slope * (double)row + numbers.spread * noise;
-    number = pattern->alternate_sign && column % 2 != 0 ? -number : number;
+    number = pattern->alternate_sign && column_sum % 2 != 0 ? -number : number;
     element.bits = round_to_format(scale * number, pattern->format);
     return element;
 }

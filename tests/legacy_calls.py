@@ -91,15 +91,15 @@ class Checker:
             np.testing.assert_allclose(values, wanted, 1e-5, 1e-6, err_msg=output["name"])
         self.admits(function, arguments, expected, earlier)
 
-    def admits(self, function, arguments, expected, earlier=None):
-        """The right results pass, and a fault of a quarter of the largest value does not."""
+    def admits(self, function, arguments, expected, earlier=None, fault=0.25):
+        """The right results pass, and a fault of this share of the largest value does not."""
         program, outputs = self.prepare(function, arguments, expected, earlier)
-        for fault in (0, 0.25):
+        for change in (0, fault):
             for output in outputs:
                 numbers = np.array(expected[output["name"]], np.float64).ravel()
-                numbers[np.nanargmax(abs(numbers))] *= 1 + fault
+                numbers[np.nanargmax(abs(numbers))] *= 1 + change
                 self.write(output, "after", numbers)
             results = self.tool(program["call"], self.folder, self.processor, 1 << 22)
             for output, result in zip(outputs, results, strict=True):
-                assert result["wrong"] == (fault > 0), output["name"]
+                assert result["wrong"] == (change != 0), output["name"]
                 assert result["compared"] == np.isfinite(expected[output["name"]]).sum()

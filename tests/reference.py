@@ -158,6 +158,15 @@ class Graph:
         usual |= {"pad": pad, "stride": stride, "dilation": dilation}
         self.add(f"CONVOLUTION_{direction}", **usual | attributes)
 
+    def pooling(self, direction, mode, **tensors):
+        """The window is 3x2 with a stride of 2x3, and the rows are padded by 1."""
+        sizes = {"windowDim": (3, 2), "prePad": (1, 0), "postPad": (1, 0), "stride": (2, 3)}
+        settings = {name: [[size, 1] for size in pair] for name, pair in sizes.items()}
+        settings |= {"mode": f"CUDNN_RESAMPLE_{mode}", "compType": "CUDNN_DATA_FLOAT"}
+        settings |= {"nbSpatialDims": 2, "alpha": 1, "beta": 0}
+        settings["paddingMode"] = "CUDNN_NEG_INF_PAD" if mode == "MAXPOOL" else "CUDNN_ZERO_PAD"
+        self.add(f"RESAMPLE_{direction}", **tensors, **settings)
+
     def buffers(self):
         return [t for t in self.tensors if not {"isVirtual", "isByValue"} & t.extra.keys()]
 
@@ -185,10 +194,11 @@ class Graph:
         (call,) = reference_tool(self.folder / "graph.log")
         return call
 
-    def run(self, call, scratch=1 << 26, seconds=0, direct=True):
+    def run(self, call, scratch=1 << 26, seconds=0, notes="reduces"):
+        """`notes` says whether the engine "transforms" and "reduces" precision; None if unknown."""
         assert "reason" not in call, call["reason"]
         words = call["call"], self.folder, self.processor, scratch, seconds
-        env = {"DIRECT_ENGINE": "1"} if direct else {}
+        env = {} if notes is None else {"ENGINE_NOTES": notes}
         lines = reference_tool(self.folder / "graph.log", *words, env=env)
         outputs = [self.buffers()[call["tensors"][i]["buffer"]] for i in call["outputs"]]
         return outputs, lines

@@ -35,7 +35,8 @@ typedef struct {
 typedef struct {
     RefBox box;
     RefView expected, tensor;
-    double fallback;
+    double fallback; // these two are as in RefOutput
+    bool may_drop;
 } RefTarget;
 
 REF_FUNCTION void ref_note_ratio(RefComparison *result, double ratio, const RefElement *element) {
@@ -62,13 +63,16 @@ REF_FUNCTION void ref_compare_element(const RefTarget *target, const int64_t ind
         result->overflowed += !isfinite(element.got);
         return;
     }
+    if (target->may_drop && element.got == 0) {
+        expected.value = 0;
+    }
     double ratio =
         element.got == expected.value ? 0 : fabs(element.got - expected.value) / expected.error;
     ratio = isnan(ratio) ? INFINITY : ratio;
     result->compared++;
     result->wrong += ratio > 1;
     result->not_finite += ratio > 1 && !isfinite(element.got);
-    result->vague += expected.error > 0 && expected.error >= fabs(expected.value);
+    result->vague += expected.error > 0 && expected.error >= fabs(element.expected);
     if (isfinite(element.got - expected.value)) {
         result->largest_error = fmax(result->largest_error, fabs(element.got - expected.value));
         result->largest_value = fmax(result->largest_value, fabs(expected.value));

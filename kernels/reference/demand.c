@@ -30,6 +30,7 @@ void ref_step_of(const RefProgram *program, const RefSlot *slots, RefId id, RefS
     step->value = program->values[id];
     step->box = slots[id].box;
     step->may_transform = program->may_transform;
+    step->keeps_sums_wide = program->keeps_sums_wide;
     for (int i = 0; i < REF_INPUTS; i++) {
         step->inputs[i] = slots[step->value.inputs[i]].view;
     }

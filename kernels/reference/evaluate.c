@@ -118,7 +118,8 @@ static int compute_needed(Evaluator *evaluator, RefId first) {
 static int deliver(Evaluator *evaluator, const Goal *goal, const RefBox *box) {
     const RefRun *run = evaluator->run;
     RefTarget target = {*box, evaluator->slots[goal->value].view, goal->destination,
-                        goal->output != NULL ? goal->output->fallback : 0};
+                        goal->output != NULL ? goal->output->fallback : 0,
+                        goal->output != NULL && goal->output->may_drop};
     return goal->result != NULL ? run->processor->compare(run, &target, goal->result)
                                 : run->processor->store(run, &target);
 }
@@ -147,6 +148,17 @@ static int best_axis(Evaluator *evaluator, RefId id, const RefBox *box) {
         }
     }
     return best;
+}
+
+// The work of evaluate_box. Parts of a box repeat what they share, such as loading paged keys.
+static double terms_in_parts(Evaluator *evaluator, RefId id, const RefBox *box) {
+    RefCost cost = demand_box(evaluator, id, *box);
+    int axis = cost.bytes > evaluator->room ? best_axis(evaluator, id, box) : -1;
+    if (axis < 0) {
+        return cost.terms;
+    }
+    RefBox half = first_half(*box, axis);
+    return terms_in_parts(evaluator, id, &half) * (double)box->size[axis] / (double)half.size[axis];
 }
 
 static int evaluate_box(Evaluator *evaluator, const Goal *goal, const RefBox *box) {
@@ -192,8 +204,7 @@ static int keep_small_values(Evaluator *evaluator, double most_terms) {
             continue;
         }
         demand_outputs(evaluator);
-        if (evaluator->slots[id].is_needed &&
-            demand_box(evaluator, id, whole).terms <= most_terms) {
+        if (evaluator->slots[id].is_needed && terms_in_parts(evaluator, id, &whole) <= most_terms) {
             spare -= bytes;
             status = keep_value(evaluator, id);
         }
@@ -271,11 +282,11 @@ static int evaluate_tiles(Evaluator *evaluator, const Goal *goal, double most_te
     enum { FEWEST_TILES = 7 };
     RefBox whole = ref_whole(&goal->destination.shape);
     Tiling tiling = {.tile = whole, .grid = whole};
-    double terms = demand_box(evaluator, goal->value, whole).terms;
+    double terms = terms_in_parts(evaluator, goal->value, &whole);
     while (terms > most_terms / MOST_TILES) {
         int axis = best_axis(evaluator, goal->value, &tiling.tile);
         RefBox half = axis >= 0 ? first_half(tiling.tile, axis) : tiling.tile;
-        double fewer = demand_box(evaluator, goal->value, half).terms;
+        double fewer = terms_in_parts(evaluator, goal->value, &half);
         if (fewer > 0.95 * terms) {
             break;
         }
@@ -302,6 +313,11 @@ static int evaluate_tiles(Evaluator *evaluator, const Goal *goal, double most_te
     return status;
 }
 
+static double terms_of_output(Evaluator *evaluator, const RefOutput *output) {
+    RefBox whole = ref_whole(&evaluator->program->tensors[output->tensor].shape);
+    return terms_in_parts(evaluator, output->value, &whole);
+}
+
 static int evaluate_outputs(Evaluator *evaluator, RefComparison *results, double most_terms) {
     const RefProgram *program = evaluator->program;
     RefCost cost = demand_outputs(evaluator);
@@ -309,7 +325,10 @@ static int evaluate_outputs(Evaluator *evaluator, RefComparison *results, double
     bool at_once = cost.bytes <= evaluator->room && cost.terms <= most_terms;
     int status = at_once ? compute_needed(evaluator, cost.first)
                          : keep_small_values(evaluator, most_terms / 4);
-    bool is_too_long = !at_once && demand_outputs(evaluator).terms > most_terms;
+    double terms = 0;
+    for (int i = 0; i < program->output_count && !at_once; i++) {
+        terms += terms_of_output(evaluator, &program->outputs[i]);
+    }
     for (int i = 0; i < program->output_count && status == REF_DONE; i++) {
         const RefOutput *output = &program->outputs[i];
         const RefRun *run = evaluator->run;
@@ -319,7 +338,7 @@ static int evaluate_outputs(Evaluator *evaluator, RefComparison *results, double
         double share = most_terms / program->output_count;
         if (at_once) {
             status = deliver(evaluator, &goal, &whole);
-        } else if (is_too_long && demand_box(evaluator, goal.value, whole).terms > share) {
+        } else if (terms > most_terms && terms_of_output(evaluator, output) > share) {
             status = evaluate_tiles(evaluator, &goal, share);
         } else {
             status = evaluate_box(evaluator, &goal, &whole);

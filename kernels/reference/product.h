@@ -65,7 +65,7 @@ REF_FUNCTION RefNumber ref_sum_result(const RefStep *step, const RefSum *sum, in
         error +=
             kept.epsilon * ((2 + sqrt(count) / 2) * sum->size + biased * part) + count * kept.least;
     }
-    if (sum->has_fractions || reach * stored.epsilon > 1) {
+    if (sum->has_fractions || (reach * stored.epsilon > 1 && !step->keeps_sums_wide)) {
         error += fmin(8.0, ceil(count / 32)) * (stored.epsilon * part + stored.least);
     }
     bool overflows = reach > kept.highest || (count >= 32 && reach > stored.highest);

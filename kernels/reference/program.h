@@ -85,7 +85,7 @@ typedef struct {
 typedef struct {
     RefId value;
     int tensor;
-    bool is_random;  // it depends on cuDNN's random numbers, so its bounds allow for any of them
+    bool may_drop;   // it is the result of a dropout, so any element may be 0 instead
     double fallback; // what ref_store writes where the value is undefined
 } RefOutput;
 
@@ -95,6 +95,23 @@ typedef struct {
     const RefOutput *outputs;
     int tensor_count, value_count, output_count;
     // Whether the engine may use Winograd or FFT transforms, whose errors are larger. It is true if
-    // the engine is unknown. Whoever knows the engine that really ran may change it in a copy.
+    // the engine is unknown.
     bool may_transform;
+    bool is_unfused;      // the call is a graph of one operation
+    bool keeps_sums_wide; // the engine stores no partial sum in its output's narrower type
 } RefProgram;
+
+// What the numerical notes of the engine that really ran say. An empty list counts as unknown,
+// because cuDNN 9.19 gives one for an engine that computes a filter's gradient by a transform.
+typedef struct {
+    bool are_known, transforms, reduces_precision;
+} RefNotes;
+
+// The program for a call that ran with this engine. An engine may round the sums that it passes on
+// to a fused operation, and no note tells of that.
+static inline RefProgram ref_for_engine(RefProgram program, RefNotes notes, bool is_logged_engine) {
+    program.may_transform =
+        notes.are_known ? notes.transforms : program.may_transform || !is_logged_engine;
+    program.keeps_sums_wide = notes.are_known && !notes.reduces_precision && program.is_unfused;
+    return program;
+}

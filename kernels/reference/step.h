@@ -21,7 +21,7 @@ typedef struct {
     RefValue value;
     RefBox box; // the part of the value to compute
     RefView inputs[REF_INPUTS];
-    bool may_transform; // as in the program
+    bool may_transform, keeps_sums_wide; // as in the program
 } RefStep;
 
 REF_FUNCTION int64_t ref_min(int64_t a, int64_t b) {

@@ -247,12 +247,21 @@ __global__ void join_splits(const __grid_constant__ RefStep step, int64_t splits
                             const RefSum *partials, RefNumber *result) {
     int64_t count = ref_volume(&step.box);
     int64_t n = int64_t{blockIdx.x} * THREADS + threadIdx.x;
-    if (n < count) {
+    if (n >= count) {
+        return;
+    }
+    int64_t index[REF_RANK];
+    ref_index_in(&step.box, n, index);
+    bool is_matmul = step.value.operation == REF_MATMUL;
+    if (is_matmul && ref_matmul_is_padding(&step, index)) {
+        result[n] = ref_number(step.value.reals[0], 0);
+    } else {
         RefSum sum = partials[n];
         for (int64_t split = 1; split < splits; split++) {
             ref_sum_join(&sum, &partials[split * count + n]);
         }
-        result[n] = result_of(step, sum, terms);
+        result[n] = result_of(
+            step, sum, is_matmul ? ref_matmul_limit(&step, REF_MATMUL_K, index, terms) : terms);
     }
 }
 
@@ -352,12 +361,11 @@ bool ref_multiply_in_tiles(const RefStep &step, RefNumber *result, void *spare, 
     if (blocks > INT32_MAX || (layout.terms.count < SHORT_SUM && volume < blocks * 256)) {
         return false;
     }
-    // A weight gradient has long sums and few results. Its sums are split to keep the GPU busy.
-    bool has_limits = step.value.inputs[REF_MATMUL_M] != 0 ||
-                      step.value.inputs[REF_MATMUL_N] != 0 || step.value.inputs[REF_MATMUL_K] != 0;
+    // A weight gradient, and attention over many keys, have long sums and few results. The sums are
+    // split to keep the GPU busy.
     int64_t splits = std::min({ENOUGH_BLOCKS / blocks, layout.terms.count / SHORT_SUM,
                                int64_t(spare_bytes / sizeof(RefSum)) / volume});
-    layout.splits = has_limits ? 1 : std::max(splits, int64_t{1});
+    layout.splits = std::max(splits, int64_t{1});
     layout.terms_in_split = divide_up(layout.terms.count, layout.splits);
     auto *partials = static_cast<RefSum *>(spare);
     (is_narrow ? multiply<16> : multiply<32>)<<<dim3(blocks, layout.splits), THREADS, 0, stream>>>(

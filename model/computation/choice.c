@@ -72,7 +72,10 @@ Choice choice_of_values(const CallValues *values, Arena *arena) {
     Choice choice = {0};
     add_engine(&choice, values->engine, arena);
     if (values->graph != NULL) {
-        choice.sums_atomically = graph_sums_atomically(values->graph);
+        // For a single query, cuDNN splits the keys, and the last bit of its results may vary.
+        choice.sums_atomically =
+            graph_sums_atomically(values->graph) ||
+            (values->attention != NULL && values->attention->settings.q_length == 1);
     } else {
         add_legacy_arguments(&choice, values, arena);
     }

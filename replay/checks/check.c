@@ -60,11 +60,12 @@ static void run_again(const Checker *checker, const PlacedBuffers *buffers, Laun
     for (size_t i = 0; i < buffers->placements.count && !result->varies; i++) {
         const Placement *placement = &buffers->placements.items[i];
         Hits hits = {0};
-        result->varies = buffer_is_result(buffers, i) &&
-                         check_went_well(result, compare_bytes(buffers->block + placement->offset,
-                                                               checker->after + placement->offset,
-                                                               placement->bytes, &hits)) &&
-                         hits.count > 0;
+        result->varies =
+            buffer_is_result(buffers, i) &&
+            check_went_well(result, compare_bytes(buffers->block + placement->offset,
+                                                  block_copy_find(&checker->after, placement),
+                                                  placement->bytes, &hits)) &&
+            hits.count > 0;
         if (result->varies && !may_vary) {
             text_printf(&result->faults,
                         "a second run with the same inputs gave other bits in %s byte%s of %s, the "
@@ -83,12 +84,10 @@ CheckResult check_call(Checker *checker, const PlacedBuffers *buffers, Launch la
     if (result.unjudged == NULL && result.error == 0) {
         check_outputs(checker, buffers, rules, &result);
     }
-    check_went_well(&result, (int)cudaMemcpy(checker->after, buffers->block, buffers->bytes,
-                                             cudaMemcpyDeviceToDevice));
+    check_went_well(&result, block_copy_take(&checker->after, buffers));
     put_back(checker, buffers, &result);
     Hits stray = {0};
-    if (check_went_well(&result,
-                        compare_bytes(buffers->block, checker->before, buffers->bytes, &stray)) &&
+    if (check_went_well(&result, block_copy_compare(&checker->before, buffers, &stray)) &&
         stray.count > 0) {
         // A stray write comes first, because it may be the cause of the other faults.
         Text others = result.faults;

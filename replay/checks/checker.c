@@ -13,20 +13,6 @@ static int finish(int error) {
     return error != 0 ? error : (int)cudaDeviceSynchronize();
 }
 
-static int reserve_copies(Checker *checker, uint64_t bytes) {
-    if (bytes <= checker->capacity) {
-        return 0;
-    }
-    uint64_t each = (bytes / LAYOUT_ALIGNMENT + 1) * LAYOUT_ALIGNMENT;
-    checker_free(checker);
-    cudaError_t error = cudaMalloc((void **)&checker->before, 2 * each);
-    if (error == cudaSuccess) {
-        checker->after = checker->before + each;
-        checker->capacity = each;
-    }
-    return (int)error;
-}
-
 // The reference works in any amount of memory, but a small one makes it slow.
 static int reserve_scratch(Checker *checker) {
     for (size_t bytes = MOST_SCRATCH; checker->scratch == NULL; bytes /= 2) {
@@ -42,26 +28,37 @@ static int reserve_scratch(Checker *checker) {
     return 0;
 }
 
+// The scratch memory comes first, because only the copies can do without the device's.
 int checker_snapshot(Checker *checker, const PlacedBuffers *buffers) {
     int error = finish(0);
-    error = error != 0 ? error : reserve_copies(checker, buffers->bytes);
-    return finish(error != 0 ? error
-                             : (int)cudaMemcpy(checker->before, buffers->block, buffers->bytes,
-                                               cudaMemcpyDeviceToDevice));
+    error = error != 0 ? error : reserve_scratch(checker);
+    return finish(error != 0 ? error : block_copy_take(&checker->before, buffers));
 }
 
-// Stores the outputs if there are no `results`.
-static int evaluate(Checker *checker, const PlacedBuffers *buffers, const RefProgram *program,
-                    double seconds, RefComparison *results) {
-    int error = reserve_scratch(checker);
-    if (error != 0) {
-        return error;
+static bool may_be_written(const PlacedBuffers *buffers, size_t index) {
+    const Placement *placements = buffers->placements.items;
+    for (size_t i = 0; i < buffers->placements.count; i++) {
+        if (buffers->recipe->buffers[i].role != ROLE_INPUT &&
+            placements_overlap(&placements[i], &placements[index])) {
+            return true;
+        }
     }
+    return false;
+}
+
+// Stores the outputs if there are no `results`. The reference reads an input many times, so a
+// comparison takes it from the block if the copy is on the host. A change to it is a stray write.
+static int evaluate(Checker *checker, const PlacedBuffers *buffers, bool uses_after,
+                    const RefProgram *program, double seconds, RefComparison *results) {
     size_t count = buffers->placements.count;
     char **starts = memory_zeroed(2 * count, sizeof *starts);
     for (size_t i = 0; i < count; i++) {
-        starts[i] = checker->before + buffers->placements.items[i].offset;
-        starts[count + i] = buffers->block + buffers->placements.items[i].offset;
+        const Placement *placement = &buffers->placements.items[i];
+        char *in_block = buffers->block + placement->offset;
+        starts[count + i] = uses_after ? block_copy_find(&checker->after, placement) : in_block;
+        starts[i] = checker->before.is_on_host && results != NULL && !may_be_written(buffers, i)
+                        ? in_block
+                        : block_copy_find(&checker->before, placement);
     }
     const RefRun run = {.processor = &ref_device,
                         .before = starts,
@@ -69,7 +66,7 @@ static int evaluate(Checker *checker, const PlacedBuffers *buffers, const RefPro
                         .scratch = checker->scratch,
                         .scratch_bytes = checker->scratch_bytes,
                         .seconds = seconds};
-    error =
+    int error =
         finish(results != NULL ? ref_compare(program, &run, results) : ref_store(program, &run));
     free(starts);
     return error;
@@ -77,26 +74,35 @@ static int evaluate(Checker *checker, const PlacedBuffers *buffers, const RefPro
 
 int checker_compare(Checker *checker, const PlacedBuffers *buffers, const RefProgram *program,
                     double seconds, RefComparison *results) {
-    return evaluate(checker, buffers, program, seconds, results);
+    return evaluate(checker, buffers, false, program, seconds, results);
+}
+
+int checker_compare_copy(Checker *checker, const PlacedBuffers *buffers, const RefProgram *program,
+                         double seconds, RefComparison *results) {
+    return evaluate(checker, buffers, true, program, seconds, results);
 }
 
 int checker_store(Checker *checker, const PlacedBuffers *buffers, const RefProgram *program) {
     int error = checker_snapshot(checker, buffers);
-    return error != 0 ? error : evaluate(checker, buffers, program, 0, NULL);
+    return error != 0 ? error : evaluate(checker, buffers, false, program, 0, NULL);
 }
 
 int checker_restore(const Checker *checker, const PlacedBuffers *buffers, size_t index) {
     const Placement *placement = &buffers->placements.items[index];
-    const char *from = checker->before + placement->offset;
+    const char *from = block_copy_find(&checker->before, placement);
     View view;
     if (placement->is_null) {
         return 0;
+    }
+    // The workspace held nothing but poison.
+    if (from == NULL) {
+        return (int)cudaMemset(buffers->block + placement->offset, POISON, placement->bytes);
     }
     return buffer_has_gaps(&buffers->recipe->buffers[index]) &&
                    view_of_buffer(buffers, index, &view)
                ? copy_elements(&view, from)
                : (int)cudaMemcpy(buffers->block + placement->offset, from, placement->bytes,
-                                 cudaMemcpyDeviceToDevice);
+                                 cudaMemcpyDefault);
 }
 
 int checker_poison_gaps(Checker *checker, const PlacedBuffers *buffers) {
@@ -109,7 +115,8 @@ int checker_poison_gaps(Checker *checker, const PlacedBuffers *buffers) {
 }
 
 void checker_free(Checker *checker) {
-    cudaFree(checker->before);
+    block_copy_free(&checker->before);
+    block_copy_free(&checker->after);
     cudaFree(checker->scratch);
     *checker = (Checker){0};
 }

@@ -2,13 +2,12 @@
 #pragma once
 
 #include "kernels/reference/comparison.h"
-#include "replay/device/placed_buffers.h"
+#include "replay/checks/block_copy.h"
 
 // Zeroed, it is empty.
 typedef struct {
-    char *before, *after; // two copies of a call's block
-    uint64_t capacity;
-    void *scratch; // for the reference
+    BlockCopy before, after; // of a call's block
+    void *scratch;           // for the reference
     size_t scratch_bytes;
 } Checker;
 
@@ -20,6 +19,9 @@ int checker_snapshot(Checker *checker, const PlacedBuffers *buffers);
 // output, and `seconds` is the limit of RefRun.
 int checker_compare(Checker *checker, const PlacedBuffers *buffers, const RefProgram *program,
                     double seconds, RefComparison *results);
+// The same for the results in `after`.
+int checker_compare_copy(Checker *checker, const PlacedBuffers *buffers, const RefProgram *program,
+                         double seconds, RefComparison *results);
 // These two overwrite `before`. The first writes the program's outputs into the block.
 int checker_store(Checker *checker, const PlacedBuffers *buffers, const RefProgram *program);
 // Poisons the bytes that lie between the elements of strided buffers, and belong to no buffer.

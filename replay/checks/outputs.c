@@ -51,6 +51,7 @@ static void scan_output(const PlacedBuffers *buffers, size_t index, OutputFindin
 static void judge(const PlacedBuffers *buffers, size_t index, OutputFindings output,
                   const CheckRules *rules, CheckResult *result) {
     output.name = buffers->recipe->buffers[index].name;
+    output.has_nan_padding = rules->has_nan_padding;
     scan_output(buffers, index, &output, result);
     CheckKind kind = judge_output(&output, rules->is_hard_data, &result->faults);
     result->faulty_outputs += kind != CHECK_NONE ? hash_slice(0, slice_of(output.name)) : 0;

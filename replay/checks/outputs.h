@@ -10,6 +10,7 @@ typedef struct {
     bool is_hard_data;         // see judge_output
     bool may_vary;             // a second run may give other bits
     double seconds;            // see RefRun
+    bool has_nan_padding;      // see OutputFindings
 } CheckRules;
 
 typedef struct {

@@ -153,13 +153,25 @@ bool backend_build(Backend *backend, const BackendPlan *plan, size_t end, Attemp
     return true;
 }
 
-static int64_t engine_of(Backend *backend, void *configuration, Attempt *attempt) {
-    void *engine = begin(backend, API_BACKEND_ENGINE_DESCRIPTOR, attempt).descriptor;
+// NULL if the parent does not give it.
+static void *child_of(Backend *backend, void *parent, int id, int type) {
+    void *child = parent != NULL ? begin(backend, type, &(Attempt){0}).descriptor : NULL;
+    return child != NULL &&
+                   get(backend, parent, id, API_TYPE_BACKEND_DESCRIPTOR, &(int64_t){1}, &child) == 0
+               ? child
+               : NULL;
+}
+
+static void *engine_in(Backend *backend, void *configuration) {
+    return child_of(backend, configuration, API_ATTR_ENGINECFG_ENGINE,
+                    API_BACKEND_ENGINE_DESCRIPTOR);
+}
+
+static int64_t engine_of(Backend *backend, void *configuration) {
+    void *engine = engine_in(backend, configuration);
     int64_t index = -1;
-    int64_t count = 1;
-    if (engine != NULL && get(backend, configuration, API_ATTR_ENGINECFG_ENGINE,
-                              API_TYPE_BACKEND_DESCRIPTOR, &count, &engine) == 0) {
-        get(backend, engine, API_ATTR_ENGINE_GLOBAL_INDEX, API_TYPE_INT64, &count, &index);
+    if (engine != NULL) {
+        get(backend, engine, API_ATTR_ENGINE_GLOBAL_INDEX, API_TYPE_INT64, &(int64_t){1}, &index);
     }
     return index;
 }
@@ -213,7 +225,7 @@ static void *plan_by_mode(Backend *backend, void *graph, int32_t mode, int64_t *
     for (int64_t i = 0; heuristics.ok && i < count && i < MOST_CANDIDATES; i++) {
         void *plan = plan_of(backend, candidates[i], attempt);
         if (plan != NULL) {
-            *engine = engine_of(backend, candidates[i], attempt);
+            *engine = engine_of(backend, candidates[i]);
             return plan;
         }
     }
@@ -265,6 +277,24 @@ static void set_overrides(Making *pack, const Recipe *recipe) {
     set(pack, API_ATTR_VARIANT_PACK_OVERRIDE_UNIQUE_IDS, API_TYPE_INT64, (int64_t)count, uids);
     set(pack, API_ATTR_VARIANT_PACK_OVERRIDE_SHAPES, API_TYPE_VOID_PTR, 1, &lists[0]);
     set(pack, API_ATTR_VARIANT_PACK_OVERRIDE_STRIDES, API_TYPE_VOID_PTR, 1, &lists[1]);
+}
+
+uint64_t backend_numerical_notes(Backend *backend, void *execution_plan) {
+    enum { MOST_NOTES = 64 };
+    void *configuration = child_of(backend, execution_plan, API_ATTR_EXECUTION_PLAN_ENGINE_CONFIG,
+                                   API_BACKEND_ENGINECFG_DESCRIPTOR);
+    void *engine = engine_in(backend, configuration);
+    uint32_t listed[MOST_NOTES];
+    int64_t count = MOST_NOTES;
+    if (engine == NULL || get(backend, engine, API_ATTR_ENGINE_NUMERICAL_NOTE,
+                              API_TYPE_NUMERICAL_NOTE, &count, listed) != 0) {
+        return 0;
+    }
+    uint64_t notes = 0;
+    for (int64_t i = 0; i < count && i < MOST_NOTES; i++) {
+        notes |= listed[i] < MOST_NOTES ? (uint64_t)1 << listed[i] : 0;
+    }
+    return notes;
 }
 
 void *backend_variant_pack(Backend *backend, const Recipe *recipe, void *const *pointers,

@@ -28,6 +28,10 @@ void *backend_plan_by_engine(Backend *backend, void *graph, int64_t index, Attem
 bool backend_workspace_size(Backend *backend, void *execution_plan, uint64_t *bytes,
                             Attempt *attempt);
 
+// Has the bit 1 << n for each cudnnBackendNumericalNote_t n that the library gives for the plan's
+// engine.
+uint64_t backend_numerical_notes(Backend *backend, void *execution_plan);
+
 // A variant pack for the recipe, with its buffers at `pointers`. NULL on failure.
 void *backend_variant_pack(Backend *backend, const Recipe *recipe, void *const *pointers,
                            Attempt *attempt);

@@ -7,6 +7,10 @@
 
 // exp() of a float underflows below about -104 and overflows above about 89.
 enum { EXTREME_SCORE = 120, DOMINANT_SCORE = 100, SCORE_RISE = 256 };
+// This is beyond half precision, and beyond the finite numbers that kernels use for infinity.
+enum { HUGE_SCORE = 100000 };
+// Many models mask with this.
+enum { FINITE_MASK = -10000 };
 enum { SEQUENCE_AXIS = 2, FEATURE_AXIS = 3, ATTENTION_RANK = 4 };
 
 const DataInput *attention_input(const DataRequest *request, AttentionTensor role) {
@@ -42,6 +46,35 @@ static Pattern first_feature(bool transposed, double noise, Numbers first) {
     };
 }
 
+// The other features are whole numbers. That makes the products exact, and so the tolerance small.
+static void choose_huge_scores(DataRequest *request, DataSet set, double product) {
+    const DataInput *q = attention_input(request, ATTENTION_Q);
+    const DataInput *k = attention_input(request, ATTENTION_K);
+    double query = power_of_two_below(sqrt(fabs(product)));
+    if (!input_has_numbers(q, 16) || !input_has_numbers(k, 16) ||
+        4 * query > fmin(input_limit(q), input_limit(k))) {
+        return;
+    }
+    Pattern pattern = first_feature(false, 1, (Numbers){.mean = query});
+    pattern.usual.noise = NOISE_INTEGERS;
+    request_give(request, set, q, pattern);
+    pattern = first_feature(attention_is_transposed(&request->computation->values, ATTENTION_K), 1,
+                            (Numbers){.mean = round(product / query)});
+    pattern.usual.noise = NOISE_INTEGERS;
+    request_give(request, set, k, pattern);
+}
+
+// On mild data a long row's result is an average near 0, which hides a key that was left out or
+// taken from the wrong place. Here the scores have a standard deviation of 4 to 8.
+static void choose_sharp_scores(DataRequest *request, double scale, int64_t head_size) {
+    double product = power_of_two_below(24 / (fabs(scale) * sqrt((double)head_size)));
+    double query = power_of_two_below(sqrt(product));
+    request_give_numbers(request, DATA_SHARP_SCORES, attention_input(request, ATTENTION_Q),
+                         (Numbers){.spread = query, .noise = NOISE_UNIFORM});
+    request_give_numbers(request, DATA_SHARP_SCORES, attention_input(request, ATTENTION_K),
+                         (Numbers){.spread = product / query, .noise = NOISE_UNIFORM});
+}
+
 static void choose_scores(DataRequest *request, const AttentionSettings *settings) {
     const DataInput *q = attention_input(request, ATTENTION_Q);
     const DataInput *k = attention_input(request, ATTENTION_K);
@@ -57,6 +90,9 @@ static void choose_scores(DataRequest *request, const AttentionSettings *setting
     if (fabs(key_for_one) * SCORE_RISE > input_limit(k)) {
         return;
     }
+    choose_sharp_scores(request, scale, settings->head_size);
+    choose_huge_scores(request, DATA_HUGE_SCORES, HUGE_SCORE / scale);
+    choose_huge_scores(request, DATA_HUGE_NEGATIVE_SCORES, -HUGE_SCORE / scale);
     // The other features move a score by about 1/2.
     double noise = power_of_two_below(sqrt(2 / (fabs(scale) * sqrt((double)settings->head_size))));
     bool transposed = attention_is_transposed(&request->computation->values, ATTENTION_K);
@@ -73,6 +109,7 @@ static void choose_scores(DataRequest *request, const AttentionSettings *setting
         {DATA_HIGH_SCORES, {.mean = EXTREME_SCORE * key_for_one}},
         {DATA_DOMINANT_KEY, {.mean = DOMINANT_SCORE * key_for_one}},
         {DATA_RISING_SCORES, {.slope = copysign(slope, scale)}},
+        {DATA_FALLING_SCORES, {.slope = -copysign(slope, scale)}},
     };
     for (size_t i = 0; i < COUNT_OF(rows); i++) {
         Pattern key = first_feature(transposed, noise, rows[i].key);
@@ -114,6 +151,8 @@ static void choose_masks(DataRequest *request, const AttentionSettings *settings
         mask.period = 7;
         mask.phase = 1;
         request_give(request, DATA_EMPTY_ROWS, bias, mask);
+        mask.special.mean = FINITE_MASK;
+        request_give(request, DATA_LOW_ROWS, bias, mask);
     }
 }
 
@@ -129,9 +168,20 @@ static void choose_values(DataRequest *request, const AttentionSettings *setting
     }
 }
 
+// Training in half precision scales its loss until the gradients nearly overflow.
+static void choose_gradients(DataRequest *request) {
+    const DataInput *gradient = attention_input(request, ATTENTION_DO);
+    if (input_has_numbers(gradient, 16)) {
+        double size = power_of_two_below(fmin(input_limit(gradient) / 64, 0x1p40));
+        request_give_numbers(request, DATA_LARGE_GRADIENTS, gradient,
+                             (Numbers){.spread = size, .noise = NOISE_UNIFORM});
+    }
+}
+
 void choose_attention_data(DataRequest *request) {
     const AttentionSettings *settings = &request->computation->values.attention->settings;
     choose_scores(request, settings);
     choose_masks(request, settings);
     choose_values(request, settings);
+    choose_gradients(request);
 }

@@ -30,6 +30,13 @@ static void choose_for_norm(DataRequest *request, const DataInput *x, unsigned r
     request_give_outliers(request, x, 512);
 }
 
+// Residual networks start with such scales. A kernel that divides by the scale fails on them.
+static void choose_for_scale(DataRequest *request, const DataInput *scale) {
+    if (input_has_numbers(scale, 16)) {
+        request_give_numbers(request, DATA_ZERO_SCALE, scale, (Numbers){0});
+    }
+}
+
 // exp() of a float overflows above about 89.
 static void choose_for_softmax(DataRequest *request, const DataInput *x) {
     if (input_has_numbers(x, 16)) {
@@ -37,6 +44,11 @@ static void choose_for_softmax(DataRequest *request, const DataInput *x) {
         request_give_numbers(request, DATA_LARGE_MEAN, x, uniform(120, 4));
         request_give_numbers(request, DATA_VERY_NEGATIVE, x, uniform(-120, 4));
         request_give_outliers(request, x, 128);
+        request_give(request, DATA_INFINITE_MASK, x,
+                     (Pattern){.usual.spread = 1,
+                               .special.mean = -INFINITY,
+                               .where = SPECIAL_AT_RANDOM,
+                               .period = 2});
     }
 }
 
@@ -101,6 +113,8 @@ static void choose_for_node(DataRequest *request, const Graph *graph, const Grap
         choose_for_norm(request, INPUT(NORM_FWD_XDESC), norm_row_axes(graph, node, true));
         choose_for_norm(request, INPUT(NORM_BWD_XDESC), norm_row_axes(graph, node, false));
     }
+    choose_for_scale(request, INPUT(NORM_FWD_SCALE_DESC));
+    choose_for_scale(request, INPUT(NORM_BWD_SCALE_DESC));
     choose_for_norm(request, INPUT(GENSTATS_XDESC), 1U << 1);
     choose_for_softmax(request, INPUT(SOFTMAX_XDESC));
     choose_for_pooling(request, INPUT(RESAMPLE_FWD_XDESC));
@@ -117,6 +131,8 @@ static void choose_for_legacy_call(DataRequest *request) {
     const DataInput *x = request_named(request, "xData");
     if (slice_starts_with(kind, "batch_norm_") || slice_starts_with(kind, "normalization_")) {
         choose_for_norm(request, x, 1U << 1);
+        choose_for_scale(request,
+                         request_named(request, "bnScale|bnScaleData|normScale|normScaleData"));
         return;
     }
     x = x != NULL ? x : request_named(request, "srcData");

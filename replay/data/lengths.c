@@ -1,5 +1,7 @@
 #include "replay/data/lengths.h"
 
+#include <math.h>
+
 #include "replay/data/attention.h"
 
 enum { FULL = INT32_MAX };
@@ -16,6 +18,7 @@ typedef struct {
     int total_attribute;
     AttentionTensor tensors[7];
     size_t tensor_count;
+    AttentionTensor padded[2]; // the inputs whose padding gets hard data
 } Side;
 
 static const Side sides[] = {
@@ -24,13 +27,15 @@ static const Side sides[] = {
      API_ATTR_OPERATION_SDPA_BWD_MAX_TOTAL_SEQ_LEN_Q,
      {ATTENTION_Q, ATTENTION_O, ATTENTION_STATS, ATTENTION_DO, ATTENTION_DQ, ATTENTION_SOFTMAX_SUM,
       ATTENTION_DQ_ACCUMULATOR},
-     7},
+     7,
+     {ATTENTION_Q, ATTENTION_DO}},
     {ATTENTION_KV_LENGTHS,
      ATTENTION_KV_CUMULATIVE_LENGTHS,
      API_ATTR_OPERATION_SDPA_BWD_MAX_TOTAL_SEQ_LEN_KV,
      {ATTENTION_K, ATTENTION_V, ATTENTION_DK, ATTENTION_DV, ATTENTION_DK_ACCUMULATOR,
       ATTENTION_DV_ACCUMULATOR},
-     6},
+     6,
+     {ATTENTION_K, ATTENTION_V}},
 };
 
 // The longest that each sequence may be. cuDNN sizes its workspace by a stated total length.
@@ -98,6 +103,43 @@ static void give_offsets(DataRequest *request, DataSet set, const Side *side, in
     }
 }
 
+static bool is_packed(const CallValues *values, AttentionTensor role, int64_t full) {
+    const GraphTensor *tensor = attention_tensor(values->attention, values->graph, role);
+    return tensor != NULL && tensor->ragged_offsets != NULL && tensor->ragged_multiplier > 0 &&
+           row_distance(tensor, full, attention_is_transposed(values, role)) > 0;
+}
+
+static bool is_paged(const CallValues *values, AttentionTensor role) {
+    return (role == ATTENTION_K || role == ATTENTION_V) &&
+           attention_tensor(values->attention, values->graph,
+                            role == ATTENTION_K ? ATTENTION_K_PAGE_TABLE
+                                                : ATTENTION_V_PAGE_TABLE) != NULL;
+}
+
+// The pages of a cache lie in the order of the sequences, unless the tables are shuffled.
+static void give_padding(DataRequest *request, DataSet set, AttentionTensor role, int64_t full,
+                         Pattern pattern) {
+    const CallValues *values = &request->computation->values;
+    const DataInput *input = attention_input(request, role);
+    bool packed = is_packed(values, role, full);
+    bool has_row_each = !packed && !is_paged(values, role);
+    if (!input_has_numbers(input, 16) || (set == DATA_NAN_UNUSED && has_row_each)) {
+        return;
+    }
+    if (packed) {
+        pattern.lengths[0] = pattern_integer(&pattern, (uint64_t)values->attention->settings.batch);
+    }
+    pattern.kind = PATTERN_NUMBERS;
+    pattern.where = SPECIAL_PADDING;
+    pattern.step = packed ? UINT64_MAX : (uint64_t)full;
+    pattern.row_axes = has_row_each;
+    pattern.column_axes = 1U << (attention_is_transposed(values, role) ? 3 : 2) | !has_row_each;
+    pattern.usual = (Numbers){.spread = 1};
+    pattern.special =
+        set == DATA_LARGE_PADDING ? (Numbers){.spread = 1024} : (Numbers){.mean = NAN};
+    request_give(request, set, input, pattern);
+}
+
 // A longer limit never gives a shorter sequence. So no sequence has more queries than keys unless
 // the graph does, which a causal mask at the bottom right needs.
 static void give_lengths(DataRequest *request, DataSet set, const Side *side, const int64_t *wanted,
@@ -118,6 +160,11 @@ static void give_lengths(DataRequest *request, DataSet set, const Side *side, co
     pattern.kind = PATTERN_OFFSETS;
     request_give(request, set, cumulative, pattern);
     give_offsets(request, set, side, full, pattern);
+    bool fills_padding =
+        set == DATA_LARGE_PADDING || set == DATA_NAN_UNUSED || set == DATA_NAN_PADDING;
+    for (size_t i = 0; fills_padding && i < COUNT_OF(side->padded); i++) {
+        give_padding(request, set, side->padded[i], full, pattern);
+    }
 }
 
 static uint64_t greatest_common_divisor(uint64_t a, uint64_t b) {
@@ -155,11 +202,18 @@ void choose_attention_lengths(DataRequest *request) {
         (q_lengths != NULL && q_lengths == attention_input(request, ATTENTION_KV_LENGTHS))) {
         longest[0] = longest[1] = longest[0] < longest[1] ? longest[0] : longest[1];
     }
+    bool has_unused_rows = is_packed(values, ATTENTION_Q, full[0]) ||
+                           is_packed(values, ATTENTION_K, full[1]) || is_paged(values, ATTENTION_K);
     for (size_t i = 0; i < COUNT_OF(sides); i++) {
         if (longest[i] < full[i]) {
             give_lengths(request, DATA_MILD, &sides[i], full_sequences, full[i], longest[i]);
         }
         give_lengths(request, DATA_TILE_EDGES, &sides[i], tile_edges, full[i], longest[i]);
+        give_lengths(request, DATA_LARGE_PADDING, &sides[i], tile_edges, full[i], longest[i]);
+        if (has_unused_rows) {
+            give_lengths(request, DATA_NAN_UNUSED, &sides[i], tile_edges, full[i], longest[i]);
+        }
+        give_lengths(request, DATA_NAN_PADDING, &sides[i], tile_edges, full[i], longest[i]);
         give_lengths(request, DATA_SHORT_SEQUENCES, &sides[i], short_sequences, full[i],
                      longest[i]);
     }

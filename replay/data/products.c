@@ -8,10 +8,11 @@
 // Sums of a times b. An operand that the graph computes first is NULL.
 typedef struct {
     const DataInput *a, *b;
-    double terms;       // in one sum
-    size_t summed_axis; // an axis of b that the sums run along
-    double limit;       // the largest sum that every type on the way can hold
-    bool is_plain;      // what follows the sums makes them no larger, but for an added bias
+    double terms;         // in one sum
+    size_t summed_axis;   // an axis of b that the sums run along
+    unsigned summed_axes; // a bit for each such axis
+    double limit;         // the largest sum that every type on the way can hold
+    bool is_plain;        // what follows the sums makes them no larger, but for an added bias
 } Sums;
 
 static double count_without(Integers dims, size_t axis) {
@@ -46,6 +47,7 @@ static void read_convolution(Sums *sums, const Convolution *convolution,
         sums->terms = count_without(filter, 1 - sums->summed_axis) /
                       (is_data_gradient ? (double)convolution_groups_by_channels(convolution) : 1);
     }
+    sums->summed_axes = convolution->direction == DIRECTION_FORWARD ? ~(1U << 0) : ~(1U << 1);
     for (size_t i = 0; i < CONVOLUTION_TENSORS; i++) {
         lower_limit(sums, convolution->tensors[i].type);
     }
@@ -83,6 +85,7 @@ static void read_node(const DataRequest *request, const GraphNode *node, Sums *s
         sums->a = request_tensor(request, a);
         sums->b = request_tensor(request, b);
         sums->summed_axis = b->shape.dims.count - 2;
+        sums->summed_axes = 1U << sums->summed_axis % PATTERN_RANK;
         sums->terms = (double)b->shape.dims.items[sums->summed_axis];
     }
 }
@@ -119,6 +122,8 @@ static void give_both(DataRequest *request, DataSet set, const Sums *sums, Noise
 }
 
 // `room` is what a sum may reach. One slice of terms is left over if the summed axis is odd.
+// The signs alternate along every summed axis, so a part of a sum stays small however an engine
+// cuts it.
 static void choose_cancellation(DataRequest *request, const Sums *sums, double room) {
     Integers dims = sums->b->shape.dims;
     if (sums->summed_axis >= dims.count || dims.items[sums->summed_axis] < 2) {
@@ -129,7 +134,7 @@ static void choose_cancellation(DataRequest *request, const Sums *sums, double r
     request_give_numbers(request, DATA_CANCELLATION, sums->a,
                          (Numbers){size, .spread = size / 16, .noise = NOISE_UNIFORM});
     request_give(request, DATA_CANCELLATION, sums->b,
-                 (Pattern){.column_axes = 1U << sums->summed_axis,
+                 (Pattern){.column_axes = sums->summed_axes,
                            .usual = {1, .spread = 1.0 / 16, .noise = NOISE_UNIFORM},
                            .alternate_sign = true});
 }
@@ -145,6 +150,19 @@ static void choose_extremes(DataRequest *request, const Sums *sums) {
     if (!request->computation->operation.problem.computes_in_half) {
         give_both(request, DATA_TINY_VALUES, sums, NOISE_SIGNED, is_wide ? 0x1p-45 : 0x1p-10,
                   is_wide ? 0x1p-45 : 0x1p-4);
+    }
+}
+
+// The tolerance of a long sum in a narrow type hides any one term. With about 32 terms that are not
+// 0, every partial sum is exact, whatever type the engine keeps it in.
+static void choose_sparse_integers(DataRequest *request, const Sums *sums) {
+    if (sums->terms >= 256 && input_has_numbers(sums->a, 8) && input_has_numbers(sums->b, 8)) {
+        const Numbers integers = {.spread = 1, .noise = NOISE_INTEGERS};
+        request_give_numbers(request, DATA_SPARSE_INTEGERS, sums->a, integers);
+        request_give(request, DATA_SPARSE_INTEGERS, sums->b,
+                     (Pattern){.special = integers,
+                               .where = SPECIAL_AT_RANDOM,
+                               .period = (uint64_t)fmin(sums->terms / 72, 0x1p48)});
     }
 }
 
@@ -164,6 +182,7 @@ void choose_product_data(DataRequest *request) {
         return;
     }
     give_both(request, DATA_SMALL_INTEGERS, &sums, NOISE_INTEGERS, 1, 1);
+    choose_sparse_integers(request, &sums);
     // Operands of 8 bits have too few digits and too little range for the other sets.
     if (sums.b == NULL || !input_has_numbers(sums.a, 16) || !input_has_numbers(sums.b, 16) ||
         !(sums.limit > 0x1p12)) {

@@ -34,7 +34,9 @@ double input_limit(const DataInput *input) {
 
 static unsigned integer_width(const DataInput *input) {
     int lane = input->type != NULL ? input->type->lane : API_DATA_INT32;
-    return lane == API_DATA_INT64 ? 8 : lane == API_DATA_INT32 || lane == API_DATA_UINT32 ? 4 : 0;
+    return lane == API_DATA_INT64                              ? 8
+           : lane == API_DATA_INT32 || lane == API_DATA_UINT32 ? 4
+                                                               : lane == API_DATA_INT8;
 }
 
 // Sorts the axes by their strides, so that neighbouring threads write neighbouring elements. An

@@ -123,6 +123,9 @@ void print_check(Routine *routine, const Action *action) {
         program = arena_printf(
             &code->arena, "&%s",
             print_reference(code, &routine->definitions->support, action->program, "reference"));
+        if (recipe->function->reissue == REISSUE_GRAPH) {
+            code_line(code, "check.notes = engine_notes(plan);");
+        }
     } else if (recipe->checks != NULL && recipe->checks->no_reference != NULL) {
         code_comment(code, "There is no reference: %s.", recipe->checks->no_reference);
     }

@@ -176,6 +176,7 @@ typedef struct {
     bool is_hard_data;         // so it may overflow, or leave results undefined
     bool is_judged;            // false if only stray writes are looked for
     bool has_fault, has_undefined;
+    RefNotes notes;
 } Check;
 
 __attribute__((format(printf, 2, 3))) void print_fault(Check *check, const char *format, ...) {
@@ -380,8 +381,7 @@ bool check_results(Check *check, cudnnStatus_t status, const RefProgram *program
     if (status != CUDNN_STATUS_SUCCESS) {
         return false;
     }
-    // The log says nothing about an engine that the heuristics chose.
-    own.may_transform |= adapted_call == call;
+    own = ref_for_engine(own, check->notes, adapted_call != call);
     check->program = program != NULL ? &own : NULL;
     check->after = copy_to_host(check->memory);
     if (check->is_judged) {
@@ -397,6 +397,35 @@ void end_check(Check *check) {
     if (check->after.block != NULL) {
         free_copy(check->memory, check->after);
     }
+}
+
+//: engine_notes(
+// Without the notes of the plan's engine, the tolerances allow for any engine.
+RefNotes engine_notes(Descriptor plan) {
+    Descriptor choice = create(CUDNN_BACKEND_ENGINECFG_DESCRIPTOR);
+    Descriptor engine = create(CUDNN_BACKEND_ENGINE_DESCRIPTOR);
+    cudnnBackendNumericalNote_t listed[CUDNN_NUMERICAL_NOTE_TYPE_COUNT];
+    int64_t count = 0;
+    RefNotes notes = {0};
+    notes.are_known =
+        !abandoned &&
+        cudnnBackendGetAttribute(plan, CUDNN_ATTR_EXECUTION_PLAN_ENGINE_CONFIG,
+                                 CUDNN_TYPE_BACKEND_DESCRIPTOR, 1, &count,
+                                 &choice) == CUDNN_STATUS_SUCCESS &&
+        cudnnBackendGetAttribute(choice, CUDNN_ATTR_ENGINECFG_ENGINE, CUDNN_TYPE_BACKEND_DESCRIPTOR,
+                                 1, &count, &engine) == CUDNN_STATUS_SUCCESS &&
+        cudnnBackendGetAttribute(engine, CUDNN_ATTR_ENGINE_NUMERICAL_NOTE,
+                                 CUDNN_TYPE_NUMERICAL_NOTE, CUDNN_NUMERICAL_NOTE_TYPE_COUNT, &count,
+                                 listed) == CUDNN_STATUS_SUCCESS &&
+        count > 0;
+    for (int64_t i = 0; notes.are_known && i < count && i < CUDNN_NUMERICAL_NOTE_TYPE_COUNT; i++) {
+        notes.transforms |=
+            listed[i] == CUDNN_NUMERICAL_NOTE_FFT || listed[i] == CUDNN_NUMERICAL_NOTE_WINOGRAD;
+        notes.reduces_precision |= listed[i] == CUDNN_NUMERICAL_NOTE_REDUCED_PRECISION_REDUCTION;
+    }
+    cudnnBackendDestroyDescriptor(engine);
+    cudnnBackendDestroyDescriptor(choice);
+    return notes;
 }
 
 //: check_second_run(

@@ -44,7 +44,8 @@ static void add_numbers(Code *code, Text *text, const char *name, const Numbers 
 const char *pattern_initialiser(Code *code, const Pattern *pattern) {
     static const char *const kinds[] = {"NUMBERS", "LENGTH_CYCLE", "OFFSETS", "SHUFFLE"};
     static const char *const places[] = {
-        "NONE", "ROWS", "FIRST_COLUMN", "LEADING_COLUMNS", "BEFORE_DIAGONAL", "AT_RANDOM"};
+        "NONE",      "ROWS",   "FIRST_COLUMN", "LEADING_COLUMNS", "BEFORE_DIAGONAL",
+        "AT_RANDOM", "PADDING"};
     Text text = {0};
     text_printf(&text, "{PATTERN_%s, .width = %u, .rank = %u", kinds[pattern->kind], pattern->width,
                 pattern->rank);
@@ -56,7 +57,8 @@ const char *pattern_initialiser(Code *code, const Pattern *pattern) {
                     pattern->column_axes, pattern->constant_rows ? ", .constant_rows = true" : "",
                     pattern->alternate_sign ? ", .alternate_sign = true" : "");
         add_numbers(code, &text, "usual", &pattern->usual);
-    } else {
+    }
+    if (pattern->kind != PATTERN_NUMBERS || pattern->where == SPECIAL_PADDING) {
         text_printf(&text, ", .step = %s", code_size(code, pattern->step));
         add_list(code, &text, "lengths", pattern->lengths,
                  pattern->kind != PATTERN_SHUFFLE ? pattern->period : 0);

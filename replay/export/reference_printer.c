@@ -86,12 +86,14 @@ const char *print_reference(Code *code, Support *support, const RefProgram *prog
     for (int i = 0; i < program->output_count; i++) {
         const RefOutput *output = &program->outputs[i];
         code_line(code, "{%d, %d, %s, %s},", output->value, output->tensor,
-                  output->is_random ? "true" : "false", code_real(code, output->fallback, false));
+                  output->may_drop ? "true" : "false", code_real(code, output->fallback, false));
     }
     code_line(code, "};");
     code_line(code,
-              "static const RefProgram %s = {%s_tensors, %s_values, %s_outputs, %d, %d, %d, %s};",
+              "static const RefProgram %s = {%s_tensors, %s_values, %s_outputs, %d, %d, %d, %s, "
+              "%s, false};",
               name, name, name, name, program->tensor_count, program->value_count,
-              program->output_count, program->may_transform ? "true" : "false");
+              program->output_count, program->may_transform ? "true" : "false",
+              program->is_unfused ? "true" : "false");
     return name;
 }

@@ -1,5 +1,33 @@
 #include "replay/plan/layout.h"
 
+static size_t count_at(const Placements *placements, uint64_t address) {
+    size_t count = 0;
+    for (size_t i = 0; i < placements->count; i++) {
+        count += !placements->items[i].is_null && placements->items[i].address == address;
+    }
+    return count;
+}
+
+// cuDNN's frontend warms a plan up with one address for all tensors, and then the results mean
+// nothing. Inputs at one address, as in self-attention, could not each get their own data.
+static void separate_for_checks(const Recipe *recipe, Placements *placements) {
+    bool is_warm_up = false;
+    for (size_t i = 0; i < placements->count; i++) {
+        is_warm_up |= recipe->buffers[i].role == ROLE_OUTPUT &&
+                      count_at(placements, placements->items[i].address) > 2;
+    }
+    for (size_t i = 0; i < placements->count; i++) {
+        Placement *placement = &placements->items[i];
+        placement->is_separated = is_warm_up;
+        for (size_t k = 0; k < i && recipe->buffers[i].role == ROLE_INPUT; k++) {
+            placement->is_separated |= recipe->buffers[k].role == ROLE_INPUT &&
+                                       !placement->is_null &&
+                                       placements->items[k].address == placement->address;
+        }
+        placement->apart |= placement->is_separated;
+    }
+}
+
 void placements_of_call(const Recipe *recipe, const uint64_t *addresses, Placements *placements) {
     placements->count = 0;
     for (size_t i = 0; i < recipe->buffer_count; i++) {
@@ -12,6 +40,10 @@ void placements_of_call(const Recipe *recipe, const uint64_t *addresses, Placeme
             .apart = !logged || !buffer->size_exact,
         };
         VECTOR_PUSH(placements, placement);
+    }
+    if (recipe->checks != NULL && recipe->saved == NULL &&
+        recipe->function->reissue == REISSUE_GRAPH) {
+        separate_for_checks(recipe, placements);
     }
 }
 

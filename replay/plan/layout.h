@@ -12,7 +12,8 @@ typedef struct {
     bool is_null;
     // Its size is not the logged one, so what it would overlap is not what it did overlap.
     bool apart;
-    uint64_t offset; // the result
+    bool is_separated; // it is apart only so that the call can be checked
+    uint64_t offset;   // the result
 } Placement;
 
 typedef VECTOR(Placement) Placements;
@@ -22,7 +23,8 @@ static inline bool placements_overlap(const Placement *a, const Placement *b) {
            b->offset < a->offset + a->bytes;
 }
 
-// One placement for each buffer of the recipe, as logged.
+// One placement for each buffer of the recipe, as logged. If a graph is to be checked, tensors that
+// shared an address may be apart.
 void placements_of_call(const Recipe *recipe, const uint64_t *addresses, Placements *placements);
 
 // Sets the offsets and gives the size of the block, with `guard` bytes round every run of buffers.

@@ -202,7 +202,6 @@ RefId build_random(Builder *builder, double lowest, double highest) {
                                     "only has to lie in the range that any such numbers allow");
     return build_step(builder,
                       (RefValue){.operation = REF_CONSTANT,
-                                 .integers = {true},
                                  .reals = {(lowest + highest) / 2, fabs(highest - lowest) / 2}});
 }
 
@@ -215,7 +214,6 @@ static void *copy_items(Arena *arena, const void *items, size_t count, size_t si
 static void drop_unused_values(Builder *builder) {
     RefValue *steps = builder->steps.items;
     RefId *new_id = ARENA_NEW(&builder->scratch, RefId, builder->steps.count);
-    bool *is_random = ARENA_NEW(&builder->scratch, bool, builder->steps.count);
     for (size_t i = 0; i < builder->outputs.count; i++) {
         new_id[builder->outputs.items[i].value] = 1;
     }
@@ -231,10 +229,8 @@ static void drop_unused_values(Builder *builder) {
             continue;
         }
         RefValue value = steps[id];
-        is_random[count] = value.operation == REF_CONSTANT && value.integers[0] != 0;
         for (int i = 0; i < REF_INPUTS; i++) {
             value.inputs[i] = new_id[value.inputs[i]];
-            is_random[count] |= is_random[value.inputs[i]];
         }
         new_id[id] = count;
         steps[count++] = value;
@@ -243,7 +239,6 @@ static void drop_unused_values(Builder *builder) {
     for (size_t i = 0; i < builder->outputs.count; i++) {
         RefOutput *output = &builder->outputs.items[i];
         output->value = new_id[output->value];
-        output->is_random |= is_random[output->value];
     }
 }
 
@@ -258,12 +253,12 @@ const Reference *builder_finish(Builder *builder, Arena *arena, Error *error) {
         drop_unused_values(builder);
 #define COPY(vector) copy_items(arena, (vector).items, (vector).count, sizeof *(vector).items)
         reference = ARENA_NEW(arena, Reference, 1);
-        *reference =
-            (Reference){{COPY(builder->tensors), COPY(builder->steps), COPY(builder->outputs),
-                         (int)builder->tensors.count, (int)builder->steps.count,
-                         (int)builder->outputs.count, builder->may_transform},
-                        COPY(builder->unchecked),
-                        builder->unchecked.count};
+        *reference = (Reference){{COPY(builder->tensors), COPY(builder->steps),
+                                  COPY(builder->outputs), (int)builder->tensors.count,
+                                  (int)builder->steps.count, (int)builder->outputs.count,
+                                  builder->may_transform, .is_unfused = builder->is_unfused},
+                                 COPY(builder->unchecked),
+                                 builder->unchecked.count};
 #undef COPY
     }
     VECTOR_FREE(&builder->tensors);

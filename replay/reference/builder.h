@@ -18,7 +18,7 @@ typedef struct {
     const CallValues *values; // of the call; a legacy call's are in values->arguments
     // The type in which cuDNN computes the steps that are added next. REF_EXACT adds no error.
     RefType compute_type;
-    bool may_transform; // see RefProgram
+    bool may_transform, is_unfused; // see RefProgram
 
     VECTOR(RefTensor) tensors;
     VECTOR(RefValue) steps;

@@ -10,6 +10,8 @@
 #include "replay/reference/norms.h"
 #include "replay/reference/pointwise.h"
 #include "replay/reference/reduction.h"
+#include "replay/reference/resample.h"
+#include "replay/reference/rope.h"
 
 typedef void Lowering(Node node);
 
@@ -44,6 +46,8 @@ static const struct {
     LOWERING(SDPA_BWD, lower_attention_backward),
     LOWERING(SOFTMAX, lower_softmax),
     LOWERING(DIAGONAL_BAND_MASK, lower_band_mask),
+    LOWERING(ROPE_FWD, lower_rope_forward),
+    LOWERING(ROPE_BWD, lower_rope_backward),
     LOWERING(RNG, lower_random),
 };
 
@@ -93,6 +97,7 @@ static void lower_node(Builder *builder, const GraphNode *node) {
 
 void lower_graph(Builder *builder) {
     const Graph *graph = builder->values->graph;
+    builder->is_unfused = graph->node_count == 1;
     for (size_t n = 0; n < graph->node_count; n++) {
         // A nested operation is lowered by the operation that holds it.
         if (graph->nodes[n].nesting.parent == 0) {

@@ -1,11 +1,9 @@
-// Lowers the graph API's reductions, and its resampling.
+// Lowers the graph API's reductions.
 #pragma once
 
 #include "replay/reference/node.h"
 
 void lower_reduction(Node node);
-void lower_resample(Node node);
-void lower_resample_backward(Node node);
 
 // Reduces x to the shape with a cudnnReduceTensorOp_t.
 RefId build_reduction(Builder *builder, int64_t mode, RefId x, RefShape shape);

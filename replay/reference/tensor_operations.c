@@ -111,8 +111,13 @@ void lower_dropout(Builder *builder) {
         builder_fail(builder, "its dropout keeps nothing, or is not a probability");
     } else if (share > 0) {
         // The factor 1 / (1 - share) may be rounded to the tensor's type.
-        double slack = 1 + 2 * ref_format(tensor.type).epsilon + 4 * FLT_EPSILON / (1 - share);
-        x = build_binary(builder, REF_MUL, x, build_random(builder, 0, slack / (1 - share)));
+        double slack = 2 * ref_format(tensor.type).epsilon + 4 * FLT_EPSILON / (1 - share);
+        x = build_scaled(builder, x, 1 / (1 - share));
+        x = build_binary(builder, REF_WIDEN, x, build_scaled(builder, x, slack));
+        builder_note_unchecked(
+            builder,
+            "cuDNN's random numbers decide which elements it drops, so any of them may be 0");
     }
     build_output(builder, tensor, x);
+    builder->outputs.items[builder->outputs.count - 1].may_drop = share > 0;
 }

@@ -30,9 +30,12 @@ static CheckKind describe_wrong(const OutputFindings *output, Text *faults) {
         add_hits(faults, output, (ElementHits){(uint64_t)comparison->not_finite, worst->position},
                  "of NaN or Inf, the first");
         add_sample_size(faults, comparison);
-        text_printf(faults, ", where the reference is %s (%g), so cuDNN is wrong",
+        text_printf(faults, ", where the reference is %s (%g), so %s",
                     isfinite(worst->expected) ? "finite and fits the type" : "not that",
-                    worst->expected);
+                    worst->expected,
+                    output->has_nan_padding
+                        ? "cuDNN reads the padding, and its caller has to keep that finite"
+                        : "cuDNN is wrong");
         return CHECK_NOT_FINITE;
     }
     add_hits(faults, output, (ElementHits){(uint64_t)comparison->wrong, worst->position},

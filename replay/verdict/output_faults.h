@@ -26,6 +26,7 @@ typedef struct {
     // From a scan of all its elements. They are 0 if the output was not scanned.
     ElementHits unwritten, not_finite;
     const RefComparison *comparison; // NULL if the output has no reference
+    bool has_nan_padding;            // the call had the data "nan-padding"
 } OutputFindings;
 
 // Adds a sentence to `faults` unless it gives CHECK_NONE. Hard data may overflow and may leave

@@ -9,7 +9,7 @@
 static bool cannot_check(Submission *submission, int error) {
     batch_wait(&submission->executor->batch);
     return attempt_end(submission->attempt, ATTEMPT_NOT_MADE,
-                       "it cannot be checked, which takes three times its %s of device memory: %s",
+                       "it cannot be checked, which takes memory beside its own %s: %s",
                        figure_bytes(submission->buffers->bytes).text,
                        cudaGetErrorString((cudaError_t)error));
 }
@@ -75,6 +75,16 @@ static void remark_on_check(const Submission *submission, const CheckResult *res
     if (result->unjudged != NULL || checks == NULL || recipe_has_saved_data(submission->recipe)) {
         return;
     }
+    const Placements *placements = &submission->buffers->placements;
+    bool is_separated = false;
+    for (size_t i = 0; i < placements->count; i++) {
+        is_separated |= placements->items[i].is_separated;
+    }
+    if (is_separated) {
+        batch_remark(batch, MESSAGE_ASSUMED,
+                     "some of its tensors share one address in the log, and each got memory of its "
+                     "own for the checks");
+    }
     if (checks->no_forward != NULL) {
         batch_remark(batch, MESSAGE_ASSUMED,
                      "it got random numbers for the results of its forward call, because %s",
@@ -121,10 +131,12 @@ bool examination_check(Submission *submission, Launch launch, const Action *acti
     bool other_engine =
         submission->trial != NULL ||
         (submission->adapted && submission->recipe->function->reissue == REISSUE_GRAPH);
-    RefProgram program = action->program != NULL ? *action->program : (RefProgram){0};
-    program.may_transform |= other_engine;
+    const RefProgram program =
+        ref_for_engine(action->program != NULL ? *action->program : (RefProgram){0},
+                       submission->notes, !other_engine);
     const CheckRules rules = {action->program != NULL ? &program : NULL, action->is_hard_data,
-                              action->may_vary || other_engine, action->seconds};
+                              action->may_vary || other_engine, action->seconds,
+                              submission->call->data == DATA_NAN_PADDING};
     double start = clock_seconds();
     CheckResult result = check_call(&executor->checker, submission->buffers, launch, &rules);
     submission->reference_seconds += clock_seconds() - start;

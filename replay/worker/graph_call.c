@@ -9,6 +9,7 @@ typedef struct {
     Attempt refusal; // then, why
     Text adaptation;
     uint64_t workspace;
+    RefNotes notes;
 } ExecutionPlan;
 
 static void execution_plan_free(ExecutionPlan *built) {
@@ -50,6 +51,14 @@ static void fall_back(ExecutionPlan *built, const BackendPlan *planned, bool is_
                 built->refusal.detail, engine);
 }
 
+static RefNotes notes_of(ExecutionPlan *built) {
+    uint64_t notes = backend_numerical_notes(&built->backend, built->plan);
+    return (RefNotes){
+        notes != 0,
+        (notes & (1U << API_NUMERICAL_NOTE_FFT | 1U << API_NUMERICAL_NOTE_WINOGRAD)) != 0,
+        (notes & 1U << API_NUMERICAL_NOTE_REDUCED_PRECISION_REDUCTION) != 0};
+}
+
 static void build(const Submission *submission, bool may_change_engine, ExecutionPlan *built) {
     const BackendPlan *planned = &submission->recipe->backend;
     Attempt *refusal = &built->refusal;
@@ -83,6 +92,9 @@ static void build(const Submission *submission, bool may_change_engine, Executio
     if (built->plan != NULL &&
         !backend_workspace_size(&built->backend, built->plan, &built->workspace, refusal)) {
         built->plan = NULL;
+    }
+    if (built->plan != NULL && submission->recipe->checks != NULL) {
+        built->notes = notes_of(built);
     }
 }
 
@@ -120,6 +132,7 @@ static bool prepare(Submission *submission, bool may_change_engine) {
         return false;
     }
     const ExecutionPlan *built = submission->prepared;
+    submission->notes = built->notes;
     if (built->plan == NULL) {
         *submission->attempt = built->refusal;
     } else if (built->adaptation.size > 0) {

@@ -22,18 +22,16 @@ static int fetch_results(const PlacedBuffers *buffers, Arena *arena, Slice *resu
 static int compare_senders_results(Checker *checker, const PlacedBuffers *buffers,
                                    const RefProgram *program, double seconds,
                                    RefComparison *comparisons) {
-    PlacedBuffers copy = *buffers;
-    copy.block = checker->after;
-    int error =
-        (int)cudaMemcpy(copy.block, buffers->block, buffers->bytes, cudaMemcpyDeviceToDevice);
+    int error = block_copy_take(&checker->after, buffers);
     for (size_t i = 0; i < buffers->placements.count && error == 0; i++) {
         const SavedBuffer *saved = saved_result(buffers->recipe, i);
         if (saved != NULL && saved->after.size > 0) {
-            error = (int)cudaMemcpy(copy.block + buffers->placements.items[i].offset,
-                                    saved->after.data, saved->after.size, cudaMemcpyHostToDevice);
+            error = (int)cudaMemcpy(block_copy_find(&checker->after, &buffers->placements.items[i]),
+                                    saved->after.data, saved->after.size, cudaMemcpyDefault);
         }
     }
-    return error != 0 ? error : checker_compare(checker, &copy, program, seconds, comparisons);
+    return error != 0 ? error
+                      : checker_compare_copy(checker, buffers, program, seconds, comparisons);
 }
 
 static int compare_with_reference(Submission *submission, const Action *action, Arena *arena,

@@ -94,7 +94,7 @@ static void carry_out_all(Executor *executor, const PlanCursor *cursor, Attempt 
 static void stress(Executor *executor, const PlanCursor *cursor, Attempt *attempt) {
     Text others = {0};
     for (DataSet data = DATA_MILD + 1; data < DATA_SETS; data++) {
-        if (!data_suits_call(cursor->step.recipe, data)) {
+        if (!data_set_is_stress(data) || !data_suits_call(cursor->step.recipe, data)) {
             continue;
         }
         Attempt next = {0};

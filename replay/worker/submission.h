@@ -1,6 +1,7 @@
 // One call on its way to the GPU, and the steps that all kinds of call have in common.
 #pragma once
 
+#include "kernels/reference/program.h"
 #include "replay/cudnn/backend.h"
 #include "replay/worker/executor.h"
 
@@ -31,6 +32,7 @@ typedef struct {
     Backend descriptors; // that last only as long as the call
     void *argument;      // a stream, a variant pack, or the descriptor to finalize
     void *cuda_graph, *cuda_executable;
+    RefNotes notes; // of a graph's engine, if the call is checked
 } Submission;
 
 // What differs between the legacy API, the graph API and the calls that manage handles. A function

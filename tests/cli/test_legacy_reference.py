@@ -79,12 +79,14 @@ def test_tensor_operations(check):
         )
 
 
-def test_dropout_admits_dropped_and_kept_elements_and_nothing_beyond(check):
+def test_dropout_admits_dropped_and_kept_elements_and_nothing_else(check):
     x = check.random(*SHAPE)
     arguments = {"dropoutDesc": Block("Dropout", seed=1, dropout=0.5, nstates=8)}
     arguments |= {"xdesc": SHAPE, "x": x, "ydesc": SHAPE, "y": x}
     arguments |= {"reserveSpace": None, "reserveSpaceSizeInBytes": 0}
-    check.admits("cudnnDropoutForward", arguments, {"y": 2 * x * (check.random(*SHAPE) > 0)})
+    expected = {"y": 2 * x * (check.random(*SHAPE) > 0)}
+    for fault in (0.25, -0.25):
+        check.admits("cudnnDropoutForward", arguments, expected, fault=fault)
 
 
 def test_any_of_equal_maxima_may_get_the_gradient(check):

@@ -1,6 +1,5 @@
 """The reference of each graph operation, on the host, against formulas in NumPy."""
 
-import itertools
 import math
 import re
 import subprocess
@@ -182,18 +181,42 @@ def test_moving_data(g, normal):
 
 
 @pytest.mark.parametrize("mode", ["MAXPOOL", "AVGPOOL_INCLUDE_PADDING", "AVGPOOL_EXCLUDE_PADDING"])
-def test_pooling(g, normal, mode):
-    x, y = g.input(normal(2, 3, 7, 8)), g.tensor([2, 3, 4, 3])
-    sizes = {"windowDim": (3, 2), "prePad": (1, 0), "postPad": (1, 0), "stride": (2, 3)}
-    sizes = {name: [[size, 1] for size in pair] for name, pair in sizes.items()}
-    padding = "CUDNN_NEG_INF_PAD" if mode == "MAXPOOL" else "CUDNN_ZERO_PAD"
-    g.add("RESAMPLE_FWD", X=x, Y=y, mode=f"CUDNN_RESAMPLE_{mode}", paddingMode=padding, **sizes)
-    expected = np.zeros(y.dims)
-    for i, j in itertools.product(range(4), range(3)):
-        window = x.data[:, :, max(2 * i - 1, 0) : 2 * i + 2, 3 * j : 3 * j + 2]
-        count = 6 if "INCLUDE" in mode else window[0, 0].size
-        expected[:, :, i, j] = window.max((2, 3)) if "MAX" in mode else window.sum((2, 3)) / count
-    g.check({y: expected})
+def test_pooling_forward_and_backward(g, normal, mode):
+    # Most windows of the maximum have a tie.
+    x = g.input(np.rint(normal(2, 3, 7, 8)) if mode == "MAXPOOL" else normal(2, 3, 7, 8))
+    dy = g.input(normal(2, 3, 4, 3))
+    y, dx = g.tensor(dy.dims), g.tensor(x.dims)
+    indexes = g.tensor(dy.dims, "INT32") if mode == "MAXPOOL" else None
+    g.pooling("FWD", mode, X=x, Y=y, Idx=indexes)
+    g.pooling("BWD", mode, dY=dy, dX=dx, Idx=indexes)
+    padded = np.pad(x.data, [(0, 0), (0, 0), (1, 1), (0, 0)], constant_values=np.nan)
+    pooled, positions, spread = np.zeros(y.dims), np.zeros(y.dims), np.zeros(padded.shape)
+    for n, c, i, j in np.ndindex(y.dims):
+        place = np.s_[n, c, 2 * i : 2 * i + 3, 3 * j : 3 * j + 2]
+        window = padded[place]
+        positions[n, c, i, j] = np.nanargmax(window)
+        shares = np.full((3, 2), 1 / (6 if "INCLUDE" in mode else np.isfinite(window).sum()))
+        shares = np.eye(6)[np.nanargmax(window)].reshape(3, 2) if indexes else shares
+        pooled[n, c, i, j] = np.nansum(shares * window)
+        spread[place] += shares * dy.data[n, c, i, j]
+    g.check({y: pooled, dx: spread[:, :, 1:-1]} | ({indexes: positions} if indexes else {}))
+
+
+@pytest.mark.parametrize("rotated", [8, 4])
+def test_rope_multiplies_pairs_of_features_as_complex_numbers(g, normal, rotated):
+    x, half = g.input(normal(2, 3, 5, 8)), rotated // 2
+    angles = g.input(np.tile(3 * normal(6, 1, 1, half), 2))
+    y, dx = g.tensor(x.dims), g.tensor(x.dims)
+    settings = {"freqs": angles, "output_scale": 0.5, "rope_dim": rotated % 8}
+    g.add("ROPE_FWD", X=x, Y=y, **settings)
+    g.add("ROPE_BWD", DY=x, DX=dx, **settings)
+    kept, low, high = np.split(x.data, [8 - rotated, 8 - half], 3)
+
+    def turned(sign):
+        pairs = (low + 1j * high) * np.exp(sign * 1j * angles.data[:5, 0, 0, :half])
+        return np.concatenate([kept, pairs.real, pairs.imag], 3) / 2
+
+    g.check({y: turned(1), dx: turned(-1)})
 
 
 NORMS = {"BATCH": (0, 2, 3), "INSTANCE": (2, 3), "LAYER": (1, 2, 3), "RMS": (1, 2, 3)}

@@ -56,7 +56,14 @@ def test_small_integers_have_to_be_exact_unless_the_engine_transforms(g, normal,
     y = g.tensor([2, 4, 6, 6], kind)
     g.convolution("FORWARD", x, w, y, *SAME)
     assert not g.evaluate()[y][1].any()
-    assert g.evaluate(direct=False)[y][1].all()
+    assert g.evaluate(notes=None)[y][1].all() and g.evaluate(notes="transforms")[y][1].all()
+
+
+def test_long_sums_of_integers_are_exact_unless_the_engine_reduces_precision(g, normal):
+    a, b = (g.input(np.sign(normal(*dims)), "BFLOAT16") for dims in ((1, 4, 2048), (1, 2048, 4)))
+    c = g.matmul(a, b, g.tensor([1, 4, 4], "BFLOAT16"))
+    assert not g.evaluate(notes="")[c][1].any()
+    assert (g.evaluate(notes="reduces")[c][1] > 1).all()
 
 
 @pytest.mark.parametrize("data", ["normal", "one large", "constant"])
@@ -79,7 +86,7 @@ def test_winograd_in_half(g, normal, data):
     u = rounded(of_image @ x.data @ of_image.T, "HALF")
     v = rounded(of_filter @ w.data @ of_filter.T, "HALF")
     result = powers(4).T @ rounded((u * v).sum(1), "HALF") @ powers(4)
-    assert_accepted(g.compare({y: result[None]}, direct=False))
+    assert_accepted(g.compare({y: result[None]}, notes=None))
 
 
 def attention_inputs(g, normal, data, kind):

@@ -132,3 +132,17 @@ def test_manual_lists_every_data_set():
     manual = (ROOT / "docs/stress-data.md").read_text()
     assert len(names) > 20
     assert [name for name in names if f"`{name}`" not in manual] == []
+
+
+@pytest.mark.parametrize(
+    "log", [RAGGED, CORPUS / "graphs/sdpa_forward.log.zst"], ids=lambda log: log.name
+)
+def test_hard_padding_leaves_the_sequences_alone(log):
+    rows = tried(log)
+    usual, large, poisoned = (
+        first(rows, "attention_forward", data)["outputs"]["O"]
+        for data in ("tile-edges", "large-padding", "nan-padding")
+    )
+    assert usual["compared"] == large["compared"] == poisoned["compared"] > 0
+    assert large["highest"] <= 2
+    assert ("nan-unused" in {row["data"] for row in rows}) == (log == RAGGED)

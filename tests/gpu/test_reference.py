@@ -61,10 +61,11 @@ def test_matmul(g, normal, kind, m, n, k):
     check(g, {c: torch.tensor(a.data) @ torch.tensor(b.data).repeat_interleave(2, 1)})
 
 
-def test_matmul_with_overrides(g, normal):
-    a, b = g.input(normal(2, 150, 300)), g.input(normal(2, 300, 140))
+@pytest.mark.parametrize("terms", [300, 1100])
+def test_matmul_with_overrides(g, normal, terms):
+    a, b = g.input(normal(2, 150, terms)), g.input(normal(2, terms, 140))
     m, n, k = (
-        g.input(np.reshape(s, (2, 1, 1)), "INT32") for s in ([150, 65], [33, 140], [17, 300])
+        g.input(np.reshape(s, (2, 1, 1)), "INT32") for s in ([150, 65], [33, 140], [17, terms])
     )
     c = g.matmul(a, b, g.tensor([2, 150, 140]), mOverride=m, nOverride=n, kOverride=k)
     a, b = leaves(a, b)

@@ -2,29 +2,42 @@
 
 import importlib.util
 import json
+import os
 import subprocess
 import sys
 from pathlib import Path
 
 import pytest
 
-from support import BUILD, CORPUS, SAMPLES, SHARED, corpus_logs, needs_corpus, problems, replay
+import logs
+from reference import Graph
+from support import (
+    BUILD,
+    CORPUS,
+    SAMPLES,
+    SHARED,
+    corpus_logs,
+    messages,
+    needs_corpus,
+    problems,
+    replay,
+    run,
+)
 
 pytestmark = needs_corpus
 
 LOW_SCORES = SHARED / "real/attention_low_scores"
 MODELS = ["conformer_and_lstm", "llama_generate", "llama_train", "nested_attention", "whisper"]
-# These have many operations or large ones, so they get only --check. That keeps the suite short.
-NOT_STRESSED = (
-    "resnet",
-    "mobilenet",
-    "threads",
-    "two_ranks",
-    "dilated",
-    "jax_conv",
-    "paged",
-    "forward_with_flexible",
-)
+# These get only --check, to keep the suite short, unless CUDNNLOG_STRESS_ALL is set.
+NOT_STRESSED = {
+    "forward_with_flexible": "each of its 13 data sets takes about a second of the whole GPU",
+    "paged": "each of its 13 data sets takes about half a second of the whole GPU",
+    "resnet18_benchmark.log": "it tries so many engines that it takes 2,600 checks",
+    "resnet50": "its checks compare 4 billion elements",
+    "jax_conv": "it tries so many engines that it takes 1,600 checks",
+    "h100/mobilenet": "h200/mobilenet has the same operations",
+    "h100/resnet18_fp32": "h200/resnet18_fp32 has the same operations",
+}
 
 
 def needs_version(here, version):
@@ -45,7 +58,7 @@ def test_stress_finds_nan_in_dq_and_fill_brings_it_back(on_gpu, here):
 
 
 @pytest.mark.skipif(not importlib.util.find_spec("torch"), reason="PyTorch is not installed")
-@pytest.mark.parametrize("name", ["low_scores"])
+@pytest.mark.parametrize("name", ["low_scores", "one_query"])
 def test_pytorch_alone_confirms_the_alarm(here, name):
     needs_version(here, "9.19.")
     program = Path(__file__).with_name("confirm_alarms.py")
@@ -59,8 +72,6 @@ def test_large_convolution_is_compared_whole(cudnn, version, verdict):
     # The library under test is tried first, and then the system's.
     for library in (cudnn, []):
         here = replay(*library, SAMPLES / "wrong_shape.log")["here"]
-        if here["device"]["memory"] < 90 << 30:
-            pytest.skip("checking this call takes 82 GiB of device memory")
         if here["cudnn_version"].startswith(version):
             result = replay(*library, "--check", SHARED / "real/conv3d_large")
             assert result["verdict"] == verdict, problems(result)
@@ -73,7 +84,7 @@ def test_large_convolution_is_compared_whole(cudnn, version, verdict):
     "name", corpus_logs("h100", "h200", "graphs") + [f"../models/{name}" for name in MODELS]
 )
 def test_no_false_alarm_on_a_healthy_log(on_gpu, name):
-    is_stressed = not any(part in name for part in NOT_STRESSED)
+    is_stressed = "CUDNNLOG_STRESS_ALL" in os.environ or not any(p in name for p in NOT_STRESSED)
     result = on_gpu(*(["--stress"] if is_stressed else ["--check", "--unique"]), CORPUS / name)
     if name == "graphs/dgrad_drelu_dbnweight.log.zst":
         # Its program declares five outputs as half, and cuDNN writes floats into them.
@@ -87,6 +98,16 @@ def test_no_false_alarm_on_a_healthy_log(on_gpu, name):
 def test_large_bfloat16_scores_raise_no_alarm(on_gpu, log):
     result = on_gpu("--check", "--unique", "--scale", 10, log)
     assert result["verdict"] == "ok" and result["compared"] == result["checked"], problems(result)
+
+
+def assert_planted_faults_are_caught(cudnn, log):
+    """Gives the kinds of the calls that were compared."""
+    command = [BUILD / "tests/planted_fault", "replay", *cudnn, "--json", "--check", "--unique"]
+    done = subprocess.run([*command, log], capture_output=True)
+    checks = [c for c in json.loads(done.stdout)["checks"] if c["elements"]["compared"] > 0]
+    assert checks and done.returncode == 1
+    assert [c for c in checks if "has 1 element beyond the tol" not in (c["fault"] or "")] == []
+    return {check["kind"] for check in checks}
 
 
 @pytest.mark.parametrize(
@@ -109,16 +130,71 @@ def test_large_bfloat16_scores_raise_no_alarm(on_gpu, log):
     ],
 )
 def test_fault_in_one_element_is_caught(cudnn, name):
-    command = [BUILD / "tests/planted_fault", "replay", *cudnn, "--json", "--check", "--unique"]
-    done = subprocess.run([*command, CORPUS / f"{name}.log.zst"], capture_output=True)
-    # With dropout, any element may be 0.
-    checks = [
-        check
-        for check in json.loads(done.stdout)["checks"]
-        if check["elements"]["compared"] > 0 and not check["kind"].startswith("dropout")
-    ]
-    assert checks and done.returncode == 1
-    assert [c for c in checks if "has 1 element beyond the tol" not in (c["fault"] or "")] == []
+    assert_planted_faults_are_caught(cudnn, CORPUS / f"{name}.log.zst")
+
+
+def test_fault_in_a_gru_is_caught(cudnn, tmp_path):
+    """The logged GRU has dropout between its layers, which would leave little to compare."""
+    text = run("dump", "--raw", CORPUS / "h200/gru_packed.log.zst").stdout
+    (tmp_path / "log").write_text(text.replace("float; val=0.25;", "float; val=0;"))
+    kinds = assert_planted_faults_are_caught(cudnn, tmp_path / "log")
+    assert kinds == {"rnn_forward", "rnn_backward_data", "rnn_backward_weights"}
+
+
+@pytest.mark.parametrize("direction", ["FWD", "BWD"])
+@pytest.mark.parametrize("mode", ["MAXPOOL", "AVGPOOL_INCLUDE_PADDING", "AVGPOOL_EXCLUDE_PADDING"])
+def test_pooling_in_a_graph_agrees_with_cudnn(on_gpu, cudnn, tmp_path, direction, mode):
+    g, channels_last = Graph(tmp_path), (0, 2, 3, 1)
+    x, y = (g.tensor([2, 32, *image], "HALF", channels_last) for image in ((7, 8), (4, 3)))
+    indexes = g.tensor(y.dims, "INT8", channels_last) if mode == "MAXPOOL" else None
+    tensors = {"X": x, "Y": y} if direction == "FWD" else {"dX": x, "dY": y}
+    g.pooling(direction, mode, Idx=indexes, **tensors)
+    g.write()
+    result = on_gpu("--stress", tmp_path / "graph.log")
+    assert result["verdict"] == "ok", problems(result)
+    assert result["elements"]["compared"] == result["elements"]["total"] > 0
+    assert_planted_faults_are_caught(cudnn, tmp_path / "graph.log")
+
+
+def test_notes_of_the_engine_make_integers_exact(on_gpu):
+    """A tolerance for Winograd, or for partial sums in half precision, would be above 0."""
+    log = CORPUS / "h200/resnet18_amp.log.zst"
+    result = on_gpu("--check", "--unique", "--fill", "small-integers", log)
+    forward = [check for check in result["checks"] if check["kind"] == "convolution_forward"]
+    assert result["verdict"] == "ok" and len(forward) > 8, problems(result)
+    assert [check for check in forward if check["elements"]["vague"] > 0] == []
+
+
+def test_nan_in_the_padding_is_not_called_a_bug(on_gpu, here):
+    needs_version(here, "9.19.")
+    log = CORPUS / "graphs/sdpa_forward.log.zst"
+    (result,) = on_gpu("--check", "--unique", "--fill", "nan-padding", log)["results"]
+    assert "so cuDNN reads the padding" in result["message"]
+
+
+def test_warm_up_call_is_compared(on_gpu):
+    result = on_gpu("--check", "--unique", CORPUS / "h200/jax_attention.log.zst")
+    assert result["compared"] == result["checked"] == 2
+    assert "each got memory of its own" in messages(result["assumed"])
+
+
+@pytest.mark.alone
+@pytest.mark.skipif(not importlib.util.find_spec("torch"), reason="PyTorch is not installed")
+def test_copies_go_to_the_host_if_the_device_is_full(on_gpu, cudnn, tmp_path):
+    """The tensor has 3 GiB and the reference takes 2, so there is no room for a copy."""
+    (tmp_path / "log").write_text(logs.scale((3, 1024, 512, 512)))
+    program = (
+        "import torch; free = torch.cuda.mem_get_info()[0];"
+        "held = torch.empty(free - (7 << 30), dtype=torch.uint8, device='cuda');"
+        "print(flush=True); input()"
+    )
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    with subprocess.Popen([sys.executable, "-c", program], **pipes) as other:
+        assert other.stdout.readline()
+        result = on_gpu("--check", tmp_path / "log")
+        assert result["verdict"] == "ok" and result["elements"]["compared"] == 3 << 28
+        assert_planted_faults_are_caught(cudnn, tmp_path / "log")
+        other.communicate(b"\n")
 
 
 def test_calls_through_a_cuda_graph_are_checked_repeated_and_timed(on_gpu):

@@ -185,7 +185,13 @@ static void evaluate(Tool *tool, const Recipe *recipe, RefProgram program) {
                         (tool->word_count > 5 ? strtoull(tool->words[5], NULL, 10) : 256 << 20);
     run.scratch = allocate(tool, run.scratch_bytes);
     run.seconds = tool->word_count > 6 ? strtod(tool->words[6], NULL) : 0;
-    program.may_transform &= getenv("DIRECT_ENGINE") == NULL;
+    const char *notes = getenv("ENGINE_NOTES");
+    if (notes != NULL) {
+        program = ref_for_engine(
+            program,
+            (RefNotes){true, strstr(notes, "transforms") != NULL, strstr(notes, "reduces") != NULL},
+            true);
+    }
     if (compares) {
         print_comparisons(tool, &program, &run);
         return;

@@ -1,6 +1,7 @@
 // The sizes, places and contents of a replay's buffers.
 #include <math.h>
 
+#include "replay/actions/check_plan.h"
 #include "replay/plan/layout.h"
 #include "tests/unit/unit.h"
 
@@ -40,6 +41,32 @@ TEST(buffers_keep_alignment_aliasing_and_overlap) {
     assert_int_equal(buffers[3].offset % LAYOUT_ALIGNMENT, 0x10);
     assert_true(buffers[3].offset >= buffers[2].offset + 9000);
     assert_int_equal(total, 3 * LAYOUT_ALIGNMENT + 0x10 + 64);
+}
+
+// Gives a bit for each buffer of a graph with two inputs and an output that is placed apart.
+static unsigned separated(bool is_checked, const uint64_t *addresses) {
+    Buffer buffers[] = {{"a", ROLE_INPUT, .address = 0, .bytes = 64, .size_exact = true},
+                        {"b", ROLE_INPUT, .address = 1, .bytes = 64, .size_exact = true},
+                        {"c", ROLE_OUTPUT, .address = 2, .bytes = 64, .size_exact = true}};
+    const Recipe recipe = {.function = &(ApiFunction){.reissue = REISSUE_GRAPH},
+                           .buffers = buffers,
+                           .buffer_count = COUNT_OF(buffers),
+                           .checks = is_checked ? &(CheckPlan){0} : NULL};
+    Placements placements = {0};
+    placements_of_call(&recipe, addresses, &placements);
+    unsigned bits = 0;
+    for (size_t i = 0; i < placements.count; i++) {
+        bits |= (unsigned)placements.items[i].apart << i;
+    }
+    VECTOR_FREE(&placements);
+    return bits;
+}
+
+TEST(checks_separate_a_warm_up_call_and_shared_inputs_but_not_a_call_in_place) {
+    assert_int_equal(separated(true, (uint64_t[]){4096, 4096, 4096}), 7);
+    assert_int_equal(separated(false, (uint64_t[]){4096, 4096, 4096}), 0);
+    assert_int_equal(separated(true, (uint64_t[]){4096, 4096, 8192}), 2);
+    assert_int_equal(separated(true, (uint64_t[]){4096, 8192, 4096}), 0);
 }
 
 TEST(a_grown_workspace_overlaps_nothing) {

@@ -2,6 +2,7 @@
 #include <math.h>
 
 #include "base/memory.h"
+#include "kernels/pattern.h"
 #include "replay/plan/values.h"
 #include "tests/unit/unit.h"
 
@@ -102,4 +103,38 @@ TEST(half_overflows_and_the_8_bit_types_saturate) {
     assert_int_equal(bits_of(API_DATA_FP8_E4M3, 416), 0x7d);
     assert_int_equal(bits_of(API_DATA_FP8_E4M3, 1e9), 0x7e);
     assert_int_equal(bits_of(API_DATA_FP8_E5M2, -1e9), 0xfb);
+}
+
+// The pattern is for a matrix of 2 x 4 doubles.
+static void assert_pattern(Pattern pattern, const double expected[8]) {
+    double numbers[8];
+    pattern.width = sizeof(double);
+    pattern.format = (NumberFormat){11, 52, 0};
+    pattern.rank = 2;
+    pattern.dims[0] = pattern.strides[1] = 4;
+    pattern.dims[1] = 2;
+    pattern.strides[0] = 1;
+    pattern.usual.mean = 1;
+    pattern_write(&pattern, 1, 0, (unsigned char *)numbers, sizeof numbers, 0, 1);
+    assert_memory_equal(numbers, expected, sizeof numbers);
+}
+
+TEST(signs_alternate_along_every_column_axis) {
+    assert_pattern((Pattern){.column_axes = 3, .alternate_sign = true},
+                   (double[]){1, -1, 1, -1, -1, 1, -1, 1});
+}
+
+TEST(padding_follows_each_sequence_in_rows_and_in_pages) {
+    Pattern pattern = {.row_axes = 2,
+                       .column_axes = 1,
+                       .special.mean = 9,
+                       .where = SPECIAL_PADDING,
+                       .period = 2,
+                       .step = 4,
+                       .lengths = {3, 1}};
+    const double expected[] = {1, 1, 1, 9, 1, 9, 9, 9};
+    assert_pattern(pattern, expected);
+    pattern.row_axes = 0;
+    pattern.column_axes = 3;
+    assert_pattern(pattern, expected);
 }

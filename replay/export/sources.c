@@ -1,3 +1,4 @@
+// A compiler cache does not see the files that the assembler includes here: ccache:disable
 #include "replay/export/sources.h"
 
 // The list holds the path and the text of each file as two strings, and ends with an empty path.

@@ -64,10 +64,10 @@ static const char *step_actions(void) {
 }
 
 static const char *call_actions(const ScheduledCall *call) {
-    static const char *const names[] = {"prepare", "grow",     "size",     "place",  "poison",
-                                        "fill",    "upload",   "restore",  "gaps",   "forward",
-                                        "bind",    "snapshot", "pressure", "call",   "launch",
-                                        "report",  "keep",     "check",    "repeat", "time"};
+    static const char *const names[] = {
+        "prepare", "grow", "size",    "place", "poison",   "fill",     "upload", "restore",
+        "load",    "gaps", "forward", "bind",  "snapshot", "pressure", "call",   "launch",
+        "report",  "keep", "compare", "check", "repeat",   "time"};
     static const char *const whens[] = {"", "?", "!"};
     lower_call(&fixture.options, call, call->recipe, &fixture.actions);
     text_clear(&fixture.text);

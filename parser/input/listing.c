@@ -274,6 +274,29 @@ Stream *listing_open_beside(Listing *listing, const char *path, const char *name
     return input != NULL ? input_open(input) : NULL;
 }
 
+static int by_member_index(const void *one, const void *other) {
+    size_t a = (*(Input *const *)one)->member_index;
+    size_t b = (*(Input *const *)other)->member_index;
+    return (a > b) - (a < b);
+}
+
+void listing_members_beside(const Listing *listing, const char *path, InputList *members) {
+    const Input *neighbour = map_get(&listing->by_path, hash_slice(0, slice_of(path)));
+    if (neighbour == NULL || neighbour->archive == NULL) {
+        return;
+    }
+    for (size_t i = 0; i < listing->by_path.capacity; i++) {
+        Input *input = listing->by_path.slots[i].value;
+        if (input != NULL && input->archive == neighbour->archive &&
+            slice_same(file_folder(input->path), file_folder(path))) {
+            VECTOR_PUSH(members, input);
+        }
+    }
+    if (members->count > 1) {
+        qsort(members->items, members->count, sizeof(Input *), by_member_index);
+    }
+}
+
 void listing_free(Listing *listing) {
     archive_cache_free(&listing->cache);
     for (size_t i = 0; i < listing->roots.count; i++) {

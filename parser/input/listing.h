@@ -37,4 +37,7 @@ void listing_finish(Listing *listing);
 
 // The bytes of the file `name` in the folder of the listed file `path`. NULL if there is none.
 Stream *listing_open_beside(Listing *listing, const char *path, const char *name, Error *error);
+// Adds the files that lie in the same folder of the same archive as the listed file `path`, in the
+// archive's order. Reading many of them in another order would unpack the archive again for each.
+void listing_members_beside(const Listing *listing, const char *path, InputList *members);
 void listing_free(Listing *listing);

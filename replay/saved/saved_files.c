@@ -71,11 +71,31 @@ bool saved_files_add(SavedFiles *files, const char *log, const char *name, Strea
     return true;
 }
 
+// A recording may have thousands of index files, and an archive has them in any order. A damaged
+// one is passed over here, and is reported if a call names it.
+static void read_index_files_of_archive(SavedFiles *files, Job *job, const char *log) {
+    InputList members = {0};
+    listing_members_beside(&job->listing, log, &members);
+    for (size_t i = 0; i < members.count; i++) {
+        const char *name = basename(members.items[i]->path);
+        if (saved_name_is_index(name) && is_plain_name(name)) {
+            Stream *stream = input_open(members.items[i]);
+            saved_files_add(files, log, name, stream, &(Error){""});
+            stream_close(stream);
+        }
+    }
+    VECTOR_FREE(&members);
+}
+
 bool saved_files_read(SavedFiles *files, Job *job, const char *log, const char *name,
                       const SavedFile **file, Error *error) {
     static SavedFile absent;
     if (!is_plain_name(name)) {
         return FAIL(error, "that is not the plain name of a .safetensors file");
+    }
+    if (saved_name_is_index(name) && map_get(&files->by_place, place_of(log, "")) == NULL) {
+        map_put(&files->by_place, place_of(log, ""), &absent);
+        read_index_files_of_archive(files, job, log);
     }
     uint64_t place = place_of(log, name);
     bool read = true;

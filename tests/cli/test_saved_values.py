@@ -183,6 +183,16 @@ def test_values_are_found_in_an_archive(sent, tmp_path, form):
     assert VALUES in messages(plan(archive)["saved_values"])
 
 
+def test_only_a_damaged_index_file_that_is_needed_is_an_error_in_an_archive(send, tmp_path):
+    log = send(ctc(True), integers(**LABELS), INDEX)
+    (log.parent / "index-0.safetensors").write_text("damaged")
+    result = plan(shutil.make_archive(tmp_path / "ticket", "gztar", log.parent))
+    assert "labels" in messages(result["saved_values"])
+    (log.parent / INDEX).write_text("damaged")
+    done = run("replay", shutil.make_archive(tmp_path / "ticket", "gztar", log.parent))
+    assert done.returncode == 2 and f"{INDEX} cannot be read" in done.stderr
+
+
 def entry(shape=(40,), span=(0, 160), dtype="F32"):
     return {"dtype": dtype, "shape": shape, "data_offsets": span}
 

@@ -1,5 +1,7 @@
 #include "analysis/diff/comparison.h"
 
+#include "analysis/diff/causes.h"
+
 // Nearest matches are sought for this many problems. In a long log, the search covers this many
 // problems round the same position.
 enum { MOST_NEAREST_MATCHES = 1000, MOST_CANDIDATES = 4096 };
@@ -132,8 +134,8 @@ typedef struct {
 
 static void compare_problem(Comparison *comparison, const Side *side, const SideProblem *entry,
                             Caveats *caveats) {
-    Exclusive exclusive = {.entry = entry, .side = side};
-    Change change = {.problem = entry->problem};
+    Exclusive exclusive = {.entry = entry, .side = side, .work = side_problem_work(entry)};
+    Change change = {.problem = entry->problem, .work = exclusive.work};
     const SideProblem *previous = entry;
     bool tuned = false;
     bool comparable = true;

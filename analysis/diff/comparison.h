@@ -17,6 +17,7 @@ typedef struct {
     const Problem *problem;
     Aspects aspects;
     const Side *sides[2]; // the first two whose conditions or their arrangement differ, or NULL
+    double work;          // on the first side that has it
 } Change;
 
 // A problem that some side lacks.
@@ -25,6 +26,7 @@ typedef struct {
     const Side *side, *lacking; // the first that has it, and the first that does not
     const SideProblem *nearest; // in `lacking`, or NULL
     Aspects aspects;            // in which that differs
+    double work;
 } Exclusive;
 
 typedef struct {

@@ -192,6 +192,8 @@ static bool add_call(void *context, const Call *call) {
     } else if (call_failed(call) ||
                function_is_reissued_as(call->place.function, REISSUE_CREATE_HANDLE)) {
         side_of(sides, &call->place)->has_recorder |= process->has_recorder;
+    } else if (slice_starts_with(slice_of(call->place.function->name), "cudnnFindConvolution")) {
+        side_of(sides, &call->place)->has_searched = true;
     }
     return true;
 }

@@ -88,6 +88,7 @@ typedef struct Side {
     // a hash of their set.
     uint64_t unreadable_key;
     bool has_too_many_variants; // so that later ones were left out
+    bool has_searched;          // for an algorithm, by timing them
     CutGraphs cut_graphs;
     // What `record --light` and `--tensors` add.
     bool has_recorder, has_overrides;

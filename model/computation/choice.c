@@ -35,6 +35,7 @@ static void add_engine(Choice *choice, const Engine *engine, Arena *arena) {
     choice->engine = engine->known ? engine->index : -1;
     choice->knobs = arena_copy(arena, text_slice(&knobs));
     choice->tensor_cores = engine->tensor_cores;
+    choice->reduces_precision = engine->reduces_precision;
     choice->nondeterministic = engine->nondeterministic;
     text_free(&knobs);
 }

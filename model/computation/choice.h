@@ -13,6 +13,8 @@ typedef struct {
     uint64_t knobs_key; // equal for equal knobs
     TensorCores tensor_cores;
     bool nondeterministic; // it is known to be
+    bool
+        reduces_precision; // its engine keeps partial sums in a narrower type than the compute type
     // Its algorithm, function or graph adds with atomics, even if the engine has no such note.
     bool sums_atomically;
     uint64_t key;

@@ -3,6 +3,7 @@
 #include "model/computation/describe_arguments.h"
 #include "model/computation/describe_graph.h"
 #include "model/computation/properties.h"
+#include "model/computation/work.h"
 
 // Sums do not depend on the order of the properties, which differs between versions of cuDNN.
 static void add_to_keys(void *context, const Property *property) {
@@ -23,6 +24,7 @@ static void add_operation(Computation *computation, Arena *arena) {
     *problem = function_is_reissued_as(values->function, REISSUE_GRAPH)
                    ? describe_graph(values, computation->convolution, arena)
                    : describe_arguments(values, computation->convolution, arena);
+    problem->work = work_of(values, computation->convolution, problem, arena);
     problem->key = problem->settings_key = hash_slice(0, slice_of(problem->kind));
     properties_visit(values, computation->convolution,
                      &(PropertyVisitor){add_to_keys, computation, .arena = arena});

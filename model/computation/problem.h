@@ -27,6 +27,7 @@ typedef struct {
     bool multiplies;  // its main work is a convolution or a matrix product
     bool is_grouped;  // a convolution with several groups
     bool computes_in_half;
+    double work;           // of one call; see model/computation/work.h
     uint64_t key;          // equal for equal problems
     uint64_t settings_key; // equal for problems that differ at most in types, sizes and layouts
 } Problem;

@@ -73,7 +73,7 @@ typedef struct {
     Knob knobs[GRAPH_KNOB_LIMIT];
     size_t knob_count;
     TensorCores tensor_cores;
-    bool nondeterministic;
+    bool nondeterministic, reduces_precision;
     int64_t shared_memory_limit; // in bytes; 0 for none
     const UnknownAttribute *unknown;
 } Engine;

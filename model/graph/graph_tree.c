@@ -392,6 +392,8 @@ void engine_read(const Field *parent, Arena *arena, Engine *engine) {
         int64_t noted = 0;
         field_integer(field_child(notes, "CUDNN_NUMERICAL_NOTE_TENSOR_CORE"), &noted);
         engine->tensor_cores = noted ? TENSOR_CORES_YES : TENSOR_CORES_NO;
+        engine->reduces_precision =
+            field_child(notes, "CUDNN_NUMERICAL_NOTE_REDUCED_PRECISION_REDUCTION") != NULL;
         engine->nondeterministic =
             field_child(notes, "CUDNN_NUMERICAL_NOTE_NONDETERMINISTIC") != NULL;
     }

@@ -1,20 +1,9 @@
 #include "replay/plan/products.h"
 
-static double elements_from(const Tensor *tensor, size_t first) {
-    double count = 1;
-    for (size_t d = first; d < tensor->dims.count; d++) {
-        count *= (double)tensor->dims.items[d];
-    }
-    return count;
-}
-
-static double operations_of(const Convolution *convolution) {
-    return 2 * elements_from(&convolution->tensors[CONVOLUTION_OUTPUT], 0) *
-           elements_from(&convolution->tensors[CONVOLUTION_FILTER], 1);
-}
+#include "model/computation/work.h"
 
 void products_of_convolution(Recipe *recipe, const Convolution *convolution, Arena *scratch) {
-    recipe->floating_operations += operations_of(convolution);
+    recipe->floating_operations += convolution_floating_operations(convolution);
     for (size_t t = 0; t < CONVOLUTION_TENSORS; t++) {
         Slice descriptor = slice_of(arena_printf(scratch, "%sDesc", convolution->names[t]));
         for (size_t i = 0; i < recipe->function->argument_count; i++) {
@@ -43,23 +32,12 @@ static void mark_factors(Recipe *recipe, const Graph *graph, const GraphNode *no
     }
 }
 
-static double operations_of_matmul(const Graph *graph, const GraphNode *node) {
-    const GraphTensor *a = graph_node_tensor(graph, node, API_ATTR_OPERATION_MATMUL_ADESC);
-    const GraphTensor *c = graph_node_tensor(graph, node, API_ATTR_OPERATION_MATMUL_CDESC);
-    return a == NULL || c == NULL || a->shape.dims.count == 0
-               ? 0
-               : 2 * elements_from(&c->shape, 0) *
-                     elements_from(&a->shape, a->shape.dims.count - 1);
-}
-
 void products_of_graph(Recipe *recipe, const Graph *graph, Arena *scratch) {
+    recipe->floating_operations += graph_floating_operations(graph, scratch);
     for (const GraphNode *node = graph->nodes; node < graph->nodes + graph->node_count; node++) {
         Convolution convolution;
-        if (convolution_of_node(graph, node, scratch, &convolution)) {
-            recipe->floating_operations += operations_of(&convolution);
-            mark_factors(recipe, graph, node);
-        } else if (node->row->type == API_BACKEND_OPERATION_MATMUL_DESCRIPTOR) {
-            recipe->floating_operations += operations_of_matmul(graph, node);
+        if (convolution_of_node(graph, node, scratch, &convolution) ||
+            node->row->type == API_BACKEND_OPERATION_MATMUL_DESCRIPTOR) {
             mark_factors(recipe, graph, node);
         }
     }

@@ -1,4 +1,5 @@
 #include "report/diff/diff_report.h"
+#include "report/diff/ranking.h"
 #include "report/formats/html.h"
 
 enum { MOST_COLUMNS = 8 };
@@ -34,17 +35,22 @@ static void write_table(FILE *out, const Comparison *comparison) {
     html_begin_table(out, "Problems that differ", text_string(&columns), true);
     text_free(&columns);
     size_t rows = comparison->changed.count + comparison->only_in.count;
+    size_t *changes = changes_ranked(comparison);
+    size_t *exclusives = exclusives_ranked(comparison);
     for (size_t i = 0; i < rows && i < MOST_HTML_ROWS; i++) {
         if (i < comparison->changed.count) {
-            const Change *change = &comparison->changed.items[i];
+            const Change *change = &comparison->changed.items[changes[i]];
             write_row(out, comparison, change->problem, "", change->aspects);
         } else {
-            const Exclusive *exclusive = &comparison->only_in.items[i - comparison->changed.count];
+            const Exclusive *exclusive =
+                &comparison->only_in.items[exclusives[i - comparison->changed.count]];
             write_row(out, comparison, exclusive->entry->problem,
                       exclusive->nearest != NULL ? "from the nearest: " : "no match",
                       exclusive->aspects);
         }
     }
+    free(changes);
+    free(exclusives);
     html_end_table(out, rows);
 }
 

@@ -1,3 +1,4 @@
+#include "report/diff/conclusions.h"
 #include "report/diff/diff_report.h"
 #include "report/diff/diff_values.h"
 #include "report/formats/json.h"
@@ -105,6 +106,7 @@ static void add_changed(cJSON *list, const void *context, size_t index) {
     if (comparison->other_failures_differ && index == 0) {
         json_add_problem(object, &(Problem){"other_call", .parameters = ""});
         add_aspects(object, ASPECT_OUTCOME);
+        json_add_count(object, "work", 0);
         add_fields(object, (FieldDifferences){0}, NULL, NULL);
         add_uses(object, comparison, NULL);
         return;
@@ -114,6 +116,7 @@ static void add_changed(cJSON *list, const void *context, size_t index) {
         change->sides[0] != NULL ? change_difference(change) : (UseDifference){0};
     json_add_problem(object, change->problem);
     add_aspects(object, change->aspects);
+    cJSON_AddNumberToObject(object, "work", change->work);
     add_fields(object, difference.fields, change->sides[0], change->sides[1]);
     if (difference.variants[0] != NULL) {
         add_arrangement(object, change, &difference);
@@ -126,6 +129,7 @@ static void add_only_in(cJSON *list, const void *context, size_t index) {
     const Exclusive *exclusive = &comparison->only_in.items[index];
     cJSON *object = json_add_object(list, NULL);
     json_add_problem(object, exclusive->entry->problem);
+    cJSON_AddNumberToObject(object, "work", exclusive->work);
     add_uses(object, comparison, exclusive->entry->problem);
     if (exclusive->nearest == NULL) {
         cJSON_AddNullToObject(object, "nearest");
@@ -159,11 +163,33 @@ static void add_divergences(cJSON *document, const Comparison *comparison) {
     }
 }
 
+static const char *name_of_group(const Comparison *comparison, size_t group, Arena *arena) {
+    (void)arena;
+    return comparison->groups.items[group].side->name;
+}
+
+static void add_conclusions(cJSON *document, const Comparison *comparison) {
+    Conclusions conclusions = conclusions_of(comparison, name_of_group);
+    cJSON *list = json_add_array(document, "conclusions");
+    for (size_t i = 0; i < conclusions.list.count; i++) {
+        const Conclusion *conclusion = &conclusions.list.items[i];
+        cJSON *object = json_add_object(list, NULL);
+        json_add_text(object, "rule", conclusion->rule);
+        json_add_text(object, "message", conclusion->message);
+        json_add_count(object, "operations", conclusion->operations);
+        cJSON *logs = json_add_array(object, "logs");
+        json_add_text(logs, NULL, conclusion->sides[0]->name);
+        json_add_text(logs, NULL, conclusion->sides[1]->name);
+    }
+    conclusions_free(&conclusions);
+}
+
 void diff_write_json(FILE *out, const Comparison *comparison) {
     cJSON *document = json_document();
     cJSON_AddBoolToObject(document, "equal",
                           !comparison_differs(comparison) && !comparison->is_cut_short);
     cJSON_AddBoolToObject(document, "cut_short", comparison->is_cut_short);
+    add_conclusions(document, comparison);
     add_groups(document, comparison);
     add_environment(document, comparison);
     json_add_count(document, "shared_problems", comparison->shared_problems);

@@ -1,7 +1,9 @@
 #include <inttypes.h>
 
+#include "report/diff/conclusions.h"
 #include "report/diff/diff_report.h"
 #include "report/diff/diff_values.h"
+#include "report/diff/ranking.h"
 
 enum {
     SHOWN_CHANGES = 8,
@@ -117,6 +119,21 @@ static void write_verdict(Writer *writer) {
         page_line(writer->page, TONE_BAD, "ODD ONE", "%s; the other %zu are equal",
                   comparison->odd_one_out->name, comparison->sides->list.count - 1);
     }
+}
+
+static const char *letter_of_group(const Comparison *comparison, size_t group, Arena *arena) {
+    (void)comparison;
+    Figure letter = diff_letter(group);
+    return arena_copy(arena, slice_of(letter.text));
+}
+
+static void write_conclusions(Writer *writer) {
+    Conclusions conclusions = conclusions_of(writer->comparison, letter_of_group);
+    for (size_t i = 0; i < conclusions.list.count; i++) {
+        page_line(writer->page, TONE_DOUBT, i == 0 ? "IN SHORT" : "", "%s",
+                  conclusions.list.items[i].message);
+    }
+    conclusions_free(&conclusions);
 }
 
 static void write_groups(Writer *writer) {
@@ -275,26 +292,15 @@ static void write_change(Writer *writer, const Change *change) {
     }
 }
 
-// Outcomes come first, then other algorithms and engines, then the rest.
-static int change_rank(const Change *change) {
-    return change->aspects & ASPECT_OUTCOME                       ? 0
-           : change->aspects & (ASPECT_ALGORITHM | ASPECT_ENGINE) ? 1
-                                                                  : 2;
-}
-
 static void write_changes(Writer *writer) {
     const Comparison *comparison = writer->comparison;
-    size_t left = page_limit(comparison->changed.count, SHOWN_CHANGES, writer->all);
-    size_t hidden = comparison->changed.count - left;
-    for (int rank = 0; rank < 3; rank++) {
-        for (size_t i = 0; i < comparison->changed.count && left > 0; i++) {
-            if (change_rank(&comparison->changed.items[i]) == rank) {
-                write_change(writer, &comparison->changed.items[i]);
-                left--;
-            }
-        }
+    size_t shown = page_limit(comparison->changed.count, SHOWN_CHANGES, writer->all);
+    size_t *order = changes_ranked(comparison);
+    for (size_t i = 0; i < shown; i++) {
+        write_change(writer, &comparison->changed.items[order[i]]);
     }
-    page_more(writer->page, hidden);
+    free(order);
+    page_more(writer->page, comparison->changed.count - shown);
 }
 
 static void write_exclusive(Writer *writer, const Exclusive *exclusive) {
@@ -341,8 +347,9 @@ static void write_fold(Writer *writer, const Fold *fold) {
 static void write_exclusives(Writer *writer) {
     VECTOR(Fold *) folds = {0};
     Map by_kind = {0};
+    size_t *order = exclusives_ranked(writer->comparison);
     for (size_t i = 0; i < writer->comparison->only_in.count; i++) {
-        const Exclusive *exclusive = &writer->comparison->only_in.items[i];
+        const Exclusive *exclusive = &writer->comparison->only_in.items[order[i]];
         uint64_t key =
             hash_number(hash_number((uintptr_t)exclusive->side, (uintptr_t)exclusive->lacking),
                         exclusive->aspects);
@@ -361,12 +368,14 @@ static void write_exclusives(Writer *writer) {
     }
     VECTOR_FREE(&folds);
     map_free(&by_kind);
+    free(order);
 }
 
 void diff_write_page(Page *page, const Comparison *comparison, bool all) {
     Writer writer = {page, comparison, all,
                      .groups = page_limit(comparison->groups.count, SHOWN_GROUPS, all)};
     write_verdict(&writer);
+    write_conclusions(&writer);
     write_groups(&writer);
     write_environment(&writer);
     write_other_failures(&writer);

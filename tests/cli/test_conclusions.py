@@ -49,7 +49,7 @@ def test_one_changed_field(name, rule):
 
 
 def convolution(image=(8, 8), taps=(1, 3), batch=2, algorithm=0, workspace=0, sums="FLOAT (0)"):
-    name = ["IMPLICIT_GEMM", "IMPLICIT_PRECOMP_GEMM"][algorithm]
+    name = "CUDNN_CONVOLUTION_FWD_ALGO_" + ["IMPLICIT_GEMM", "IMPLICIT_PRECOMP_GEMM"][algorithm]
     output = [size - tap + 1 for size, tap in zip(image, taps, strict=True)]
     return record(
         "cudnnConvolutionForward",
@@ -64,7 +64,7 @@ def convolution(image=(8, 8), taps=(1, 3), batch=2, algorithm=0, workspace=0, su
         f"    strideA: type=int; val={array([1, 1])};",
         f"    dilationA: type=int; val={array([1, 1])};",
         "    groupCount: type=int; val=1;",
-        f"algo: type=cudnnConvolutionFwdAlgo_t; val=CUDNN_CONVOLUTION_FWD_ALGO_{name} ({algorithm});",
+        f"algo: type=cudnnConvolutionFwdAlgo_t; val={name} ({algorithm});",
         f"workSpaceSizeInBytes: type=size_t; val={workspace};",
         *tensor("yDesc", [batch, 16, *output]),
     )

@@ -8,11 +8,11 @@ import subprocess
 import numpy as np
 import pytest
 from legacy_calls import Block, Scalar, field_lines
-from saved import INDEX, VALUES, digests, entries, integers, packed, recording, safetensors
 
 import logs
 import recorded
 from exported import compile_program, export_program, needs_headers
+from saved import INDEX, VALUES, digests, entries, integers, packed, recording, safetensors
 from support import BUILD, DATA, messages, plan, run
 
 X = np.linspace(-2, 2, 40, dtype=np.float32).reshape(4, 10, 1, 1)

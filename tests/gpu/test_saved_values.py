@@ -7,9 +7,9 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from saved import INDEX, VALUES, integers, recording
 
 import recorded
+from saved import INDEX, VALUES, integers, recording
 from support import SHARED, logging_into, messages, needs_corpus, problems, report
 
 pytestmark = [

@@ -32,7 +32,7 @@ static bool has_plain_shape(const Tensor *shape, uint64_t places) {
 NumberLayout number_layout(const Tensor *shape, const DataType *type, uint64_t bytes) {
     NumberLayout layout = {readable_type(type), .width = 1, .shape.rank = 1, .strides = {1}};
     if (layout.type != REF_EXACT) {
-        layout.width = (unsigned)ref_format(layout.type).bits / 8;
+        layout.width = (unsigned)(ref_format(layout.type).bits + 7) / 8;
         layout.is_shaped = has_plain_shape(shape, bytes / layout.width);
     }
     for (size_t d = 0; d < REF_RANK; d++) {

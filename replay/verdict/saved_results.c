@@ -194,9 +194,10 @@ static void add_output(const SavedResults *results, const Output *output, Findin
 static bool conclude(const SavedResults *results, Findings *findings, Attempt *attempt) {
     const char *text = text_string(&findings->text);
     bool is_alike = findings->fails_here && findings->fails_for_sender && !findings->differs;
-    // With other state, other results show nothing.
+    // With other state than the sender's, only a NaN that comes from the inputs shows anything.
+    bool is_from_inputs = is_alike && results->recipe->saved->bad_number != NULL;
     if ((!findings->fails_here && !findings->fails_for_sender) ||
-        (results->lacks_state && !is_alike)) {
+        (results->lacks_state && !is_from_inputs)) {
         return true;
     }
     if (!findings->fails_here) {

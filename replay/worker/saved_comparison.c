@@ -40,9 +40,13 @@ static int compare_with_reference(Submission *submission, const Action *action, 
     size_t count = (size_t)action->program->output_count;
     RefComparison *here = ARENA_NEW(arena, RefComparison, count);
     RefComparison *sender = ARENA_NEW(arena, RefComparison, count);
-    // The log says nothing about an engine that the heuristics chose.
-    RefProgram program = *action->program;
-    program.may_transform |= submission->adapted;
+    const RefProgram program =
+        ref_for_engine(*action->program, submission->notes, !submission->adapted);
+    // The notes of the engine that ran here hold for the sender only if it is the same engine.
+    const Step *step = submission->call->step;
+    bool is_senders_engine =
+        !submission->adapted && machine_matches(&submission->executor->machine, step->version,
+                                                step->place.thread->process->device);
     results->program = action->program;
     results->is_partial = submission->recipe->checks->reference->unchecked_count > 0;
     results->here = here;
@@ -50,7 +54,8 @@ static int compare_with_reference(Submission *submission, const Action *action, 
     int error = checker_compare(checker, submission->buffers, &program, action->seconds, here);
     batch_wait(&submission->executor->batch);
     return error != 0 ? error
-                      : compare_senders_results(checker, submission->buffers, &program,
+                      : compare_senders_results(checker, submission->buffers,
+                                                is_senders_engine ? &program : action->program,
                                                 action->seconds, sender);
 }
 

@@ -131,30 +131,69 @@ static void follow_switch(Console *console, const char *file, uint64_t line, Sli
 
 // A warning of cuDNN's own, a piece of a record and a line of source code are no errors.
 static bool reports_status(Slice text) {
-    return !matches("Warning: CUDNN_STATUS|val=CUDNN_STATUS|Plan failed with|"
+    if (slice_find(text, "Error: CUDNN_STATUS") != NULL) {
+        return true;
+    }
+    return slice_find(text, "Warning: CUDNN_STATUS") == NULL &&
+           slice_find(text, "val=CUDNN_STATUS") == NULL &&
+           !matches("Plan failed with|"
                     "(?:[=!]= ?|\\bcase |\\breturn )CUDNN_STATUS_(?!SUCCESS)",
-                    text) ||
-           matches("Error: CUDNN_STATUS", text);
+                    text);
+}
+
+static bool has_status(const Console *console, const char *status) {
+    for (size_t i = 0; i < console->status_count; i++) {
+        if (strcmp(console->statuses[i].status, status) == 0) {
+            return true;
+        }
+    }
+    return false;
 }
 
 static void add_status(Console *console, const char *file, uint64_t line, Slice text) {
     ConsoleError error = {0};
-    if (!status_in_text(text, error.status) || !reports_status(text)) {
+    if (!status_in_text(text, error.status)) {
+        return;
+    }
+    bool is_known = has_status(console, error.status);
+    if (!is_known && !reports_status(text)) {
         return;
     }
     console->last_file = file;
     console->mentions_cudnn = true;
     console->latest_switch.file = NULL;
-    for (size_t i = 0; i < console->status_count; i++) {
-        if (strcmp(console->statuses[i].status, error.status) == 0) {
-            return;
-        }
-    }
-    const char *found = slice_find(text, error.status);
-    error.clue = clue_of(file, line, text, found != NULL ? found : text.data);
-    if (console->status_count < MOST_CONSOLE_STATUSES) {
+    if (!is_known && console->status_count < MOST_CONSOLE_STATUSES) {
+        const char *found = slice_find(text, error.status);
+        error.clue = clue_of(file, line, text, found != NULL ? found : text.data);
         console->statuses[console->status_count++] = error;
     }
+}
+
+// A terminal may have wrapped the line in the middle of its status, which is then read from both
+// lines together. True if the line has been kept for that.
+static bool holds_back(Console *console, const char *file, uint64_t line, Slice text) {
+    const char *start = slice_find(text, "CUDNN_STATUS_");
+    Slice name = start != NULL ? slice_trim(slice_between(start, slice_end(text))) : (Slice){0};
+    if (start == NULL || name.size >= STATUS_NAME_SIZE || slice_find(name, " ") != NULL ||
+        status_is_known(name) || !matches("^[A-Z_]+$", name)) {
+        return false;
+    }
+    console->wrapped = clue_of(file, line, text, start);
+    return true;
+}
+
+static void add_wrapped_status(Console *console, Slice next_line) {
+    const Clue *first = &console->wrapped;
+    Slice rest = {0};
+    pattern_capture("^[\\s>#|]*([A-Z_]{1,60})(?![a-z])", next_line, &rest);
+    Text joined = {0};
+    text_printf(&joined, "%s%.*s", first->text, SLICE_ARGS(rest));
+    char status[STATUS_NAME_SIZE] = "";
+    status_in_text(text_slice(&joined), status);
+    add_status(console, first->file, first->line,
+               status_is_known(slice_of(status)) ? text_slice(&joined) : slice_of(first->text));
+    text_free(&joined);
+    console->wrapped.file = NULL;
 }
 
 static void add_sign(Console *console, const Sign *sign, const Clue *clue, bool may_be_error) {
@@ -182,6 +221,9 @@ static void add_sign(Console *console, const Sign *sign, const Clue *clue, bool 
 }
 
 void console_add_line(Console *console, const char *file, uint64_t line, Slice text) {
+    if (console->wrapped.file != NULL) {
+        add_wrapped_status(console, console->wrapped.file == file ? text : (Slice){0});
+    }
     // Most lines of a log with labels are nothing but a label, such as "[rank3]:".
     if (slice_find(text, " ") == NULL && slice_find(text, "_") == NULL &&
         slice_find(text, "=") == NULL) {
@@ -194,7 +236,7 @@ void console_add_line(Console *console, const char *file, uint64_t line, Slice t
     bool may_be_error = slice_find(text, "[cudnn_frontend] ERROR") == NULL &&
                         slice_find(text, "[cudnn_frontend] INFO") == NULL;
     console->has_frontend_log |= !may_be_error;
-    if (may_be_error) {
+    if (may_be_error && !holds_back(console, file, line, text)) {
         add_status(console, file, line, text);
     }
     bool seen[CLUE_KINDS + 1] = {0};
@@ -207,6 +249,12 @@ void console_add_line(Console *console, const char *file, uint64_t line, Slice t
             // The library that did not load is NVRTC itself.
             seen[CLUE_LOADER] |= sign->kind == CLUE_COMPILER && (sign->flags & IS_ERROR) != 0;
         }
+    }
+}
+
+void console_end_file(Console *console) {
+    if (console->wrapped.file != NULL) {
+        add_wrapped_status(console, (Slice){0});
     }
 }
 

@@ -45,11 +45,14 @@ typedef struct {
     // The first error of a run with cuDNN switched off, and the line that switched it off.
     Clue unrelated, switched_off;
     Clue latest_switch;    // its file is NULL while cuDNN is on
+    Clue wrapped;          // the line before, if it ends in the middle of a status
     const char *last_file; // that had any of these lines
     bool mentions_cudnn, has_frontend_log;
 } Console;
 
 void console_add_line(Console *console, const char *file, uint64_t line, Slice text);
+// Reads a last line that console_add_line has held back.
+void console_end_file(Console *console);
 // Tells the console that cuDNN has logged a call there, so it is not switched off.
 void console_note_call(Console *console, const CallPlace *place);
 

@@ -23,7 +23,8 @@ static void observe_text(void *context, const char *file, uint64_t line, Slice t
 }
 
 static bool uses_text(void *context, const char *file) {
-    const Console *console = &((Summary *)context)->observations.console;
+    Console *console = &((Summary *)context)->observations.console;
+    console_end_file(console);
     return file != NULL ? console->last_file == file : console_is_telling(console);
 }
 
@@ -35,6 +36,7 @@ JobVisitor summary_begin(Summary *summary, Job *job) {
 
 void summary_finish(Summary *summary) {
     Observations *observations = &summary->observations;
+    console_end_file(&observations->console);
     console_add_failures(&observations->console, &observations->console_suspects, summary->job);
     if (summary->job->failures.failures.count == 0) {
         console_forget_probes(&observations->console);

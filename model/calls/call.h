@@ -19,6 +19,15 @@ static inline const char *status_in_words(const char *status) {
     return strcmp(status, STATUS_UNKNOWN) == 0 ? "an error of unknown status" : status;
 }
 
+enum { DEVICE_NAME_SIZE = 128 };
+
+typedef struct {
+    char name[DEVICE_NAME_SIZE]; // empty before 9.14, which logs the capability at most
+    int64_t capability;          // 900 for 9.0
+    int64_t multiprocessors, driver;
+    uint64_t memory;
+} Device;
+
 // There is one LogProcess for each file, label and process id. Processes and threads last as long
 // as their job.
 typedef struct {
@@ -27,7 +36,7 @@ typedef struct {
     size_t index;                    // among the processes of the job
     uint32_t version, other_version; // of cuDNN; the second is 0 unless it logged two
     const char *label;               // that stands before its lines, without time stamps; or NULL
-    const struct Device *device;     // the first GPU that its records describe, or NULL
+    const Device *device;            // the first GPU that its records describe, or NULL
     bool has_recorder;               // its calls have the record that `record --light` adds
 } LogProcess;
 
@@ -86,9 +95,10 @@ typedef enum {
 
 // What is known of a call that is not from cuDNN's log. It lasts as long as its job.
 typedef struct {
-    const char *source; // such as "XLA's message"
-    const char *doubt;  // a sentence on why the call need not have failed, or NULL
-    const char *reason; // that the source gives for the failure, or NULL
+    const char *source;   // such as "XLA's message"
+    const char *doubt;    // a sentence on why the call need not have failed, or NULL
+    const char *reason;   // that the source gives for the failure, or NULL
+    const Device *device; // the GPU that the source names, or NULL
 } CallReport;
 
 // The values of a call that no record holds: one that a framework's message describes, or one that

@@ -135,6 +135,9 @@ void environment_add_call(Environment *environment, const Call *call) {
         add_version(environment, call->version);
         *(process->version == 0 ? &process->version : &process->other_version) = call->version;
     }
+    if (call->report != NULL && call->report->device != NULL) {
+        add_device(environment, process, call->report->device);
+    }
     environment->has_records |= call->report == NULL;
     if (call->report != NULL && environment->other_source == NULL) {
         environment->other_source = call->report->source;
@@ -212,18 +215,17 @@ void device_format(Text *text, const Device *device) {
         text_printf(text, "an sm_%" PRId64 " GPU (name not logged)", device->capability / 10);
         return;
     }
-    text_printf(text, "%s (sm_%" PRId64 ", %s, CUDA driver %" PRId64 ".%" PRId64 ")", device->name,
-                device->capability / 10, figure_bytes(device->memory).text, device->driver / 1000,
-                device->driver % 1000 / 10);
+    text_printf(text, "%s (sm_%" PRId64 ", %s", device->name, device->capability / 10,
+                figure_bytes(device->memory).text);
+    if (device->driver > 0) {
+        text_printf(text, ", CUDA driver %" PRId64 ".%" PRId64, device->driver / 1000,
+                    device->driver % 1000 / 10);
+    }
+    text_add(text, ")");
 }
 
 void environment_format(Text *text, const Environment *environment) {
-    if (environment->versions.count == 0) {
-        text_printf(text, "an unknown cuDNN and GPU, since %s names neither",
-                    environment->other_source != NULL ? environment->other_source : "the text");
-        return;
-    }
-    text_add(text, "cuDNN ");
+    text_add(text, environment->versions.count > 0 ? "cuDNN " : "cuDNN of an unknown version");
     for (size_t i = 0; i < environment->versions.count; i++) {
         text_printf(text, "%s%s", i > 0 ? " and " : "",
                     figure_version(environment->versions.items[i]).text);

@@ -3,14 +3,7 @@
 
 #include "model/calls/call.h"
 
-enum { DEVICE_NAME_SIZE = 128, FAILING_DATA_SIZE = 32 };
-
-typedef struct Device {
-    char name[DEVICE_NAME_SIZE]; // empty before 9.14, which logs the capability at most
-    int64_t capability;          // 900 for 9.0
-    int64_t multiprocessors, driver;
-    uint64_t memory;
-} Device;
+enum { FAILING_DATA_SIZE = 32 };
 
 // Whether the log is one that reduce had cuDNN write, and of what kind of failure.
 typedef enum {

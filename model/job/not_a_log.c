@@ -34,7 +34,8 @@ const char *not_a_log_by_line(Slice line) {
         {"][cublasLt][", "is a cuBLASLt log, and holds no cuDNN record"},
         {"[cudnn_frontend] INFO",
          "is a cudnn-frontend log (CUDNN_FRONTEND_LOG_INFO) without a graph"},
-        {"CUDNN_STATUS_", "names a cuDNN error, which summary explains, but describes no call"},
+        {"CUDNN_STATUS_",
+         "mentions a cuDNN status but describes no call (summary explains an error message)"},
     };
     for (size_t i = 0; i < COUNT_OF(kinds); i++) {
         if (slice_find(line, kinds[i].sign) != NULL) {

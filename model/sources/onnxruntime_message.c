@@ -6,6 +6,8 @@
 
 enum { LONGEST_OPENING = 4096 };
 
+#define ANNOUNCEMENT "cudnnfrontendjson"
+
 // The JSON object that starts in the text, or nothing if it is not closed.
 static Slice first_object(Slice text) {
     const char *start = slice_find(slice_from(text, text.data, LONGEST_OPENING), "{\"");
@@ -47,11 +49,13 @@ static void add_call(MessageState *state, const ConsoleText *text, Slice before,
 
 void onnxruntime_read_messages(MessageState *state, const ConsoleText *text) {
     Slice cursor = text_slice(&text->joined);
-    for (Slice before; slice_take_until(&cursor, "cudnnfrontendjson", &before);) {
+    for (Slice before; slice_take_until(&cursor, ANNOUNCEMENT, &before);) {
         if (!console_text_is_fresh(text, slice_end(before))) {
             continue;
         }
-        Slice json = first_object(slice_from(cursor, cursor.data, LONGEST_CONSOLE_MESSAGE));
+        const char *next = slice_find(cursor, ANNOUNCEMENT);
+        Slice after = next != NULL ? slice_between(cursor.data, next) : cursor;
+        Slice json = first_object(slice_from(after, after.data, LONGEST_CONSOLE_MESSAGE));
         if (message_is_new(state, hash_slice(0, json))) {
             add_call(state, text, slice_before(before, slice_end(before), LONGEST_OPENING), json);
         }

@@ -42,6 +42,23 @@ static bool name_number(uint64_t number, char status[STATUS_NAME_SIZE]) {
     return true;
 }
 
+bool status_is_known(Slice name) {
+    if (!slice_take(&name, "CUDNN_STATUS_")) {
+        return false;
+    }
+    for (size_t i = 0; i < COUNT_OF(statuses); i++) {
+        Slice detail = name;
+        if (slice_take(&detail, statuses[i].category) &&
+            (detail.size == 0 ? i > 0
+                              : (i == 0 || slice_take(&detail, "_")) && detail.size > 0 &&
+                                    slice_is_any(detail, statuses[i].details))) {
+            return true;
+        }
+    }
+    return slice_is_any(name, "ALLOC_FAILED|ARCH_MISMATCH|INVALID_VALUE|MAPPING_ERROR|"
+                              "RUNTIME_PREREQUISITE_MISSING|VERSION_MISMATCH");
+}
+
 static bool is_capital(Slice text, size_t at) {
     return at < text.size && text.data[at] >= 'A' && text.data[at] <= 'Z';
 }

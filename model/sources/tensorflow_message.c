@@ -1,5 +1,7 @@
 // TensorFlow prints a convolution's parameters, without its direction, when no engine of cuDNN's
 // heuristics has worked: "Conv: batch: 2", "in_depths: 3" and so on, one on each line.
+#include <stdio.h>
+
 #include "base/pattern.h"
 #include "model/sources/framework_messages.h"
 #include "model/sources/source_graph.h"
@@ -109,6 +111,27 @@ static bool read_parameters(Slice text, Arena *arena, FrameworkConvolution *conv
     return true;
 }
 
+// "NVIDIA A10 sm_8.6 with 23836098560B RAM and 72 cores"; NULL if the text has no such name.
+static const Device *device_of(Slice text, Arena *arena) {
+    Slice rest;
+    Slice name;
+    if (!pattern_capture("device_identifier: \"([\\w -]+ sm_\\d\\d?\\.\\d with \\d+B RAM and \\d+)",
+                         text, &rest) ||
+        !slice_take_until(&rest, " sm_", &name)) {
+        return NULL;
+    }
+    Device *device = ARENA_NEW(arena, Device, 1);
+    snprintf(device->name, sizeof device->name, "%.*s", SLICE_ARGS(name));
+    uint64_t major = 0;
+    uint64_t minor = 0;
+    bool read = slice_take_unsigned(&rest, &major) && major < 100 && slice_take(&rest, ".") &&
+                slice_take_unsigned(&rest, &minor) && minor < 10 && slice_take(&rest, " with ") &&
+                slice_take_unsigned(&rest, &device->memory) && slice_take(&rest, "B RAM and ") &&
+                slice_take_signed(&rest, &device->multiprocessors);
+    device->capability = (int64_t)(major * 100 + minor * 10);
+    return read ? device : NULL;
+}
+
 static uint64_t hash_of(const FrameworkConvolution *convolution) {
     const ConvolutionSettings *settings = &convolution->settings;
     Integers lists[] = {settings->lower_pad, settings->upper_pad, settings->stride,
@@ -143,6 +166,7 @@ static void add_calls(MessageState *state, const ConsoleText *text, Slice parame
         return;
     }
     read_parameters(parameters, out->arena, &convolution);
+    call.report.device = device_of(parameters, out->arena);
     const char *gave_up = slice_find(after, "No algorithm worked");
     if (gave_up != NULL) {
         call.status_line = console_text_line(text, gave_up)->number;
@@ -180,6 +204,9 @@ void tensorflow_read_messages(MessageState *state, const ConsoleText *text) {
                                  LONGEST_CONSOLE_MESSAGE);
         Slice parameters = slice_from(after, start, LONGEST_PARAMETERS);
         const char *end = slice_find(parameters, "version:");
-        add_calls(state, text, end != NULL ? slice_between(start, end) : parameters, after);
+        parameters = end != NULL ? slice_between(start, end) : parameters;
+        if (message_is_new(state, hash_slice(0, parameters))) {
+            add_calls(state, text, parameters, after);
+        }
     }
 }

@@ -115,6 +115,18 @@ def test_pasted_error(form):
     assert rules(result) == ["out-of-memory", "no-engine"]
 
 
+@pytest.mark.parametrize("at", [len(STATUS) - n for n in (2, 7, 10, 17)])
+def test_status_that_a_terminal_has_wrapped(at):
+    [failure] = read(f"> {STATUS[:at]}\n> {STATUS[at:]}")["failures"]
+    assert failure["status"] == "CUDNN_STATUS_EXECUTION_FAILED"
+
+
+@pytest.mark.parametrize("after", ["", "\nEXIT 1\n"])
+def test_status_of_a_newer_cudnn_is_taken_as_it_is(after):
+    [failure] = read("error: CUDNN_STATUS_SOMETHING_NEW" + after)["failures"]
+    assert failure["status"] == "CUDNN_STATUS_SOMETHING_NEW"
+
+
 def test_thread_gives_each_status_once():
     thread = f"It fails:\n```\n{STATUS}```\nSame here.\n> {STATUS}I get CUDNN_STATUS_BAD_PARAM.\n"
     found = read(thread)["failures"]

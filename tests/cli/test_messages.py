@@ -59,6 +59,8 @@ def test_tensorflow():
         f"{KINDS[0]}, float, NCDHW, x 2x3x48x48x48, w 12x3x3x3x3, y 2x12x48x48x48, pad 1x1x1"
     )
     assert failures(TENSORFLOW) == [("unknown", "suspected")] * 3
+    text = run("summary", "-", stdin=TENSORFLOW).stdout
+    assert text.count("\nOR  ") == 2 and "on NVIDIA A10 (sm_86, 22.2 GiB)" in text
 
 
 def test_tensorflow_that_gives_up_names_the_status():

@@ -50,7 +50,9 @@ write("planner", [*small, recorded_log])
 graphs = {graph for text in texts for graph in re.findall(r'val=(\{"cudnnVersion.*\});', text)}
 by_kind = {frozenset(re.findall(r'"(\w+)":', graph)): graph for graph in sorted(graphs)}
 write("graph_json", [graph.encode() for graph in by_kind.values()])
-messages = [file.read_bytes() for file in sorted((ROOT / "tests/data/messages").iterdir())]
+messages = [file.read_bytes() for file in sorted((ROOT / "tests/data/messages").glob("*.txt"))]
+module = subprocess.check_output(["zstd", "-dc", ROOT / "tests/data/messages/xla-module.txt.zst"])
+messages += [module, (ROOT / "tests/data/messages/console-status.log").read_bytes()]
 write("messages", [*messages, *(text.encode() for text in texts if "ConvolutionParams" in text)])
 write("reader/messages", messages)
 

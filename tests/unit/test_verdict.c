@@ -87,3 +87,19 @@ TEST(a_log_without_statuses_is_never_reproduced) {
                                    "cudnnConvolutionBackwardFilter", refusal),
                         "failed");
 }
+
+static const char *recorded_fault(Attempt attempt) {
+    return verdict_of("tests/data/recorded_fault.log", &SAME,
+                      "cudnnBatchNormalizationForwardTrainingEx", attempt);
+}
+
+TEST(only_the_same_fault_in_the_call_itself_reproduces) {
+    enum { ILLEGAL_ADDRESS = 700, MISALIGNED_ADDRESS = 716 };
+    Attempt fault = {ATTEMPT_FAULT, .cause = MISALIGNED_ADDRESS, .call_faulted = true};
+    assert_string_equal(recorded_fault(fault), "reproduced");
+    fault.cause = ILLEGAL_ADDRESS;
+    assert_string_equal(recorded_fault(fault), "failed");
+    assert_string_equal(recorded_fault((Attempt){ATTEMPT_FAULT, .cause = MISALIGNED_ADDRESS}),
+                        "failed");
+    assert_string_equal(recorded_fault((Attempt){0}), "not_reproduced");
+}

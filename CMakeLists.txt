@@ -57,7 +57,7 @@ if(CUDNNLOG_TESTS)
 endif()
 
 if(CUDNNLOG_FUZZ)
-  foreach(harness reader planner graph_json messages frontend_log saved_values)
+  foreach(harness reader archives planner graph_json messages frontend_log saved_values)
     add_executable(fuzz_${harness} tests/fuzz/${harness}.c)
     target_link_libraries(fuzz_${harness} PRIVATE all_layers -fsanitize=fuzzer)
   endforeach()

@@ -6,7 +6,7 @@
 
 #include "base/memory.h"
 
-enum { INPUT_SIZE = 64 * 1024, TAR_MAGIC_OFFSET = 257 };
+enum { INPUT_SIZE = 64 * 1024 };
 
 struct Archive {
     struct archive *reader;
@@ -29,10 +29,25 @@ typedef struct {
     bool is_last_block;
 } MemberStream;
 
+// A zip is read from its start and not from the list at its end. That also works inside another
+// archive, and for a zip that is cut short.
+static struct archive *new_reader(void) {
+    struct archive *reader = archive_read_new();
+    archive_read_support_format_tar(reader);
+    archive_read_support_format_zip_streamable(reader);
+    archive_read_set_options(reader, "tar:read_concatenated_archives,tar:!mac-ext");
+    return reader;
+}
+
+// libarchive would take a log that starts with a hole for an empty tar.
 bool archive_starts(Slice start) {
-    return slice_starts_with(start, "PK\3\4") || slice_starts_with(start, "PK\5\6") ||
-           (start.size > TAR_MAGIC_OFFSET && memchr(start.data, '\0', TAR_MAGIC_OFFSET) != NULL &&
-            slice_starts_with(slice_skip(start, TAR_MAGIC_OFFSET), "ustar"));
+    if (start.size == 0 || start.data[0] == '\0') {
+        return false;
+    }
+    struct archive *reader = new_reader();
+    bool is_archive = archive_read_open_memory(reader, start.data, start.size) == ARCHIVE_OK;
+    archive_read_free(reader);
+    return is_archive;
 }
 
 static la_ssize_t read_below(struct archive *reader, void *context, const void **bytes) {
@@ -76,14 +91,8 @@ static Archive *start_reading(struct archive *reader, Stream *below) {
     return archive;
 }
 
-// A zip is read from its start and not from the list at its end. That also works inside another
-// archive, and for a zip that is cut short.
 Archive *archive_open(Stream *below) {
-    struct archive *reader = archive_read_new();
-    archive_read_support_format_tar(reader);
-    archive_read_support_format_zip_streamable(reader);
-    archive_read_set_options(reader, "tar:read_concatenated_archives,tar:!mac-ext");
-    return start_reading(reader, below);
+    return start_reading(new_reader(), below);
 }
 
 static MemberKind kind_of(struct archive_entry *entry) {

@@ -1,6 +1,6 @@
 // gzip and Zstandard do not go through libarchive. It drops the last block before a cut, where a
-// killed program's last calls are. It also does not check gzip's checksum, and it refuses the
-// windows of `zstd --long`.
+// killed program's last calls are, and it does not check gzip's checksum.
+// tests/unit/test_compression.c shows both, and fails once libarchive can take over.
 #include "parser/input/compression.h"
 
 #include <limits.h>

@@ -13,6 +13,7 @@ import zipfile
 from random import Random
 
 import pytest
+from archives import PACKERS, tar_of, zip_of, zstandard
 
 import logs
 from support import BUILD, DATA, SAMPLES, dump, messages, run, summary
@@ -20,50 +21,6 @@ from support import BUILD, DATA, SAMPLES, dump, messages, run, summary
 FAILING = (SAMPLES / "wrong_shape.log").read_bytes()
 HEALTHY = logs.scale(process=7).encode()
 RECORDING = DATA / "recording-format1"
-
-
-def tar_of(files, **settings):
-    packed = io.BytesIO()
-    with tarfile.open(fileobj=packed, mode="w", **settings) as archive:
-        for name, content in files.items():
-            member = tarfile.TarInfo(name)
-            member.size = len(content)
-            archive.addfile(member, io.BytesIO(content))
-    return packed.getvalue()
-
-
-class Pipe(io.BytesIO):
-    """A zip that is written here gives each size after the data."""
-
-    def seek(self, *_):
-        raise OSError
-
-
-def zip_of(files, method=zipfile.ZIP_DEFLATED, into=io.BytesIO):
-    packed = into()
-    with zipfile.ZipFile(packed, "w", method) as archive:
-        for name, content in files.items():
-            archive.writestr(name, content)
-    return packed.getvalue()
-
-
-def zstandard(data, *flags):
-    return subprocess.check_output(["zstd", "-c", *flags], input=data)
-
-
-PACKERS = {
-    "tar": tar_of,
-    "GNU tar": lambda files: tar_of(files, format=tarfile.GNU_FORMAT),
-    "tar.gz": lambda files: gzip.compress(tar_of(files)),
-    "tar.zst": lambda files: zstandard(tar_of(files), "--long=31"),
-    "tar.xz": lambda files: lzma.compress(tar_of(files)),
-    "tar.bz2": lambda files: bz2.compress(tar_of(files)),
-    "zip": zip_of,
-    "stored zip": lambda files: zip_of(files, zipfile.ZIP_STORED),
-    "piped zip": lambda files: zip_of(files, into=Pipe),
-    "piped stored zip": lambda files: zip_of(files, zipfile.ZIP_STORED, Pipe),
-    "bzip2 zip": lambda files: zip_of(files, zipfile.ZIP_BZIP2),
-}
 each_packer = pytest.mark.parametrize("pack", PACKERS.values(), ids=PACKERS)
 
 
@@ -123,6 +80,13 @@ def test_a_wrong_gzip_checksum_is_damage():
 def test_a_failure_in_a_subfolder_is_found():
     (failure,) = summary(DATA / "jobs/subfolders")["failures"]
     assert failure["file"].endswith("subfolders/rank1/cudnn.log")
+
+
+def test_a_tar_in_the_oldest_format(tmp_path):
+    subprocess.run(
+        ["tar", "--format=v7", "-cf", tmp_path / "a", "-C", SAMPLES, "wrong_shape.log"], check=True
+    )
+    assert summary(tmp_path / "a")["failures"][0]["file"].endswith("a/wrong_shape.log")
 
 
 def test_calls_can_be_selected_in_an_archive_of_one_log():

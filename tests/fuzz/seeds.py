@@ -1,8 +1,10 @@
 """usage: seeds.py FOLDER. Writes small starting inputs for each harness, from the tree's logs."""
 
+import bz2
 import gzip
 import itertools
 import json
+import lzma
 import re
 import subprocess
 import sys
@@ -10,6 +12,8 @@ from pathlib import Path
 from random import Random
 
 sys.path.insert(0, str(Path(__file__).parent.parent))
+import archives  # noqa: E402
+
 import forms  # noqa: E402
 import recorded  # noqa: E402
 
@@ -46,6 +50,16 @@ write(
         pasted[0].decode().encode("utf-16"),
     ],
 )
+members = {
+    "rank0/cudnn.log": small[0],
+    "rank1/cudnn-7.log.zst": archives.zstandard(small[1])[:-4],
+    "rank1/unpacked-7-0001.log": bytes(600) + small[1],
+    "rank1/recording.json": (ROOT / "tests/data/recording-format1/recording.json").read_bytes(),
+    "rank1/values.safetensors": bytes(40),
+    ".hidden": b"x",
+    "inner.zip": archives.zip_of({"a.log.xz": lzma.compress(small[0])}),
+}
+write("archives", [*(pack(members) for pack in archives.PACKERS.values()), bz2.compress(small[0])])
 write("planner", [*small, recorded_log])
 graphs = {graph for text in texts for graph in re.findall(r'val=(\{"cudnnVersion.*\});', text)}
 by_kind = {frozenset(re.findall(r'"(\w+)":', graph)): graph for graph in sorted(graphs)}

@@ -34,6 +34,16 @@ void json_write(FILE *out, cJSON *document, bool on_one_line) {
     cJSON_Delete(document);
 }
 
+void json_format_members(Text *out, cJSON *object) {
+    char *text = cJSON_PrintUnformatted(object);
+    if (object->child != NULL) {
+        text_separate(out, ",");
+        text_append(out, (Slice){text + 1, strlen(text) - 2});
+    }
+    cJSON_free(text);
+    cJSON_Delete(object);
+}
+
 // cJSON indents by depth, so each item is printed inside a document of its own, and cut out of it.
 static void write_list_item(FILE *out, const JsonList *list, size_t index) {
     cJSON *holder = cJSON_CreateObject();

@@ -11,6 +11,10 @@ cJSON *json_document(void);
 // Prints it, and frees it.
 void json_write(FILE *out, cJSON *document, bool on_one_line);
 
+// Adds the members of an object on one line, without braces, and frees the object. A comma joins
+// them to any text that is there.
+void json_format_members(Text *out, cJSON *object);
+
 // An array that is too long to build whole. `add_item` adds its item number `index` to `array`.
 typedef struct {
     const char *key;

@@ -18,7 +18,7 @@ typedef enum {
 typedef struct {
     VECTOR(const char *) logs;
     Selection *selection;
-    bool json, html, raw, shapes, all, dry_run, help;
+    bool json, html, raw, brief, indent, shapes, all, dry_run, help;
     const char *kernels_path, *relog_path, *format, *output_path;
     ReplayOptions replay;
     VECTOR(const char *) libraries;

@@ -4,6 +4,7 @@
 #include "cli/command.h"
 #include "model/job/job.h"
 #include "report/calls/dump.h"
+#include "report/calls/explained_calls.h"
 
 typedef struct {
     Job *job;
@@ -43,7 +44,8 @@ static bool write_excerpt(Dump *dump, const Arguments *arguments, Error *error) 
     if (excerpt.failed) {
         *error = excerpt.error;
         written = false;
-    } else if (written && count + excerpt.without_records == 0) {
+    } else if (written && count + excerpt.without_records == 0 &&
+               selection_check_not_empty(arguments->selection, error)) {
         complain("no call is selected; a cudnnGetErrorString comes with the call that it is about");
     }
     dump->without_records = excerpt.without_records;
@@ -51,9 +53,48 @@ static bool write_excerpt(Dump *dump, const Arguments *arguments, Error *error) 
     return written;
 }
 
-static ExitCode run(const Arguments *arguments) {
+static bool write_explained(Job *job, const Arguments *arguments, Error *error) {
+    ExplainedCalls calls = {job, .form = arguments->indent ? EXPLAIN_INDENTED
+                                         : arguments->json ? EXPLAIN_BRIEF_JSON
+                                                           : EXPLAIN_BRIEF};
+    JobVisitor visitor = {&calls, explained_calls_add, .on_any_call = explained_calls_observe};
+    job->on_progress = progress_on_terminal();
+    bool written = job_read(job, arguments->logs.items, arguments->logs.count, arguments->selection,
+                            visitor, error) &&
+                   explained_calls_write(stdout, &calls, error);
+    explained_calls_free(&calls);
+    return written;
+}
+
+static bool write_calls(Dump *dump, const Arguments *arguments, Error *error) {
+    if (arguments->brief || arguments->indent) {
+        return write_explained(dump->job, arguments, error);
+    }
+    if (arguments->raw && !selection_is_everything(arguments->selection)) {
+        return write_excerpt(dump, arguments, error);
+    }
+    JobVisitor visitor = {dump, arguments->raw ? write_raw_call : write_call,
+                          .keeps_raw = arguments->raw};
+    return job_read(dump->job, arguments->logs.items, arguments->logs.count, arguments->selection,
+                    visitor, error);
+}
+
+// Why the options do not go together, or NULL.
+static const char *conflict_in(const Arguments *arguments) {
     if (arguments->json && arguments->raw) {
-        complain("--json and --raw cannot be given together");
+        return "--json and --raw cannot be given together";
+    }
+    if (arguments->json && arguments->indent) {
+        return "--json and --indent cannot be given together";
+    }
+    return arguments->brief + arguments->indent + arguments->raw > 1
+               ? "give only one of --brief, --indent and --raw"
+               : NULL;
+}
+
+static ExitCode run(const Arguments *arguments) {
+    if (conflict_in(arguments) != NULL) {
+        complain("%s", conflict_in(arguments));
         return EXIT_BAD_INPUT;
     }
     // The default buffer of 4 KiB costs a system call for nearly every line.
@@ -64,13 +105,8 @@ static ExitCode run(const Arguments *arguments) {
     // On a terminal, the calls themselves show the progress.
     Job job = {.on_progress = isatty(STDOUT_FILENO) ? NULL : progress_on_terminal()};
     Dump dump = {.job = &job, .json = arguments->json, .writer.out = stdout};
-    JobVisitor visitor = {&dump, arguments->raw ? write_raw_call : write_call,
-                          .keeps_raw = arguments->raw};
     Error error;
-    bool read = arguments->raw && !selection_is_everything(arguments->selection)
-                    ? write_excerpt(&dump, arguments, &error)
-                    : job_read(&job, arguments->logs.items, arguments->logs.count,
-                               arguments->selection, visitor, &error);
+    bool read = write_calls(&dump, arguments, &error);
     if (read && dump.without_records > 0) {
         read = dump.writer.lines > 0 || FAIL(&error,
                                              "%s has no records to write; "
@@ -84,9 +120,10 @@ static ExitCode run(const Arguments *arguments) {
         log_writer_finish(&dump.writer, &job.environment);
     }
     fflush(stdout); // The messages come last, even where both streams go to one file.
-    if (!read) {
+    if (!read || !selection_check_not_empty(arguments->selection, &error)) {
         complain("%s", error.message);
-    } else {
+    }
+    if (read) {
         complain_of_damage(&job);
     }
     log_writer_free(&dump.writer);
@@ -99,7 +136,8 @@ const Command command_dump = {
     .name = "dump",
     .bit = FOR_DUMP,
     .purpose = "Print the calls, one a line",
-    .examples = "  cudnnlog dump --last 5 cudnn.log\n"
+    .examples = "  cudnnlog dump --brief --last 5 cudnn.log\n"
+                "  cudnnlog dump --indent --kind convolution --last 1 cudnn.log\n"
                 "  cudnnlog dump --json --match BackwardFilter cudnn.log.zst\n"
                 "  cudnnlog dump --raw --last 1 cudnn.log > small.log\n",
     .run = run,

@@ -69,7 +69,8 @@ static bool export_to(Export *export, const Arguments *arguments, Error *error) 
     export->summarise = summary_begin(&export->summary, &export->job);
     JobVisitor visitor = {export, add_call, .on_any_call = observe_call, .on_text = observe_text};
     if (!job_read(&export->job, arguments->logs.items, arguments->logs.count, arguments->selection,
-                  visitor, error)) {
+                  visitor, error) ||
+        !selection_check_not_empty(arguments->selection, error)) {
         output_discard(&output);
         return false;
     }
@@ -81,6 +82,7 @@ static bool export_to(Export *export, const Arguments *arguments, Error *error) 
 typedef struct {
     Plan plan;
     ReplayOptions *options;
+    bool has_content; // a call that a program makes even without --all
 } Planning;
 
 static bool chooses_data(const ReplayOptions *options) {
@@ -98,6 +100,8 @@ static bool plan_call(void *context, const Call *call) {
     options->check |= options->data != DATA_MILD;
     planning->plan.recipes.on_recipe = check_plan_hook(options);
     planning->plan.saved.use = options_saved_use(options);
+    planning->has_content |=
+        call_computes(call) || call_failed(call) || call->place.function->class == CALL_SEARCH;
     return plan_add_call(&planning->plan, call);
 }
 
@@ -122,7 +126,7 @@ static bool copy_saved_values(const Plan *plan, const char *path, Error *error) 
 static bool export_program(Job *job, const Arguments *arguments, Error *error) {
     ExportOptions options = {arguments->replay, arguments->all};
     Planning planning = {{.job = job, .pages_recipes = true, .has_no_size_limit = true},
-                         &options.replay};
+                         .options = &options.replay};
     Plan *plan = &planning.plan;
     Output output;
     uint64_t skipped = 0;
@@ -131,10 +135,14 @@ static bool export_program(Job *job, const Arguments *arguments, Error *error) {
         job, arguments->logs.items, arguments->logs.count, arguments->selection,
         (JobVisitor){&planning, plan_call, .assembly_in_any_order = true, observe_for_plan}, error);
     plan_finish(plan);
-    written = written &&
-              replay_find_limit_start(arguments, plan, &options.replay.limit_from, error) &&
-              (plan->failed || copy_saved_values(plan, arguments->output_path, error)) &&
-              output_open(&output, arguments->output_path, error);
+    written =
+        written && selection_check_not_empty(arguments->selection, error) &&
+        (planning.has_content || arguments->all || selection_is_everything(arguments->selection) ||
+         FAIL(error, "no selected call computes or fails, so the program would do nothing; --all "
+                     "exports the set-up calls too")) &&
+        replay_find_limit_start(arguments, plan, &options.replay.limit_from, error) &&
+        (plan->failed || copy_saved_values(plan, arguments->output_path, error)) &&
+        output_open(&output, arguments->output_path, error);
     if (written && !program_write(output.file, plan, &options, arguments->output_path, &skipped)) {
         *error = plan->error;
         output_discard(&output);

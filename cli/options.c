@@ -24,6 +24,9 @@ static bool apply_selection(OptionId id, const char *value, Selection *selection
     if (id == OPTION_CALLS) {
         return selection_set_calls(selection, value, error);
     }
+    if (id == OPTION_KIND) {
+        return selection_set_kinds(selection, value, error);
+    }
     if (id == OPTION_MATCH) {
         return selection_set_match(selection, value, error);
     }
@@ -117,6 +120,10 @@ static bool apply(OptionId id, const char *value, Arguments *arguments, Error *e
         return arguments->json = true;
     case OPTION_HTML:
         return arguments->html = true;
+    case OPTION_BRIEF:
+        return arguments->brief = true;
+    case OPTION_INDENT:
+        return arguments->indent = true;
     case OPTION_RAW:
         return arguments->raw = true;
     case OPTION_SHAPES:

@@ -179,6 +179,7 @@ static ExitCode confirm_failure(const Arguments *arguments, Reading *reading, Re
     JobVisitor visitor = {reading, add_to_plan, .on_any_call = add_to_excerpt, .keeps_raw = true};
     if (!job_read(job, arguments->logs.items, arguments->logs.count, arguments->selection, visitor,
                   error) ||
+        !selection_check_not_empty(arguments->selection, error) ||
         !output_is_possible(job, arguments->output_path, error)) {
         return EXIT_BAD_INPUT;
     }

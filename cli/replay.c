@@ -12,6 +12,9 @@ static ExitCode gather_results(const Arguments *arguments, Results *results, siz
             error)) {
         return EXIT_BAD_INPUT;
     }
+    if (!selection_check_not_empty(arguments->selection, error)) {
+        complain("%s", error->message);
+    }
     plan_finish(plan);
     // A plan that is all skips has its answer without a GPU.
     if (!arguments->dry_run && plan_has_work(plan)) {

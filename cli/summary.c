@@ -6,7 +6,8 @@ static ExitCode run(const Arguments *arguments) {
     Summary summary;
     Error error;
     bool read = job_read(&job, arguments->logs.items, arguments->logs.count, arguments->selection,
-                         summary_begin(&summary, &job), &error);
+                         summary_begin(&summary, &job), &error) &&
+                selection_check_not_empty(arguments->selection, &error);
     summary_finish(&summary);
     if (!read) {
         complain("%s", error.message);

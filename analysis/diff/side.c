@@ -314,6 +314,9 @@ bool sides_read(Sides *sides, const char *const *paths, size_t path_count, Selec
             side_finish(sides->list.items[s]);
         }
     }
+    if (!selection_check_not_empty(selection, error)) {
+        return false;
+    }
     make_names_distinct(sides);
     return sides->list.count >= 2 ||
            FAIL(error,

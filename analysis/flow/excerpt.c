@@ -73,8 +73,9 @@ void excerpt_add(void *context, const Call *call) {
     Excerpt *excerpt = context;
     Job *job = excerpt->job;
     CallTag tag = call_tag(call, ++excerpt->seen);
-    bool selected = selection_admits(excerpt->selection, call, job->files.count > 1) &&
-                    (excerpt->wanted == NULL || excerpt->wanted(call));
+    bool selected =
+        selection_admits(excerpt->selection, call, &job->catalog, job->files.count > 1) &&
+        (excerpt->wanted == NULL || excerpt->wanted(call));
     // A cudnnGetErrorString is kept with the call that it is about. Alone in an excerpt, it would
     // seem to be about whichever call stands before it.
     selected &= tag.failed || !function_has(call->place.function, FUNCTION_NAMES_STATUS);

@@ -1,5 +1,7 @@
 #include "analysis/summary/summary.h"
 
+#include "model/computation/preparation.h"
+
 static bool add_call(void *context, const Call *call) {
     Summary *summary = context;
     if (call_is_counted(call)) {
@@ -15,6 +17,7 @@ static bool add_call(void *context, const Call *call) {
 static void observe_call(void *context, const Call *call) {
     Summary *summary = context;
     observations_add_call(&summary->observations, call);
+    steps_add(&summary->steps, call, &summary->job->catalog);
     ranks_add(&summary->ranks, call, &summary->job->catalog);
 }
 
@@ -55,8 +58,15 @@ void summary_finish(Summary *summary) {
 
 void summary_free(Summary *summary) {
     VECTOR_FREE(&summary->suspects);
+    steps_free(&summary->steps);
     ranks_free(&summary->ranks);
     usage_free(&summary->usage);
     tally_free(&summary->functions);
     observations_free(&summary->observations);
+}
+
+bool summary_format_prepared(Text *text, const Summary *summary, const Failure *failure) {
+    const Call *call = failure->call;
+    return call != NULL && call_may_prepare(call) &&
+           preparation_format(text, call, catalog_computation(&summary->job->catalog, call));
 }

@@ -3,6 +3,7 @@
 
 #include "analysis/summary/observations.h"
 #include "analysis/summary/ranks.h"
+#include "analysis/summary/steps.h"
 #include "analysis/summary/tally.h"
 #include "analysis/summary/usage.h"
 
@@ -15,9 +16,13 @@ typedef struct {
     VECTOR(CallPlace) suspects;
     Observations observations;
     Ranks ranks;
+    Steps steps;
 } Summary;
 
 // Empties the summary, and gives the visitor that fills it.
 JobVisitor summary_begin(Summary *summary, Job *job);
 void summary_finish(Summary *summary);
 void summary_free(Summary *summary);
+
+// Adds the operation that a failed set-up call prepares. False if the call does not say.
+bool summary_format_prepared(Text *text, const Summary *summary, const Failure *failure);

@@ -3,6 +3,16 @@
 #include <inttypes.h>
 #include <stdio.h>
 
+Slice field_shown_value(const Field *field, char room[static POINTER_TEXT_SIZE]) {
+    if (field->kind == FIELD_BLOCK) {
+        Slice type = field->type;
+        return slice_take(&type, "CUDNN_BACKEND_") ? slice_without_suffix(type, "_DESCRIPTOR")
+                                                   : slice_of("");
+    }
+    Field shown = {.value = field_text(field, room)};
+    return field_is_null(field) ? slice_of("NULL") : field_symbol(&shown);
+}
+
 static void format_fields(Text *text, const Field *parent) {
     bool first = true;
     FOR_EACH_FIELD (field, parent) {
@@ -15,20 +25,16 @@ static void format_fields(Text *text, const Field *parent) {
         }
         first = false;
         text_append(text, field->name);
+        char room[POINTER_TEXT_SIZE];
+        Slice value = field_shown_value(field, room);
+        if (field->kind != FIELD_BLOCK || value.size > 0) {
+            text_add(text, "=");
+            text_append(text, value);
+        }
         if (field->kind == FIELD_BLOCK) {
-            if (slice_starts_with(field->type, "CUDNN_BACKEND_")) {
-                Slice type = slice_without_prefix(field->type, "CUDNN_BACKEND_");
-                text_add(text, "=");
-                text_append(text, slice_without_suffix(type, "_DESCRIPTOR"));
-            }
             text_add(text, "{");
             format_fields(text, field);
             text_add(text, "}");
-        } else {
-            text_add(text, "=");
-            char room[POINTER_TEXT_SIZE];
-            Field shown = {.value = field_text(field, room)};
-            text_append(text, field_is_null(field) ? slice_of("NULL") : field_symbol(&shown));
         }
     }
 }
@@ -45,9 +51,7 @@ void call_format_arguments(Text *text, const Call *call, Arena *scratch) {
     text_add(text, call->parts.items[0].cut ? " [cut])" : ")");
 }
 
-void call_format_line(Text *text, const Call *call, bool with_file, Arena *scratch) {
-    const CallPlace *place = &call->place;
-    size_t start = text->size;
+void call_format_place(Text *text, const CallPlace *place, bool with_file) {
     text_add(text, "#");
     text_add_count(text, place->number);
     text_add(text, " ");
@@ -59,6 +63,11 @@ void call_format_line(Text *text, const Call *call, bool with_file, Arena *scrat
     text_add(text, "/");
     text_add_count(text, place->thread->id);
     text_add(text, " ");
+}
+
+void call_format_line(Text *text, const Call *call, bool with_file, Arena *scratch) {
+    size_t start = text->size;
+    call_format_place(text, &call->place, with_file);
     call_format_arguments(text, call, scratch);
     if (call->status_source != STATUS_NOT_LOGGED) {
         text_add(text, " -> ");

@@ -1,9 +1,9 @@
 // One run of a program: its log files, read once from start to end.
 #pragma once
 
-#include "model/calls/selection.h"
 #include "model/job/job_files.h"
 #include "model/job/job_state.h"
+#include "model/job/selection.h"
 
 // Reads files, folders of files, or "-". False if one cannot be read or none is a cuDNN log.
 bool job_read(Job *job, const char *const *paths, size_t path_count, Selection *selection,

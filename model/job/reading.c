@@ -71,7 +71,7 @@ static bool on_call(void *context, const Call *call) {
     }
     if (reading->visitor.on_call != NULL &&
         (reading->selection == NULL ||
-         selection_offer(reading->selection, call, job->files.count > 1))) {
+         selection_offer(reading->selection, call, &job->catalog, job->files.count > 1))) {
         reading->stopped = !reading->visitor.on_call(reading->visitor.context, call);
     }
     return !reading->stopped;

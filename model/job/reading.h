@@ -1,8 +1,8 @@
 // Reads one file of a job: its records into calls, and what else it holds.
 #pragma once
 
-#include "model/calls/selection.h"
 #include "model/job/described_file.h"
+#include "model/job/selection.h"
 #include "parser/input/source.h"
 
 typedef struct {

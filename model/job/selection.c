@@ -1,6 +1,7 @@
-#include "model/calls/selection.h"
+#include "model/job/selection.h"
 
 #define PCRE2_CODE_UNIT_WIDTH 8
+#include <inttypes.h>
 #include <pcre2.h>
 
 #include "base/last_items.h"
@@ -20,6 +21,13 @@ struct Selection {
     Arena scratch;
     uint64_t last; // 0 for no limit
 
+    VECTOR(Slice) kinds;
+
+    // What the logs have, for the message about an empty selection.
+    bool has_admitted, has_seen_computing, has_seen_process, has_seen_thread;
+    uint64_t highest_number;
+    Text seen_kinds;
+
     // For --last.
     LastItems kept;
     LastItemsCursor cursor;
@@ -37,6 +45,8 @@ void selection_free(Selection *selection) {
     last_items_free(&selection->kept);
     text_free(&selection->packed);
     VECTOR_FREE(&selection->ranges);
+    VECTOR_FREE(&selection->kinds);
+    text_free(&selection->seen_kinds);
     pcre2_match_data_free(selection->match);
     pcre2_code_free(selection->pattern);
     text_free(&selection->line);
@@ -89,6 +99,20 @@ bool selection_set_match(Selection *selection, const char *pattern, Error *error
     return true;
 }
 
+bool selection_set_kinds(Selection *selection, const char *kinds, Error *error) {
+    Slice cursor = slice_of(kinds);
+    Slice piece = cursor;
+    do {
+        slice_take_piece(&cursor, ',', &piece);
+        if (slice_trim(piece).size == 0) {
+            return FAIL(error,
+                        "give kinds as summary prints them, as in attention,convolution_forward");
+        }
+        VECTOR_PUSH(&selection->kinds, slice_trim(piece));
+    } while (cursor.size > 0);
+    return true;
+}
+
 void selection_set_last(Selection *selection, uint64_t computing_calls) {
     selection->last = computing_calls;
 }
@@ -105,7 +129,7 @@ void selection_set_thread(Selection *selection, uint64_t thread) {
 
 bool selection_is_everything(const Selection *selection) {
     return selection->ranges.count == 0 && !selection->by_process && !selection->by_thread &&
-           selection->pattern == NULL && selection->last == 0;
+           selection->pattern == NULL && selection->kinds.count == 0 && selection->last == 0;
 }
 
 static bool is_in_ranges(const Selection *selection, uint64_t number) {
@@ -128,17 +152,57 @@ static bool matches_pattern(Selection *selection, const Call *call, bool with_fi
                        selection->line.size, 0, 0, selection->match, NULL) >= 0;
 }
 
+// Whether `words` stands in `text` with a separator or an end on both sides.
+static bool has_words(const char *text, Slice words, const char *separators) {
+    for (const char *at = text; *at != '\0'; at++) {
+        if ((at == text || strchr(separators, at[-1]) != NULL) &&
+            strncmp(at, words.data, words.size) == 0 &&
+            strchr(separators, at[words.size]) != NULL) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static bool has_selected_kind(Selection *selection, const Call *call, Catalog *catalog) {
+    enum { LONGEST_LIST = 600 };
+    if (selection->kinds.count == 0 || !call_computes(call)) {
+        return selection->kinds.count == 0;
+    }
+    const char *kind = catalog_operation(catalog, call)->problem.kind;
+    Text *seen = &selection->seen_kinds;
+    if (seen->size < LONGEST_LIST && !has_words(text_string(seen), slice_of(kind), ", ")) {
+        text_separate(seen, ", ");
+        text_add(seen, kind);
+    }
+    for (size_t i = 0; i < selection->kinds.count; i++) {
+        if (has_words(kind, selection->kinds.items[i], "_")) {
+            return true;
+        }
+    }
+    return false;
+}
+
 uint64_t selection_last(const Selection *selection) {
     return selection->last;
 }
 
-bool selection_admits(Selection *selection, const Call *call, bool with_file) {
+bool selection_admits(Selection *selection, const Call *call, Catalog *catalog, bool with_file) {
     const LogThread *thread = call->place.thread;
-    return (selection->last == 0 || call_computes(call)) &&
-           (!selection->by_process || thread->process->id == selection->process) &&
-           (!selection->by_thread || thread->id == selection->thread) &&
-           is_in_ranges(selection, call->place.number) &&
-           matches_pattern(selection, call, with_file);
+    selection->highest_number = call->place.number > selection->highest_number
+                                    ? call->place.number
+                                    : selection->highest_number;
+    selection->has_seen_computing |= call_computes(call);
+    selection->has_seen_process |= thread->process->id == selection->process;
+    selection->has_seen_thread |= thread->id == selection->thread;
+    bool is_admitted = has_selected_kind(selection, call, catalog) &&
+                       (selection->last == 0 || call_computes(call)) &&
+                       (!selection->by_process || thread->process->id == selection->process) &&
+                       (!selection->by_thread || thread->id == selection->thread) &&
+                       is_in_ranges(selection, call->place.number) &&
+                       matches_pattern(selection, call, with_file);
+    selection->has_admitted |= is_admitted;
+    return is_admitted;
 }
 
 static void pack_call(Text *packed, const Call *call) {
@@ -159,8 +223,8 @@ static const Call *unpack_call(Text *packed) {
     return call;
 }
 
-bool selection_offer(Selection *selection, const Call *call, bool with_file) {
-    if (!selection_admits(selection, call, with_file)) {
+bool selection_offer(Selection *selection, const Call *call, Catalog *catalog, bool with_file) {
+    if (!selection_admits(selection, call, catalog, with_file)) {
         return false;
     }
     if (selection->last == 0) {
@@ -188,6 +252,31 @@ bool selection_check(const Selection *selection, Error *error) {
         *error = selection->error;
     }
     return !selection->failed;
+}
+
+bool selection_check_not_empty(const Selection *selection, Error *error) {
+    if (selection->has_admitted || selection_is_everything(selection)) {
+        return true;
+    }
+    Text why = {0};
+    if (selection->by_process && !selection->has_seen_process) {
+        text_printf(&why, "; the log has no process %" PRIu64, selection->process);
+    } else if (selection->by_thread && !selection->has_seen_thread) {
+        text_printf(&why, "; the log has no thread %" PRIu64, selection->thread);
+    } else if ((selection->last > 0 || selection->kinds.count > 0) &&
+               !selection->has_seen_computing) {
+        text_add(&why, "; the log has no computing call");
+    } else if (selection->kinds.count > 0) {
+        text_printf(&why, "; the kinds in the log are %s", text_string(&selection->seen_kinds));
+    } else if (selection->ranges.count > 0) {
+        text_printf(&why,
+                    "; the last call is number %" PRIu64
+                    ", and the numbers have gaps. dump --brief lists them",
+                    selection->highest_number);
+    }
+    error_format(error, "no call is selected%s", text_string(&why));
+    text_free(&why);
+    return false;
 }
 
 void selection_rewind(Selection *selection) {

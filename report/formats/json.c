@@ -161,3 +161,23 @@ cJSON *json_add_operation(cJSON *array, const Operation *operation, const CallPl
     json_add_choice(object, &operation->choice);
     return object;
 }
+
+void json_add_step_position(cJSON *object, const StepPosition *position) {
+    cJSON *entry = json_add_object(object, "position");
+    Text text = {0};
+    step_position_format(&text, position);
+    json_add_text(entry, "message", text_string(&text));
+    text_free(&text);
+    cJSON_AddBoolToObject(entry, "trial", position->is_trial);
+    json_add_count_if(entry, "index", position->index > 0, position->index);
+    json_add_count_if(entry, "total", position->total > 0, position->total);
+    json_add_text(entry, "pass", pass_name(position->pass));
+    json_add_count_if(entry, "step", position->step > 0, position->step);
+}
+
+void json_add_preparation(cJSON *object, const char *operation, uint64_t call, bool is_shown) {
+    cJSON *entry = json_add_object(object, "prepares");
+    json_add_text(entry, "description", operation);
+    json_add_count(entry, "call", call);
+    json_add_text(entry, "certainty", is_shown ? "shown" : "suspected");
+}

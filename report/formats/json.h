@@ -1,6 +1,7 @@
 // The parts of the JSON output that several commands share. docs/json.md lists the keys.
 #pragma once
 
+#include "analysis/summary/steps.h"
 #include "analysis/summary/tally.h"
 #include "base/json.h"
 #include "model/job/job.h"
@@ -21,3 +22,7 @@ void json_add_choice(cJSON *object, const Choice *choice);
 // An entry of an "operations" array; the caller may add to it.
 cJSON *json_add_operation(cJSON *array, const Operation *operation, const CallPlace *first,
                           uint64_t count);
+// "position".
+void json_add_step_position(cJSON *object, const StepPosition *position);
+// "prepares". `call` is the number of the call that names the operation.
+void json_add_preparation(cJSON *object, const char *operation, uint64_t call, bool is_shown);

@@ -36,7 +36,19 @@ static const char *source_of(const Failure *failure) {
                                                 : "message";
 }
 
-static void add_failures(cJSON *document, const Failures *failures) {
+static void add_whereabouts(cJSON *object, const Summary *summary, const Failure *failure) {
+    Text prepared = {0};
+    StepPosition position;
+    if (summary_format_prepared(&prepared, summary, failure)) {
+        json_add_preparation(object, text_string(&prepared), failure->place.number, true);
+    } else if (steps_position(&summary->steps, &failure->place, &position)) {
+        json_add_step_position(object, &position);
+    }
+    text_free(&prepared);
+}
+
+static void add_failures(cJSON *document, const Summary *summary) {
+    const Failures *failures = &summary->job->failures;
     cJSON *list = json_add_array(document, "failures");
     for (size_t i = 0; i < failures->failures.count; i++) {
         const Failure *failure = &failures->failures.items[i];
@@ -45,6 +57,7 @@ static void add_failures(cJSON *document, const Failures *failures) {
         json_add_text(object, "status", failure->status);
         json_add_text(object, "certainty", failure->certain ? "shown" : "suspected");
         json_add_text(object, "reason", failure->reason);
+        add_whereabouts(object, summary, failure);
         add_recorded_failure(object, failure);
         json_add_text(object, "source", source_of(failure));
         cJSON_AddBoolToObject(object, "alternative",
@@ -99,7 +112,7 @@ void summary_write_json(FILE *out, const Summary *summary) {
     add_environment(document, &summary->job->environment);
     json_add_recordings(document, summary->job);
     json_add_functions(document, &summary->functions);
-    add_failures(document, &summary->job->failures);
+    add_failures(document, summary);
     cJSON *suspects = json_add_array(document, "suspects");
     for (size_t i = 0; i < summary->suspects.count; i++) {
         json_add_place(json_add_object(suspects, NULL), &summary->suspects.items[i]);

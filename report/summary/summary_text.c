@@ -33,7 +33,26 @@ static bool is_alternative(const Failure *failure) {
            failure[-1].place.thread == failure->place.thread;
 }
 
-static void write_failure(Page *page, const Failure *failure, bool first, bool all) {
+// Says what a set-up call prepares, or where a computing call stands, and names the rank.
+static void write_whereabouts(Page *page, const Summary *summary, const Failure *failure) {
+    Text text = {0};
+    StepPosition position;
+    if (summary_format_prepared(&text, summary, failure)) {
+        page_line(page, TONE_PLAIN, "", "It prepares %s.", text_string(&text));
+    } else if (steps_position(&summary->steps, &failure->place, &position) &&
+               (position.index > 1 || position.total > 1 || position.step > 1)) {
+        step_position_format(&text, &position);
+        page_line(page, TONE_PLAIN, "", "It is %s.", text_string(&text));
+    }
+    const char *label = failure->place.thread->process->label;
+    if (label != NULL && summary->ranks.list.count > 1) {
+        page_line(page, TONE_PLAIN, "", "Its lines have the label %s", label);
+    }
+    text_free(&text);
+}
+
+static void write_failure(Page *page, const Summary *summary, const Failure *failure, bool first,
+                          bool all) {
     const CallPlace *place = &failure->place;
     Tone tone = failure->certain ? TONE_BAD : TONE_DOUBT;
     const char *label = !first ? "THEN" : failure->certain ? "FAILED" : "PERHAPS";
@@ -48,6 +67,7 @@ static void write_failure(Page *page, const Failure *failure, bool first, bool a
         page_line(page, tone, label, "%s -> %s (%s, thread %" PRIu64 ")", place->function->name,
                   status_in_words(failure->status), page_place(page, place), place->thread->id);
         page_line(page, TONE_PLAIN, "", "%s", failure->call_text);
+        write_whereabouts(page, summary, failure);
     }
     for (size_t i = 0; i < failure->evidence_count; i++) {
         const Evidence *evidence = &failure->evidence[i];
@@ -126,7 +146,7 @@ static void write_outcome(Page *page, const Summary *summary, bool all) {
     const NanSearch *nans = &summary->observations.nans;
     size_t shown = page_limit(failures->failures.count, SHOWN_FAILURES, all);
     for (size_t i = 0; i < shown; i++) {
-        write_failure(page, &failures->failures.items[i], i == 0, all);
+        write_failure(page, summary, &failures->failures.items[i], i == 0, all);
     }
     uint64_t more = failures->failures.count - shown + failures->unkept;
     if (more > 0) {

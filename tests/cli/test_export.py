@@ -111,7 +111,7 @@ def test_dot_of_an_autotuned_resnet_has_a_node_for_each_operation_used():
 def test_page_stays_small():
     log = "".join(scale((2, 4, 8, n + 1), thread=n % 50) for n in range(25000))
     page = export("html", "-", stdin=log)
-    assert len(page) < 1_000_000 and "18,000 more rows" in page
+    assert len(page) < 1_000_000 and "23,000 more rows" in page
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,7 @@
 // Bytes to calls, and on to everything that summary, dump and export print.
 #include "report/calls/dot.h"
 #include "report/calls/dump.h"
+#include "report/calls/explained_calls.h"
 #include "report/calls/trace.h"
 #include "report/summary/summary_report.h"
 #include "tests/fuzz/fuzz.h"
@@ -12,6 +13,7 @@ static struct {
     FailureContext failure_context;
     CallGraph graph;
     Trace trace;
+    ExplainedCalls explained;
 } exports;
 
 static bool visit(void *summary, const Call *call) {
@@ -19,6 +21,8 @@ static bool visit(void *summary, const Call *call) {
     dump_text(nowhere, call, false, &scratch);
     dump_json(nowhere, call, &scratch);
     arena_free(&scratch);
+    explained_calls_observe(&exports.explained, call);
+    explained_calls_add(&exports.explained, call);
     timeline_add(&exports.timeline, call);
     failure_context_add(&exports.failure_context, call, &exports.trace.job->catalog);
     call_graph_add(&exports.graph, call, &exports.trace.job->catalog);
@@ -32,17 +36,20 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     VECTOR_PUSH(&job.files, "fuzz");
     memset(&exports, 0, sizeof exports);
     exports.trace = (Trace){.out = nowhere, .job = &job};
+    exports.explained = (ExplainedCalls){&job, .form = (ExplainedForm)(size % 3)};
     Summary summary;
     JobVisitor visitor = summarising = summary_begin(&summary, &job);
     visitor.on_call = visit;
     visitor.assembly_in_any_order = size % 2;
     job_read_bytes(&job, "fuzz", fuzz_input(data, size), visitor);
     summary_finish(&summary);
-    summary_write_text(nowhere, &summary, true);
+    summary_write_text(nowhere, &summary, size / 2 % 2);
     summary_write_json(nowhere, &summary);
     summary_write_csv(nowhere, &summary);
     summary_write_html(nowhere, &summary, &exports.timeline, &exports.failure_context);
     dot_write(nowhere, &exports.graph, &summary);
+    explained_calls_write(nowhere, &exports.explained, &(Error){""});
+    explained_calls_free(&exports.explained);
     trace_finish(&exports.trace);
     trace_free(&exports.trace);
     call_graph_free(&exports.graph);

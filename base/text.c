@@ -125,3 +125,11 @@ Figure figure_bytes(uint64_t bytes) {
     snprintf(figure.text, sizeof figure.text, "%.*f %s", unit > 0, amount, units[unit]);
     return figure;
 }
+
+Figure figure_duration(double seconds) {
+    Figure figure;
+    bool in_seconds = seconds >= 0.9995;
+    snprintf(figure.text, sizeof figure.text, seconds >= 100 ? "%.0f %s" : "%.3g %s",
+             in_seconds ? seconds : seconds * 1e3, in_seconds ? "s" : "ms");
+    return figure;
+}

@@ -72,8 +72,9 @@ typedef struct {
     char text[32];
 } Figure;
 
-Figure figure_count(uint64_t count); // 2,754,704
-Figure figure_bytes(uint64_t bytes); // 2.6 MiB
+Figure figure_count(uint64_t count);    // 2,754,704
+Figure figure_bytes(uint64_t bytes);    // 2.6 MiB
+Figure figure_duration(double seconds); // 1.62 s, 127 ms
 
 static inline const char *plural(uint64_t count) {
     return count == 1 ? "" : "s";

@@ -69,8 +69,10 @@ bool processes_inherited(const char *text) {
 }
 
 static bool is_of_cuda(Slice path) {
-    static const char *const stems[] = {"libcudnn",  "libcuda.",  "libcudart",
-                                        "libcublas", "libnvrtc.", "libnvJitLink"};
+    static const char *const stems[] = {
+        "libcudnn", "libcuda.", "libcudart", "libcublas", "libnvrtc.", "libnvJitLink",
+        // These tell which framework the program uses.
+        "libtorch_cuda.", "xla_cuda_plugin.", "libtensorflow_framework."};
     Slice name =
         slice_between((const char *)memrchr(path.data, '/', path.size) + 1, slice_end(path));
     for (size_t i = 0; i < COUNT_OF(stems); i++) {

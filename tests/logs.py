@@ -5,13 +5,15 @@ import math
 HANDLE = "handle: type=cudnnHandle_t; streamId=(nil) (defaultStream);"
 
 
-def record(function, *lines, level="I", version=91900, process=1, thread=1, stream="(nil)"):
+def record(
+    function, *lines, level="I", version=91900, process=1, thread=1, stream="(nil)", second=5.000006
+):
     mark = level.lower() + "!"
     handle = "0x1000" if HANDLE in lines else "NULL"
     return (
         f"{level}! CuDNN (v{version}) function {function}() called:\n"
         + "".join(f"{mark}     {line}\n" for line in lines)
-        + f"{mark} Time: 2026-01-02T03:04:05.000006 (0d+0h+0m+0s since start)\n"
+        + f"{mark} Time: 2026-01-02T03:04:{second:09.6f} (0d+0h+0m+0s since start)\n"
         + f"{mark} Process={process}; Thread={thread}; GPU=0; "
         + f"Handle={handle}; StreamId={stream}.\n\n"
     )

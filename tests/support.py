@@ -15,6 +15,7 @@ BUILD = Path(os.environ.get("CUDNNLOG_BUILD", ROOT / "build")).resolve()
 SHARED = Path(os.environ.get("CUDNNLOG_SHARED", ROOT.parent / "shared")).resolve()
 CORPUS = SHARED / "corpus"
 SAMPLES = ROOT / "samples"
+REAL = SHARED / "real"
 DATA = ROOT / "tests" / "data"
 
 EXPECTED = json.loads((CORPUS / "expected.json").read_text()) if CORPUS.is_dir() else {}

@@ -2,64 +2,9 @@
 
 #include <inttypes.h>
 
-#include "analysis/findings/recorded_rules.h"
-
 static bool is_refusal(const Inquiry *inquiry) {
-    return inquiry->subject->failure == NULL || status_has(inquiry, "BAD_PARAM|NOT_SUPPORTED");
-}
-
-static const char *shape_text(const Inquiry *inquiry, Integers dims) {
-    Text text = {0};
-    integers_format(&text, dims, "x");
-    const char *copy = arena_copy(inquiry->arena, text_slice(&text));
-    text_free(&text);
-    return copy;
-}
-
-static bool say_if_large(const Inquiry *inquiry, const Tensor *tensor) {
-    uint64_t elements = 0;
-    uint64_t bytes = 0;
-    uint64_t reach = tensor_span(tensor, &bytes) ? bytes * 8 / tensor->type->bits : 0;
-    return tensor_elements(tensor, &elements) && (elements > INT32_MAX || reach > INT32_MAX) &&
-           say(inquiry,
-               "A tensor of %s %s %s elements. The legacy API and many engines take "
-               "2,147,483,647 at most.",
-               shape_text(inquiry, tensor->dims),
-               elements > INT32_MAX ? "has" : "spans, with its strides,",
-               figure_count(elements > INT32_MAX ? elements : reach).text);
-}
-
-static bool say_large_argument(const Inquiry *inquiry, const Argument *block) {
-    Tensor tensor;
-    if (argument_first(block) != NULL &&
-        (tensor_of_descriptor(block, inquiry->arena, &tensor) ||
-         tensor_as_set(block, inquiry->arena, &tensor)) &&
-        say_if_large(inquiry, &tensor)) {
-        return true;
-    }
-    FOR_EACH_ARGUMENT (child, block) {
-        if (say_large_argument(inquiry, child)) {
-            return true;
-        }
-    }
-    return false;
-}
-
-static bool say_large_tensor(const Inquiry *inquiry) {
-    const Graph *graph = inquiry->subject->graph;
-    for (size_t t = 0; graph != NULL && t < graph->tensor_count; t++) {
-        if (say_if_large(inquiry, &graph->tensors[t]->shape)) {
-            return true;
-        }
-    }
-    return say_large_argument(inquiry, inquiry->subject->arguments);
-}
-
-bool check_tensor_too_large(const Inquiry *inquiry) {
-    inquiry->finding->shown = cite_reason(inquiry, "large_?tensor|INT_MAX|INT32_MAX", NULL);
-    return say_large_tensor(inquiry) ||
-           (inquiry->finding->shown &&
-            say(inquiry, "A tensor is too large for cuDNN's 32-bit indexes."));
+    return inquiry->subject->fault == NULL &&
+           (!subject_has_status(inquiry) || status_has(inquiry, "BAD_PARAM|NOT_SUPPORTED"));
 }
 
 static bool say_channel_mismatch(const Inquiry *inquiry, const Convolution *convolution) {
@@ -135,13 +80,14 @@ bool check_misaligned_pointer(const Inquiry *inquiry) {
                     "uintptr_t.*%|misalign|(?:ptr|pointer|addr).*align|align.*(?:ptr|pointer|addr)",
                     NULL) ||
         status_has(inquiry, "MISALIGNED");
+    bool faulted = subject->may_have_faulted && subject->fault != NULL &&
+                   subject->fault->number == CUDA_MISALIGNED_ADDRESS;
     bool found = false;
     for (size_t i = 0; i < subject->buffers.count; i++) {
         const CallBuffer *buffer = &subject->buffers.items[i];
         uint64_t address = buffer_address(buffer, subject->addresses);
         uint64_t alignment = address & (0 - address);
-        bool is_in_doubt =
-            named || (faulted_on_alignment(subject) && buffer->bytes >= VECTOR_ALIGNMENT);
+        bool is_in_doubt = named || (faulted && buffer->bytes >= VECTOR_ALIGNMENT);
         if (address != 0 && buffer->bytes > 0 &&
             (alignment < buffer->alignment || (is_in_doubt && alignment < VECTOR_ALIGNMENT))) {
             found = say(inquiry, "%s at 0x%" PRIx64 " is aligned to %" PRIu64 " byte%s%s.",
@@ -152,7 +98,8 @@ bool check_misaligned_pointer(const Inquiry *inquiry) {
                             : " only");
         }
     }
-    inquiry->finding->shown = named || (faulted_on_alignment(subject) && subject->failure->certain);
+    inquiry->finding->shown = named || (faulted && subject->failure->certain);
+    inquiry->finding->explains_fault = faulted;
     return found || (named && say(inquiry, "A pointer is less aligned than cuDNN requires."));
 }
 
@@ -216,7 +163,7 @@ static bool filter_is(const Convolution *convolution, int64_t size) {
     return dims.count == 4 && dims.items[2] == size && dims.items[3] == size;
 }
 
-// The documented limits that have held in every version.
+// tests/gpu/test_limits.py tries the strides on the library.
 static const char *broken_limit(const Convolution *convolution, Slice algorithm) {
     bool winograd = slice_find(algorithm, "WINOGRAD") != NULL;
     bool transforms = winograd || slice_find(algorithm, "FFT") != NULL;
@@ -224,7 +171,13 @@ static const char *broken_limit(const Convolution *convolution, Slice algorithm)
         slice_ends_with(algorithm, "FILTER_ALGO_WINOGRAD")) {
         return "is not implemented";
     }
-    if (transforms && !integers_all_are(convolution->stride, 1)) {
+    bool tiles = slice_ends_with(algorithm, "FFT_TILING");
+    for (size_t i = 0; tiles && i < convolution->stride.count; i++) {
+        if (convolution->stride.items[i] > 2) {
+            return "takes only a stride of 1 or 2";
+        }
+    }
+    if (transforms && !tiles && !integers_all_are(convolution->stride, 1)) {
         return "takes only a stride of 1";
     }
     if (transforms && !integers_all_are(convolution->dilation, 1)) {
@@ -254,4 +207,14 @@ bool check_unsupported_algorithm(const Inquiry *inquiry) {
                                           "%.*s does not take this combination of types, layouts "
                                           "and sizes, at least on this GPU.",
                                           SLICE_ARGS(algorithm));
+}
+
+bool check_half_compute_refused(const Inquiry *inquiry) {
+    const Subject *subject = inquiry->subject;
+    bool in_half = subject->convolution != NULL
+                       ? subject->convolution->compute_type == API_DATA_HALF
+                       : subject->operation != NULL && subject->operation->problem.computes_in_half;
+    return in_half && subject->failure != NULL && is_refusal(inquiry) &&
+           say(inquiry,
+               "The compute type is half, which many algorithms and engines do not support.");
 }

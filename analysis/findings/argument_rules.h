@@ -3,5 +3,5 @@
 
 #include "analysis/findings/inquiry.h"
 
-Check check_tensor_too_large, check_shape_mismatch, check_misaligned_pointer, check_null_pointer,
-    check_workspace_too_small, check_unsupported_algorithm;
+Check check_shape_mismatch, check_misaligned_pointer, check_null_pointer, check_workspace_too_small,
+    check_unsupported_algorithm, check_half_compute_refused;

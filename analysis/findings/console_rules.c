@@ -19,42 +19,56 @@ static void cite_clue(const Inquiry *inquiry, const Clue *clue) {
 // The first row that has the clue, or whose pattern matches the status, is used.
 static const struct {
     ClueKind clue;
-    const char *status, *message, *advice;
+    const char *status, *message;
+    Advice advice;
 } usual_causes[] = {
-    {CLUE_NO_HANDLE, "NOT_INITIALIZED",
+    {CLUE_NO_HANDLE,
+     "NOT_INITIALIZED",
      "cuDNN could not start. Usually the device is full, the driver is too old for the CUDA "
-     "version "
-     "that cuDNN was built for, or the program loads another cuDNN than it was built for.",
-     "Check the free memory and the CUDA version in nvidia-smi. TensorFlow and JAX take most of "
-     "the "
-     "memory at their start, unless TF_FORCE_GPU_ALLOW_GROWTH=true or "
-     "XLA_PYTHON_CLIENT_PREALLOCATE=false is set."},
-    {CLUE_ATTENTION, NULL,
+     "version that cuDNN was built for, or the program loads another cuDNN than it was built for.",
+     {"Check the free memory and the CUDA version in nvidia-smi.",
+      .jax = "Check the free memory and the CUDA version in nvidia-smi. JAX takes most of the "
+             "memory at its start, unless XLA_PYTHON_CLIENT_PREALLOCATE=false is set.",
+      .tensorflow =
+          "Check the free memory and the CUDA version in nvidia-smi. TensorFlow takes most of the "
+          "memory at its start, unless TF_FORCE_GPU_ALLOW_GROWTH=true is set."}},
+    {CLUE_ATTENTION,
+     NULL,
      "PyTorch's attention failed inside cuDNN, and PyTorch drops the reason. Known reasons are a "
      "batch of more than 65,535, a full device and an earlier kernel fault.",
-     "torch.backends.cuda.enable_cudnn_sdp(False) selects another implementation."},
-    {CLUE_RNN, NULL,
+     {.general = PYTORCH_OTHER_ATTENTION " selects another implementation."}},
+    {CLUE_RNN,
+     NULL,
      "TensorFlow's recurrent layer failed inside cuDNN. Usually the device is full, or a sequence "
      "is empty or is not padded at its end.",
-     "Lower the batch size, and check the sequence lengths or the mask."},
-    {CLUE_FRONTEND, NULL,
+     {.general = "Lower the batch size, and check the sequence lengths or the mask."}},
+    {CLUE_FRONTEND,
+     NULL,
      "cudnn-frontend refused a graph or could not build it. Usually this cuDNN does not support a "
      "size, a type or a mask of the graph on this GPU.",
-     "Try a newer cuDNN. For attention, torch.backends.cuda.enable_cudnn_sdp(False) or "
-     "NVTE_FUSED_ATTN=0 selects another implementation."},
-    {NO_CLUE, "EXECUTION_FAILED|MAPPING_ERROR|INTERNAL_ERROR",
+     {"Try a newer cuDNN. For TransformerEngine's attention, NVTE_FUSED_ATTN=0 selects another "
+      "implementation.",
+      .pytorch = "Try a newer cuDNN. For attention, " PYTORCH_OTHER_ATTENTION
+                 " or TransformerEngine's NVTE_FUSED_ATTN=0 selects another implementation.",
+      .jax = "Try a newer cuDNN. For attention, set " JAX_OTHER_ATTENTION "."}},
+    {NO_CLUE,
+     "EXECUTION_FAILED|MAPPING_ERROR|INTERNAL_ERROR",
      "cuDNN could not run a kernel. Usually an earlier kernel fault has broken the CUDA context, "
-     "the "
-     "device is full, or this cuDNN has no kernels for the GPU.",
-     "Run with CUDA_LAUNCH_BLOCKING=1 to see the first error, and try a smaller batch."},
-    {NO_CLUE, "NOT_SUPPORTED",
+     "the device is full, or this cuDNN has no kernels for the GPU.",
+     {.general =
+          "Run with CUDA_LAUNCH_BLOCKING=1 to see the first error, and try a smaller batch."}},
+    {NO_CLUE,
+     "NOT_SUPPORTED",
      "cuDNN has no kernel for the call. Usually a tensor is not contiguous, has 2^31 elements or "
      "more, or has a batch or a length of more than 65,535.",
-     "Make the inputs contiguous, and split a large batch."},
-    {NO_CLUE, "BAD_PARAM",
+     {"Make the inputs contiguous, and split a large batch.",
+      .pytorch = "Pass `x.contiguous()`, and split a large batch or a long sequence; or run the "
+                 "layer inside " PYTORCH_WITHOUT_CUDNN "."}},
+    {NO_CLUE,
+     "BAD_PARAM",
      "cuDNN rejected an argument. Usually shapes or types do not match, a size is 0, or a pointer "
      "is null or misaligned.",
-     "Check the shapes and types that the failing layer is given."},
+     {.general = "Check the shapes and types that the failing layer is given."}},
 };
 
 bool check_usual_causes(const Inquiry *inquiry) {
@@ -69,7 +83,7 @@ bool check_usual_causes(const Inquiry *inquiry) {
                 cite_clue(inquiry, clue);
             }
             inquiry->finding->place = failure->place;
-            inquiry->finding->advice = usual_causes[i].advice;
+            advise(inquiry, &usual_causes[i].advice);
             return say(inquiry, "%s", usual_causes[i].message);
         }
     }

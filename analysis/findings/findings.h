@@ -4,7 +4,8 @@
 #include "analysis/findings/inquiry.h"
 
 typedef struct {
-    VECTOR(Finding) list; // one for a rule at most; the gravest and surest first
+    VECTOR(Finding)
+    list; // one for a rule at most; the gravest and surest first, and a cause before its effects
     Arena arena;
 } Findings;
 

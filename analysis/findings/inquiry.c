@@ -11,6 +11,30 @@ bool say(const Inquiry *inquiry, const char *format, ...) {
     return true;
 }
 
+const char *shape_text(const Inquiry *inquiry, Integers dims) {
+    Text text = {0};
+    integers_format(&text, dims, "x");
+    const char *copy = arena_copy(inquiry->arena, text_slice(&text));
+    text_free(&text);
+    return copy;
+}
+
+void advise(const Inquiry *inquiry, const Advice *advice) {
+    inquiry->finding->advice = advice_for(advice, &inquiry->observations->sender);
+}
+
+const Device *device_of(const Inquiry *inquiry, const LogProcess *process) {
+    const Environment *environment = &inquiry->summary->job->environment;
+    return process->device != NULL || environment->devices.count != 1
+               ? process->device
+               : environment->devices.items[0];
+}
+
+bool subject_has_status(const Inquiry *inquiry) {
+    const Subject *subject = inquiry->subject;
+    return subject->status[0] != '\0' && strcmp(subject->failure->status, STATUS_UNKNOWN) != 0;
+}
+
 void cite(const Inquiry *inquiry, const char *file, uint64_t line, const char *message) {
     Finding *finding = inquiry->finding;
     if (finding->evidence_count < MOST_FINDING_EVIDENCE) {

@@ -10,9 +10,32 @@
 // hold many descriptors.
 enum { MANY_SHAPES = 12, MANY_DESCRIPTORS = 1000, MANY_HANDLES = 32 };
 
+// Whether the process later met an illegal access, so soon that the call may still have been
+// queued.
+static bool is_followed_by_illegal_access(const Inquiry *inquiry, const Overlap *overlap) {
+    enum { MOST_QUEUED_CALLS = 1024 };
+    const LogProcess *process = overlap->place.thread->process;
+    const FailureList *failures = &inquiry->summary->job->failures.failures;
+    for (size_t i = 0; i < failures->count; i++) {
+        const Failure *failure = &failures->items[i];
+        const CudaFault *fault =
+            failure->place.thread->process == process ? cuda_fault_of(failure) : NULL;
+        if (fault != NULL) {
+            return fault->number == CUDA_ILLEGAL_ADDRESS &&
+                   failure->place.number >= overlap->place.number &&
+                   inquiry->observations->processes.items[process->index]->computations -
+                           overlap->computations <=
+                       MOST_QUEUED_CALLS;
+        }
+    }
+    return false;
+}
+
 bool check_overlapping_buffers(const Inquiry *inquiry) {
     const Overlap *overlap = &inquiry->observations->overlap;
     inquiry->finding->place = overlap->place;
+    inquiry->finding->shown = inquiry->finding->explains_fault =
+        has_place(&overlap->place) && is_followed_by_illegal_access(inquiry, overlap);
     return has_place(&overlap->place) &&
            say(inquiry,
                "In %s, %s at 0x%" PRIx64
@@ -20,7 +43,10 @@ bool check_overlapping_buffers(const Inquiry *inquiry) {
                "probably smaller than its descriptor says.",
                overlap->place.function->name, overlap->names[0], overlap->addresses[0],
                figure_bytes(overlap->bytes[0]).text, overlap->names[1],
-               figure_bytes(overlap->addresses[1] - overlap->addresses[0]).text);
+               figure_bytes(overlap->addresses[1] - overlap->addresses[0]).text) &&
+           (!inquiry->finding->shown ||
+            say(inquiry, "An illegal memory access follows, so the kernel that faulted was most "
+                         "likely this call's."));
 }
 
 bool check_last_search(const Inquiry *inquiry) {
@@ -111,6 +137,7 @@ static bool computes_in_half(const Operation *operation, const LogProcess *proce
 
 bool check_half_compute_type(const Inquiry *inquiry) {
     size_t count = count_used(inquiry, computes_in_half);
+    inquiry->finding->severity = SEVERITY_WARNING;
     return count > 0 && say(inquiry,
                             "Half is the compute type of %zu operation%s: sums overflow past "
                             "65,504, and fewer engines support it.",
@@ -204,4 +231,39 @@ bool check_piling_up(const Inquiry *inquiry) {
         }
     }
     return false;
+}
+
+// A program's first step builds a plan for every layer, so only the plans for known layers count.
+bool check_planning_time(const Inquiry *inquiry) {
+    enum { FEWEST_PLANS = 4 };
+    const double shortest = 0.1;
+    static const Advice for_attention = {
+        "Pad the lengths to a few sizes and mask the padding, and keep each plan for reuse.",
+        .pytorch = "Pad the lengths to a few sizes, or call " PYTORCH_OTHER_ATTENTION
+                   ". From PyTorch 2.9.1, TORCH_CUDNN_SDPA_AVOID_RECOMPILE=1 also reuses plans.",
+        .jax = "Pad the lengths to a few sizes, and pass the true ones as `query_seq_lengths` and "
+               "`key_value_seq_lengths`.",
+    };
+    static const Advice for_others = {
+        "Pad the inputs to a few sizes, and keep each plan for reuse.",
+        .pytorch =
+            "Pad the inputs to a few sizes, and set `torch.backends.cudnn.benchmark = False`.",
+        .jax = "Pad the inputs to a few sizes, since `jax.jit` compiles and autotunes for each.",
+        .tensorflow = "Pad the inputs to a few sizes, or set TF_CUDNN_USE_AUTOTUNE=0.",
+    };
+    const TimeSpent *spent = &inquiry->summary->time_spent;
+    if (spent->replans < FEWEST_PLANS || spent->replanning < shortest ||
+        spent->replanning < spent->running / 2) {
+        return false;
+    }
+    inquiry->finding->shown = true;
+    inquiry->finding->place = spent->first_replanned;
+    advise(inquiry, spent->replans_attention ? &for_attention : &for_others);
+    return say(
+        inquiry,
+        "Building plans took %s of the %s from the first computing call on. A layer that had "
+        "already run needed a new plan %s times, at %s each, as happens when its sizes change.",
+        figure_duration(spent->replanning).text, figure_duration(spent->running).text,
+        figure_count(spent->replans).text,
+        figure_duration(spent->replanning / (double)spent->replans).text);
 }

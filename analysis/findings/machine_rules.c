@@ -22,43 +22,37 @@ static void cite_moment(const Inquiry *inquiry, const Moment *moment, const char
 }
 
 bool check_earlier_cuda_error(const Inquiry *inquiry) {
-    // The errors after which a context stays broken.
-    static const struct {
-        const char *number, *meaning;
-    } sticky[] = {
-        {"214", "an uncorrectable ECC error"},
-        {"700", "an illegal memory access"},
-        {"702", "a time-out"},
-        {"710", "a device-side assertion"},
-        {"714", "a stack error"},
-        {"715", "an illegal instruction"},
-        {"716", "a misaligned address"},
-        {"717", "an invalid address space"},
-        {"718", "an invalid program counter"},
-        {"719", "a launch failure"},
-    };
     if (check_fault_outside_cudnn(inquiry)) {
         return true;
     }
-    Slice number;
-    if (first_fault_is_in_cudnn(inquiry) ||
-        !cite_reason(inquiry, "\\berr(?:or)?(?: code)?\\W{1,3}(214|70[02]|71[04-9])\\b", &number)) {
+    const Subject *subject = inquiry->subject;
+    const CudaFault *fault = subject->fault;
+    if (fault == NULL || first_fault_is_in_cudnn(inquiry) ||
+        (subject->failure->kind == FAILURE_FAULT && !subject->failure->from_console)) {
         return false;
     }
-    size_t i = 0;
-    while (i + 1 < COUNT_OF(sticky) && !slice_is(number, sticky[i].number)) {
-        i++;
-    }
+    cite_reason(inquiry, arena_printf(inquiry->arena, "\\b%d\\b", fault->number), NULL);
     inquiry->finding->shown = true;
-    say(inquiry,
-        "A kernel broke the CUDA context with %s (CUDA error %s), after which every call fails.",
-        sticky[i].meaning, sticky[i].number);
-    const Precedent *precedent = inquiry->subject->precedent;
+    inquiry->finding->advice = fault->advice;
+    if (fault->advice != NULL) {
+        return say(
+            inquiry,
+            "The CUDA context was broken by %s (CUDA error %d), after which every call fails.",
+            fault->meaning, fault->number);
+    }
+    const Precedent *precedent = subject->precedent;
     if (precedent != NULL && has_place(&precedent->last_computed.place)) {
         cite_moment(inquiry, &precedent->last_computed,
                     "is the last that computed; faults surface late");
     }
-    return say(inquiry, "The kernel is usually not cuDNN's, and ran before this call.");
+    inquiry->finding->unless_explained =
+        subject->failure->from_console
+            ? "The kernel is usually not cuDNN's."
+            : "The kernel is usually not cuDNN's, and ran before this call.";
+    return say(
+        inquiry,
+        "A kernel broke the CUDA context with %s (CUDA error %d), after which every call fails.",
+        fault->meaning, fault->number);
 }
 
 bool check_worked_before(const Inquiry *inquiry) {
@@ -114,8 +108,8 @@ bool check_out_of_memory(const Inquiry *inquiry) {
     if (creates_handle && handle != NULL && has_place(&handle->place) &&
         handle->place.thread != subject->place.thread) {
         say(inquiry,
-            "Thread %" PRIu64
-            " made a handle %s. PyTorch makes one a thread, typically in backward().",
+            "Thread %" PRIu64 " made a handle %s. PyTorch makes a handle for each thread, usually "
+            "at the first backward().",
             handle->place.thread->id, seconds_before(inquiry, handle));
     }
     return true;
@@ -135,12 +129,16 @@ bool check_library_load(const Inquiry *inquiry) {
 }
 
 bool check_runtime_compiler(const Inquiry *inquiry) {
-    inquiry->finding->shown =
-        cite_reason(inquiry, "nvrtc", NULL) || status_has(inquiry, "COMPILATION_FAILED");
-    if (inquiry->finding->shown) {
+    inquiry->finding->shown = true;
+    if (cite_reason(inquiry, "nvrtc", NULL) || status_has(inquiry, "COMPILATION_FAILED")) {
         return say(inquiry, "NVRTC, which compiles cuDNN's fused kernels, is missing, of the wrong "
                             "version, or failed.");
     }
+    if (inquiry->subject->fault == NULL && cite_reason(inquiry, "\\brtc\\w*(?:->|\\.)load", NULL)) {
+        return say(inquiry, "A kernel that NVRTC compiled at run time did not load. NVRTC and the "
+                            "driver may not suit each other.");
+    }
+    inquiry->finding->shown = false;
     return status_has(inquiry, "RUNTIME_PREREQUISITE_MISSING") &&
            say(inquiry,
                "A library that cuDNN loads on demand is missing. Most often that is NVRTC.");
@@ -149,11 +147,8 @@ bool check_runtime_compiler(const Inquiry *inquiry) {
 bool check_unsupported_gpu(const Inquiry *inquiry) {
     enum { TURING = 750, FIRST_VERSION_FROM_TURING = 91100 };
     const Subject *subject = inquiry->subject;
-    const Environment *environment = &inquiry->summary->job->environment;
     const LogProcess *process = subject->place.thread->process;
-    const Device *device = process->device != NULL || environment->devices.count != 1
-                               ? process->device
-                               : environment->devices.items[0];
+    const Device *device = device_of(inquiry, process);
     inquiry->finding->shown = true;
     if (cite_reason(inquiry,
                     "cudaGetDeviceCount|insufficient ?driver|driver version is insufficient",

@@ -6,13 +6,6 @@ bool first_fault_is_in_cudnn(const Inquiry *inquiry) {
            failures->items[0].certain;
 }
 
-bool faulted_on_alignment(const Subject *subject) {
-    enum { CUDA_MISALIGNED_ADDRESS = 716 };
-    const Failure *failure = subject->failure;
-    return failure != NULL && failure->progress == PROGRESS_RUNNING &&
-           failure->fault_code == CUDA_MISALIGNED_ADDRESS;
-}
-
 bool check_kernel_fault(const Inquiry *inquiry) {
     const Failure *failure = inquiry->subject->failure;
     return failure != NULL && failure->progress == PROGRESS_RUNNING && failure->certain &&

@@ -7,8 +7,6 @@ Check check_kernel_fault, check_fault_outside_cudnn;
 
 // Whether the job's first failure is a CUDA fault that came while a call of cuDNN was running.
 bool first_fault_is_in_cudnn(const Inquiry *inquiry);
-// Whether the subject's kernels were running when a misaligned access broke the context.
-bool faulted_on_alignment(const Subject *subject);
 
 // These two are for a subject whose failure has the free memory.
 // Adds a sentence with the free memory and the call's workspace.

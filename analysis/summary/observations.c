@@ -49,6 +49,7 @@ static void look_for_overlap(Observations *observations, const Call *call) {
             }
             Overlap *overlap = &observations->overlap;
             overlap->place = call->place;
+            overlap->computations = process_of(observations, call)->computations;
             for (size_t side = 0; side < 2; side++) {
                 size_t from = starts[0] <= starts[1] ? side : 1 - side;
                 snprintf(overlap->names[side], sizeof overlap->names[side], "%s", pair[from]->name);
@@ -63,6 +64,7 @@ static void look_for_overlap(Observations *observations, const Call *call) {
 static void add_computation(Observations *observations, ProcessObservations *process,
                             const Call *call, uint64_t key) {
     Moment *success = map_get(&observations->successes, key);
+    process->computations++;
     process->computations_since_new_problem++;
     if (success == NULL) {
         process->computations_since_new_problem = 0;
@@ -75,6 +77,7 @@ static void add_computation(Observations *observations, ProcessObservations *pro
         map_put(&observations->successes, key, success);
     }
     process->last_computed = moment_of(call);
+    process->last_computed.operation = catalog_operation(&observations->job->catalog, call);
     if (success != NULL) {
         *success = process->last_computed;
     }
@@ -139,6 +142,7 @@ void observations_add_call(Observations *observations, const Call *call) {
                         &call->place);
     }
     uint64_t key = 0;
+    sender_add_call(&observations->sender, call, &observations->job->catalog);
     console_note_call(&observations->console, &call->place);
     if (call_computes(call)) {
         if (call->origin == ORIGIN_LOG) {

@@ -4,6 +4,7 @@
 
 #include "analysis/summary/console_failure.h"
 #include "analysis/summary/nan_search.h"
+#include "analysis/summary/sender.h"
 #include "analysis/summary/value_files.h"
 #include "model/job/job.h"
 
@@ -12,6 +13,7 @@ enum { LAST_CALLS_KEPT = 4 };
 typedef struct {
     CallPlace place;
     char time[TIME_SIZE];
+    const Operation *operation; // NULL unless it computes
 } Moment;
 
 // How many descriptors or handles a process holds.
@@ -22,7 +24,7 @@ typedef struct {
 
 typedef struct {
     ObjectCount descriptors, handles;
-    uint64_t computations_since_new_problem;
+    uint64_t computations, computations_since_new_problem;
     Moment last_handle;    // that was made
     Moment last_computed;  // without a sign of failure
     uint64_t last_plan;    // the number of the last execution plan that was finalized
@@ -41,11 +43,13 @@ typedef struct {
     CallPlace place; // its thread is NULL if there is no overlap
     char names[2][48];
     uint64_t addresses[2], bytes[2];
+    uint64_t computations; // of its process before it
 } Overlap;
 
 // To make an empty one, set `job` and zero the rest.
 typedef struct {
     Job *job;
+    Sender sender;
     Console console;
     ConsoleSuspects console_suspects;
     Overlap overlap; // the first

@@ -7,6 +7,7 @@ static bool add_call(void *context, const Call *call) {
     if (call_is_counted(call)) {
         tally_add(&summary->functions, call->place.function);
     }
+    host_time_add(&summary->host_time, call, &summary->job->catalog);
     if (call_computes(call)) {
         usage_add(&summary->usage, call, &summary->job->catalog);
         summary->without_status += call->status_source == STATUS_NOT_LOGGED;
@@ -22,6 +23,7 @@ static void observe_call(void *context, const Call *call) {
 }
 
 static void observe_text(void *context, const char *file, uint64_t line, Slice text) {
+    sender_add_text(&((Summary *)context)->observations.sender, text);
     console_add_line(&((Summary *)context)->observations.console, file, line, text);
 }
 
@@ -47,6 +49,10 @@ void summary_finish(Summary *summary) {
     nan_search_finish(&observations->nans);
     ranks_finish(&summary->ranks, &summary->job->environment);
     usage_finish(&summary->usage, &summary->job->failures);
+    summary->time_spent = host_time_spent(&summary->host_time, &summary->usage);
+    for (size_t i = 0; i < summary->job->recordings.count; i++) {
+        sender_add_recording(&observations->sender, &summary->job->recordings.items[i]);
+    }
     for (size_t t = 0;
          !summary->job->environment.records_status && t < summary->usage.threads.count; t++) {
         const ThreadUsage *thread = summary->usage.threads.items[t];
@@ -60,6 +66,7 @@ void summary_free(Summary *summary) {
     VECTOR_FREE(&summary->suspects);
     steps_free(&summary->steps);
     ranks_free(&summary->ranks);
+    host_time_free(&summary->host_time);
     usage_free(&summary->usage);
     tally_free(&summary->functions);
     observations_free(&summary->observations);

@@ -1,6 +1,7 @@
 // What the selected calls of a job did.
 #pragma once
 
+#include "analysis/summary/host_time.h"
 #include "analysis/summary/observations.h"
 #include "analysis/summary/ranks.h"
 #include "analysis/summary/steps.h"
@@ -11,6 +12,8 @@ typedef struct {
     Job *job;
     Tally functions;
     Usage usage;
+    HostTime host_time;
+    TimeSpent time_spent;    // set by summary_finish
     uint64_t without_status; // computing calls whose outcome is not logged
     // Where the log records no status: the last computing calls of each thread.
     VECTOR(CallPlace) suspects;

@@ -79,9 +79,10 @@ enum {
     FUNCTION_USES_CUDA_GRAPH = FUNCTION_POPULATES_CUDA_GRAPH | FUNCTION_UPDATES_CUDA_GRAPH,
     // In 7.x it makes a tensor descriptor for each time step, asks for sizes and destroys them.
     FUNCTION_DESCRIBES_STEPS = 1 << 5,
-    FUNCTION_PART_OF_STEPS = 1 << 6, // it is one of the calls that such a function makes
-    FUNCTION_BACKWARD = 1 << 7,      // its tensors src and dest are the forward call's y and x
-    FUNCTION_TRAINS = 1 << 8,        // a forward call that keeps what the backward call needs
+    FUNCTION_PART_OF_STEPS = 1 << 6,      // it is one of the calls that such a function makes
+    FUNCTION_BACKWARD = 1 << 7,           // its tensors src and dest are the forward call's y and x
+    FUNCTION_TRAINS = 1 << 8,             // a forward call that keeps what the backward call needs
+    FUNCTION_GIVES_VERSION_PART = 1 << 9, // the major or minor version, or the patch level
 };
 
 typedef enum {

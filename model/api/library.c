@@ -13,7 +13,7 @@ static const ApiFunction rows[] = {
     {NOT_REISSUED("cudnnGetMaxDeviceVersion", CALL_BYSTANDER)},
     {NOT_REISSUED("cudnnGetErrorString", CALL_BYSTANDER), .flags = FUNCTION_NAMES_STATUS},
     {NOT_REISSUED("cudnnGetLastErrorString", CALL_BYSTANDER)},
-    {NOT_REISSUED("cudnnGetProperty", CALL_SETUP)},
+    {NOT_REISSUED("cudnnGetProperty", CALL_SETUP), .flags = FUNCTION_GIVES_VERSION_PART},
     {NOT_REISSUED("cudnnQueryRuntimeError", CALL_SETUP)},
     {NOT_REISSUED("cudnnSetCallback", CALL_SETUP)},
     {NOT_REISSUED("cudnnGetCallback", CALL_SETUP)},

@@ -6,6 +6,7 @@
 #include "report/summary/recording_report.h"
 #include "report/summary/size_group_report.h"
 #include "report/summary/summary_report.h"
+#include "report/summary/time_report.h"
 #include "report/summary/values_report.h"
 
 static void add_environment(cJSON *document, const Environment *environment) {
@@ -88,6 +89,7 @@ static void add_findings(cJSON *document, const Summary *summary) {
         json_add_place(object, &finding->place);
         json_add_slice(object, "message", text_slice(&finding->message));
         json_add_text(object, "advice", finding->advice);
+        json_add_text(object, "follows_from", finding->follows_from);
         cJSON *evidence = json_add_array(object, "evidence");
         for (size_t e = 0; e < finding->evidence_count; e++) {
             cJSON *entry = json_add_object(evidence, NULL);
@@ -118,6 +120,9 @@ void summary_write_json(FILE *out, const Summary *summary) {
         json_add_place(json_add_object(suspects, NULL), &summary->suspects.items[i]);
     }
     add_findings(document, summary);
+    json_add_text(document, "framework",
+                  framework_name(sender_framework(&summary->observations.sender)));
+    json_add_host_time(document, &summary->time_spent);
     json_add_values(document, summary);
     Text request = {0};
     log_request_format(&request, summary);

@@ -8,6 +8,7 @@
 #include "report/summary/recording_report.h"
 #include "report/summary/size_group_report.h"
 #include "report/summary/summary_report.h"
+#include "report/summary/time_report.h"
 #include "report/summary/values_report.h"
 
 enum { SHOWN_FAILURES = 3, SHOWN_OPERATIONS = 25, SHOWN_DAMAGE = 3, SHOWN_SUSPECTS = 12 };
@@ -105,14 +106,15 @@ static bool is_printed_above(const Summary *summary, const FindingEvidence *evid
 static void write_finding(Page *page, const Summary *summary, const Finding *finding, bool all) {
     bool is_error = finding->severity == SEVERITY_ERROR;
     bool is_note = finding->severity == SEVERITY_NOTE;
-    const char *label = is_error  ? (finding->shown ? "CAUSE" : "SUSPECTED")
-                        : is_note ? "NOTE"
-                                  : "WARNING";
+    const char *label = is_error && finding->is_effect ? "EFFECT"
+                        : is_error                     ? (finding->shown ? "CAUSE" : "SUSPECTED")
+                        : is_note                      ? "NOTE"
+                                                       : "WARNING";
     bool placed = finding->place.thread != NULL;
     page_line(page,
-              is_error && finding->shown ? TONE_BAD
-              : is_note                  ? TONE_PLAIN
-                                         : TONE_DOUBT,
+              is_error && finding->shown && !finding->is_effect ? TONE_BAD
+              : is_note                                         ? TONE_PLAIN
+                                                                : TONE_DOUBT,
               label, "%s [%s%s%s]", text_string(&finding->message), finding->rule,
               placed ? ", " : "", placed ? page_place(page, &finding->place) : "");
     for (size_t i = 0; i < finding->evidence_count; i++) {
@@ -123,7 +125,7 @@ static void write_finding(Page *page, const Summary *summary, const Finding *fin
                       evidence->message);
         }
     }
-    if (all || !is_note) {
+    if (all || !(is_note || finding->is_effect)) {
         page_line(page, TONE_GOOD, "TRY", "%s", finding->advice);
     }
 }
@@ -287,6 +289,7 @@ void summary_write_opening(Page *page, const Summary *summary, bool all) {
     write_outcome(page, summary, all);
     write_request(page, summary);
     write_environment(page, summary);
+    time_write_text(page, summary);
     recordings_write_text(page, summary->job, all);
     values_write_details(page, summary, all);
     page_damage(page, summary->job, all ? MOST_DAMAGE : SHOWN_DAMAGE);

@@ -179,8 +179,8 @@ def test_library_that_did_not_load_is_a_failure():
     result = summary(FOLDER / "loader-nvrtc.log")
     assert len(result["failures"]) == 1
     assert [(entry["rule"], entry["severity"]) for entry in result["findings"]] == [
-        ("library-load", "error"),
         ("runtime-compiler", "error"),
+        ("library-load", "error"),
     ]
 
 

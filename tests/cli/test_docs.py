@@ -84,8 +84,6 @@ def test_examples_run_or_lack_only_a_gpu(tmp_path, line):
 
 
 def test_every_rule_is_in_the_manual():
-    rules = re.findall(
-        r'{"([\w-]+)", SEVERITY', (ROOT / "analysis/findings/findings.c").read_text()
-    )
+    rules = re.findall(r'{"([\w-]+)", SEVERITY', (ROOT / "analysis/findings/rules.c").read_text())
     manual = (ROOT / "docs/findings.md").read_text()
     assert sorted(re.findall(r"^\| `([a-z-]+)` \|", manual, flags=re.M)) == sorted(rules)

@@ -46,9 +46,9 @@ reference. These get only the [other checks](checks.md#wrong-results-and-nan):
 {names}
 
 Nor is there a reference for complex numbers, for a tensor that is reordered in a way that only
-cuDNN knows, for a batch norm across several GPUs, for a group norm, for resampling by interpolation,
-for backward max pooling in a graph that has no indexes, or for the backward calls of an RNN with dropout.
-A report names each call that was not compared.
+cuDNN knows, for a batch norm across several GPUs, for a group norm, for resampling by
+interpolation, for backward max pooling in a graph that has no indexes, or for the backward calls of
+an RNN with dropout. A report names each call that was not compared.
 """
 
 NEWER = """

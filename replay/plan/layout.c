@@ -13,7 +13,8 @@ static size_t count_at(const Placements *placements, uint64_t address) {
 static void separate_for_checks(const Recipe *recipe, Placements *placements) {
     bool is_warm_up = false;
     for (size_t i = 0; i < placements->count; i++) {
-        is_warm_up |= recipe->buffers[i].role == ROLE_OUTPUT &&
+        Role role = recipe->buffers[i].role;
+        is_warm_up |= (role == ROLE_OUTPUT || role == ROLE_UPDATE) &&
                       count_at(placements, placements->items[i].address) > 2;
     }
     for (size_t i = 0; i < placements->count; i++) {

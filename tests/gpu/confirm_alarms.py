@@ -1,6 +1,6 @@
 """usage: confirm_alarms.py NAME
 
-Shows the bugs in cuDNN that `replay --stress` reports on healthy logs, with PyTorch alone. Each
+Shows the bugs in cuDNN that `replay --stress` reports on low scores, with PyTorch alone. Each
 function computes something with cuDNN and again in float64 without it. The program exits 1 if the
 two disagree. docs/checks.md lists the alarms.
 """

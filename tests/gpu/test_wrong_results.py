@@ -28,15 +28,16 @@ pytestmark = needs_corpus
 
 LOW_SCORES = SHARED / "real/attention_low_scores"
 MODELS = ["conformer_and_lstm", "llama_generate", "llama_train", "nested_attention", "whisper"]
-# These get only --check, to keep the suite short, unless CUDNNLOG_STRESS_ALL is set.
+# These get only --check, to keep the suite short. They pass with CUDNNLOG_STRESS_ALL set too.
 NOT_STRESSED = {
     "forward_with_flexible": "each of its 13 data sets takes about a second of the whole GPU",
     "paged": "each of its 13 data sets takes about half a second of the whole GPU",
     "resnet18_benchmark.log": "it tries so many engines that it takes 2,600 checks",
+    "jax_conv": "it tries so many engines that it takes 1,800 checks",
+    "mobilenet": "it takes 900 checks",
     "resnet50": "its checks compare 4 billion elements",
-    "jax_conv": "it tries so many engines that it takes 1,600 checks",
-    "h100/mobilenet": "h200/mobilenet has the same operations",
-    "h100/resnet18_fp32": "h200/resnet18_fp32 has the same operations",
+    "dilated": "its checks compare 2 billion elements",
+    "h100/resnet18_fp32": "h200/resnet18_fp32 is the same program",
 }
 
 

@@ -158,7 +158,7 @@ static GraphTensor *find(const FrontendTensors *tensors, Slice reference, size_t
     GraphTensor *last = NULL;
     *count = 0;
     for (size_t t = 0; t < tensors->references.count; t++) {
-        if (tensors->references.items[t].data != NULL &&
+        if (reference.data != NULL && tensors->references.items[t].data != NULL &&
             slice_same(tensors->references.items[t], reference)) {
             last = tensors->builder->graph->tensors[t];
             ++*count;
@@ -216,9 +216,9 @@ bool frontend_tensors_finish(FrontendTensors *tensors) {
         GraphTensor *tensor = graph->tensors[t];
         Slice reference = tensors->references.items[t];
         size_t count = 0;
-        bool is_last = reference.data != NULL && find(tensors, reference, &count) == tensor;
+        const GraphTensor *last = find(tensors, reference, &count);
         if (count > 1 && !is_read(graph, tensor->uid)) {
-            are_distinct &= is_last;
+            are_distinct &= last != NULL && last->uid == tensor->uid;
             tensor->is_virtual = false;
         }
         are_distinct &= count == 0 || created_tensor(tensors, reference, count) == NULL;

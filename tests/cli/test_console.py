@@ -159,7 +159,7 @@ def test_other_commands_point_to_summary():
 @pytest.mark.parametrize(
     "line",
     [
-        "UserWarning: Plan failed with a cudnnException: cudnn_status: CUDNN_STATUS_NOT_SUPPORTED\n",
+        "UserWarning: Plan failed with a cudnnException: CUDNN_STATUS_NOT_SUPPORTED\n",
         "E cuda_dnn.cc:9261] Unable to register cuDNN factory: Attempting to register factory\n",
     ],
 )

@@ -50,7 +50,17 @@ struct Case {
         pack[result] = allocate();
         auto status = graph.build(handle, {fe::HeurMode_t::A});
         for (int i = 0; i < 2 && status.is_good(); i++) {
-            status = graph.execute(handle, pack, allocate(graph.get_workspace_size() + 256));
+            void *workspace = allocate(graph.get_workspace_size() + 256);
+#if CUDNN_FRONTEND_VERSION == 11800
+            // Only this overload dumps the sequence lengths.
+            std::unordered_map<int64_t, void *> by_uid;
+            for (auto &[tensor, memory] : pack) {
+                by_uid[tensor->get_uid()] = memory;
+            }
+            status = graph.execute(handle, by_uid, workspace, {}, {}, {});
+#else
+            status = graph.execute(handle, pack, workspace);
+#endif
         }
         cudaDeviceSynchronize();
         std::cout << (status.is_good() ? "ok" : status.get_message()) << std::endl;

@@ -19,6 +19,6 @@ typedef struct {
 
 // Consumes a line and its line end, or returns false and consumes nothing. The label is valid until
 // the next call. The cursor's text has to be fit for plain_text_end. A line of the kind LINE_OTHER
-// has no label, and its text is the whole line.
+// is a prefix alone, which is also its text.
 bool common_line_take(Slice *cursor, PrefixCache *cache, Line *line, const Label **label);
 void prefix_cache_free(PrefixCache *cache);

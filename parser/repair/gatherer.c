@@ -213,6 +213,24 @@ static bool has_label_of_records(const Gatherer *gatherer) {
            (newest != NULL && newest->label.shape == gatherer->label->shape);
 }
 
+// A blank line of a labelled log is its writer's label alone, and is no text. `label` is what the
+// whole line reads as, or NULL if that has not been worked out.
+static bool is_blank_line(const Gatherer *gatherer, Slice line, const Label *label) {
+    enum { LONGEST_LABEL = 100 };
+    line = slice_trim(line);
+    // A number at the end would be taken for a time stamp.
+    if (gatherer->open.writer_labels.count == 0 || line.size == 0 || line.size > LONGEST_LABEL ||
+        is_word_character(line.data[line.size - 1])) {
+        return false;
+    }
+    Label read;
+    if (label == NULL) {
+        label_read(line, &read);
+        label = &read;
+    }
+    return label->count > 0 && ownership_is_writer(&gatherer->open, label);
+}
+
 static void add_other_text(Gatherer *gatherer, const Line *line, uint64_t number, Slice whole) {
     const ScanListener *listener = gatherer->listener;
     size_t too_many_controls = gatherer->open.count > 0 ? 1 : FEWEST_BINARY_BYTES;
@@ -224,7 +242,7 @@ static void add_other_text(Gatherer *gatherer, const Line *line, uint64_t number
         gatherer_add_hole(gatherer, number, "lines were left out here");
     } else if (tidy_count_controls(whole) >= too_many_controls) {
         gatherer_add_hole(gatherer, number, "binary bytes stand here, perhaps in place of records");
-    } else if (listener->on_text != NULL) {
+    } else if (listener->on_text != NULL && !is_blank_line(gatherer, whole, NULL)) {
         listener->on_text(listener->context, number, whole);
     }
 }
@@ -332,7 +350,7 @@ static void add_common_line(Gatherer *gatherer, const Line *line, const Label *l
         add_piece(gatherer, line, number, line->text, NULL);
         gatherer->label = &gatherer->last_label;
         deliver_finished(gatherer, number);
-    } else if (listener->on_text != NULL) {
+    } else if (listener->on_text != NULL && !is_blank_line(gatherer, line->text, label)) {
         listener->on_text(listener->context, number, line->text);
     }
 }

@@ -13,7 +13,7 @@ typedef enum {
     FIT_EXACT_FIRST,
 } Fit;
 
-static bool is_known(const OpenPartials *open, const Label *label) {
+bool ownership_is_writer(const OpenPartials *open, const Label *label) {
     return map_get(&open->writer_labels, label->key) != NULL;
 }
 
@@ -49,15 +49,16 @@ static Fit fit_of(const OpenPartials *open, const PartialRecord *partial, const 
     if (first) {
         bool follows = line <= partial->last_line + FIRST_LINE_DISTANCE;
         return follows && label_is_part_of(label, &partial->label) &&
-                       !is_known(open, &partial->label)
+                       !ownership_is_writer(open, &partial->label)
                    ? FIT_AFTER_JUNK
                    : FIT_FIRST_LINE;
     }
     if (!partial->has_fixed_label) {
         return FIT_DRIFTING;
     }
-    return label_is_part_of(&partial->label, label) && !is_known(open, label) ? FIT_WITH_JUNK
-                                                                              : FIT_NONE;
+    return label_is_part_of(&partial->label, label) && !ownership_is_writer(open, label)
+               ? FIT_WITH_JUNK
+               : FIT_NONE;
 }
 
 bool ownership_has_rival(const OpenPartials *open, const Label *label, uint64_t line) {

@@ -27,6 +27,9 @@ typedef struct {
 Ownership ownership_find(const OpenPartials *open, const Label *label, uint64_t line,
                          bool may_guess);
 
+// Whether the label has stood on two lines of a record in a row.
+bool ownership_is_writer(const OpenPartials *open, const Label *label);
+
 // The first line of a record may come this many lines after its header, since a pasted log may be
 // double-spaced.
 enum { FIRST_LINE_DISTANCE = 2 };

@@ -237,6 +237,7 @@ TEST(the_fast_path_takes_every_line_of_a_labelled_record) {
     Slice rest = slice_of(record);
     assert_int_equal(gatherer_take_common_lines(gatherer, 1, &rest), 5);
     gatherer_finish(gatherer);
+    assert_null(strstr(text_string(&events), "text 5"));
     text_free(&events);
 }
 

@@ -56,13 +56,18 @@ static void read_settings(const LoggedJson *node, AttentionSettings *settings) {
     settings->dropout = settings->given_dropout_mask ? NAN : settings->dropout;
 }
 
-void frontend_attention_read(const LoggedJson *node, CallValues *values, Arena *arena) {
+void frontend_attention_read(const LoggedJson *node, const GraphTensor *bias, CallValues *values,
+                             Arena *arena) {
     Wiring wiring = wiring_of(values->graph);
     const Attention *recognised = attention_recognise(&wiring, arena);
     if (recognised != NULL) {
         Attention *attention = ARENA_NEW(arena, Attention, 1);
         *attention = *recognised;
         read_settings(node, &attention->settings);
+        if (bias != NULL) {
+            attention->has[ATTENTION_BIAS] = true;
+            attention->uids[ATTENTION_BIAS] = bias->uid;
+        }
         values->attention = attention;
         values->tensor_names = tensor_names_of(&wiring, attention, arena);
     }

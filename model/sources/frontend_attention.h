@@ -4,5 +4,7 @@
 #include "model/computation/call_values.h"
 #include "model/graph/logged_json.h"
 
-// Sets the attention and the tensor names of a graph whose only attention is that node.
-void frontend_attention_read(const LoggedJson *node, CallValues *values, Arena *arena);
+// Sets the attention and the tensor names of a graph whose only attention is that node. `bias` may
+// be NULL.
+void frontend_attention_read(const LoggedJson *node, const GraphTensor *bias, CallValues *values,
+                             Arena *arena);

@@ -11,7 +11,8 @@ typedef struct {
     const LoggedJson *object; // of the node that is being read
     GraphNode *node;
     const LoggedJson *attention;
-    const char *obstacle; // to a replay
+    const GraphTensor *bias; // of the attention; cuDNN's operation has no port for it
+    const char *obstacle;    // to a replay
 } Reader;
 
 static int64_t compute_type_of(const Reader *reader) {
@@ -171,6 +172,9 @@ static bool read_ports(Reader *reader, const NodeKind *kind, bool are_outputs) {
         if (!node_set_tensor(reader->node, attribute_of_port(renamed, port->name, arena), tensor)) {
             keep_as_unknown(reader, kind, port->name, &tensor->shape);
         }
+        if (reader->attention == reader->object && slice_is(port->name, "Bias")) {
+            reader->bias = tensor;
+        }
         if (are_outputs) {
             frontend_infer_shape(reader->builder.graph, reader->node, tensor, arena);
         }
@@ -256,7 +260,7 @@ static bool finish(Reader *reader, FrontendGraph *result) {
                                     "operation was taken to read the latest of them";
     }
     if (reader->attention != NULL) {
-        frontend_attention_read(reader->attention, &result->values, arena);
+        frontend_attention_read(reader->attention, reader->bias, &result->values, arena);
     }
     return true;
 }

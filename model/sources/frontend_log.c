@@ -121,6 +121,10 @@ static void add_error(FrontendLog *log, uint64_t line, Slice error) {
         entry->error = ARENA_NEW(log->out->arena, DescribedCall, 1);
         *entry->error = call_of(log, entry, (Slice){0}, entry->line);
         set_failure(entry->error, line, error, log->out->arena);
+        if (entry->has_call && !entry->is_new) {
+            entry->error->report.doubt = "The error names no graph. This is the last one that was "
+                                         "built, and it has run before.";
+        }
     }
 }
 
@@ -249,7 +253,7 @@ static void add_graphs_that_did_not_run(FrontendLog *log) {
     for (size_t i = 0; i < log->entries.count; i++) {
         FrontendEntry *entry = log->entries.items[i];
         if (entry->error != NULL) {
-            if (last_run > entry->error->status_line) {
+            if (last_run > entry->error->status_line && entry->error->report.doubt == NULL) {
                 entry->error->report.doubt = "Other graphs ran after it, so the program may only "
                                              "have been asking whether cuDNN supports this one.";
             }

@@ -153,25 +153,25 @@ static const GraphTensor *offsets_of(FrontendTensors *tensors, const LoggedJson 
                           : known;
 }
 
-// The last tensor with that reference, or NULL, and how many there are.
-static GraphTensor *find(const FrontendTensors *tensors, Slice reference, size_t *count) {
-    GraphTensor *last = NULL;
-    *count = 0;
-    for (size_t t = 0; t < tensors->references.count; t++) {
-        if (reference.data != NULL && tensors->references.items[t].data != NULL &&
+// How many tensors have that reference. `last` gets the index of the last one, if there is any.
+static size_t count_references(const FrontendTensors *tensors, Slice reference, size_t *last) {
+    size_t count = 0;
+    for (size_t t = 0; reference.data != NULL && t < tensors->references.count; t++) {
+        if (tensors->references.items[t].data != NULL &&
             slice_same(tensors->references.items[t], reference)) {
-            last = tensors->builder->graph->tensors[t];
-            ++*count;
+            *last = t;
+            count++;
         }
     }
-    return last;
+    return count;
 }
 
 // Version 1.0 lists only the first tensor of each name, and the results of operations without a
 // name are all called alike. An input then means the latest of them.
 GraphTensor *frontend_tensor_at(FrontendTensors *tensors, const LoggedJson *port, bool is_output) {
-    size_t earlier = 0;
-    GraphTensor *known = find(tensors, port->text, &earlier);
+    size_t last = 0;
+    size_t earlier = count_references(tensors, port->text, &last);
+    GraphTensor *known = earlier > 0 ? tensors->builder->graph->tensors[last] : NULL;
     if (known != NULL && (!is_output || tensors->listed->kind == LOGGED_ARRAY)) {
         return known;
     }
@@ -215,10 +215,10 @@ bool frontend_tensors_finish(FrontendTensors *tensors) {
     for (size_t t = 0; t < graph->tensor_count; t++) {
         GraphTensor *tensor = graph->tensors[t];
         Slice reference = tensors->references.items[t];
-        size_t count = 0;
-        const GraphTensor *last = find(tensors, reference, &count);
+        size_t last = 0;
+        size_t count = count_references(tensors, reference, &last);
         if (count > 1 && !is_read(graph, tensor->uid)) {
-            are_distinct &= last != NULL && last->uid == tensor->uid;
+            are_distinct &= last == t;
             tensor->is_virtual = false;
         }
         are_distinct &= count == 0 || created_tensor(tensors, reference, count) == NULL;

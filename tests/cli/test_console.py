@@ -172,7 +172,7 @@ def test_harmless_message_is_no_failure(line):
 def test_status_glued_to_the_record_is_a_suspected_failure_of_its_call():
     result = summary(FOLDER / "console-status.log")
     assert failures(result) == [("CUDNN_STATUS_BAD_PARAM", "suspected", 1)]
-    assert "half-compute-type" in rules(result)
+    assert rules(result)[0] == "half-compute-type"
 
 
 def test_library_that_did_not_load_is_a_failure():

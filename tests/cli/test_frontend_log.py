@@ -99,6 +99,20 @@ def test_refusal_that_other_graphs_follow_may_be_a_probe():
     assert [entry["certainty"] for entry in result["failures"]] == ["suspected"] * 2
 
 
+def test_error_after_a_graph_has_run_is_not_certainly_its_own():
+    error = "[cudnn_frontend] ERROR: something at graph.h:1\n"
+    [failure] = summary("-", stdin=text_of("sdpa_causal") + error)["failures"]
+    assert (failure["certainty"], failure["reason"]) == ("suspected", "something")
+
+
+def test_attention_with_dropout_and_with_a_bias():
+    """PyTorch also ran a convolution, of which the frontend logs no graph."""
+    found = summary(frontend("dropout_and_bias"))["operations"]
+    settings = [(entry["attention"]["dropout"], entry["attention"]["bias"]) for entry in found]
+    assert settings == [(0.1, False)] * 2 + [(0, True)] * 2
+    assert "bias" in [tensor["name"] for tensor in found[2]["tensors"]]
+
+
 def test_backend_log_gets_the_graph_that_only_the_frontend_saw():
     result = summary(backend("refused-1.35"), frontend("refused-1.35"))
     assert "frontend-refusal" in [entry["rule"] for entry in result["findings"]]

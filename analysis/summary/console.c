@@ -141,31 +141,60 @@ static bool reports_status(Slice text) {
                     text);
 }
 
-static bool has_status(const Console *console, const char *status) {
-    for (size_t i = 0; i < console->status_count; i++) {
-        if (strcmp(console->statuses[i].status, status) == 0) {
-            return true;
-        }
+// The index of the status, or `status_count` if it is new.
+static size_t find_status(const Console *console, const char *status) {
+    size_t i = 0;
+    while (i < console->status_count && strcmp(console->statuses[i].status, status) != 0) {
+        i++;
     }
-    return false;
+    return i;
+}
+
+static ConsoleError error_at(const Console *console, const Clue *clue) {
+    ConsoleError error = {.clue = *clue};
+    snprintf(error.time, sizeof error.time, "%s", console->time != NULL ? console->time : "");
+    return error;
+}
+
+// Files are read in the order of their names, which is not the order in which their ranks failed.
+bool console_error_precedes(const ConsoleError *error, const ConsoleError *other) {
+    return error->clue.file == other->clue.file
+               ? error->clue.line < other->clue.line
+               : error->time[0] != '\0' && strcmp(error->time, other->time) < 0;
+}
+
+static void keep_status(Console *console, const ConsoleError *error) {
+    size_t at = find_status(console, error->status);
+    bool is_new = at == console->status_count;
+    if (is_new ? at == MOST_CONSOLE_STATUSES
+               : !console_error_precedes(error, &console->statuses[at])) {
+        return;
+    }
+    console->status_count += is_new;
+    for (; at > 0 && console_error_precedes(error, &console->statuses[at - 1]); at--) {
+        console->statuses[at] = console->statuses[at - 1];
+    }
+    console->statuses[at] = *error;
 }
 
 static void add_status(Console *console, const char *file, uint64_t line, Slice text) {
-    ConsoleError error = {0};
-    if (!status_in_text(text, error.status)) {
+    char status[STATUS_NAME_SIZE] = "";
+    if (!status_in_text(text, status)) {
         return;
     }
-    bool is_known = has_status(console, error.status);
-    if (!is_known && !reports_status(text)) {
+    bool is_reported = reports_status(text);
+    if (!is_reported && find_status(console, status) == console->status_count) {
         return;
     }
     console->last_file = file;
     console->mentions_cudnn = true;
     console->latest_switch.file = NULL;
-    if (!is_known && console->status_count < MOST_CONSOLE_STATUSES) {
-        const char *found = slice_find(text, error.status);
-        error.clue = clue_of(file, line, text, found != NULL ? found : text.data);
-        console->statuses[console->status_count++] = error;
+    if (is_reported) {
+        const char *found = slice_find(text, status);
+        Clue clue = clue_of(file, line, text, found != NULL ? found : text.data);
+        ConsoleError error = error_at(console, &clue);
+        memcpy(error.status, status, sizeof status);
+        keep_status(console, &error);
     }
 }
 
@@ -212,11 +241,13 @@ static void add_sign(Console *console, const Sign *sign, const Clue *clue, bool 
     if (sign->kind != NO_CLUE && console->clues[sign->kind].file == NULL) {
         console->clues[sign->kind] = *clue;
     }
-    if (sign->fault != NULL && console->fault.clue.file == NULL) {
-        console->fault.clue = *clue;
+    ConsoleError error = error_at(console, clue);
+    if (sign->fault != NULL &&
+        (console->fault.clue.file == NULL || console_error_precedes(&error, &console->fault))) {
+        console->fault = error;
         snprintf(console->fault.status, STATUS_NAME_SIZE, "CUDA_ERROR_%s", sign->fault);
     } else if ((sign->flags & IS_ERROR) != 0 && may_be_error) {
-        console->last_error = (ConsoleError){*clue, STATUS_UNKNOWN};
+        console->last_error = (ConsoleError){*clue, .status = STATUS_UNKNOWN};
     }
 }
 

@@ -31,6 +31,7 @@ typedef struct {
 typedef struct {
     Clue clue;
     char status[STATUS_NAME_SIZE]; // cuDNN's, the name of a CUDA fault, or STATUS_UNKNOWN
+    char time[TIME_SIZE];          // of the last record above it in its file, or empty
 } ConsoleError;
 
 enum { MOST_CONSOLE_STATUSES = 8 };
@@ -47,6 +48,7 @@ typedef struct {
     Clue latest_switch;    // its file is NULL while cuDNN is on
     Clue wrapped;          // the line before, if it ends in the middle of a status
     const char *last_file; // that had any of these lines
+    const char *time;      // as in a ConsoleError, for the line that is being added; or NULL
     bool mentions_cudnn, has_frontend_log;
 } Console;
 
@@ -58,6 +60,9 @@ void console_note_call(Console *console, const CallPlace *place);
 
 // For a job that shows no failure: the refusals in the frontend's log were then only probes.
 void console_forget_probes(Console *console);
+
+// Whether the error is known to have come before the other.
+bool console_error_precedes(const ConsoleError *error, const ConsoleError *other);
 
 // Whether a line names something that makes calls fail.
 bool console_names_a_cause(const Console *console);

@@ -9,7 +9,7 @@ static const Clue *first_error(const Console *console) {
     const Clue *fault = console->fault.clue.file != NULL ? &console->fault.clue : NULL;
     const Clue *status = console->status_count > 0 ? &console->statuses[0].clue : NULL;
     return status == NULL ||
-                   (fault != NULL && fault->file == status->file && fault->line < status->line)
+                   (fault != NULL && console_error_precedes(&console->fault, &console->statuses[0]))
                ? fault
                : status;
 }

@@ -23,8 +23,10 @@ static void observe_call(void *context, const Call *call) {
 }
 
 static void observe_text(void *context, const char *file, uint64_t line, Slice text) {
-    sender_add_text(&((Summary *)context)->observations.sender, text);
-    console_add_line(&((Summary *)context)->observations.console, file, line, text);
+    Summary *summary = context;
+    sender_add_text(&summary->observations.sender, text);
+    summary->observations.console.time = summary->job->record_time;
+    console_add_line(&summary->observations.console, file, line, text);
 }
 
 static bool uses_text(void *context, const char *file) {

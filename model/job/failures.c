@@ -8,7 +8,6 @@ enum {
     LONGEST_CALL_TEXT = 600,
     LONGEST_TEXT = 2000,
     MOST_UNDECIDED = 4000,
-    MOST_TRIALS = 200000,
     MOST_COPIED_BYTES = 4 * 1024 * 1024
 };
 
@@ -217,8 +216,7 @@ static void confirm_probes(Failures *failures, ThreadFailures *thread, const Ope
     for (size_t i = 0; i < thread->undecided.count; i++) {
         Failure *failure = &thread->undecided.items[i];
         const Operation *failed = failure->operation;
-        if (failed != NULL && (success == NULL || !operation_is_other_try(failed, success) ||
-                               failures->failed_trials.count >= MOST_TRIALS)) {
+        if (failed != NULL && (success == NULL || !operation_is_other_try(failed, success))) {
             confirm(failures, *failure);
             continue;
         }

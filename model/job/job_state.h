@@ -36,8 +36,9 @@ typedef struct {
     FrontendNotes frontend_notes;
     VECTOR(Damage) damage;
     uint64_t unkept_damage;
-    bool lacks_threads;       // there were more than MOST_THREADS
-    JobProgress *on_progress; // or NULL
+    char record_time[TIME_SIZE]; // of the latest record of the file that is being read, or empty
+    bool lacks_threads;          // there were more than MOST_THREADS
+    JobProgress *on_progress;    // or NULL
 
     // The recorder's record of the call that a visitor is given. It is zeroed for other calls.
     Recorded recorded;

@@ -89,6 +89,10 @@ static bool on_record(void *context, const Record *record) {
     FileReading *file = context;
     file->last_number = record->number > file->last_number ? record->number : file->last_number;
     file->last_line = record->line;
+    if (record->time.size > 0 && record->time.size < TIME_SIZE) {
+        *(char *)mempcpy(file->reading->job->record_time, record->time.data, record->time.size) =
+            '\0';
+    }
     file->ends_in_a_record = !record->has_trailer;
     show_progress(file);
     return assembler_add(file->assembler, record);
@@ -144,6 +148,7 @@ static bool keep_described_calls(FileReading *file) {
 
 bool reading_run(Reading *reading, const char *name, Source *source) {
     FileReading file = {reading, .file = name};
+    reading->job->record_time[0] = '\0';
     Descriptions descriptions = {&reading->job->arena, .context = &file, on_damage};
     file.messages.state.out = file.frontend.out = &descriptions;
     file.frontend.notes = &reading->job->frontend_notes;

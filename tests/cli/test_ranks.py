@@ -163,3 +163,21 @@ def test_the_stopped_rank_among_2000_on_one_console():
     assert (len(result["ranks"]), result["damage"], stopped(result)) == (2000, [], [1500])
     text = run("summary", "-", stdin=console).stdout
     assert re.search(r"\[rank1500\]: .* stopped early\n +and 1,991 more \(--all\)", text)
+
+
+@pytest.mark.parametrize(
+    "error",
+    [
+        "RuntimeError: cuDNN error: CUDNN_STATUS_EXECUTION_FAILED",
+        "RuntimeError: cuDNN error: CUDNN_STATUS_INTERNAL_ERROR",
+        "RuntimeError: CUDA error: an illegal memory access was encountered",
+    ],
+)
+def test_errors_on_the_consoles_of_ranks_are_in_order_of_time(tmp_path, error):
+    later = "RuntimeError: cuDNN error: CUDNN_STATUS_EXECUTION_FAILED"
+    texts = [
+        rank_log(n, [logs.scale()] * (2 if n == 9 else 5)) + (error if n == 9 else later) + "\n"
+        for n in range(17)
+    ]
+    first = summary(job(tmp_path, texts))["failures"][0]
+    assert (first["process"], first["call"], first["evidence"][0]["message"]) == (9, 2, error)

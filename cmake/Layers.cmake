@@ -34,6 +34,21 @@ function(add_layer folder)
   endforeach()
 endfunction()
 
+# embed_files(SOURCE PATTERN...) gives SOURCE the files that match; see base/embedded.h.
+function(embed_files source)
+  file(GLOB files CONFIGURE_DEPENDS ${ARGN})
+  string(REPLACE / _ list ${source})
+  set(list ${PROJECT_BINARY_DIR}/layers/${list}.s)
+  set(directives "")
+  foreach(file ${files})
+    file(RELATIVE_PATH name ${PROJECT_SOURCE_DIR} ${file})
+    string(APPEND directives ".asciz \"${name}\"\n.incbin \"${file}\"\n.byte 0\n")
+  endforeach()
+  file(GENERATE OUTPUT ${list} CONTENT "${directives}")
+  set_source_files_properties(${source} PROPERTIES OBJECT_DEPENDS "${list};${files}"
+                              COMPILE_DEFINITIONS "EMBEDDED_LIST=\"${list}\"")
+endfunction()
+
 add_layer(base USES PkgConfig::LIBRARIES Threads::Threads)
 target_link_libraries(base PUBLIC ${CMAKE_DL_LIBS} m)
 
@@ -84,19 +99,9 @@ add_layer(replay/cudnn USES replay_protocol)
 add_layer(replay/supervisor USES replay_verdict)
 add_layer(replay/search USES replay_supervisor analysis_flow)
 add_layer(replay/export USES replay_actions)
-# The assembler builds the text that exported programs carry into cudnnlog.
-file(GLOB carried CONFIGURE_DEPENDS kernels/generator.h kernels/pattern.h kernels/reference/*.[ch]
-     replay/export/*.inc)
-set(source_list ${PROJECT_BINARY_DIR}/layers/carried_sources.s)
-set(directives "")
-foreach(file ${carried})
-  file(RELATIVE_PATH name ${PROJECT_SOURCE_DIR} ${file})
-  string(APPEND directives ".asciz \"${name}\"\n.incbin \"${file}\"\n.byte 0\n")
-endforeach()
-file(GENERATE OUTPUT ${source_list} CONTENT "${directives}")
-set_source_files_properties(
-  replay/export/sources.c PROPERTIES OBJECT_DEPENDS "${source_list};${carried}"
-  COMPILE_DEFINITIONS "SOURCE_LIST=\"${source_list}\"")
+# The text that exported programs carry.
+embed_files(replay/export/sources.c kernels/generator.h kernels/pattern.h
+            kernels/reference/*.[ch] replay/export/*.inc)
 
 if(CUDNNLOG_HAS_CUDA)
   add_layer(replay/device USES replay_protocol)
@@ -121,6 +126,7 @@ else()
 endif()
 
 add_layer(report/formats USES analysis_summary)
+embed_files(report/formats/html.c report/formats/*.css report/formats/*.js)
 add_layer(report/summary USES report_formats analysis_findings)
 add_layer(report/diff USES report_formats analysis_diff)
 add_layer(report/calls USES report_formats analysis_flow)

@@ -1,21 +1,12 @@
 // A compiler cache does not see the files that the assembler includes here: ccache:disable
 #include "replay/export/sources.h"
 
-// The list holds the path and the text of each file as two strings, and ends with an empty path.
-__asm__(".pushsection .rodata\nembedded_sources:\n.include \"" SOURCE_LIST
-        "\"\n.byte 0\n.popsection");
-extern const char embedded_sources[] __attribute__((visibility("hidden")));
+#include "base/embedded.h"
+
+EMBEDDED_FILES(embedded_sources);
 
 Slice source_text(Slice path) {
-    for (const char *next = embedded_sources; *next != '\0';) {
-        const char *name = next;
-        Slice text = slice_of(name + strlen(name) + 1);
-        if (slice_is(path, name)) {
-            return text;
-        }
-        next = text.data + text.size + 1;
-    }
-    return slice_of("");
+    return embedded_file(embedded_sources, path);
 }
 
 static Slice text_for(const Paster *paster, Slice path) {

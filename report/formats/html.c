@@ -1,44 +1,15 @@
+// A compiler cache does not see the files that the assembler includes here: ccache:disable
 #include "report/formats/html.h"
 
 #include <inttypes.h>
 
-static const char style[] =
-    ":root{color-scheme:light dark;--line:#8884;--bad:#d32f2f;--doubt:#b26a00;--good:#2e8b40}"
-    "body{font:15px/1.45 system-ui,sans-serif;max-width:80rem;margin:2rem auto;padding:0 1rem}"
-    "h1{font-size:1.3rem;overflow-wrap:anywhere}h2{font-size:1.1rem;margin:2rem 0 .5rem}"
-    ".line{display:grid;grid-template-columns:7.5rem minmax(0,1fr)}"
-    ".line span{white-space:pre-wrap;overflow-wrap:anywhere}.first{margin-top:.5rem}"
-    ".bad b,tr.bad{color:var(--bad)}.doubt b{color:var(--doubt)}.good b{color:var(--good)}"
-    "table{border-collapse:collapse;width:100%;font-size:13px}"
-    "td,th{text-align:left;vertical-align:top;padding:.25rem .6rem;border-bottom:1px solid "
-    "var(--line)}"
-    "td{overflow-wrap:break-word}.number{text-align:right}section{overflow-x:auto}"
-    "th button{all:unset;cursor:pointer}th button:focus-visible{outline:auto}"
-    "[aria-sort=ascending]:after{content:' \\25B2'}[aria-sort=descending]:after{content:' \\25BC'}"
-    "input{font:inherit;padding:.2rem .5rem;margin-bottom:.5rem;width:18rem;max-width:90%}"
-    "svg{width:100%;font-size:11px}svg text{fill:currentColor}"
-    ".set-up{fill:#8886}.computing{fill:#3b7dd8}.failure{fill:var(--bad)}";
+#include "base/embedded.h"
 
-static const char script[] =
-    "for (const input of document.querySelectorAll('input')) {\n"
-    "  const table = input.nextElementSibling, body = table.tBodies[0];\n"
-    "  input.oninput = () => {\n"
-    "    const words = input.value.toLowerCase().split(/\\s+/);\n"
-    "    for (const row of body.rows) {\n"
-    "      const text = [...row.cells].map(cell => cell.textContent).join(' ').toLowerCase();\n"
-    "      row.hidden = !words.every(word => text.includes(word));\n"
-    "    }\n"
-    "  };\n"
-    "  const heads = [...table.querySelectorAll('th')];\n"
-    "  const collator = new Intl.Collator('en', {numeric: true});\n"
-    "  heads.forEach((head, column) => head.onclick = () => {\n"
-    "    const sign = head.getAttribute('aria-sort') === 'ascending' ? -1 : 1;\n"
-    "    heads.forEach(other => other.removeAttribute('aria-sort'));\n"
-    "    head.setAttribute('aria-sort', sign > 0 ? 'ascending' : 'descending');\n"
-    "    const key = row => row.cells[column].textContent;\n"
-    "    body.append(...[...body.rows].sort((a, b) => sign * collator.compare(key(a), key(b))));\n"
-    "  });\n"
-    "}\n";
+EMBEDDED_FILES(embedded_page_parts);
+
+static const char *part_text(const char *path) {
+    return embedded_file(embedded_page_parts, slice_of(path)).data;
+}
 
 void html_text(FILE *out, Slice untrusted) {
     Text printable = {0};
@@ -60,13 +31,14 @@ void html_begin(FILE *out, const char *title) {
           "style-src 'unsafe-inline'; script-src 'unsafe-inline'\">\n<title>",
           out);
     html_text(out, slice_of(title));
-    fprintf(out, "</title>\n<style>%s</style></head><body>\n<h1>", style);
+    fprintf(out, "</title>\n<style>\n%s</style></head><body>\n<h1>",
+            part_text("report/formats/html.css"));
     html_text(out, slice_of(title));
     fputs("</h1>\n", out);
 }
 
 void html_end(FILE *out) {
-    fprintf(out, "<script>\n%s</script></body></html>\n", script);
+    fprintf(out, "<script>\n%s</script></body></html>\n", part_text("report/formats/html.js"));
 }
 
 void html_begin_table(FILE *out, const char *heading, const char *columns, bool interactive) {

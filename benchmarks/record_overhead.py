@@ -1,48 +1,54 @@
-"""Times a program under `record` beside the same program logging to a plain file.
+"""Times a training step under each mode of `record`, beside the same step with no logging.
 
-usage: record_overhead.py [ROUNDS COMMAND...]
-The default is a program that does nothing but make cuDNN write records.
+usage: record_overhead.py [ROUNDS]
+It needs a GPU, PyTorch and torchvision. All the programs start together, and then take turns.
 """
 
-import ctypes
-import shlex
 import statistics
+import subprocess
 import sys
 import tempfile
+from pathlib import Path
 
-from measure import CUDNNLOG, seconds
+from measure import CUDNNLOG
 
-CALLS = 300_000
-
-
-def write_records() -> None:
-    cudnn = ctypes.CDLL("libcudnn.so.9")
-    tensor = ctypes.c_void_p()
-    cudnn.cudnnCreateTensorDescriptor(ctypes.byref(tensor))
-    for call in range(CALLS):
-        cudnn.cudnnSetTensor4dDescriptor(tensor, 0, 0, call % 64 + 1, 64, 56, 56)
+MODES = {"no logging": None, "record": [], "--light": ["--light"], "--tensors": ["--tensors"]}
 
 
-def seconds_alone(command: str) -> float:
-    """Its files are removed, or writing them to the disk would slow the next command."""
-    with tempfile.TemporaryDirectory() as folder:
-        return seconds(command.replace("FOLDER", folder))
+def start(model: str, options: list[str] | None, folder: Path) -> subprocess.Popen[str]:
+    command = [sys.executable, str(Path(__file__).with_name("training_steps.py")), model]
+    if options is not None:
+        command = [str(CUDNNLOG), "record", "-o", str(folder), *options, "--", *command]
+    return subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
+
+
+def train(programs: list[subprocess.Popen[str]]) -> list[float]:
+    for program in programs:
+        assert program.stdin is not None
+        print(file=program.stdin, flush=True)
+    return [float(program.stdout.readline()) for program in programs if program.stdout]
 
 
 def main() -> None:
-    rounds, *words = sys.argv[1:] or ["11", sys.executable, __file__, "--write"]
-    program = shlex.join(words)
-    record = f"{CUDNNLOG} record -o FOLDER"
-    commands = {
-        "plain file": f"CUDNN_LOGLEVEL_DBG=3 CUDNN_LOGDEST_DBG=FOLDER/%i {program}",
-        "record": f"{record} -- {program}",
-        "record --keep 10M": f"{record} --keep 10M -- {program}",
-    }
-    runs = [[seconds_alone(line) for line in commands.values()] for _ in range(int(rounds) + 1)]
-    times = {name: statistics.median(row[i] for row in runs[1:]) for i, name in enumerate(commands)}
-    for name, time in times.items():
-        print(f"{name:18} {time:6.2f} s {time / times['plain file'] - 1:+.1%}")
+    rounds = int(sys.argv[1]) if len(sys.argv) > 1 else 7
+    with tempfile.TemporaryDirectory() as folder:
+        programs = {
+            (model, mode): start(model, options, Path(folder) / f"{model} {mode}")
+            for model in ("resnet50", "lstm")
+            for mode, options in MODES.items()
+        }
+        train(list(programs.values()))
+        times = [{key: train([run])[0] for key, run in programs.items()} for _ in range(rounds)]
+        for program in programs.values():
+            program.communicate()
+    for model, mode in programs:
+        each = [row[model, mode] for row in times]
+        ratio = statistics.median(each) / statistics.median(r[model, "no logging"] for r in times)
+        print(
+            f"{model:9} {mode:11} {statistics.median(each):7.2f} ms {ratio:6.2f} times "
+            f"({min(each):.2f} to {max(each):.2f} ms)"
+        )
 
 
 if __name__ == "__main__":
-    write_records() if sys.argv[1:] == ["--write"] else main()
+    main()

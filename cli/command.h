@@ -2,6 +2,7 @@
 #pragma once
 
 #include "model/job/job.h"
+#include "record/options.h"
 #include "replay/protocol/options.h"
 
 // The exit codes are a contract; docs/commands.md has their meaning.
@@ -23,8 +24,7 @@ typedef struct {
     ReplayOptions replay;
     VECTOR(const char *) libraries;
     bool unique, seeks_threshold;
-    char *const *program;     // to record, with its arguments and then NULL
-    uint64_t keep;            // 0 for all
+    RecordOptions record;
     uint64_t limit_from_call; // 0 if it is not given
 } Arguments;
 

@@ -9,7 +9,7 @@
 #include "cli/option_table.h"
 #include "cli/suggestion.h"
 
-enum { DEFAULT_TIME_LIMIT = 120, SMALLEST_KEEP = 1024 };
+enum { DEFAULT_TIME_LIMIT = 120, SMALLEST_RECORD_SIZE = 1024 };
 
 static bool parse_number(const char *text, uint64_t least, uint64_t most, uint64_t *number,
                          Error *error) {
@@ -112,6 +112,11 @@ static bool apply_check_options(OptionId id, const char *value, Arguments *argum
     }
 }
 
+static bool parse_record_size(const char *value, uint64_t *size, Error *error) {
+    return (parse_size(value, size) && *size >= SMALLEST_RECORD_SIZE) ||
+           FAIL(error, "\"%s\" is not a size from 1K up, such as 100M or 1.5G", value);
+}
+
 static bool apply(OptionId id, const char *value, Arguments *arguments, Error *error) {
     ReplayOptions *replay = &arguments->replay;
     uint64_t device = 0;
@@ -132,8 +137,18 @@ static bool apply(OptionId id, const char *value, Arguments *arguments, Error *e
         arguments->format = value;
         return true;
     case OPTION_KEEP:
-        return (parse_size(value, &arguments->keep) && arguments->keep >= SMALLEST_KEEP) ||
-               FAIL(error, "\"%s\" is not a size from 1K up, such as 100M or 1.5G", value);
+        return parse_record_size(value, &arguments->record.keep, error);
+    case OPTION_VALUES_LIMIT:
+        return parse_record_size(value, &arguments->record.values_limit, error);
+    case OPTION_LIGHT:
+    case OPTION_TENSORS:
+        arguments->record.mode = id == OPTION_TENSORS || arguments->record.mode == RECORD_TENSORS
+                                     ? RECORD_TENSORS
+                                     : RECORD_LIGHT;
+        return true;
+    case OPTION_SAVE:
+        arguments->record.save = value;
+        return true;
     case OPTION_FOLDER:
     case OPTION_OUTPUT:
         arguments->output_path = value;
@@ -271,7 +286,7 @@ bool arguments_parse(const Command *command, int count, char **words, Arguments 
             return FAIL(error, "--%s: %s", option->name, error->message);
         }
     }
-    arguments->program = words + optind;
+    arguments->record.command = words + optind;
     while (optind < count) {
         VECTOR_PUSH(&arguments->logs, words[optind++]);
     }

@@ -72,8 +72,6 @@ add_layer(analysis/findings USES analysis_summary)
 add_layer(analysis/diff USES analysis_summary)
 add_layer(analysis/flow USES model_job)
 
-add_layer(record USES model_job)
-
 # Without a CUDA toolkit the planner still uses the kernels' headers.
 if(CUDNNLOG_HAS_CUDA)
   add_layer(kernels USES CUDA::cudart_static)
@@ -124,6 +122,13 @@ else()
   target_link_libraries(worker_missing PUBLIC replay_supervisor)
   target_link_libraries(replay_worker INTERFACE worker_missing)
 endif()
+
+include(cmake/RecorderLibrary.cmake)
+add_layer(record USES replay_plan)
+add_dependencies(record recorder_library)
+set_source_files_properties(
+  record/preload.c PROPERTIES OBJECT_DEPENDS ${RECORDER_LIBRARY} COMPILE_DEFINITIONS
+  "RECORDER_LIBRARY=\"${RECORDER_LIBRARY}\";RECORDER_HAS_KERNEL=$<BOOL:${CUDNNLOG_HAS_CUDA}>")
 
 add_layer(report/formats USES analysis_summary)
 embed_files(report/formats/html.c report/formats/*.css report/formats/*.js)

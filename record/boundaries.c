@@ -1,5 +1,6 @@
 #include "record/boundaries.h"
 
+#include "base/light_format.h"
 #include "model/calls/function.h"
 #include "parser/records/record.h"
 
@@ -61,4 +62,12 @@ CallStarts boundaries_round(Slice text, size_t offset, bool starts_with_a_call) 
     }
     function_names_free(&names);
     return starts;
+}
+
+size_t boundaries_next_section(Slice text, size_t offset) {
+    if (offset == 0 && slice_starts_with(text, LIGHT_SECTION)) {
+        return 0;
+    }
+    const char *found = slice_find(text, "\n" LIGHT_SECTION);
+    return found != NULL ? (size_t)(found + 1 - text.data) : text.size;
 }

@@ -15,3 +15,7 @@ typedef struct {
 
 // If `starts_with_a_call` is false, the text may start among the trials of an algorithm search.
 CallStarts boundaries_round(Slice text, size_t offset, bool starts_with_a_call);
+
+// For whole lines of a light log: the offset of the first section that starts at `offset` or later,
+// or else the size of the text. The offset is 0 or 1.
+size_t boundaries_next_section(Slice text, size_t offset);

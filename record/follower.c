@@ -4,12 +4,13 @@
 #include <fcntl.h>
 #include <inttypes.h>
 #include <stdio.h>
-#include <sys/inotify.h>
+#include <sys/eventfd.h>
 #include <sys/stat.h>
 #include <sys/statvfs.h>
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "base/light_format.h"
 #include "parser/input/unpacked.h"
 #include "record/boundaries.h"
 
@@ -41,13 +42,23 @@ static bool can_punch_in(const char *folder) {
     return can;
 }
 
-void follower_start(Follower *follower, const char *folder, uint64_t keep) {
+void follower_start(Follower *follower, const char *folder, const RecordOptions *options) {
     *follower =
-        (Follower){.keep = keep, can_punch_in(folder), inotify_init1(IN_NONBLOCK | IN_CLOEXEC)};
+        (Follower){.keep = options->keep, options->mode != RECORD_FULL, can_punch_in(folder)};
     follower->folder = arena_copy(&follower->arena, slice_of(folder));
-    if (follower->watch >= 0 && inotify_add_watch(follower->watch, folder, IN_CREATE) < 0) {
-        close(follower->watch);
-        follower->watch = -1;
+    new_files_open(&follower->new_files, follower->folder);
+}
+
+static void add_remark(Follower *follower, Slice remark) {
+    enum { MOST_REMARKS = 32 };
+    for (size_t i = 0; i < follower->remarks.count; i++) {
+        if (slice_is(remark, follower->remarks.items[i])) {
+            return;
+        }
+    }
+    if (follower->remarks.count < MOST_REMARKS) {
+        VECTOR_PUSH(&follower->remarks, arena_copy(&follower->arena, remark));
+        follower->has_news = true;
     }
 }
 
@@ -62,56 +73,72 @@ static void look_at_libraries(Follower *follower, RecordedProcess *process) {
     }
 }
 
-static RecordedProcess *process_of(Follower *follower, const FollowedFile *file, uint64_t id) {
-    RecordedProcess *process = map_get(&follower->by_id, id);
-    if (process == NULL) {
-        process = ARENA_NEW(&follower->arena, RecordedProcess, 1);
-        process->id = id;
-        process->log.file.path = arena_printf(
-            &follower->arena, "%s/" PACKED_PREFIX "%" PRIu64 PACKED_SUFFIX, follower->folder, id);
-        process->log.file.keep = follower->keep;
-        map_put(&follower->by_id, id, process);
-        VECTOR_PUSH(&follower->processes, process);
-        follower->has_news = true;
+static RecordedProcess *add_process(Follower *follower, uint64_t id) {
+    enum { ABOVE_EVERY_ID = 10000000 };
+    RecordedProcess *process = ARENA_NEW(&follower->arena, RecordedProcess, 1);
+    process->id = process->number = id;
+    while (map_get(&follower->by_number, process->number) != NULL) {
+        process->number += ABOVE_EVERY_ID;
     }
-    if (process->source != file->path) {
-        process->source = file->path;
-        process->is_visible = process_holds_file(id, file->path);
-        look_at_libraries(follower, process);
-    }
+    process->log.file =
+        (PackedFile){arena_printf(&follower->arena, "%s/" PACKED_PREFIX "%" PRIu64 PACKED_SUFFIX,
+                                  follower->folder, process->number),
+                     follower->keep, .is_light = follower->is_light};
+    map_put(&follower->by_number, process->number, process);
+    VECTOR_PUSH(&follower->processes, process);
+    follower->has_news = true;
     return process;
 }
 
-// Renames a new file, so that a process which opens the first name again cannot truncate it.
+// A process that runs another program gets a second file, and its log goes on. But processes in
+// separate PID namespaces can have the same id at the same time. A light log always stands alone.
+static RecordedProcess *process_of(Follower *follower, FollowedFile *file, uint64_t id) {
+    RecordedProcess *process = map_get(&file->processes, id);
+    if (process != NULL) {
+        return process;
+    }
+    bool is_visible = process_holds_file(id, file->path);
+    process = map_get(&follower->by_number, id);
+    if (process == NULL || follower->is_light ||
+        (!(is_visible && process->is_visible) && processes_write_to(process->source))) {
+        process = add_process(follower, id);
+    }
+    process->source = file->path;
+    process->is_visible = is_visible;
+    look_at_libraries(follower, process);
+    map_put(&file->processes, id, process);
+    return process;
+}
+
 static void adopt(Follower *follower, const char *name) {
     Slice rest = slice_of(name);
     uint64_t id = 0;
-    if (!slice_take(&rest, NEW_FILE_PREFIX) || !slice_take_unsigned(&rest, &id)) {
+    if (!slice_take(&rest, RENAMED_PREFIX) || !slice_take_unsigned(&rest, &id)) {
         return;
     }
-    Text old = {0};
-    text_printf(&old, "%s/%s", follower->folder, name);
     FollowedFile *file = ARENA_NEW(&follower->arena, FollowedFile, 1);
-    file->path = arena_printf(&follower->arena, "%s/" UNPACKED_PREFIX "%" PRIu64 "-%04zu.log",
-                              follower->folder, id, follower->files.count + 1);
+    file->path = arena_printf(&follower->arena, "%s/%s", follower->folder, name);
     file->last_growth = clock_seconds();
-    if (rename(old.data, file->path) == 0) {
-        file->latest = process_of(follower, file, id);
-        VECTOR_PUSH(&follower->files, file);
+    file->latest = process_of(follower, file, id);
+    const char *path =
+        arena_printf(&follower->arena, "%s/" UNPACKED_PREFIX "%" PRIu64 "-%04zu.log",
+                     follower->folder, file->latest->number, follower->files.count + 1);
+    if (rename(file->path, path) == 0) {
+        file->latest->source = file->path = path;
     }
-    text_free(&old);
+    VECTOR_PUSH(&follower->files, file);
+    if (!follower->is_light && !file->latest->is_visible && namespaces_share_file(file->path)) {
+        add_remark(follower, slice_of("processes in separate PID namespaces opened the same log in "
+                                      "the same instant, so records of theirs are missing; --light "
+                                      "does not have that limit"));
+    }
 }
 
 static void find_new_files(Follower *follower) {
-    char events[4096];
-    bool is_due = clock_seconds() >= follower->next_search;
-    while (follower->watch >= 0 && read(follower->watch, events, sizeof events) > 0) {
-        is_due = true;
-    }
-    if (!is_due) {
+    eventfd_t renamed = 0;
+    if (eventfd_read(follower->new_files.renamed, &renamed) != 0) {
         return;
     }
-    follower->next_search = clock_seconds() + (follower->watch >= 0 ? 1 : 0.02);
     struct dirent **entries = NULL;
     int count = scandir(follower->folder, &entries, NULL, versionsort);
     for (int i = 0; i < count; i++) {
@@ -151,12 +178,40 @@ static size_t share_out(Follower *follower, FollowedFile *file, Slice text, bool
     return (size_t)(end - text.data);
 }
 
-static void flush_logs(Follower *follower) {
+// Gives the number of bytes that were handed on.
+static size_t hand_on_lines(Follower *follower, FollowedFile *file, Slice text, bool take_all) {
+    size_t size = text.size;
+    const char *last_end = memrchr(text.data, '\n', text.size);
+    text = slice_between(text.data, last_end != NULL ? last_end + 1 : text.data);
+    Slice rest = text;
+    for (Slice line; slice_take_line(&rest, &line);) {
+        if (line.size > 2 && line.data[0] == LIGHT_MESSAGE) {
+            add_remark(follower, slice_skip(line, 2));
+        }
+    }
+    hand_on(follower, file->latest, text);
+    if (take_all || (text.size == 0 && size == READ_SIZE)) {
+        process_log_lose(&file->latest->log, size - text.size);
+        return size;
+    }
+    return text.size;
+}
+
+// Until the hole is punched, the text is on the disk twice. So nothing slow comes before that.
+static void flush_and_punch(Follower *follower, int opened, uint64_t start, uint64_t end) {
+    for (size_t i = 0; i < follower->processes.count; i++) {
+        if (follower->processes.items[i]->has_new_records) {
+            process_log_flush(&follower->processes.items[i]->log);
+        }
+    }
+    if (end > start) {
+        punch(opened, start, end);
+    }
     for (size_t i = 0; i < follower->processes.count; i++) {
         RecordedProcess *process = follower->processes.items[i];
         if (process->has_new_records) {
             uint64_t left_out = process->log.file.left_out;
-            process_log_flush(&process->log);
+            process_log_trim(&process->log);
             follower->has_news |= process->log.file.left_out != left_out;
             look_at_libraries(follower, process);
             process->last_record = clock_seconds();
@@ -168,7 +223,8 @@ static void flush_logs(Follower *follower) {
 static void pack_some(Follower *follower, FollowedFile *file, int opened, uint64_t size,
                       bool is_last) {
     uint64_t before = file->packed;
-    if (follower->keep > 0 && before > 0 && size - before > follower->keep + LONGEST_BACKLOG) {
+    if (follower->keep > 0 && !follower->is_light && before > 0 &&
+        size - before > follower->keep + LONGEST_BACKLOG) {
         file->packed = size - follower->keep;
         process_log_lose(&file->latest->log, file->packed - before);
     }
@@ -179,15 +235,11 @@ static void pack_some(Follower *follower, FollowedFile *file, int opened, uint64
         find_new_files(follower);
         ssize_t got = pread(opened, follower->buffer, READ_SIZE, (off_t)file->packed);
         file->seen = got > 0 ? file->packed + (uint64_t)got : size;
-        file->packed +=
-            share_out(follower, file, (Slice){follower->buffer, got > 0 ? (size_t)got : 0},
-                      is_last && file->seen >= size);
+        file->packed += (follower->is_light ? hand_on_lines : share_out)(
+            follower, file, (Slice){follower->buffer, got > 0 ? (size_t)got : 0},
+            is_last && file->seen >= size);
     }
-    // On a full disk, the space that this frees is needed to write the packed text.
-    flush_logs(follower);
-    if (file->packed > before) {
-        punch(opened, before, file->packed);
-    }
+    flush_and_punch(follower, opened, before, file->packed);
 }
 
 // Packs some of the file's first `size` bytes. Returns true if more of them are waiting.
@@ -202,10 +254,12 @@ static bool pack_file(Follower *follower, FollowedFile *file, uint64_t size, boo
     return file->seen < size;
 }
 
-static uint64_t size_of_file(Follower *follower, const FollowedFile *file) {
+// The library sets the sticky bit of its file when it has to give up.
+static uint64_t size_of_file(Follower *follower, FollowedFile *file) {
     struct stat status;
     bool exists = stat(file->path, &status) == 0;
     follower->files_vanished |= !exists;
+    file->has_stopped = exists && follower->is_light && (status.st_mode & S_ISVTX) != 0;
     return exists ? (uint64_t)status.st_size : 0;
 }
 
@@ -257,7 +311,7 @@ bool follower_poll(Follower *follower) {
 
 size_t follower_finish(Follower *follower) {
     size_t staying = 0;
-    follower->next_search = 0;
+    new_files_finish(&follower->new_files);
     find_new_files(follower);
     for (size_t i = 0; i < follower->files.count; i++) {
         FollowedFile *file = follower->files.items[i];
@@ -268,6 +322,11 @@ size_t follower_finish(Follower *follower) {
         }
         stays = stays || file->packed < size;
         staying += stays;
+        if (file->has_stopped) {
+            process_log_mark_end_as_missing(&file->latest->log);
+            add_remark(follower, slice_of("a process could not go on writing its log, so its later "
+                                          "calls are missing"));
+        }
         if (!stays) {
             unlink(file->path);
         }
@@ -284,11 +343,15 @@ void follower_free(Follower *follower) {
         VECTOR_FREE(&follower->processes.items[i]->libraries);
     }
     VECTOR_FREE(&follower->processes);
-    VECTOR_FREE(&follower->files);
-    if (follower->folder != NULL && follower->watch >= 0) {
-        close(follower->watch);
+    for (size_t i = 0; i < follower->files.count; i++) {
+        map_free(&follower->files.items[i]->processes);
     }
-    map_free(&follower->by_id);
+    VECTOR_FREE(&follower->files);
+    VECTOR_FREE(&follower->remarks);
+    if (follower->folder != NULL) {
+        new_files_close(&follower->new_files);
+    }
+    map_free(&follower->by_number);
     free(follower->buffer);
     arena_free(&follower->arena);
 }

@@ -1,19 +1,17 @@
-// Reads the plain files that cuDNN is writing, and compresses the records of each process. It then
-// punches holes in those files to free the space. Files are used because a pipe could block or kill
-// the program.
+// Reads the plain files that cuDNN or the recorder's library is writing, and compresses the records
+// of each process. It then punches holes in those files to free the space. Files are used because a
+// pipe could block or kill the program.
 #pragma once
 
 #include "base/map.h"
+#include "record/new_files.h"
+#include "record/options.h"
 #include "record/process_log.h"
 #include "record/processes.h"
 
-// The pattern for the names of cuDNN's files. It holds the process id, and the time in case an id
-// is used again.
-#define NEW_FILE_PREFIX "new-"
-#define NEW_FILE_PATTERN NEW_FILE_PREFIX "%i-%s.log"
-
 typedef struct {
     uint64_t id;
+    uint64_t number; // in the names of its files; it is the id unless another process has that too
     ProcessLog log;
     PathList libraries;
     const char *source;   // the file that it wrote to last
@@ -25,30 +23,33 @@ typedef struct {
 typedef struct {
     const char *path;
     RecordedProcess *latest;
+    Map processes;         // by id
     uint64_t packed, seen; // offsets
+    bool has_stopped;      // the library could not go on writing it
     double next_poll, last_growth;
 } FollowedFile;
 
 typedef struct {
     const char *folder;
     uint64_t keep;
+    bool is_light;
 
     bool can_punch; // if not, nothing is packed until the end
-    int watch;      // readable when a file has been made; or -1
+    NewFiles new_files;
 
     VECTOR(RecordedProcess *) processes;
     bool disk_was_full, files_vanished;
-    bool has_news; // for recording.json; for the caller to clear
+    VECTOR(const char *) remarks; // for the user, each only once
+    bool has_news;                // for recording.json; for the caller to clear
     VECTOR(FollowedFile *) files;
     size_t packers;
-    double next_search;
-    Map by_id;
+    Map by_number;
     char *buffer;
     Arena arena;
 } Follower;
 
 // `folder` is an absolute path.
-void follower_start(Follower *follower, const char *folder, uint64_t keep);
+void follower_start(Follower *follower, const char *folder, const RecordOptions *options);
 // Packs some of what has been written. True if more is waiting.
 bool follower_poll(Follower *follower);
 // Packs the rest and removes the files. Gives the number that stay, since they are still written to

@@ -22,11 +22,13 @@ static void add_process(cJSON *object, const RecordedProcess *process) {
     }
 }
 
-static cJSON *notes_of(const char *program_path, const Program *program, const Driver *driver,
+static cJSON *notes_of(const RecordOptions *options, const Program *program, const Driver *driver,
                        const Follower *follower) {
     cJSON *notes = cJSON_CreateObject();
-    json_add_count(notes, "format", RECORDING_FORMAT);
-    json_add_text(notes, "program", basename(program_path));
+    json_add_count(notes, "format",
+                   options->mode == RECORD_FULL ? FULL_RECORDING_FORMAT : RECORDING_FORMAT);
+    json_add_text(notes, "mode", record_mode_name(options->mode));
+    json_add_text(notes, "program", basename(options->command[0]));
     json_add_count_if(notes, "exit_status", program->ended && WIFEXITED(program->status),
                       (uint64_t)WEXITSTATUS(program->status));
     json_add_count_if(notes, "signal", program->ended && WIFSIGNALED(program->status),
@@ -34,6 +36,10 @@ static cJSON *notes_of(const char *program_path, const Program *program, const D
     json_add_count_if(notes, "keep", follower->keep > 0, follower->keep);
     json_add_text(notes, "driver", driver->version[0] != '\0' ? driver->version : NULL);
     cJSON_AddBoolToObject(notes, "disk_was_full", follower->disk_was_full);
+    cJSON *remarks = json_add_array(notes, "remarks");
+    for (size_t i = 0; i < follower->remarks.count; i++) {
+        json_add_text(remarks, NULL, follower->remarks.items[i]);
+    }
     cJSON *gpus = json_add_array(notes, "gpus");
     for (const Device *gpu = driver->gpus; gpu < driver->gpus + driver->gpu_count; gpu++) {
         cJSON *object = json_add_object(gpus, NULL);
@@ -50,12 +56,12 @@ static cJSON *notes_of(const char *program_path, const Program *program, const D
     return notes;
 }
 
-bool notes_write(const char *program_path, const Program *program, const Driver *driver,
+bool notes_write(const RecordOptions *options, const Program *program, const Driver *driver,
                  const Follower *follower) {
     Arena arena = {0};
     const char *path = arena_printf(&arena, "%s/" RECORDING_NAME, follower->folder);
     const char *partial = arena_printf(&arena, "%s/." RECORDING_NAME, follower->folder);
-    cJSON *notes = notes_of(program_path, program, driver, follower);
+    cJSON *notes = notes_of(options, program, driver, follower);
     char *text = cJSON_Print(notes);
     int file = open(partial, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
     bool written = file >= 0 &&

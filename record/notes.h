@@ -7,5 +7,5 @@
 #include "record/program.h"
 
 // Replaces the file in the follower's folder. Returns false, and sets errno, if it cannot.
-bool notes_write(const char *program_path, const Program *program, const Driver *driver,
+bool notes_write(const RecordOptions *options, const Program *program, const Driver *driver,
                  const Follower *follower);

@@ -8,6 +8,7 @@
 #include <zstd.h>
 
 #include "base/files.h"
+#include "base/light_format.h"
 #include "record/boundaries.h"
 
 typedef struct {
@@ -16,7 +17,11 @@ typedef struct {
     bool failed;
 } Copy;
 
-void gap_mark_format(Text *text, uint64_t bytes, const char *why) {
+void gap_mark_format(Text *text, const PackedFile *file, uint64_t bytes, const char *why) {
+    if (file->is_light) {
+        text_printf(text, LIGHT_GAP "%s\n", why);
+        return;
+    }
     text_printf(text, "\ncudnnlog record left out %s bytes here, %s\n[...]\n",
                 figure_count(bytes).text, why);
 }
@@ -107,7 +112,7 @@ static bool rewrite(PackedFile *file, Copy *copy, const char *partial) {
     if (drops) {
         Text opening = {0};
         text_append(&opening, head);
-        gap_mark_format(&opening, repacked.position - head.size, "for --keep");
+        gap_mark_format(&opening, file, repacked.position - head.size, "for --keep");
         write_frame(copy, text_slice(&opening));
         text_free(&opening);
         repacked.offset = copy->size;
@@ -130,6 +135,33 @@ static bool rewrite(PackedFile *file, Copy *copy, const char *partial) {
     return true;
 }
 
+static bool rewrite_from_section(PackedFile *file, Copy *copy, const char *partial) {
+    size_t first = 0;
+    while (first + 1 < file->frames.count &&
+           frame_at(file, first + 1).position + file->keep <= file->position) {
+        first++;
+    }
+    if (first == 0) {
+        return true;
+    }
+    Frame kept = frame_at(file, first);
+    Text mark = {0};
+    gap_mark_format(&mark, file, kept.position, "for --keep");
+    write_frame(copy, text_slice(&mark));
+    text_free(&mark);
+    Frame moved = {copy->size, kept.position};
+    copy_frames(copy, kept.offset, file->size);
+    if (copy->failed || rename(partial, file->path) != 0) {
+        return false;
+    }
+    renumber_frames(file, moved, first + 1,
+                    frame_at(file, first + 1).offset - kept.offset + moved.offset);
+    file->size = copy->size;
+    file->left_out = kept.position;
+    file->has_gap = true;
+    return true;
+}
+
 bool packed_file_drop_middle(PackedFile *file) {
     // The new file is hidden until it is whole, so that it is not read as a log of the folder.
     const char *name = basename(file->path);
@@ -137,7 +169,8 @@ bool packed_file_drop_middle(PackedFile *file) {
     text_printf(&partial, "%.*s.%s", (int)(name - file->path), file->path, name);
     Copy copy = {open(file->path, O_RDONLY | O_CLOEXEC),
                  .to = open(partial.data, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666)};
-    bool rewritten = copy.from >= 0 && copy.to >= 0 && rewrite(file, &copy, partial.data);
+    bool rewritten = copy.from >= 0 && copy.to >= 0 &&
+                     (file->is_light ? rewrite_from_section : rewrite)(file, &copy, partial.data);
     int cause = errno;
     close(copy.from);
     close(copy.to);

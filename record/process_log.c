@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "base/files.h"
+#include "base/light_format.h"
 #include "record/boundaries.h"
 
 // Up to this much packed text, which is about a gigabyte of log, waits in memory. So nothing is
@@ -16,7 +17,7 @@ static void pack(ProcessLog *log, Slice text, ZSTD_EndDirective directive) {
     if (log->packer == NULL) {
         log->packer = ZSTD_createCCtx();
         ZSTD_CCtx_setParameter(log->packer, ZSTD_c_compressionLevel, PACKING_LEVEL);
-        if (log->file.keep > 0) {
+        if (log->file.keep > 0 && (!log->file.is_light || slice_starts_with(text, LIGHT_SECTION))) {
             VECTOR_PUSH(&log->file.frames,
                         ((Frame){log->file.size + log->pending.size, log->file.position}));
         }
@@ -61,7 +62,23 @@ static void pack_in_frames(ProcessLog *log, Slice text) {
     }
 }
 
+// A light log can be cut only where a section starts, so each section starts a frame.
+static void pack_in_sections(ProcessLog *log, Slice text) {
+    while (text.size > 0) {
+        if (log->packer != NULL && slice_starts_with(text, LIGHT_SECTION)) {
+            pack(log, (Slice){0}, ZSTD_e_end);
+        }
+        size_t size = boundaries_next_section(text, 1);
+        pack(log, (Slice){text.data, size}, ZSTD_e_continue);
+        text = slice_skip(text, size);
+    }
+}
+
 static void add_text(ProcessLog *log, Slice text) {
+    if (log->file.is_light) {
+        pack_in_sections(log, text);
+        return;
+    }
     // A little more than the head is kept, in order to find the first call that starts after the
     // head.
     size_t room = (size_t)8 * HEAD_BYTES - log->file.head.size;
@@ -73,7 +90,7 @@ static void add_text(ProcessLog *log, Slice text) {
 
 static void mark_loss(ProcessLog *log) {
     Text mark = {0};
-    gap_mark_format(&mark, log->unmarked, "which it could not save in time");
+    gap_mark_format(&mark, &log->file, log->unmarked, "which it could not save in time");
     add_text(log, text_slice(&mark));
     log->unmarked = 0;
     text_free(&mark);
@@ -85,10 +102,15 @@ void process_log_lose(ProcessLog *log, uint64_t bytes) {
     log->unmarked += bytes;
 }
 
+void process_log_mark_end_as_missing(ProcessLog *log) {
+    log->unmarked++;
+}
+
 void process_log_add(ProcessLog *log, Slice records) {
     size_t dropped = log->pending.size > MOST_PENDING ? records.size
-                     : log->unmarked > 0              ? boundaries_round(records, 0, false).from
-                                                      : 0;
+                     : log->unmarked == 0             ? 0
+                     : log->file.is_light             ? boundaries_next_section(records, 0)
+                                                      : boundaries_round(records, 0, false).from;
     process_log_lose(log, dropped);
     records = slice_skip(records, dropped);
     if (records.size > 0 && log->unmarked > 0) {
@@ -140,6 +162,11 @@ void process_log_flush(ProcessLog *log) {
     if (log->packer != NULL) {
         pack(log, (Slice){0}, ZSTD_e_flush);
     }
+    write_pending(log);
+}
+
+// On a full disk, the hole that was punched since the flush has made room.
+void process_log_trim(ProcessLog *log) {
     write_pending(log);
     drop_middle_above(log, 2 * log->file.keep);
 }

@@ -19,11 +19,15 @@ typedef struct {
     uint64_t unmarked; // lost since the last record that was kept
 } ProcessLog;
 
-// Takes whole records.
+// Takes whole records, or whole lines of a light log.
 void process_log_add(ProcessLog *log, Slice records);
 void process_log_lose(ProcessLog *log, uint64_t bytes);
+// Has the log end in a gap.
+void process_log_mark_end_as_missing(ProcessLog *log);
 // Puts all that was added into the file, as far as there is room.
 void process_log_flush(ProcessLog *log);
+// Under --keep, drops the middle once the log has grown to twice its limit.
+void process_log_trim(ProcessLog *log);
 // Flushes, ends the frame and frees the packer.
 void process_log_end_frame(ProcessLog *log);
 // Ends the frame, and cuts the log down to its limit.

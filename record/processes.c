@@ -28,19 +28,23 @@ bool process_holds_file(uint64_t process, const char *path) {
     return holds;
 }
 
-static bool any_process(bool (*test)(uint64_t process, const char *text), const char *text) {
+static bool any_process(bool (*test)(uint64_t process, void *context), void *context) {
     DIR *processes = opendir("/proc");
     bool found = false;
     for (struct dirent *entry;
          processes != NULL && !found && (entry = readdir(processes)) != NULL;) {
         Slice name = slice_of(entry->d_name);
         uint64_t id = 0;
-        found = slice_take_unsigned(&name, &id) && test(id, text);
+        found = slice_take_unsigned(&name, &id) && test(id, context);
     }
     if (processes != NULL) {
         closedir(processes);
     }
     return found;
+}
+
+static bool holds_file(uint64_t process, void *path) {
+    return process_holds_file(process, path);
 }
 
 // The kernel grants a read lease only on a file that nobody has open for writing. Asking for one is
@@ -51,10 +55,32 @@ bool processes_write_to(const char *path) {
     if (file >= 0) {
         close(file);
     }
-    return !is_free && any_process(process_holds_file, path);
+    return !is_free && any_process(holds_file, (void *)path);
 }
 
-static bool has_in_environment(uint64_t process, const char *text) {
+typedef struct {
+    const char *path;
+    ino_t first_namespace; // 0 until a process has the file
+} Sharing;
+
+static bool holds_from_other_namespace(uint64_t process, void *context) {
+    Sharing *sharing = context;
+    char name[64];
+    snprintf(name, sizeof name, "/proc/%" PRIu64 "/ns/pid", process);
+    struct stat namespace;
+    if (!process_holds_file(process, sharing->path) || stat(name, &namespace) != 0) {
+        return false;
+    }
+    sharing->first_namespace =
+        sharing->first_namespace != 0 ? sharing->first_namespace : namespace.st_ino;
+    return namespace.st_ino != sharing->first_namespace;
+}
+
+bool namespaces_share_file(const char *path) {
+    return any_process(holds_from_other_namespace, &(Sharing){.path = path});
+}
+
+static bool has_in_environment(uint64_t process, void *text) {
     char name[64];
     snprintf(name, sizeof name, "/proc/%" PRIu64 "/environ", process);
     Text environment = {0};
@@ -65,7 +91,7 @@ static bool has_in_environment(uint64_t process, const char *text) {
 }
 
 bool processes_inherited(const char *text) {
-    return any_process(has_in_environment, text);
+    return any_process(has_in_environment, (void *)text);
 }
 
 static bool is_of_cuda(Slice path) {

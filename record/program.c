@@ -32,12 +32,14 @@ unsigned long long program_file_size_limit(void) {
 }
 
 static void become_program(const Program *program, char *const *words,
-                           const char *log_destination) {
-    setenv("CUDNN_LOGDEST_DBG", log_destination, 1);
-    setenv("CUDNN_LOGLEVEL_DBG", "3", 1);
-    setenv("CUDNN_LOGINFO_DBG", "1", 1);
-    setenv("CUDNN_LOGWARN_DBG", "1", 1);
-    setenv("CUDNN_LOGERR_DBG", "1", 1);
+                           const char *const *variables) {
+    for (; *variables != NULL; variables++) {
+        if (strchr(*variables, '=') != NULL) {
+            putenv((char *)*variables);
+        } else {
+            unsetenv(*variables);
+        }
+    }
     // Holes count towards the limit on a file's size, and the program must not be killed because
     // its log reaches that limit.
     if (program_file_size_limit() > 0) {
@@ -48,7 +50,8 @@ static void become_program(const Program *program, char *const *words,
     execvp(words[0], words);
 }
 
-int program_start(Program *program, char *const *words, const char *log_destination, Error *error) {
+int program_start(Program *program, char *const *words, const char *const *variables,
+                  Error *error) {
     int ends[2];
     if (pipe2(ends, O_CLOEXEC) != 0 || (program->id = fork()) < 0) {
         error_format(error, "cannot start a process: %s", strerror(errno));
@@ -56,7 +59,7 @@ int program_start(Program *program, char *const *words, const char *log_destinat
     }
     int cause = 0;
     if (program->id == 0) {
-        become_program(program, words, log_destination);
+        become_program(program, words, variables);
         cause = errno;
         _exit(write(ends[1], &cause, sizeof cause) > 0 ? PROGRAM_NOT_RUNNABLE : RECORDER_FAILED);
     }

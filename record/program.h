@@ -19,8 +19,9 @@ typedef struct {
 
 // After this call, only SIGKILL and the signals that stop a process affect the recorder itself.
 bool program_hold_signals(Program *program, Error *error);
-// Returns 0 if the program started, or else the status with which to exit. `words` ends with NULL.
-int program_start(Program *program, char *const *words, const char *log_destination, Error *error);
+// Returns 0 if the program started, or else the status with which to exit. `words` ends with NULL,
+// and `variables` is as in an Attachment.
+int program_start(Program *program, char *const *words, const char *const *variables, Error *error);
 // Passes on the signals that have come, and sets `ended`.
 void program_attend(Program *program);
 // Ends this process by the signal that ended the program, or else gives its exit status.

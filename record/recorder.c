@@ -7,21 +7,18 @@
 #include <unistd.h>
 
 #include "base/clock.h"
-#include "base/files.h"
 #include "model/job/recording.h"
 #include "record/notes.h"
 
-// cuDNN passes the name through strftime, and 7.x and 8.x silently give up on a long one.
-enum { LONGEST_FOLDER = 80 };
 enum { POLL_MILLISECONDS = 40, DRIVER_SECONDS = 10 };
 static const double NOTES_SECONDS = 0.25;
 
 static bool make_folders(Recorder *recorder, Error *error) {
     Text path = {0};
-    for (const char *end = recorder->folder; *end != '\0';) {
+    for (const char *end = recorder->options.folder; *end != '\0';) {
         end = strchrnul(end + 1, '/');
         text_clear(&path);
-        text_append(&path, slice_between(recorder->folder, end));
+        text_append(&path, slice_between(recorder->options.folder, end));
         bool made = mkdir(path.data, 0777) == 0;
         if (!made && errno != EEXIST && access(path.data, F_OK) != 0) {
             error_format(error, "cannot make the folder %s: %s", path.data, strerror(errno));
@@ -39,11 +36,12 @@ static const char *notes_path(Recorder *recorder) {
 }
 
 static bool claim_folder(Recorder *recorder, Error *error) {
-    char *whole = realpath(recorder->folder, NULL);
+    char *whole = realpath(recorder->options.folder, NULL);
     if (whole == NULL) {
-        return FAIL(error, "cannot use the folder %s: %s", recorder->folder, strerror(errno));
+        return FAIL(error, "cannot use the folder %s: %s", recorder->options.folder,
+                    strerror(errno));
     }
-    follower_start(&recorder->follower, whole, recorder->keep);
+    follower_start(&recorder->follower, whole, &recorder->options);
     free(whole);
     int notes = open(notes_path(recorder), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
     if (notes >= 0) {
@@ -51,33 +49,9 @@ static bool claim_folder(Recorder *recorder, Error *error) {
         return true;
     }
     return errno == EEXIST
-               ? FAIL(error, "%s holds a recording already; name another folder", recorder->folder)
-               : FAIL(error, "cannot write into %s: %s", recorder->folder, strerror(errno));
-}
-
-static bool suits_cudnn(const char *folder) {
-    return strlen(folder) <= LONGEST_FOLDER && folder[0] == '/' && strchr(folder, '%') == NULL;
-}
-
-// If cuDNN cannot take the folder's name, it is given a short link to the folder.
-static bool choose_destination(Recorder *recorder, Error *error) {
-    const char *folder = recorder->follower.folder;
-    if (!suits_cudnn(folder)) {
-        text_printf(&recorder->link_folder, "%s/cudnnlog-XXXXXX",
-                    suits_cudnn(file_temporary_folder()) ? file_temporary_folder() : "/tmp");
-        const char *link =
-            mkdtemp(recorder->link_folder.data) != NULL
-                ? arena_printf(&recorder->follower.arena, "%s/to", recorder->link_folder.data)
-                : NULL;
-        if (link == NULL || symlink(folder, link) != 0) {
-            return FAIL(
-                error, "cuDNN cannot be given the name %s, and no link to it can be made in %s: %s",
-                folder, recorder->link_folder.data, strerror(errno));
-        }
-        folder = link;
-    }
-    text_printf(&recorder->destination, "%s/%s", folder, NEW_FILE_PATTERN);
-    return true;
+               ? FAIL(error, "%s holds a recording already; name another folder",
+                      recorder->options.folder)
+               : FAIL(error, "cannot write into %s: %s", recorder->options.folder, strerror(errno));
 }
 
 static void withdraw(Recorder *recorder) {
@@ -92,7 +66,8 @@ bool recorder_prepare(Recorder *recorder, Error *error) {
         !claim_folder(recorder, error)) {
         return false;
     }
-    if (!choose_destination(recorder, error)) {
+    if (!attachment_prepare(&recorder->attachment, &recorder->options, recorder->follower.folder,
+                            error)) {
         withdraw(recorder);
         return false;
     }
@@ -100,8 +75,8 @@ bool recorder_prepare(Recorder *recorder, Error *error) {
 }
 
 static void save_notes(Recorder *recorder) {
-    bool written = notes_write(recorder->command[0], &recorder->program, &recorder->driver,
-                               &recorder->follower);
+    bool written =
+        notes_write(&recorder->options, &recorder->program, &recorder->driver, &recorder->follower);
     recorder->notes_error = written ? 0 : errno;
     recorder->follower.has_news = false;
 }
@@ -110,7 +85,7 @@ static void save_notes(Recorder *recorder) {
 static void follow_until_the_end(Recorder *recorder, DriverProbe *probe) {
     Follower *follower = &recorder->follower;
     struct pollfd sources[] = {{recorder->program.signals, .events = POLLIN},
-                               {follower->watch, .events = POLLIN}};
+                               {follower->new_files.renamed, .events = POLLIN}};
     double next_notes = 0;
     for (bool is_behind = false; !recorder->program.ended;) {
         poll(sources, COUNT_OF(sources), is_behind ? 0 : POLL_MILLISECONDS);
@@ -126,13 +101,15 @@ static void follow_until_the_end(Recorder *recorder, DriverProbe *probe) {
 
 int recorder_run(Recorder *recorder, Error *error) {
     save_notes(recorder);
-    int failure = program_start(&recorder->program, recorder->command,
-                                text_string(&recorder->destination), error);
+    int failure = program_start(&recorder->program, recorder->options.command,
+                                recorder->attachment.variables.items, error);
     if (failure != 0) {
         withdraw(recorder);
         return failure;
     }
     DriverProbe probe = driver_probe_start();
+    new_files_start(&recorder->follower.new_files);
+    layout_server_start(&recorder->attachment.server);
     follow_until_the_end(recorder, &probe);
     save_notes(recorder);
     recorder->staying_files = follower_finish(&recorder->follower);
@@ -143,11 +120,6 @@ int recorder_run(Recorder *recorder, Error *error) {
 }
 
 void recorder_free(Recorder *recorder) {
-    if (recorder->link_folder.size > 0 && !processes_inherited(recorder->link_folder.data)) {
-        unlink(arena_printf(&recorder->follower.arena, "%s/to", recorder->link_folder.data));
-        rmdir(recorder->link_folder.data);
-    }
-    text_free(&recorder->link_folder);
-    text_free(&recorder->destination);
+    attachment_free(&recorder->attachment);
     follower_free(&recorder->follower);
 }

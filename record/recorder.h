@@ -1,15 +1,14 @@
 // Runs a program with cuDNN's logging on, and keeps its logs in a folder.
 #pragma once
 
+#include "record/attachment.h"
 #include "record/driver.h"
 #include "record/follower.h"
 #include "record/program.h"
 
-// Set the first three members, and zero the rest.
+// Set the options, and zero the rest.
 typedef struct {
-    const char *folder;
-    uint64_t keep;
-    char *const *command; // ends with NULL
+    RecordOptions options;
 
     Follower follower;
     Program program;
@@ -18,7 +17,7 @@ typedef struct {
     int notes_error; // the errno of the last try to write recording.json, or 0
 
     bool made_folder;
-    Text destination, link_folder;
+    Attachment attachment;
 } Recorder;
 
 // Creates the folder and reserves it for this recording.

@@ -6,7 +6,8 @@
 
 #define RECORDING_NAME "recording.json"
 // Further keys may be added within a format. Every earlier format has to stay readable.
-enum { RECORDING_FORMAT = 1, NOT_RECORDED = -1 };
+// Format 2 has light logs, which a reader of format 1 does not know.
+enum { FULL_RECORDING_FORMAT = 1, RECORDING_FORMAT = 2, NOT_RECORDED = -1 };
 
 typedef struct {
     uint64_t process;

@@ -3,6 +3,7 @@
 #include "base/memory.h"
 #include "parser/input/compression.h"
 #include "parser/input/encoding.h"
+#include "parser/input/light_log.h"
 
 enum { CHUNK_SIZE = 64 * 1024 };
 
@@ -16,7 +17,7 @@ struct Source {
 
 Source *source_of_stream(Stream *bytes) {
     Source *source = memory_zeroed(1, sizeof *source);
-    source->bytes = bytes;
+    source->bytes = bytes = light_log_expand(bytes);
     source->decoder = decoder_for(stream_start(bytes), &source->problem);
     if (source->decoder != NULL) {
         source->undecoded_buffer = memory_resize(NULL, CHUNK_SIZE, 1);

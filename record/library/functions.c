@@ -1,0 +1,32 @@
+#include "record/library/functions.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+const WrappedFunction wrapped_functions[FUNCTION_COUNT] = {
+#define FUNCTION(name, kind, signature) {#name, KIND_##kind, signature},
+#include "record/library/functions.def"
+#undef FUNCTION
+};
+
+static int compare_name(const void *name, const void *function) {
+    return strcmp(name, ((const WrappedFunction *)function)->name);
+}
+
+FunctionIndex wrapped_function_find(const char *name) {
+    const WrappedFunction *found =
+        bsearch(name, wrapped_functions, FUNCTION_COUNT, sizeof *found, compare_name);
+    return found != NULL ? (FunctionIndex)(found - wrapped_functions) : FUNCTION_COUNT;
+}
+
+#define SIX_TYPES uint64_t, uint64_t, uint64_t, uint64_t, uint64_t, uint64_t
+#define SIX_WORDS(at) w[at], w[at + 1], w[at + 2], w[at + 3], w[at + 4], w[at + 5]
+
+int call_with_arguments(void *function, const CallArguments *arguments) {
+    typedef int AnyFunction(double, double, double, double, SIX_TYPES, SIX_TYPES, SIX_TYPES,
+                            SIX_TYPES, SIX_TYPES, SIX_TYPES);
+    const double *r = arguments->reals;
+    const uint64_t *w = arguments->words;
+    return ((AnyFunction *)function)(r[0], r[1], r[2], r[3], SIX_WORDS(0), SIX_WORDS(6),
+                                     SIX_WORDS(12), SIX_WORDS(18), SIX_WORDS(24), SIX_WORDS(30));
+}

@@ -1,0 +1,211 @@
+"""record --light and --tensors round real programs."""
+
+import importlib.util
+import json
+import os
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import pytest
+
+from support import BUILD, CORPUS, SHARED, dump, needs_corpus, problems, report, run, summary
+
+pytestmark = pytest.mark.skipif(
+    not importlib.util.find_spec("torch"), reason="PyTorch is not installed"
+)
+
+HERE = Path(__file__).parent
+CASES = BUILD / "tests/cudnn_cases"
+MODES = {"full": [], "light": ["--light"], "tensors": ["--tensors"]}
+# Without autotuning, JAX makes the same calls in every run.
+JAX = {"XLA_PYTHON_CLIENT_PREALLOCATE": "false", "XLA_FLAGS": "--xla_gpu_autotune_level=0"}
+
+
+def record(folder, options, *command, env=JAX):
+    words = [BUILD / "cudnnlog", "record", "-o", folder, *options, "--", *command]
+    return subprocess.run(words, capture_output=True, text=True, env=os.environ | env)
+
+
+def record_each_way(folder, *command, **settings):
+    with ThreadPoolExecutor() as pool:
+        runs = pool.map(lambda m: record(folder / m, MODES[m], *command, **settings), MODES)
+        return dict(zip(MODES, runs, strict=True))
+
+
+def record_real(folder, name, *options):
+    return record(folder, options, sys.executable, SHARED / "real/programs.py", name)
+
+
+def remarks(folder):
+    return json.loads((folder / "recording.json").read_text())["remarks"]
+
+
+def operations(log):
+    return [(o["kind"], o["tensors"], o["count"]) for o in summary(log)["operations"]]
+
+
+def assert_same_calls(full, light):
+    difference = run("diff", full, light)
+    assert difference.returncode == 0, difference.stdout
+    assert sorted(operations(full), key=str) == sorted(operations(light), key=str) != []
+    result = summary(light)
+    assert (result["damage"], result["failures"], remarks(light)) == ([], [], [])
+
+
+@pytest.mark.parametrize(
+    "name", ["resnet50", "lstm", "attention", "jax_program", "threads_and_forks", "captured"]
+)
+def test_a_light_recording_equals_a_full_one_and_changes_no_result(on_gpu, tmp_path, name):
+    runs = record_each_way(tmp_path, sys.executable, HERE / "recorded_programs.py", name)
+    for mode, done in runs.items():
+        assert (done.returncode, done.stdout) == (0, runs["full"].stdout), done.stderr
+        result = on_gpu("--kernels", tmp_path / f"{mode}.txt", tmp_path / mode)
+        assert result["verdict"] == "ok", problems(result)
+    kernels = {mode: (tmp_path / f"{mode}.txt").read_text().splitlines() for mode in MODES}
+    in_order = sorted if name == "threads_and_forks" else list
+    for mode in ("light", "tensors"):
+        assert_same_calls(tmp_path / "full", tmp_path / mode)
+        assert in_order(kernels[mode]) == in_order(kernels["full"]) != []
+    values = summary(tmp_path / "tensors")["values"]
+    assert values["nans"] == [] and values["scanned_calls"] > 0
+    assert (values["unscanned_calls"] > 0) == (name == "captured") or name == "jax_program"
+
+
+def test_autotuning_under_torchrun(tmp_path):
+    torchrun = ["-m", "torch.distributed.run", "--standalone", "--local-addr", "127.0.0.1"]
+    program = ["--nproc-per-node", "2", HERE / "recorded_programs.py", "autotuned"]
+    done = record(tmp_path / "logs", ["--tensors"], sys.executable, *torchrun, *program)
+    assert done.returncode == 0, done.stderr
+    result = summary(tmp_path / "logs")
+    assert (result["processes"], result["failures"], result["values"]["nans"]) == (2, [], [])
+    assert result["functions"]["cudnnBatchNormalizationBackwardEx"] == 6
+
+
+@pytest.mark.parametrize("part", range(4))
+def test_every_legacy_function_and_graph_case(here, tmp_path, part):
+    libraries = f"{Path(here['library']).parent}:{os.environ.get('LD_LIBRARY_PATH', '')}"
+    for case in subprocess.check_output([CASES], text=True).split()[part::4]:
+        runs = record_each_way(tmp_path / case, CASES, case, env={"LD_LIBRARY_PATH": libraries})
+        assert len({done.returncode for done in runs.values()}) == 1, case
+        for mode in ("light", "tensors") if runs["full"].returncode == 0 else ():
+            difference = run("diff", tmp_path / case / "full", tmp_path / case / mode)
+            assert difference.returncode == 0 or case == "searches", difference.stdout
+        assert remarks(tmp_path / case / "tensors") == [] or case == "graph_attention_backward"
+
+
+@needs_corpus
+@pytest.mark.parametrize(
+    "log",
+    [
+        SHARED / "models/nested_attention",
+        CORPUS / "graphs/sdpa_fp8_bprop.log.zst",
+        CORPUS / "graphs/sdpa_forward_paged_caches_decode_and_prefill.log.zst",
+        CORPUS / "h200/gru_packed.log.zst",
+    ],
+    ids=lambda log: log.name,
+)
+def test_ragged_paged_and_cut_calls_of_a_replay(cudnn, on_gpu, tmp_path, log):
+    folder = tmp_path / "logs"
+    done = record(folder, ["--tensors"], BUILD / "cudnnlog", "replay", *cudnn, log)
+    assert (done.returncode, remarks(folder)) == (0, []), done.stdout + done.stderr
+    values = summary(folder)["values"]
+    assert values["scanned_calls"] > 0 == values["unscanned_calls"]
+    assert bool(list(folder.glob("index-*"))) == ("fp8" not in log.name)
+    assert sorted(operations(log), key=str) == sorted(operations(folder), key=str)
+    result = on_gpu(folder)
+    assert result["verdict"] == "ok", problems(result)
+
+
+@needs_corpus
+@pytest.mark.parametrize(
+    ("name", "blame"),
+    [
+        ("attention_low_scores", "cudnn"),
+        ("attention_mask_type", "inputs"),
+        ("ctc_bad_labels", "inputs"),
+    ],
+)
+def test_failures_that_depend_on_values_are_reproduced(on_gpu, here, tmp_path, name, blame):
+    if not here["cudnn_version"].startswith("9.19."):
+        pytest.skip("these bugs are known only of cuDNN 9.19")
+    done = record_real(tmp_path / "logs", name, "--tensors")
+    saved = list((tmp_path / "logs").glob("*.safetensors"))
+    assert done.returncode != 0 and saved, done.stderr
+    assert all(path.name in done.stderr for path in saved)
+    assert "NO FAILURE" not in run("summary", tmp_path / "logs").stdout
+    result = on_gpu(tmp_path / "logs")
+    assert (result["verdict"], result["blame"]) == ("reproduced", blame), problems(result)
+
+
+@needs_corpus
+def test_a_fault_after_the_call_returned_is_shown_and_reproduced(on_gpu, tmp_path):
+    done = record_real(tmp_path / "logs", "batch_norm_misaligned", "--light")
+    assert not list((tmp_path / "logs").glob("*.safetensors"))
+    (failure,) = summary(tmp_path / "logs")["failures"]
+    assert (failure["status"], failure["certainty"]) == ("CUDA_ERROR_MISALIGNED_ADDRESS", "shown")
+    assert "CUDA_ERROR_MISALIGNED_ADDRESS" in done.stderr
+    assert on_gpu(tmp_path / "logs")["verdict"] == "reproduced"
+
+
+@needs_corpus
+def test_a_fault_of_another_kernel_is_not_put_down_to_cudnn(tmp_path):
+    workloads = SHARED / "workloads.py"
+    record(tmp_path / "logs", ["--light"], sys.executable, workloads, "sticky_error", "-")
+    progress = [call["recorded"]["progress"] for call in dump(tmp_path / "logs")]
+    assert "finished" in progress and "running" not in progress
+
+
+@needs_corpus
+def test_a_named_call_is_saved_before_it_faults(tmp_path):
+    from safetensors.torch import load_file
+
+    record_real(tmp_path / "logs", "batch_norm_misaligned", "--tensors", "--save", "BatchNorm")
+    (saved,) = (tmp_path / "logs").glob("values-*")
+    tensors = load_file(saved)
+    assert tensors["before/x"].shape == (3, 15, 15, 32) and tensors["before/x"].std() > 0.9
+    assert not [name for name in tensors if name.startswith("after/")]
+
+
+def scan(folder, here, case, *options):
+    program = sys.executable, HERE / "scanned_calls.py", here["library"], case
+    done = record(folder, ["--tensors", *options], *program)
+    assert done.returncode == 0, done.stderr
+    calls = [call for call in dump(folder) if call["function"] == "cudnnTransformTensor"]
+    return json.loads(done.stdout), [call["recorded"] for call in calls], done.stderr
+
+
+def test_digests_equal_pytorchs_in_every_type_and_layout(here, tmp_path):
+    groups, calls, _ = scan(tmp_path / "logs", here, "digests")
+    assert len(calls) == 5 * len(groups)
+    for i, expected in enumerate(groups):
+        inputs = [call["digests"][0] for call in calls[5 * i : 5 * i + 5]]
+        for digest in inputs[:4]:
+            found = [digest[key] for key in ("nans", "infinities", "least", "most")]
+            assert found == pytest.approx(expected, rel=1e-8), i
+        assert [digest["hash"] == inputs[0]["hash"] for digest in inputs] == [True] * 4 + [False]
+
+
+def test_an_input_that_the_call_overwrites_is_saved_as_it_was(on_gpu, here, tmp_path):
+    from safetensors.torch import load_file
+
+    before, calls, _ = scan(tmp_path / "logs", here, "overwritten")
+    assert [call["values_file"] is not None for call in calls] == [False, True, True]
+    tensors = load_file(tmp_path / "logs" / calls[1]["values_file"])
+    (name,) = [name for name in tensors if name.startswith("after/")]
+    assert tensors[name.replace("after", "before")].flatten().tolist() == before
+    assert tensors[name].isnan().sum() == 1
+    assert on_gpu(tmp_path / "logs")["blame"] == "inputs"
+
+
+def test_values_stay_within_their_limit(here, tmp_path):
+    _, calls, said = scan(tmp_path / "logs", here, "overwritten", "--values-limit", "1K")
+    assert [call["values_file"] is not None for call in calls] == [False, False, True]
+    assert "--values-limit left no room" in said
+
+
+def test_two_runs_on_the_same_numbers_are_equal(here, tmp_path):
+    for name in "ab":
+        scan(tmp_path / name, here, "overwritten")
+    assert report("diff", tmp_path / "a", tmp_path / "b")["equal"]

@@ -93,7 +93,9 @@ int cudnn_set_program_callback(Cudnn *cudnn, const CallArguments *arguments) {
     cudnn->program.mask = 0;
     cudnn->program.context = word_pointer(arguments->words[1]);
     cudnn->program.callback = (CudnnCallback *)word_pointer(arguments->words[2]);
-    cudnn->program.mask = (unsigned)arguments->words[0];
+    // From version 9, a callback gets errors whatever its mask.
+    bool gets_errors = cudnn->version >= 90000 && cudnn->program.callback != NULL;
+    cudnn->program.mask = (unsigned)arguments->words[0] | (gets_errors ? 1U << SEVERITY_ERROR : 0);
     int status = apply_mask(cudnn);
     pthread_mutex_unlock(&cudnn->lock);
     return status;

@@ -11,8 +11,6 @@
 #include "record/library/settings.h"
 #include "record/library/symbols.h"
 
-#define EXPORTED __attribute__((visibility("default")))
-
 // A process can hold two versions of cuDNN, and dlsym gives an entry point of its own for each.
 enum { LOOKUP_VARIANTS = 2, LINKED = LOOKUP_VARIANTS };
 enum { STATUS_NOT_INITIALIZED = 1 };

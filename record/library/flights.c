@@ -380,5 +380,4 @@ void flights_finish(void) {
         before = waiting;
         usleep(1000);
     }
-    flights_look_for_fault();
 }

@@ -3,6 +3,8 @@
 
 #include <stdbool.h>
 
+#define EXPORTED __attribute__((visibility("default")))
+
 typedef void *SymbolLookup(void *handle, const char *name);
 // The C library's dlsym. This may be called before any constructor has run.
 SymbolLookup *real_dlsym(void);

@@ -3,17 +3,17 @@
 import ctypes.util
 import json
 import os
-import re
+import shlex
 import signal
 import subprocess
-import sys
 
 import pytest
+from recording import numbers, record, start, talker
 
+from libraries import cudnn_library
 from support import (
     BUILD,
     CORPUS,
-    ROOT,
     needs_corpus,
     plan,
     report,
@@ -23,29 +23,7 @@ from support import (
     wait_until,
 )
 
-CUDNN = "libcudnn.so.9"
 pytestmark = pytest.mark.skipif(not ctypes.util.find_library("cudnn"), reason="there is no cuDNN")
-
-
-def talker(*steps, library=CUDNN):
-    return [sys.executable, ROOT / "tests/programs/talker.py", library, *map(str, steps)]
-
-
-def start(folder, command, *options, **settings):
-    words = [BUILD / "cudnnlog", "record", "-o", folder, *options, "--", *command]
-    pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
-    return subprocess.Popen(words, text=True, **pipes, **settings)
-
-
-def record(folder, command, *options, **settings):
-    with start(folder, command, *options, **settings) as process:
-        _, complaints = process.communicate()
-    assert "Sanitizer" not in complaints and "runtime error" not in complaints, complaints
-    return process.returncode, complaints
-
-
-def numbers(log):
-    return [int(n) for n in re.findall(r"dimA=\[(\d+),1", run("dump", log).stdout)]
 
 
 def logs_in(folder):
@@ -71,10 +49,7 @@ def folder(tmp_path):
 
 @pytest.mark.parametrize("major", [7, 8, 9])
 def test_any_version_logs_and_each_process_has_its_own_file(folder, major):
-    library = CUDNN
-    if major < 9:
-        old = os.environ.get(f"CUDNNLOG_CUDNN{major}") or pytest.skip(f"there is no cuDNN {major}")
-        library = f"{old}/lib/libcudnn.so.{major}"
+    library = cudnn_library(major)
     status, said = record(folder, talker(10, "fork", "spawn", 10, library=library))
     assert (status, "3 processes" in said, "no tensor values" in said) == (0, True, True)
     assert [numbers(log) for log in logs_in(folder)] == [
@@ -262,3 +237,31 @@ def test_a_process_that_outlives_the_command_keeps_its_log(folder, tmp_path):
         assert "left unpacked" in process.stderr.read()
     assert numbers(folder) == [1, 2, 3, 4, 5]
     assert json.loads((folder / "recording.json").read_text())["exit_status"] == 0
+
+
+def test_processes_that_share_an_id_in_separate_namespaces_have_their_own_logs(folder, tmp_path):
+    alone = ["unshare", "-rpf"]
+    if subprocess.run([*alone, "true"], capture_output=True).returncode != 0:
+        pytest.skip("there are no PID namespaces here")
+    for options in ([], ["--light"]):
+        each = shlex.join(map(str, [*alone, *talker(3, "say", "wait", 2000)]))
+        script = f"exec 3<&0; for _ in 1 2 3 4; do {each} <&3 & done; wait"
+        logs = folder / str(len(options))
+        with start(logs, ["sh", "-c", script], *options) as process:
+            assert process.stdout.read(8).count("1") == 4
+            wait_until(lambda: not [*logs.glob("new-*"), *logs.glob("found-*")])  # noqa: B023
+            said = process.communicate()[1]
+        whole = [numbers(log) for log in logs_in(logs)] == [[*range(1, 2004)]] * 4
+        assert whole != (not options and "in the same instant" in said), said
+
+
+@pytest.mark.parametrize("options", [[], ["--light"]])
+def test_text_that_was_packed_and_not_yet_punched_out_counts_once(folder, options):
+    record(folder, talker(3000), *options)
+    (log,) = logs_in(folder)
+    text = unpack(log)
+    at = text.index(b"\nN2000 " if options else b"\n\nI! ", len(text) // 2) + 1
+    packed = subprocess.check_output(["zstd", "-c"], input=text[: (at + len(text)) // 2])
+    log.write_bytes(packed)
+    (folder / f"unpacked-{log.name[6:-8]}-0001.log").write_bytes(bytes(at) + text[at:])
+    assert (numbers(folder), summary(folder)["damage"]) == ([*range(1, 3001)], [])

@@ -101,19 +101,31 @@ class Backend:
     def graph(self, *operations, **attributes):
         return self.make("OPERATIONGRAPH", OPS=list(operations), **attributes)
 
-    def execute(self, graph, **engine_attributes):
-        """A stored device profile gives a plan with no GPU. Its execution is logged and fails."""
+    def plan(self, graph, **engine_attributes):
+        """A stored device profile gives a plan with no GPU."""
         profile = (HERE / "device-profile.json").read_bytes()
         device = self.make("DEVICEPROP", JSON_REPRESENTATION=("CHAR", profile))
         engine = self.make("ENGINE", OPERATION_GRAPH=graph, DEVICEPROP=device, **engine_attributes)
         configuration = self.make("ENGINECFG", ENGINE=engine)
-        plan = self.make("EXECUTION_PLAN", ENGINE_CONFIG=configuration, DEVICEPROP=device)
+        return self.make("EXECUTION_PLAN", ENGINE_CONFIG=configuration, DEVICEPROP=device)
+
+    def execute_plan(self, plan, first, overrides=None):
+        """The execution is logged and fails. `overrides` has C++ vectors for the first tensor."""
+        pack = self.create("VARIANT_PACK")
+        pointers = [first + 256 * i for i in range(len(self.real_uids) + 1)]
+        self.set(pack, "VARIANT_PACK_UNIQUE_IDS", self.real_uids)
+        self.set(pack, "VARIANT_PACK_DATA_POINTERS", ("VOID_PTR", pointers[:-1]))
+        self.set(pack, "VARIANT_PACK_WORKSPACE", ("VOID_PTR", pointers[-1]))
+        for name, vector in (overrides or {}).items():
+            self.set(pack, "VARIANT_PACK_OVERRIDE_UNIQUE_IDS", self.real_uids[:1])
+            numbers = CONSTANTS[f"ATTR_VARIANT_PACK_OVERRIDE_{name}"], CONSTANTS["TYPE_VOID_PTR"]
+            items = ctypes.c_int64(1), (ctypes.c_void_p * 3)(*vector)
+            self.check(self.cudnn.cudnnBackendSetAttribute(pack, *numbers, *items), name)
+        self.check(self.cudnn.cudnnBackendFinalize(pack), "VARIANT_PACK")
+        self.cudnn.cudnnBackendExecute(None, plan, pack)
+        self.cudnn.cudnnBackendDestroyDescriptor(pack)
+
+    def execute(self, graph, **engine_attributes):
         memory = ctypes.create_string_buffer(256 * (len(self.real_uids) + 2))
         first = -ctypes.addressof(memory) % 256 + ctypes.addressof(memory)
-        pack = self.make(
-            "VARIANT_PACK",
-            UNIQUE_IDS=self.real_uids,
-            DATA_POINTERS=("VOID_PTR", [first + 256 * i for i in range(len(self.real_uids))]),
-            WORKSPACE=("VOID_PTR", first + 256 * len(self.real_uids)),
-        )
-        self.cudnn.cudnnBackendExecute(None, plan, pack)
+        self.execute_plan(self.plan(graph, **engine_attributes), first)

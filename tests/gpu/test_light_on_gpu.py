@@ -112,7 +112,7 @@ def test_ragged_paged_and_cut_calls_of_a_replay(cudnn, on_gpu, tmp_path, log):
     assert (done.returncode, remarks(folder)) == (0, []), done.stdout + done.stderr
     values = summary(folder)["values"]
     assert values["scanned_calls"] > 0 == values["unscanned_calls"]
-    assert bool(list(folder.glob("index-*"))) == ("fp8" not in log.name)
+    assert bool(list(folder.glob("index-*"))) == ("nested" in log.name or "paged" in log.name)
     assert sorted(operations(log), key=str) == sorted(operations(folder), key=str)
     result = on_gpu(folder)
     assert result["verdict"] == "ok", problems(result)
@@ -164,7 +164,7 @@ def test_a_named_call_is_saved_before_it_faults(tmp_path):
     record_real(tmp_path / "logs", "batch_norm_misaligned", "--tensors", "--save", "BatchNorm")
     (saved,) = (tmp_path / "logs").glob("values-*")
     tensors = load_file(saved)
-    assert tensors["before/x"].shape == (3, 15, 15, 32) and tensors["before/x"].std() > 0.9
+    assert tensors["before/xData"].shape == (3, 15, 15, 32) and tensors["before/xData"].std() > 0.9
     assert not [name for name in tensors if name.startswith("after/")]
 
 

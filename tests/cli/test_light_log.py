@@ -86,5 +86,5 @@ def test_a_later_version_is_named():
 
 def test_a_stored_recording_opens():
     result = summary(DATA / "recording-format2")
-    assert (result["damage"], result["recordings"][0]["exit_status"]) == ([], 1)
+    assert (result["damage"], result["recordings"][0]["exit_status"]) == ([], 0)
     assert result["values"]["nans"][0]["values_file"]

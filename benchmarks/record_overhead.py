@@ -8,6 +8,7 @@ import statistics
 import subprocess
 import sys
 import tempfile
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from measure import CUDNNLOG
@@ -39,8 +40,8 @@ def main() -> None:
         }
         train(list(programs.values()))
         times = [{key: train([run])[0] for key, run in programs.items()} for _ in range(rounds)]
-        for program in programs.values():
-            program.communicate()
+        with ThreadPoolExecutor(len(programs)) as pool:
+            list(pool.map(subprocess.Popen.communicate, programs.values()))
     for model, mode in programs:
         each = [row[model, mode] for row in times]
         ratio = statistics.median(each) / statistics.median(r[model, "no logging"] for r in times)

@@ -17,23 +17,23 @@ typedef struct {
 
 typedef struct {
     int type;
-    const char *dtype;
     FloatFormat floats;
+    const char *dtype;
 } Format;
 
 // Any other type is taken as bytes.
 static const Format formats[] = {
-    {API_DATA_HALF, "F16", FLOATS_HALF},
-    {API_DATA_BFLOAT16, "BF16", FLOATS_BFLOAT16},
-    {API_DATA_FLOAT, "F32", FLOATS_FLOAT},
-    {API_DATA_DOUBLE, "F64", FLOATS_DOUBLE},
-    {API_DATA_FP8_E4M3, "F8_E4M3", FLOATS_E4M3},
-    {API_DATA_FP8_E5M2, "F8_E5M2", FLOATS_E5M2},
-    {API_DATA_INT8, "I8", FLOATS_NONE},
-    {API_DATA_UINT8, "U8", FLOATS_NONE},
-    {API_DATA_INT32, "I32", FLOATS_NONE},
-    {API_DATA_INT64, "I64", FLOATS_NONE},
-    {API_DATA_FAST_FLOAT_FOR_FP8, "F32", FLOATS_FLOAT},
+    {API_DATA_HALF, FLOATS_HALF, "F16"},
+    {API_DATA_BFLOAT16, FLOATS_BFLOAT16, "BF16"},
+    {API_DATA_FLOAT, FLOATS_FLOAT, "F32"},
+    {API_DATA_DOUBLE, FLOATS_DOUBLE, "F64"},
+    {API_DATA_FP8_E4M3, FLOATS_E4M3, "F8_E4M3"},
+    {API_DATA_FP8_E5M2, FLOATS_E5M2, "F8_E5M2"},
+    {API_DATA_INT8, FLOATS_NONE, "I8"},
+    {API_DATA_UINT8, FLOATS_NONE, "U8"},
+    {API_DATA_INT32, FLOATS_NONE, "I32"},
+    {API_DATA_INT64, FLOATS_NONE, "I64"},
+    {API_DATA_FAST_FLOAT_FOR_FP8, FLOATS_FLOAT, "F32"},
 };
 
 static bool set_format(BufferLayout *buffer, const DataType *type) {

@@ -6,7 +6,7 @@
 
 #include "base/light_format.h"
 
-static void add_blank(RecordForm *form, int kind, size_t address) {
+static void add_blank(RecordForm *form, BlankKind kind, size_t address) {
     VECTOR_PUSH(&form->blanks, ((Blank){(uint32_t)form->text.size, kind, (uint32_t)address}));
 }
 
@@ -55,7 +55,9 @@ void record_form_add(RecordForm *form, char level, Slice record, Slice header,
         size_t start = form->text.size;
         text_append(&form->text, line);
         for (char *at = form->text.data + start; at < form->text.data + form->text.size; at++) {
-            *at = *at == LIGHT_INNER_BREAK ? '\n' : *at;
+            if (*at == LIGHT_INNER_BREAK) {
+                *at = '\n';
+            }
         }
         text_add(&form->text, "\n");
     }

@@ -4,10 +4,12 @@
 #include "base/memory.h"
 #include "base/text.h"
 
+typedef enum { BLANK_TIME, BLANK_THREAD, BLANK_ADDRESS } BlankKind;
+
 // A place in a template where each call puts something of its own.
 typedef struct {
     uint32_t offset;
-    enum { BLANK_TIME, BLANK_THREAD, BLANK_ADDRESS } kind;
+    BlankKind kind;
     uint32_t address;
 } Blank;
 

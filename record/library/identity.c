@@ -215,7 +215,7 @@ static void add_execution(Hashing *hashing, FunctionIndex function, const uint64
         add_address(hashing, pack->pointers.items[i]);
     }
     add_address(hashing, pack->workspace);
-    if (identity->can_repeat) {
+    if (plan != NULL && identity->can_repeat) {
         hashing->key = pack_hash(hash_number(hashing->key, plan->state), pack, &plan->by_value);
     }
 }

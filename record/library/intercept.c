@@ -203,7 +203,7 @@ static void begin_description(OpenCall *call) {
 
 static int make_new_call(OpenCall *call) {
     Identity *identity = call->identity;
-    TemplateId template_id;
+    TemplateId template_id = {0};
     call->number = log_new_call(addresses_of(call), identity->can_repeat ? &template_id : NULL);
     if (is_scanned(call) && call->layout == NULL) {
         begin_description(call);

@@ -45,6 +45,9 @@ write(
     [
         *small[::8],
         recorded_log,
+        subprocess.check_output(
+            ["zstd", "-dc", *(ROOT / "tests/data/recording-format2").glob("*.zst")]
+        ),
         *pasted,
         gzip.compress(pasted[0]),
         pasted[0].decode().encode("utf-16"),

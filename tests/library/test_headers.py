@@ -74,10 +74,17 @@ def test_constants_have_the_headers_values(headers):
     assert ours == {name: declared[name] for name in ours}
 
 
-def test_the_constants_are_what_the_script_writes():
+@pytest.mark.parametrize(
+    ("script", "output"),
+    [
+        ("constants.py", "model/values/constants.def"),
+        ("signatures.py", "record/library/functions.def"),
+    ],
+)
+def test_a_generated_file_is_what_its_script_writes(script, output):
     folders = [newest_headers(), other_cudnn(8) / "include", other_cudnn(7) / "include"]
-    written = subprocess.check_output([sys.executable, ROOT / "scripts/constants.py", *folders])
-    assert written == (ROOT / "model/values/constants.def").read_bytes()
+    written = subprocess.check_output([sys.executable, ROOT / "scripts" / script, *folders])
+    assert written == (ROOT / output).read_bytes()
 
 
 def test_no_constant_is_dated_later_than_a_header_that_has_it(headers):

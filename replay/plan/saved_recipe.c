@@ -54,33 +54,6 @@ bool call_is_saved_whole(const Call *call, Arena *scratch) {
     return name != NULL && !saved_name_is_index(name);
 }
 
-// cuDNN's versions log some arguments under different names, and the recorder may use any of them.
-static Slice names_of(const Recipe *recipe, size_t buffer) {
-    const ApiFunction *function = recipe->function;
-    for (size_t i = 0; function->reissue != REISSUE_GRAPH && i < function->argument_count; i++) {
-        if (function->arguments[i].kind == ARGUMENT_BUFFER &&
-            recipe->call.values[i].index == (int)buffer) {
-            return slice_of(function->arguments[i].name);
-        }
-    }
-    return slice_of(recipe->buffers[buffer].name);
-}
-
-static const char *recorded_name(const Attaching *attaching, size_t buffer) {
-    const SavedRequest *request = attaching->request;
-    Slice names = names_of(attaching->recipe, buffer);
-    Slice piece;
-    while (slice_find(names, "|") != NULL && slice_take_piece(&names, '|', &piece)) {
-        const char *name = arena_copy(attaching->arena, piece);
-        if (saved_file_entry(request->file, "before", name).data != NULL ||
-            saved_file_entry(request->file, "after", name).data != NULL ||
-            digests_find(request->digests, name, DIGEST_AFTER) != NULL) {
-            return name;
-        }
-    }
-    return arena_copy(attaching->arena, names);
-}
-
 static const DataType *type_of(const Attaching *attaching, size_t index) {
     const Buffer *buffer = &attaching->recipe->buffers[index];
     const GraphTensor *tensor = tensor_of_buffer(attaching->recipe, attaching->values, index);
@@ -121,7 +94,7 @@ static bool read_buffer(const Attaching *attaching, size_t index) {
     const SavedRequest *request = attaching->request;
     Buffer *buffer = &attaching->recipe->buffers[index];
     SavedBuffer *saved = &attaching->saved->buffers[index];
-    const char *name = recorded_name(attaching, index);
+    const char *name = buffer->name;
     if (is_loaded(buffer)) {
         saved->before = saved_file_entry(request->file, "before", name);
         attaching->saved->reads_state |= is_state(buffer);
@@ -161,8 +134,8 @@ static bool may_hold_negative_infinity(const Attaching *attaching, size_t index)
 // Without a shape, the bytes between the elements are counted too, which a digest leaves out.
 static void describe_bad_numbers(const Attaching *attaching, size_t index, Text *text) {
     const SavedBuffer *saved = &attaching->saved->buffers[index];
-    const Digest *digest =
-        digests_find(attaching->request->digests, recorded_name(attaching, index), DIGEST_BEFORE);
+    const char *name = attaching->recipe->buffers[index].name;
+    const Digest *digest = digests_find(attaching->request->digests, name, DIGEST_BEFORE);
     NumberCounts counts = count_numbers(&saved->layout, saved->before);
     uint64_t infinities = counts.positive_inf +
                           (may_hold_negative_infinity(attaching, index) ? 0 : counts.negative_inf);
@@ -172,7 +145,7 @@ static void describe_bad_numbers(const Attaching *attaching, size_t index, Text 
     }
     if (counts.nan + infinities > 0) {
         text_separate(text, " and ");
-        text_printf(text, "%s already holds %s %s", attaching->recipe->buffers[index].name,
+        text_printf(text, "%s already holds %s %s", name,
                     figure_count(counts.nan > 0 ? counts.nan : infinities).text,
                     counts.nan > 0 ? "NaN" : "Inf");
     }

@@ -8,11 +8,17 @@ static RefType readable_type(const DataType *type) {
         int id;
         RefType type;
     } types[] = {
-        {API_DATA_DOUBLE, REF_DOUBLE}, {API_DATA_FLOAT, REF_FLOAT},
-        {API_DATA_HALF, REF_HALF},     {API_DATA_BFLOAT16, REF_BFLOAT16},
-        {API_DATA_FP8_E4M3, REF_E4M3}, {API_DATA_FP8_E5M2, REF_E5M2},
-        {API_DATA_INT64, REF_INT64},   {API_DATA_INT32, REF_INT32},
-        {API_DATA_INT8, REF_INT8},     {API_DATA_UINT8, REF_UINT8},
+        {API_DATA_DOUBLE, REF_DOUBLE},
+        {API_DATA_FLOAT, REF_FLOAT},
+        {API_DATA_HALF, REF_HALF},
+        {API_DATA_BFLOAT16, REF_BFLOAT16},
+        {API_DATA_FP8_E4M3, REF_E4M3},
+        {API_DATA_FP8_E5M2, REF_E5M2},
+        {API_DATA_INT64, REF_INT64},
+        {API_DATA_INT32, REF_INT32},
+        {API_DATA_INT8, REF_INT8},
+        {API_DATA_UINT8, REF_UINT8},
+        {API_DATA_FAST_FLOAT_FOR_FP8, REF_FLOAT},
     };
     for (size_t i = 0; type != NULL && i < COUNT_OF(types); i++) {
         if (types[i].id == type->id) {

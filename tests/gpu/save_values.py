@@ -49,6 +49,36 @@ def mask_type():
     return {"Q": q, "K": k, "V": v, "bias": bias.flatten().view(torch.half)[:1024]}, {"O": out}
 
 
+def layers():
+    """Sound calls of many kinds, for `record --tensors` to save."""
+    nn = torch.nn
+    for dtype, layout in (
+        (torch.float, torch.contiguous_format),
+        (torch.half, torch.channels_last),
+    ):
+        net = nn.Sequential(nn.Conv2d(8, 16, 3), nn.BatchNorm2d(16), nn.Conv2d(16, 8, 1)).cuda()
+        with torch.autocast("cuda", enabled=dtype == torch.half):
+            out = net(randn(4, 8, 16, 16, dtype=torch.float).to(memory_format=layout))
+        out.backward(torch.randn_like(out))
+    x = randn(9, 3, 16, dtype=torch.float)
+    nn.LSTM(16, 32, 2).cuda()(x)[0].square().sum().backward()
+    nn.GRU(16, 32).cuda()(nn.utils.rnn.pack_padded_sequence(x, [9, 4, 2]))[0].data.sum().backward()
+    q = randn(2, 4, 128, 64, dtype=torch.half).requires_grad_()
+    for dropout in (0, 0.1):
+        attend(q, q * 0.5, q * 2, None, dropout, True).square().sum().backward()
+    labels = torch.tensor([1, 2, 2, 5, 3, 9], dtype=torch.int32)
+    F.ctc_loss(x.log_softmax(2), labels, [9] * 3, [3, 1, 2])
+    return {}, {}
+
+
+def nan_gradient():
+    out = torch.nn.LSTM(16, 32).cuda()(randn(9, 3, 16, dtype=torch.float).requires_grad_())[0]
+    gradient = torch.ones_like(out)
+    gradient[4, 1, 0] = torch.nan
+    out.backward(gradient)
+    return {}, {}
+
+
 def as_array(tensor):
     tensor = tensor.detach().cpu()
     assert tensor.is_contiguous()

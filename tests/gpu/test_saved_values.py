@@ -10,13 +10,14 @@ import pytest
 
 import recorded
 from saved import INDEX, VALUES, integers, recording
-from support import SHARED, logging_into, messages, needs_corpus, problems, report
+from support import SHARED, logging_into, messages, needs_corpus, problems, report, run
 
 pytestmark = [
     pytest.mark.skipif(not importlib.util.find_spec("torch"), reason="PyTorch is not installed"),
     needs_corpus,
 ]
 
+PROGRAMS = Path(__file__).with_name("save_values.py")
 BFLOAT16_NAN = 0x7FFF
 
 
@@ -28,7 +29,7 @@ def run_pytorch(tmp_path_factory):
     def go(name):
         log, arrays = folder / f"{name}.log", folder / f"{name}.npz"
         if not arrays.exists():
-            command = [sys.executable, Path(__file__).with_name("save_values.py"), name, arrays]
+            command = [sys.executable, PROGRAMS, name, arrays]
             subprocess.run(command, env=logging_into(log), check=True)
         return log, dict(np.load(arrays))
 
@@ -122,3 +123,29 @@ def test_saved_lengths_and_offsets_are_used(on_gpu, run_exported, tmp_path):
     assert_verdict(on_gpu("--stress", sent), "ok")
     done = run_exported("--check", sent)
     assert done.returncode == 0 and f"{sum(lengths) * 4 * 64} of its" in done.stdout
+
+
+def record_tensors(folder, name, *options):
+    program = sys.executable, PROGRAMS, name, folder / "unused.npz"
+    done = run("record", "--tensors", *options, "-o", folder / "logs", "--", *program)
+    assert done.returncode == 0, done.stderr
+    return folder / "logs"
+
+
+def test_sound_calls_raise_no_alarm_on_their_saved_values(on_gpu, tmp_path):
+    logs = record_tensors(tmp_path, "layers", "--save", ".")
+    result = on_gpu(logs)
+    assert_verdict(result, "ok")
+    assert "synthetic values" not in messages(result["assumed"])
+    saved = [each for each in result["saved_values"] if "inputs from" in each["message"]]
+    assert len(saved) == len(list(logs.glob("values-*"))) > 20
+    assert_verdict(on_gpu("--check", logs), "ok")
+
+
+def test_a_backward_call_gets_its_saved_reserve_space(on_gpu, run_exported, tmp_path):
+    logs = record_tensors(tmp_path, "nan_gradient")
+    result = on_gpu(logs)
+    assert_verdict(result, "reproduced", "inputs")
+    assert "dy already holds 1 NaN" in result["blame_reason"]
+    assert "dx has 80 NaN" in problems(result) and "bit for bit" in problems(result)
+    assert "dx has 80 NaN; the sender's had 80" in run_exported(logs).stdout

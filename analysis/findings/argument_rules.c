@@ -63,7 +63,7 @@ bool check_shape_mismatch(const Inquiry *inquiry) {
     const Convolution *convolution = inquiry->subject->convolution;
     bool named =
         cite_reason(inquiry,
-                    "is_valid_spatial_dim|dim\\w* (?:mis)?match|dimA\\[\\w+\\] != |same_?dim",
+                    "is_valid_spatial_dim|dim\\w* (?:mis)?match|dimA\\[\\w+\\] != \\D|same_?dim",
                     NULL) ||
         status_has(inquiry, "SHAPE_MISMATCH");
     bool computed = is_refusal(inquiry) && convolution != NULL &&

@@ -6,7 +6,7 @@
 #define HARDWARE                                                                                   \
     "Look for Xid messages in dmesg, check nvidia-smi -q, and run the job on another GPU."
 
-// tests/library/test_headers.py compares these with CUDA's header.
+// tests/library/test_parameters.py compares these with CUDA's header.
 static const CudaFault faults[] = {
     {214, "ECC_UNCORRECTABLE", "an uncorrectable ECC error", HARDWARE},
     {226, "CONTAINED", "a contained error of the hardware or of a peer's memory", HARDWARE},

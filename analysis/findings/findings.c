@@ -81,6 +81,10 @@ static void examine_subjects(Inquiry inquiry, Finding found[]) {
         const Call *call = &observations->last_calls[i];
         examine(inquiry, (Subject){call->place, .status = "", .call = call}, found);
     }
+    const Call *setter = &observations->last_setter;
+    if (!observations->job->environment.records_status && has_place(&setter->place)) {
+        examine(inquiry, (Subject){setter->place, .status = "", .call = setter}, found);
+    }
 }
 
 // cuDNN's loader ends the process, so no status is ever logged, and nothing computes after it.

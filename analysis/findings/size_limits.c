@@ -94,8 +94,11 @@ static bool cite_refused_launch(const Inquiry *inquiry) {
                        NULL);
 }
 
+// The limits of 7.x differ, and it logs no status that could confirm one.
 static bool may_be_about_size(const Inquiry *inquiry) {
-    return inquiry->subject->fault == NULL &&
+    return (inquiry->subject->failure != NULL ||
+            inquiry->subject->place.thread->process->version >= 8000) &&
+           inquiry->subject->fault == NULL &&
            (!subject_has_status(inquiry) ||
             status_has(inquiry, "NOT_SUPPORTED|EXECUTION_FAILED|INTERNAL_ERROR|BAD_PARAM"));
 }

@@ -82,6 +82,7 @@ static void add_computation(Observations *observations, ProcessObservations *pro
         *success = process->last_computed;
     }
     if (!observations->job->environment.records_status) {
+        call_clear(&observations->last_setter);
         call_copy(&observations->last_calls[observations->last_call_count++ % LAST_CALLS_KEPT],
                   call);
     }
@@ -116,6 +117,11 @@ static void note_refused_engines(ProcessObservations *process, const Call *call)
         snprintf(process->refusal, sizeof process->refusal, "%s", text_string(&reason));
         text_free(&reason);
     }
+}
+
+static bool sets_descriptor(const Function *function) {
+    return function->class == CALL_SETUP && function_is_reissued_as(function, REISSUE_ARGUMENTS) &&
+           !function->creates_descriptor && !function->destroys_descriptor;
 }
 
 static void add_set_up_call(ProcessObservations *process, const Call *call) {
@@ -160,6 +166,10 @@ void observations_add_call(Observations *observations, const Call *call) {
         add_computation(observations, process, call, key);
     } else if (call_has_arguments(call)) {
         add_set_up_call(process, call);
+        if (!observations->job->environment.records_status &&
+            sets_descriptor(call->place.function)) {
+            call_copy(&observations->last_setter, call);
+        }
     }
 }
 
@@ -171,6 +181,7 @@ void observations_free(Observations *observations) {
     for (size_t i = 0; i < LAST_CALLS_KEPT; i++) {
         call_free(&observations->last_calls[i]);
     }
+    call_free(&observations->last_setter);
     console_suspects_free(&observations->console_suspects);
     VECTOR_FREE(&observations->processes);
     nan_search_free(&observations->nans);

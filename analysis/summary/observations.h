@@ -56,6 +56,8 @@ typedef struct {
     // While the log has shown no status: its last computing calls, in a ring.
     Call last_calls[LAST_CALLS_KEPT];
     uint64_t last_call_count;
+    Call last_setter; // likewise: the last call that filled in a descriptor, if none computed after
+                      // it
     VECTOR(ProcessObservations *) processes; // by index
     NanSearch nans;
     ValueFiles value_files;

@@ -191,7 +191,8 @@ static Call *open_call(Assembler *assembler, ThreadState *state, PartKind kind,
     return state->current;
 }
 
-// The name in a last line of "status: type=cudnnStatus_t; val=NAME (0);", or nothing.
+// The name in a last line of "status: type=cudnnStatus_t; val=NAME (0);", or nothing. In 8.x,
+// cudnnGetErrorString gives only the number.
 static Slice trailing_status(const Record *record) {
     static const char usual[] = "status: type=cudnnStatus_t; val=" STATUS_SUCCESS " (0);\n";
     if (slice_ends_with(record->body, usual)) {
@@ -203,8 +204,13 @@ static Slice trailing_status(const Record *record) {
     Slice name = {0};
     if (record_take_mark(&line)) {
         line = slice_trim(line);
+        uint64_t number = 0;
         if (slice_take(&line, "status: type=cudnnStatus_t; val=")) {
             slice_take_until(&line, " (", &name);
+        } else if (record->version < 90000 && slice_take(&line, "status: type=int; val=") &&
+                   slice_take_unsigned(&line, &number) && slice_is(line, ";") &&
+                   api_status_before_9(number) != NULL) {
+            name = slice_of(api_status_before_9(number));
         }
     }
     return slice_starts_with(name, "CUDNN_STATUS_") ? name : (Slice){0};

@@ -132,3 +132,24 @@ const DataType *api_data_type(int64_t id) {
     }
     return NULL;
 }
+
+const char *api_status_before_9(uint64_t number) {
+    static const char *const names[] = {
+        "CUDNN_STATUS_SUCCESS",
+        "CUDNN_STATUS_NOT_INITIALIZED",
+        "CUDNN_STATUS_ALLOC_FAILED",
+        "CUDNN_STATUS_BAD_PARAM",
+        "CUDNN_STATUS_INTERNAL_ERROR",
+        "CUDNN_STATUS_INVALID_VALUE",
+        "CUDNN_STATUS_ARCH_MISMATCH",
+        "CUDNN_STATUS_MAPPING_ERROR",
+        "CUDNN_STATUS_EXECUTION_FAILED",
+        "CUDNN_STATUS_NOT_SUPPORTED",
+        "CUDNN_STATUS_LICENSE_ERROR",
+        "CUDNN_STATUS_RUNTIME_PREREQUISITE_MISSING",
+        "CUDNN_STATUS_RUNTIME_IN_PROGRESS",
+        "CUDNN_STATUS_RUNTIME_FP_OVERFLOW",
+        "CUDNN_STATUS_VERSION_MISMATCH",
+    };
+    return number < COUNT_OF(names) ? names[number] : NULL;
+}

@@ -19,6 +19,8 @@ const char *api_enumerator(Slice type, int64_t number);
 // The version of cuDNN that added a constant, as cudnnGetVersion gives it. It is 0 for one
 // that 9.19 had, and for a NULL or unknown name.
 uint32_t api_constant_since(const char *name);
+// The full name of a status as cuDNN 7 and 8 number them, or NULL.
+const char *api_status_before_9(uint64_t number);
 // The C type of the items of a cudnnBackendAttributeType_t.
 const char *api_attribute_item_type(int attribute_type);
 

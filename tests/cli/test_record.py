@@ -112,7 +112,7 @@ def edited(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("old", "new", "said"), [("\t1,", "2,", "newer cudnnlog"), ("{", "[", "not what")]
+    ("old", "new", "said"), [("\t1,", "3,", "newer cudnnlog"), ("{", "[", "not what")]
 )
 def test_notes_that_cannot_be_read_are_damage_and_the_logs_still_open(edited, old, new, said):
     result = summary(edited(old, new))

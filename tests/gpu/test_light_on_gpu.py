@@ -205,7 +205,25 @@ def test_values_stay_within_their_limit(here, tmp_path):
     assert "--values-limit left no room" in said
 
 
-def test_two_runs_on_the_same_numbers_are_equal(here, tmp_path):
-    for name in "ab":
-        scan(tmp_path / name, here, "overwritten")
+def test_diff_names_the_first_call_with_equal_inputs_and_other_outputs(tmp_path):
+    program = "import torch; torch.manual_seed(0); n = torch.nn\n"
+    program += "n.Sequential(n.BatchNorm2d(64), n.Conv2d(64, 64, 3), n.BatchNorm2d(64)).cuda()"
+    program += "(torch.randn(8, 64, 32, 32).cuda())"
+    runs = {"a": {}, "b": {}, "without TF32": {"NVIDIA_TF32_OVERRIDE": "0"}}
+    with ThreadPoolExecutor() as pool:
+        for name, env in runs.items():
+            pool.submit(
+                record, tmp_path / name, ["--tensors"], sys.executable, "-c", program, env=env
+            )
     assert report("diff", tmp_path / "a", tmp_path / "b")["equal"]
+    (values,) = report("diff", tmp_path / "a", tmp_path / "without TF32")["values"]
+    assert (values["inputs"], values["outputs"]["kind"]) == (None, "convolution_forward")
+
+
+@needs_corpus
+@pytest.mark.alone
+def test_running_out_of_memory_is_shown(tmp_path):
+    program = sys.executable, SHARED / "workloads.py", "starved_conv3d", "-"
+    assert record(tmp_path / "logs", ["--light"], *program).returncode == 1
+    failure = summary(tmp_path / "logs")["failures"][0]
+    assert failure["certainty"] == "shown" and failure["free_memory"] < 64 << 20

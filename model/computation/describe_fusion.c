@@ -27,7 +27,11 @@ static const NormKind *norm_kind(const GraphNode *node) {
     return mode != NULL && (uint64_t)mode->integer < COUNT_OF(kinds) ? &kinds[mode->integer] : NULL;
 }
 
-void describe_norm(Description *description, const GraphNode *node) {
+void describe_norm(Description *description, const Graph *graph, const GraphNode *node) {
+    const GraphValue *uid = graph_value(node, API_ATTR_OPERATION_NORM_FWD_EPSILON_DESC);
+    const GraphTensor *epsilon = uid != NULL && uid->integers.count == 1
+                                     ? graph_tensor(graph, uid->integers.items[0])
+                                     : NULL;
     const NormKind *kind = norm_kind(node);
     const GraphValue *phase = graph_value(node, API_ATTR_OPERATION_NORM_FWD_PHASE);
     if (kind != NULL) {
@@ -38,6 +42,9 @@ void describe_norm(Description *description, const GraphNode *node) {
         description_add(description, "%s",
                         phase->integer == API_NORM_FWD_TRAINING ? "training" : "inference");
     }
+    if (epsilon != NULL && epsilon->has_value) {
+        description_add(description, "epsilon %g", epsilon->value);
+    }
 }
 
 static const char *words_of_node(const Wiring *wiring, const GraphNode *node, Arena *arena) {
@@ -47,6 +54,10 @@ static const char *words_of_node(const Wiring *wiring, const GraphNode *node, Ar
         const Wire *output = wiring_output(wiring, node);
         bool is_whole = integers_same(operand.wire->tensor->shape.dims, output->tensor->shape.dims);
         bool adds = node_pointwise_mode(node) == API_POINTWISE_ADD;
+        if (operand.wire->tensor->has_value) {
+            return arena_printf(arena, "%s %g", adds ? "add" : "scale by",
+                                operand.wire->tensor->value);
+        }
         return is_whole || (adds && wire_is_scalar(operand.wire)) ? "add" : operand.name;
     }
     if (reduction_name(node) != NULL) {

@@ -4,6 +4,6 @@
 #include "model/computation/description.h"
 
 // "RMS norm, training". It adds nothing for a node that is no norm.
-void describe_norm(Description *description, const GraphNode *node);
+void describe_norm(Description *description, const Graph *graph, const GraphNode *node);
 // "before it: scale + bias + ReLU, after it: amax". If `main` is NULL it lists all operations.
 void describe_fusion(Description *description, const Graph *graph, const GraphNode *main);

@@ -98,7 +98,7 @@ Problem describe_graph(const CallValues *values, const Convolution *convolution,
     }
     add_operands(&description, graph);
     if (is_known) {
-        describe_norm(&description, main);
+        describe_norm(&description, graph, main);
         if (convolution != NULL && (main->row->flags & OPERATION_CONVOLUTION) != 0) {
             description_add_convolution_parameters(&description, convolution);
         }

@@ -307,6 +307,20 @@ def test_fusion_is_said_in_words_however_long_it_is():
     assert sorted(re.findall(r'label="(\w+)\\[ln]uid', drawing)) == ["A", "B", "C", "bias", "scale"]
 
 
+def test_operations_that_differ_in_a_scalar_do_not_read_alike():
+    def scaled(factor):
+        g = Graph()
+        product = g.matmul(g.tensor([1, 4, 8, 8]), g.tensor([1, 4, 8, 8]))
+        g.output(g.pointwise("ADD", g.pointwise("MUL", product, g.scalar(factor)), g.scalar(1)))
+        return g.log()
+
+    operations = summary("-", stdin=scaled(2) + scaled(0.5))["operations"]
+    assert [entry["parameters"] for entry in operations] == [
+        "after it: scale by 2 + add 1",
+        "after it: scale by 0.5 + add 1",
+    ]
+
+
 def test_layer_norm_is_told_from_rms_norm():
     log = unpack(DATA / "layernorm_training.log.zst").decode()
     rms = log.replace("CUDNN_LAYER_NORM (0)", "CUDNN_RMS_NORM (4)").replace(
@@ -314,6 +328,6 @@ def test_layer_norm_is_told_from_rms_norm():
     )
     found = [summary("-", stdin=text)["operations"][0] for text in (log, rms)]
     assert [(entry["kind"], entry["norm"], entry["parameters"]) for entry in found] == [
-        ("norm_forward", "layer", "layer norm, training"),
-        ("norm_forward", "rms", "RMS norm, training"),
+        ("norm_forward", "layer", "layer norm, training, epsilon 1e-05"),
+        ("norm_forward", "rms", "RMS norm, training, epsilon 1e-05"),
     ]

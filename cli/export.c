@@ -6,6 +6,7 @@
 #include "replay/export/program.h"
 #include "report/calls/dot.h"
 #include "report/calls/trace.h"
+#include "report/page/ticket.h"
 #include "report/summary/summary_report.h"
 
 typedef enum { FORMAT_HTML, FORMAT_DOT, FORMAT_TRACE, FORMAT_CSV, FORMAT_C, FORMAT_COUNT } Format;
@@ -17,18 +18,14 @@ typedef struct {
     Job job;
     Summary summary;
     JobVisitor summarise;
-    Timeline timeline;
-    FailureContext failure_context;
+    Ticket *ticket; // for a page, which makes a summary of its own
     CallGraph graph;
     Trace trace;
 } Export;
 
 static bool add_call(void *context, const Call *call) {
     Export *export = context;
-    if (export->format == FORMAT_HTML) {
-        timeline_add(&export->timeline, call);
-        failure_context_add(&export->failure_context, call, &export->job.catalog);
-    } else if (export->format == FORMAT_DOT) {
+    if (export->format == FORMAT_DOT) {
         call_graph_add(&export->graph, call, &export->job.catalog);
     } else if (export->format == FORMAT_TRACE) {
         trace_add(&export->trace, call);
@@ -48,7 +45,7 @@ static void observe_text(void *context, const char *file, uint64_t line, Slice t
 
 static void write_result(FILE *out, Export *export) {
     if (export->format == FORMAT_HTML) {
-        summary_write_html(out, &export->summary, &export->timeline, &export->failure_context);
+        ticket_write(out, export->ticket, NULL, 0, false);
     } else if (export->format == FORMAT_DOT) {
         dot_write(out, &export->graph, &export->summary);
     } else if (export->format == FORMAT_TRACE) {
@@ -68,13 +65,19 @@ static bool export_to(Export *export, const Arguments *arguments, Error *error) 
     export->trace = (Trace){.out = output.file, .job = &export->job};
     export->summarise = summary_begin(&export->summary, &export->job);
     JobVisitor visitor = {export, add_call, .on_any_call = observe_call, .on_text = observe_text};
+    if (export->format == FORMAT_HTML) {
+        export->ticket = ticket_new(&export->job, NULL);
+        visitor = ticket_visitor(export->ticket);
+    }
     if (!job_read(&export->job, arguments->logs.items, arguments->logs.count, arguments->selection,
                   visitor, error) ||
         !selection_check_not_empty(arguments->selection, error)) {
         output_discard(&output);
         return false;
     }
-    summary_finish(&export->summary);
+    if (export->ticket == NULL) {
+        summary_finish(&export->summary);
+    }
     write_result(output.file, export);
     return output_keep(&output, &export->job, error);
 }
@@ -195,7 +198,7 @@ static ExitCode run(const Arguments *arguments) {
     }
     trace_free(&export->trace);
     call_graph_free(&export->graph);
-    failure_context_free(&export->failure_context);
+    ticket_free(export->ticket);
     summary_free(&export->summary);
     job_free(&export->job);
     free(export);

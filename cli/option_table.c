@@ -30,7 +30,7 @@ const Option option_table[OPTION_COUNT] = {
     [OPTION_SHAPES] = {"shapes", NULL, FOR_REDUCE,
                        .help = "Also shrink batch, channels and spatial sizes"},
     [OPTION_JSON] = {"json", NULL, FOR_READING & ~FOR_EXPORT, .help = "Write JSON instead of text"},
-    [OPTION_HTML] = {"html", NULL, FOR_DIFF,
+    [OPTION_HTML] = {"html", NULL, FOR_DIFF | FOR_REPLAY,
                      .help = "Write one self-contained page instead of text"},
     [OPTION_BRIEF] = {"brief", NULL, FOR_DUMP,
                       .help = "Say what each call computes or prepares, and its place in the step"},

@@ -1,15 +1,14 @@
 #include "cli/replaying.h"
 #include "replay/actions/check_plan.h"
+#include "report/page/ticket.h"
 #include "report/replay/measurements_report.h"
 #include "report/replay/replay_report.h"
 
-static ExitCode gather_results(const Arguments *arguments, Results *results, size_t *count,
-                               Error *error) {
+static ExitCode gather_results(const Arguments *arguments, JobVisitor visitor, Results *results,
+                               size_t *count, Error *error) {
     Plan *plan = results->plan;
-    if (!job_read(
-            plan->job, arguments->logs.items, arguments->logs.count, arguments->selection,
-            (JobVisitor){plan, plan_add_call, .assembly_in_any_order = true, plan_observe_call},
-            error)) {
+    if (!job_read(plan->job, arguments->logs.items, arguments->logs.count, arguments->selection,
+                  visitor, error)) {
         return EXIT_BAD_INPUT;
     }
     if (!selection_check_not_empty(arguments->selection, error)) {
@@ -50,6 +49,9 @@ static ExitCode exit_code_of(const Results *results, size_t count) {
 static const char *conflict_in(const Arguments *arguments) {
     const ReplayOptions *replay = &arguments->replay;
     bool writes_files = arguments->kernels_path != NULL || arguments->relog_path != NULL;
+    if (arguments->json && arguments->html) {
+        return "--json and --html cannot be given together";
+    }
     if (arguments->dry_run && (writes_files || replay->verify)) {
         return "--kernels, --relog and --verify-log need a real replay; leave out --dry-run";
     }
@@ -64,7 +66,12 @@ static const char *conflict_in(const Arguments *arguments) {
                : NULL;
 }
 
-static void write_report(const Arguments *arguments, const Results *results, size_t count) {
+static void write_report(const Arguments *arguments, Ticket *ticket, const Results *results,
+                         size_t count) {
+    if (ticket != NULL) {
+        ticket_write(stdout, ticket, results, count, arguments->all);
+        return;
+    }
     if (arguments->json) {
         replay_write_json(stdout, results, count);
         return;
@@ -95,18 +102,22 @@ static ExitCode run(const Arguments *arguments) {
     for (size_t i = 0; i < count; i++) {
         results[i] = (Results){.plan = &plan, .dry_run = arguments->dry_run};
     }
+    JobVisitor planning = {&plan, plan_add_call, .assembly_in_any_order = true, plan_observe_call};
+    Ticket *ticket = arguments->html ? ticket_new(&job, &planning) : NULL;
     Error error;
-    ExitCode code = gather_results(arguments, results, &count, &error);
+    ExitCode code = gather_results(arguments, ticket != NULL ? ticket_visitor(ticket) : planning,
+                                   results, &count, &error);
     if (code != EXIT_DONE) {
         complain("%s", error.message);
     } else {
         code = exit_code_of(results, count);
-        write_report(arguments, results, count);
+        write_report(arguments, ticket, results, count);
     }
     for (size_t i = 0; i < count; i++) {
         results_free(&results[i]);
     }
     free(results);
+    ticket_free(ticket);
     plan_free(&plan);
     job_free(&job);
     return code;
@@ -120,6 +131,7 @@ const Command command_replay = {
                 "  cudnnlog replay --dry-run cudnn.log\n"
                 "  cudnnlog replay --cudnn ~/venv --last 1 cudnn.log\n"
                 "  cudnnlog replay --free-memory search cudnn.log\n"
-                "  cudnnlog replay --sweep --calls 16 cudnn.log\n",
+                "  cudnnlog replay --sweep --calls 16 cudnn.log\n"
+                "  cudnnlog replay --check --html cudnn.log > report.html\n",
     .run = run,
 };

@@ -136,7 +136,8 @@ add_layer(report/summary USES report_formats analysis_findings)
 add_layer(report/diff USES report_formats analysis_diff)
 add_layer(report/calls USES report_formats analysis_flow)
 add_layer(report/replay USES report_formats replay_search)
+add_layer(report/page USES report_summary report_replay)
 
-add_layer(cli USES record replay_reference replay_export replay_worker report_calls report_diff report_replay
-                   report_summary WITHOUT "/main\\.c$")
+add_layer(cli USES record replay_reference replay_export replay_worker report_calls report_diff
+                   report_page WITHOUT "/main\\.c$")
 target_compile_definitions(cli PUBLIC CUDNNLOG_VERSION="${PROJECT_VERSION}")

@@ -9,7 +9,7 @@ foreach(source ${unit_tests})
 endforeach()
 
 foreach(name check_plans round_trip list_rows locate_cudnn halve try_data reference reduce_without_gpu
-        judge_saved)
+        judge_saved made_up_replay)
   add_executable(${name} tools/${name}.c)
   target_link_libraries(${name} PRIVATE all_layers)
 endforeach()

@@ -106,7 +106,7 @@ static void keep_call(Failures *failures, Failure *failure, const Call *call) {
     if (take_as_earliest(failures, failure) || *copied < MOST_COPIED_BYTES) {
         failure->call = memory_zeroed(1, sizeof(Call));
         call_copy(failure->call, call);
-        *copied += sizeof(Call) + failure->call->text.capacity;
+        *copied += sizeof(Call) + failure->call->text.capacity + failure->call->raw.capacity;
     }
 }
 
@@ -164,7 +164,7 @@ static Failure describe(Failures *failures, const Call *call, const Operation *o
 static void failure_free(Failures *failures, Failure *failure) {
     if (failure->call != NULL) {
         failures->copied_bytes[function_may_probe(failure->place.function)] -=
-            sizeof(Call) + failure->call->text.capacity;
+            sizeof(Call) + failure->call->text.capacity + failure->call->raw.capacity;
         call_free(failure->call);
         free(failure->call);
     }

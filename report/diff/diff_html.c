@@ -4,15 +4,15 @@
 
 enum { MOST_COLUMNS = 8 };
 
-static void write_row(FILE *out, const Comparison *comparison, const Problem *problem,
+static void write_row(Html *html, const Comparison *comparison, const Problem *problem,
                       const char *how, Aspects aspects) {
     Text text = {0};
-    fputs(aspects & ASPECT_OUTCOME ? "<tr class=\"bad\">" : "<tr>", out);
+    fputs(aspects & ASPECT_OUTCOME ? "<tr class=\"bad\">" : "<tr>", html->out);
     problem_format(&text, problem);
-    html_cell(out, &text);
+    html_cell(html, &text);
     text_add(&text, how);
     diff_add_aspects(&text, aspects);
-    html_cell(out, &text);
+    html_cell(html, &text);
     for (size_t g = 0; g < comparison->groups.count && g < MOST_COLUMNS; g++) {
         const SideProblem *entry = side_problem(comparison->groups.items[g].side, problem);
         if (entry != NULL) {
@@ -20,19 +20,19 @@ static void write_row(FILE *out, const Comparison *comparison, const Problem *pr
         } else {
             text_add(&text, "absent");
         }
-        html_cell(out, &text);
+        html_cell(html, &text);
     }
-    fputs("</tr>\n", out);
+    fputs("</tr>\n", html->out);
     text_free(&text);
 }
 
-static void write_table(FILE *out, const Comparison *comparison) {
+static void write_table(Html *html, const Comparison *comparison) {
     Text columns = {0};
-    text_add(&columns, "Problem|Differs in");
+    text_add(&columns, "Operation|Differs in");
     for (size_t g = 0; g < comparison->groups.count && g < MOST_COLUMNS; g++) {
         text_printf(&columns, "|%s", diff_letter(g).text);
     }
-    html_begin_table(out, "Problems that differ", text_string(&columns), true);
+    html_begin_table(html, "Operations that differ", text_string(&columns), true);
     text_free(&columns);
     size_t rows = comparison->changed.count + comparison->only_in.count;
     size_t *changes = changes_ranked(comparison);
@@ -40,27 +40,36 @@ static void write_table(FILE *out, const Comparison *comparison) {
     for (size_t i = 0; i < rows && i < MOST_HTML_ROWS; i++) {
         if (i < comparison->changed.count) {
             const Change *change = &comparison->changed.items[changes[i]];
-            write_row(out, comparison, change->problem, "", change->aspects);
+            write_row(html, comparison, change->problem, "", change->aspects);
         } else {
             const Exclusive *exclusive =
                 &comparison->only_in.items[exclusives[i - comparison->changed.count]];
-            write_row(out, comparison, exclusive->entry->problem,
+            write_row(html, comparison, exclusive->entry->problem,
                       exclusive->nearest != NULL ? "from the nearest: " : "no match",
                       exclusive->aspects);
         }
     }
     free(changes);
     free(exclusives);
-    html_end_table(out, rows);
+    html_end_table(html, rows);
 }
 
 void diff_write_html(FILE *out, const Comparison *comparison) {
-    html_begin(out, "cuDNN logs compared");
-    Page page = page_open_html(out, comparison->sides->jobs.items[0]);
+    const Sides *sides = comparison->sides;
+    Html html = {.out = out};
+    // A side that is a whole folder goes by that folder's own name.
+    for (size_t i = 0; i < sides->list.count && !sides->by_process; i++) {
+        hidden_paths_add_file(&html.paths, sides->list.items[i]->name);
+    }
+    for (size_t i = 0; i < sides->jobs.count; i++) {
+        hidden_paths_add_job(&html.paths, sides->jobs.items[i]);
+    }
+    html_begin(&html, "cuDNN logs compared");
+    Page page = page_open_html(&html, sides->jobs.items[0]);
     diff_write_page(&page, comparison, false);
     page_close(&page);
     if (comparison->changed.count + comparison->only_in.count > 0) {
-        write_table(out, comparison);
+        write_table(&html, comparison);
     }
-    html_end(out);
+    html_end(&html);
 }

@@ -2,6 +2,7 @@
 #include "report/formats/html.h"
 
 #include <inttypes.h>
+#include <math.h>
 
 #include "base/embedded.h"
 
@@ -11,64 +12,108 @@ static const char *part_text(const char *path) {
     return embedded_file(embedded_page_parts, slice_of(path)).data;
 }
 
-void html_text(FILE *out, Slice untrusted) {
+void html_text(Html *html, Slice untrusted) {
+    Text hidden = {0};
     Text printable = {0};
-    text_add_printable(&printable, untrusted);
+    hidden_paths_apply(&html->paths, untrusted, &hidden);
+    text_add_printable(&printable, text_slice(&hidden));
     for (const char *at = text_string(&printable); *at != '\0'; at++) {
         if (strchr("<>&\"'", *at) != NULL) {
-            fprintf(out, "&#%d;", *at);
+            fprintf(html->out, "&#%d;", *at);
         } else {
-            fputc(*at, out);
+            fputc(*at, html->out);
         }
     }
+    text_free(&hidden);
     text_free(&printable);
 }
 
-void html_begin(FILE *out, const char *title) {
+void html_lines(Html *html, Slice untrusted) {
+    for (Slice line; slice_take_line(&untrusted, &line);) {
+        html_text(html, line);
+        fputs(untrusted.size > 0 ? "\n" : "", html->out);
+    }
+}
+
+void html_element(Html *html, const char *tag, const char *format, ...) {
+    Text text = {0};
+    va_list arguments;
+    va_start(arguments, format);
+    text_vprintf(&text, format, arguments);
+    va_end(arguments);
+    fprintf(html->out, "<%s>", tag);
+    html_text(html, text_slice(&text));
+    fprintf(html->out, "</%.*s>", (int)strcspn(tag, " "), tag);
+    text_free(&text);
+}
+
+void html_begin(Html *html, const char *title) {
     fputs("<!DOCTYPE html>\n<html lang=\"en\"><head><meta charset=\"utf-8\">\n"
           "<meta name=\"viewport\" content=\"width=device-width\">\n"
           "<meta http-equiv=\"Content-Security-Policy\" content=\"default-src 'none'; "
-          "style-src 'unsafe-inline'; script-src 'unsafe-inline'\">\n<title>",
-          out);
-    html_text(out, slice_of(title));
-    fprintf(out, "</title>\n<style>\n%s</style></head><body>\n<h1>",
+          "style-src 'unsafe-inline'; script-src 'unsafe-inline'\">\n",
+          html->out);
+    html_element(html, "title", "%s", title);
+    fprintf(html->out, "\n<style>\n%s</style></head><body>\n",
             part_text("report/formats/html.css"));
-    html_text(out, slice_of(title));
-    fputs("</h1>\n", out);
+    html_element(html, "h1", "%s", title);
+    fputs("\n", html->out);
 }
 
-void html_end(FILE *out) {
-    fprintf(out, "<script>\n%s</script></body></html>\n", part_text("report/formats/html.js"));
+void html_end(Html *html) {
+    if (html->paths.numbers.count > 0) {
+        html_element(html, "footer",
+                     "This page hides the names of folders. One number always stands for the "
+                     "same path.");
+    }
+    fprintf(html->out, "<script>\n%s</script></body></html>\n",
+            part_text("report/formats/html.js"));
+    hidden_paths_free(&html->paths);
 }
 
-void html_begin_table(FILE *out, const char *heading, const char *columns, bool interactive) {
-    fprintf(out, "<h2>%s</h2>\n<section>%s<table><thead><tr>", heading,
+void html_begin_table(Html *html, const char *heading, const char *columns, bool interactive) {
+    FILE *out = html->out;
+    if (heading != NULL) {
+        html_element(html, "h2", "%s", heading);
+    }
+    fprintf(out, "\n<section>%s<table><thead><tr>",
             interactive ? "<input type=\"search\" placeholder=\"Filter\" aria-label=\"Filter\">"
                         : "");
     Slice rest = slice_of(columns);
     Slice column;
     while (slice_take_piece(&rest, '|', &column)) {
-        fprintf(out, interactive ? "<th><button>%.*s</button></th>" : "<th>%.*s</th>",
-                SLICE_ARGS(column));
+        fputs(slice_take(&column, ">") ? "<th class=\"number\">" : "<th>", out);
+        fprintf(out, interactive ? "<button>%.*s</button></th>" : "%.*s</th>", SLICE_ARGS(column));
     }
     fputs("</tr></thead><tbody>\n", out);
 }
 
-void html_end_table(FILE *out, size_t rows) {
-    fputs("</tbody></table></section>\n", out);
+void html_end_table(Html *html, size_t rows) {
+    fputs("</tbody></table></section>\n", html->out);
     if (rows > MOST_HTML_ROWS) {
-        fprintf(out, "<p>%s more rows are left out.</p>\n",
-                figure_count(rows - MOST_HTML_ROWS).text);
+        html_element(html, "p", "%s more rows are left out.",
+                     figure_count(rows - MOST_HTML_ROWS).text);
     }
 }
 
-void html_cell(FILE *out, Text *text) {
-    fputs("<td>", out);
-    html_text(out, text_slice(text));
-    fputs("</td>", out);
+// A long text gets a least width, so that a narrow window scrolls and does not squeeze it.
+void html_cell(Html *html, Text *text) {
+    enum { LONG_TEXT = 48 };
+    fputs(text->size > LONG_TEXT ? "<td class=\"long\">" : "<td>", html->out);
+    html_text(html, text_slice(text));
+    fputs("</td>", html->out);
     text_clear(text);
 }
 
-void html_number_cell(FILE *out, uint64_t number) {
-    fprintf(out, "<td class=\"number\">%" PRIu64 "</td>", number);
+void html_number_cell(Html *html, uint64_t number) {
+    fprintf(html->out, "<td class=\"number\">%" PRIu64 "</td>", number);
+}
+
+void html_bar_cell(Html *html, double part, const char *kind) {
+    // A bar that is not empty stays visible.
+    double percent = part > 0 ? fmin(fmax(100 * part, 0.5), 100) : 0;
+    fprintf(html->out,
+            "<td class=\"bar\"><svg aria-hidden=\"true\"><rect class=\"%s\" width=\"%.1f%%\" "
+            "height=\"100%%\"/></svg></td>",
+            kind, percent);
 }

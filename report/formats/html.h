@@ -1,23 +1,39 @@
-// A self-contained page. Whatever may come from a log has to go through html_text.
+// A self-contained page. Whatever may come from a log or name a file has to go through html_text,
+// or through one of the functions that call it.
 #pragma once
 
 #include <stdio.h>
 
-#include "base/text.h"
+#include "report/formats/hidden_paths.h"
 
 // Tables are cut at this many rows, so that a page stays small.
 enum { MOST_HTML_ROWS = 2000 };
 
-void html_begin(FILE *out, const char *title);
-void html_end(FILE *out);
+// Start with one that is zeroed but for `out`, and add the known paths before html_begin.
+typedef struct {
+    FILE *out;
+    HiddenPaths paths;
+} Html;
 
-// Printable, and safe both between tags and in a quoted attribute.
-void html_text(FILE *out, Slice untrusted);
+void html_begin(Html *html, const char *title);
+// This also frees it.
+void html_end(Html *html);
 
-// `columns` is "Count|Kind". The table can be sorted and filtered if it is `interactive`.
-void html_begin_table(FILE *out, const char *heading, const char *columns, bool interactive);
+// Printable, without local paths, and safe both between tags and in a quoted attribute.
+void html_text(Html *html, Slice untrusted);
+// The same for a text that keeps its line breaks.
+void html_lines(Html *html, Slice untrusted);
+// A whole element round untrusted text. `tag` may have attributes, as in "td class=\"number\"".
+void html_element(Html *html, const char *tag, const char *format, ...)
+    __attribute__((format(printf, 3, 4)));
+
+// `columns` is "Kind|>Count", where ">" marks a column of numbers. The heading may be NULL. The
+// table can be sorted and filtered if it is `interactive`.
+void html_begin_table(Html *html, const char *heading, const char *columns, bool interactive);
 // Says how many of the `rows` lay past MOST_HTML_ROWS.
-void html_end_table(FILE *out, size_t rows);
+void html_end_table(Html *html, size_t rows);
 // Writes the text as a cell, and empties it.
-void html_cell(FILE *out, Text *text);
-void html_number_cell(FILE *out, uint64_t number);
+void html_cell(Html *html, Text *text);
+void html_number_cell(Html *html, uint64_t number);
+// One bar of a chart, which fills this part of its cell. `kind` is a class of html.css.
+void html_bar_cell(Html *html, double part, const char *kind);

@@ -14,7 +14,11 @@ for (const input of document.querySelectorAll('input')) {
     const sign = head.getAttribute('aria-sort') === 'ascending' ? -1 : 1;
     heads.forEach(other => other.removeAttribute('aria-sort'));
     head.setAttribute('aria-sort', sign > 0 ? 'ascending' : 'descending');
-    const key = row => row.cells[column].textContent;
-    body.append(...[...body.rows].sort((a, b) => sign * collator.compare(key(a), key(b))));
+    const text = row => row.cells[column].textContent;
+    // The collator would take "0.25" for more than "0.3". An empty cell counts as less than 0.
+    const number = row => parseFloat(text(row).replaceAll(',', '') || '-1');
+    const compare = head.classList.contains('number') ? (a, b) => number(a) - number(b)
+                                                      : (a, b) => collator.compare(text(a), text(b));
+    body.append(...[...body.rows].sort((a, b) => sign * compare(a, b)));
   });
 }

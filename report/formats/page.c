@@ -4,8 +4,6 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
-#include "report/formats/html.h"
-
 enum { LABEL_WIDTH = 11, HANGING_INDENT = 2, NARROWEST = 40 };
 
 Page page_open(FILE *out, const Job *job) {
@@ -19,8 +17,8 @@ Page page_open(FILE *out, const Job *job) {
     return page;
 }
 
-Page page_open_html(FILE *out, const Job *job) {
-    return (Page){.out = out, .html = true, .names_files = job->files.count > 1};
+Page page_open_html(Html *html, const Job *job) {
+    return (Page){.out = html->out, .html = html, .names_files = job->files.count > 1};
 }
 
 void page_close(Page *page) {
@@ -63,7 +61,7 @@ static void write_html(const Page *page, Tone tone, const char *label, Slice raw
         [TONE_PLAIN] = "", [TONE_GOOD] = " good", [TONE_DOUBT] = " doubt", [TONE_BAD] = " bad"};
     fprintf(page->out, "<div class=\"line%s%s\"><b>%s</b><span>", label[0] != '\0' ? " first" : "",
             classes[tone], label);
-    html_text(page->out, raw);
+    html_text(page->html, raw);
     fputs("</span></div>\n", page->out);
 }
 

@@ -3,13 +3,14 @@
 
 #include <stdio.h>
 
-#include "model/job/job.h"
+#include "report/formats/html.h"
 
 typedef enum { TONE_PLAIN, TONE_GOOD, TONE_DOUBT, TONE_BAD } Tone;
 
 typedef struct {
     FILE *out;
-    bool colour, html;
+    Html *html; // NULL unless the text goes into a web page
+    bool colour;
     size_t width;     // 0 for no wrapping
     bool names_files; // the job has several
     Text place;
@@ -17,7 +18,7 @@ typedef struct {
 
 // Colour and wrapping are for terminals only, and NO_COLOR switches the colour off.
 Page page_open(FILE *out, const Job *job);
-Page page_open_html(FILE *out, const Job *job);
+Page page_open_html(Html *html, const Job *job);
 void page_close(Page *page);
 
 // An empty label continues the paragraph above on a new line.

@@ -8,5 +8,12 @@
 void measurements_write_text(Page *page, const Results *results, bool all);
 void measurements_add_json(cJSON *document, const Results *results);
 
+// "12.3 us" or "4.56 ms"
+Figure figure_seconds(double seconds);
+// A copy of the timings, of which there has to be one, with the largest share first. Free it.
+Measured *timings_by_share(const Results *results);
+// Names the choice to use.
+void sweep_write_advice(Page *page, const Sweep *sweep);
+
 // The same log under `count` libraries.
 void libraries_write_text(FILE *out, const Results *results, size_t count);

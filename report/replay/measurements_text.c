@@ -5,7 +5,7 @@
 
 enum { SHOWN_TIMINGS = 25 };
 
-static Figure figure_seconds(double seconds) {
+Figure figure_seconds(double seconds) {
     Figure figure;
     snprintf(figure.text, sizeof figure.text, seconds < 1e-3 ? "%.1f us" : "%.2f ms",
              seconds * (seconds < 1e-3 ? 1e6 : 1e3));
@@ -18,11 +18,17 @@ static int by_share(const void *one, const void *other) {
     return (a < b) - (a > b);
 }
 
-static void write_timings(Page *page, const Results *results, bool all) {
+Measured *timings_by_share(const Results *results) {
     size_t count = results->timings.count;
     Measured *sorted = memcpy(memory_zeroed(count, sizeof *sorted), results->timings.items,
                               count * sizeof *sorted);
     qsort(sorted, count, sizeof *sorted, by_share);
+    return sorted;
+}
+
+static void write_timings(Page *page, const Results *results, bool all) {
+    size_t count = results->timings.count;
+    Measured *sorted = timings_by_share(results);
     double total = results_total_seconds(results);
     page_line(page, TONE_PLAIN, "TIMED",
               "%s on the GPU for all the logged calls of %zu operation%s",
@@ -68,7 +74,7 @@ static void write_trial(Page *page, const Measurement *trial) {
                                : "same bits");
 }
 
-static void write_advice(Page *page, const Sweep *sweep) {
+void sweep_write_advice(Page *page, const Sweep *sweep) {
     const Choice *logged = &sweep->trials[0].recipe->operation->choice;
     const Measurement *fastest = sweep_fastest(sweep, UINT64_MAX);
     const Measurement *fitting =
@@ -107,7 +113,7 @@ static void write_sweep(Page *page, const Sweep *sweep, bool all) {
     if (refused > 0) {
         page_line(page, TONE_PLAIN, "", "  %zu more do not take this graph (--all)", refused);
     }
-    write_advice(page, sweep);
+    sweep_write_advice(page, sweep);
 }
 
 void measurements_write_text(Page *page, const Results *results, bool all) {

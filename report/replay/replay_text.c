@@ -176,26 +176,32 @@ static void write_machines(Page *page, const Results *results) {
     text_free(&text);
 }
 
-void replay_write_text(FILE *out, const Results *results, bool all) {
-    Page page = page_open(out, results->plan->job);
-    write_verdict(&page, results);
-    write_results(&page, results, all);
-    write_remarks(&page, "VALUES", &results->saved_values, all);
-    write_remarks(&page, "SKIPPED", &results->skipped, all);
-    write_remarks(&page, "ADAPTED", &results->adapted, all);
-    write_remarks(&page, "ASSUMED", &results->assumed, all);
-    write_remarks(&page, "UNCOMPARED", &results->not_compared, all);
-    measurements_write_text(&page, results, all);
-    write_counts(&page, results);
-    if (results->dry_run) {
-        write_plan(&page, results, all);
+void replay_write_page(Page *page, const Results *results, bool all) {
+    write_verdict(page, results);
+    write_results(page, results, all);
+    write_remarks(page, "VALUES", &results->saved_values, all);
+    write_remarks(page, "SKIPPED", &results->skipped, all);
+    write_remarks(page, "ADAPTED", &results->adapted, all);
+    write_remarks(page, "ASSUMED", &results->assumed, all);
+    write_remarks(page, "UNCOMPARED", &results->not_compared, all);
+    if (page->html == NULL) {
+        measurements_write_text(page, results, all);
     }
-    write_machines(&page, results);
-    page_damage(&page, results->plan->job, all ? MOST_DAMAGE : SHOWN_DAMAGE);
+    write_counts(page, results);
+    if (results->dry_run) {
+        write_plan(page, results, all);
+    }
+    write_machines(page, results);
+    page_damage(page, results->plan->job, all ? MOST_DAMAGE : SHOWN_DAMAGE);
     Notes notes = replay_notes(results);
     for (size_t i = 0; i < notes.count; i++) {
-        page_line(&page, TONE_PLAIN, i == 0 ? "NOTE" : "", "%s", text_string(&notes.items[i]));
+        page_line(page, TONE_PLAIN, i == 0 ? "NOTE" : "", "%s", text_string(&notes.items[i]));
     }
     notes_free(&notes);
+}
+
+void replay_write_text(FILE *out, const Results *results, bool all) {
+    Page page = page_open(out, results->plan->job);
+    replay_write_page(&page, results, all);
     page_close(&page);
 }

@@ -107,23 +107,23 @@ static void write_plain_table(Page *page, const Table *table) {
     text_free(&line);
 }
 
-static void write_html_table(FILE *out, const Table *table) {
+static void write_html_table(Html *html, const Table *table) {
     Text text = {0};
     for (Column column = 0; column < COLUMNS; column++) {
         text_separate(&text, "|");
         text_add(&text, titles[column]);
     }
-    html_begin_table(out, "Ranks", text_string(&text), false);
+    html_begin_table(html, "Ranks", text_string(&text), false);
     text_clear(&text);
     for (size_t i = 0; i < table->rows.count && i < MOST_HTML_ROWS; i++) {
-        fputs(table->rows.items[i]->stopped_early ? "<tr class=\"bad\">" : "<tr>", out);
+        fputs(table->rows.items[i]->stopped_early ? "<tr class=\"bad\">" : "<tr>", html->out);
         for (Column column = 0; column < COLUMNS; column++) {
             add_cell(&text, table, table->rows.items[i], column);
-            html_cell(out, &text);
+            html_cell(html, &text);
         }
-        fputs("</tr>\n", out);
+        fputs("</tr>\n", html->out);
     }
-    html_end_table(out, table->rows.count);
+    html_end_table(html, table->rows.count);
     text_free(&text);
 }
 
@@ -139,7 +139,7 @@ void ranks_write_table(Page *page, const Ranks *ranks, bool all) {
     }
     table.omits_date = ends_on_one_day(&table.rows);
     if (table.rows.count > 1 && page->html) {
-        write_html_table(page->out, &table);
+        write_html_table(page->html, &table);
     } else if (table.rows.count > 1) {
         write_plain_table(page, &table);
         page_more(page, counts[0] + counts[1] - table.rows.count);

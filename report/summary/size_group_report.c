@@ -56,29 +56,29 @@ void size_group_write_text(Page *page, const char *label, const SizeGroup *group
     text_free(&text);
 }
 
-void size_groups_write_html(FILE *out, const Usage *usage) {
+void size_groups_write_html(Html *html, const Usage *usage) {
     SizeGroups groups = size_groups_of(usage);
     Text text = {0};
     if (groups.list.count > 0) {
-        html_begin_table(out, "Operations that differ only in size",
-                         "call|count|sizes|ranges|choices|first operation", false);
+        html_begin_table(html, "Operations that differ only in size",
+                         ">call|>count|>sizes|ranges|choices|first operation", false);
     }
     for (size_t i = 0; i < groups.list.count && i < MOST_HTML_ROWS; i++) {
         const SizeGroup *group = groups.list.items[i];
-        fputs("<tr>", out);
-        html_number_cell(out, group->first->first.number);
-        html_number_cell(out, group->calls);
-        html_number_cell(out, group->sizes);
+        fputs("<tr>", html->out);
+        html_number_cell(html, group->first->first.number);
+        html_number_cell(html, group->calls);
+        html_number_cell(html, group->sizes);
         add_ranges(&text, group);
-        html_cell(out, &text);
+        html_cell(html, &text);
         add_choices(&text, "", group);
-        html_cell(out, &text);
+        html_cell(html, &text);
         problem_format(&text, &group->first->operation->problem);
-        html_cell(out, &text);
-        fputs("</tr>\n", out);
+        html_cell(html, &text);
+        fputs("</tr>\n", html->out);
     }
     if (groups.list.count > 0) {
-        html_end_table(out, groups.list.count);
+        html_end_table(html, groups.list.count);
     }
     text_free(&text);
     size_groups_free(&groups);

@@ -7,6 +7,6 @@
 
 void size_group_write_text(Page *page, const char *label, const SizeGroup *group);
 // Writes nothing if there are no groups.
-void size_groups_write_html(FILE *out, const Usage *usage);
+void size_groups_write_html(Html *html, const Usage *usage);
 // For a JsonList whose context is the SizeGroups.
 void json_add_size_group(cJSON *array, const void *groups, size_t index);

@@ -2,7 +2,6 @@
 
 #include "report/formats/html.h"
 #include "report/summary/operation_table.h"
-#include "report/summary/rank_report.h"
 #include "report/summary/size_group_report.h"
 #include "report/summary/summary_report.h"
 
@@ -46,7 +45,8 @@ static void write_timeline(FILE *out, const Timeline *timeline, const FailureLis
     fprintf(out,
             "<h2>Timeline</h2>\n<p>Calls on the host, not kernels: computing in blue, set-up in "
             "grey, failures in red.</p>\n"
-            "<svg role=\"img\" aria-label=\"Calls over time\" viewBox=\"0 0 %d %zu\">",
+            "<section><svg class=\"timeline\" role=\"img\" aria-label=\"Calls over time\" "
+            "viewBox=\"0 0 %d %zu\">",
             NAME_WIDTH + PLOT_WIDTH, bottom + 4);
     for (size_t t = 0; t < timeline->track_count; t++) {
         const Track *track = &timeline->tracks[t];
@@ -68,14 +68,15 @@ static void write_timeline(FILE *out, const Timeline *timeline, const FailureLis
     }
     fprintf(out,
             "\n<text x=\"%d\" y=\"%zu\">0 s</text><text x=\"%d\" y=\"%zu\" "
-            "text-anchor=\"end\">%.3g s</text></svg>\n",
+            "text-anchor=\"end\">%.3g s</text></svg></section>\n",
             NAME_WIDTH, bottom, NAME_WIDTH + PLOT_WIDTH, bottom,
             (double)(scale.last - scale.first + 1) * timeline->slot_seconds);
 }
 
-static void write_window(FILE *out, const char *heading, const Window *window, const Job *job) {
+static void write_window(Html *html, const char *heading, const Window *window, const Job *job) {
+    FILE *out = html->out;
     Text text = {0};
-    html_begin_table(out, heading, "call|line|thread|function|operation", false);
+    html_begin_table(html, heading, ">call|>line|>thread|function|operation", false);
     for (size_t i = 0; i < window->count; i++) {
         const Neighbour *call = &window->calls[i];
         bool failed = call->failed && !failures_is_probe(&job->failures, &call->place);
@@ -87,21 +88,21 @@ static void write_window(FILE *out, const char *heading, const Window *window, c
                 figure_count(gap).text, plural(gap));
         }
         fputs(failed ? "<tr class=\"bad\">" : "<tr>", out);
-        html_number_cell(out, call->place.number);
-        html_number_cell(out, call->place.line);
-        html_number_cell(out, call->place.thread->id);
+        html_number_cell(html, call->place.number);
+        html_number_cell(html, call->place.line);
+        html_number_cell(html, call->place.thread->id);
         text_printf(&text, "%s%s", call->place.function->name,
                     failed         ? " (failed)"
                     : call->failed ? " (a refused probe)"
                                    : "");
-        html_cell(out, &text);
+        html_cell(html, &text);
         if (call->operation != NULL) {
             operation_format(&text, call->operation, false);
         }
-        html_cell(out, &text);
+        html_cell(html, &text);
         fputs("</tr>\n", out);
     }
-    html_end_table(out, window->count);
+    html_end_table(html, window->count);
     text_free(&text);
 }
 
@@ -117,7 +118,8 @@ static bool is_ever_filled(const Usage *usage, OperationColumn column) {
     return filled;
 }
 
-static void write_operations(FILE *out, const Usage *usage) {
+static void write_operations(Html *html, const Usage *usage) {
+    FILE *out = html->out;
     Text text = {0};
     bool shown[COLUMN_FUNCTION];
     for (OperationColumn column = 0; column < COLUMN_FUNCTION; column++) {
@@ -127,46 +129,36 @@ static void write_operations(FILE *out, const Usage *usage) {
             text_add(&text, operation_column_name(column));
         }
     }
-    html_begin_table(out, "Operations", text_string(&text), true);
+    html_begin_table(html, "Operations", text_string(&text), true);
     text_clear(&text);
     for (size_t i = 0; i < usage->operations.count && i < MOST_HTML_ROWS; i++) {
         fputs("<tr>", out);
         for (OperationColumn column = 0; column < COLUMN_FUNCTION; column++) {
             if (shown[column]) {
                 operation_add_cell(&text, usage_operation(usage, i), column);
-                html_cell(out, &text);
+                html_cell(html, &text);
             }
         }
         fputs("</tr>\n", out);
     }
-    html_end_table(out, usage->operations.count);
+    html_end_table(html, usage->operations.count);
     text_free(&text);
 }
 
-void summary_write_html(FILE *out, const Summary *summary, const Timeline *timeline,
-                        const FailureContext *failure_context) {
+void summary_write_html_tables(Html *html, const Summary *summary, const Timeline *timeline,
+                               const FailureContext *failure_context) {
     const Job *job = summary->job;
     const FailureList *failures = &job->failures.failures;
-    Text title = {0};
-    text_printf(&title, "cuDNN log: %s%s", job->files.items[0],
-                job->files.count > 1 ? " and others" : "");
-    html_begin(out, text_string(&title));
-    text_free(&title);
-    Page page = page_open_html(out, job);
-    summary_write_opening(&page, summary, false);
-    ranks_write_table(&page, &summary->ranks, true);
-    page_close(&page);
     if (timeline->track_count > 0) {
-        write_timeline(out, timeline, failures);
+        write_timeline(html->out, timeline, failures);
     }
     const Window *window =
         failures->count > 0 ? failure_context_of(failure_context, &failures->items[0].place) : NULL;
     Window end = failure_context_of_end(failure_context);
-    write_window(out, window != NULL ? "Calls round the failure" : "Last calls",
+    write_window(html, window != NULL ? "Calls round the failure" : "Last calls",
                  window != NULL ? window : &end, job);
     if (summary->usage.operations.count > 0) {
-        size_groups_write_html(out, &summary->usage);
-        write_operations(out, &summary->usage);
+        size_groups_write_html(html, &summary->usage);
+        write_operations(html, &summary->usage);
     }
-    html_end(out);
 }

@@ -14,5 +14,6 @@ void summary_write_opening(Page *page, const Summary *summary, bool all);
 void summary_write_text(FILE *out, const Summary *summary, bool all);
 void summary_write_json(FILE *out, const Summary *summary);
 void summary_write_csv(FILE *out, const Summary *summary);
-void summary_write_html(FILE *out, const Summary *summary, const Timeline *timeline,
-                        const FailureContext *failure_context);
+// The timeline, the calls round the failure and the operations, as parts of a page.
+void summary_write_html_tables(Html *html, const Summary *summary, const Timeline *timeline,
+                               const FailureContext *failure_context);

@@ -3,14 +3,13 @@
 #include "report/calls/dump.h"
 #include "report/calls/explained_calls.h"
 #include "report/calls/trace.h"
+#include "report/page/ticket.h"
 #include "report/summary/summary_report.h"
 #include "tests/fuzz/fuzz.h"
 
 static FILE *nowhere;
 static JobVisitor summarising;
 static struct {
-    Timeline timeline;
-    FailureContext failure_context;
     CallGraph graph;
     Trace trace;
     ExplainedCalls explained;
@@ -23,11 +22,19 @@ static bool visit(void *summary, const Call *call) {
     arena_free(&scratch);
     explained_calls_observe(&exports.explained, call);
     explained_calls_add(&exports.explained, call);
-    timeline_add(&exports.timeline, call);
-    failure_context_add(&exports.failure_context, call, &exports.trace.job->catalog);
     call_graph_add(&exports.graph, call, &exports.trace.job->catalog);
     trace_add(&exports.trace, call);
     return summarising.on_call(summary, call);
+}
+
+static void write_page(const uint8_t *data, size_t size) {
+    Job job = {0};
+    VECTOR_PUSH(&job.files, "fuzz");
+    Ticket *ticket = ticket_new(&job, NULL);
+    job_read_bytes(&job, "fuzz", fuzz_input(data, size), ticket_visitor(ticket));
+    ticket_write(nowhere, ticket, NULL, 0, false);
+    ticket_free(ticket);
+    job_free(&job);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
@@ -46,15 +53,14 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     summary_write_text(nowhere, &summary, size / 2 % 2);
     summary_write_json(nowhere, &summary);
     summary_write_csv(nowhere, &summary);
-    summary_write_html(nowhere, &summary, &exports.timeline, &exports.failure_context);
     dot_write(nowhere, &exports.graph, &summary);
     explained_calls_write(nowhere, &exports.explained, &(Error){""});
     explained_calls_free(&exports.explained);
     trace_finish(&exports.trace);
     trace_free(&exports.trace);
     call_graph_free(&exports.graph);
-    failure_context_free(&exports.failure_context);
     summary_free(&summary);
     job_free(&job);
+    write_page(data, size);
     return 0;
 }

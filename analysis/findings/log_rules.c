@@ -240,7 +240,9 @@ bool check_planning_time(const Inquiry *inquiry) {
     static const Advice for_attention = {
         "Pad the lengths to a few sizes and mask the padding, and keep each plan for reuse.",
         .pytorch = "Pad the lengths to a few sizes, or call " PYTORCH_OTHER_ATTENTION
-                   ". From PyTorch 2.9.1, TORCH_CUDNN_SDPA_AVOID_RECOMPILE=1 also reuses plans.",
+                   ". From PyTorch 2.9.1, TORCH_CUDNN_SDPA_AVOID_RECOMPILE=1 also reuses plans, "
+                   "but only if there is no `attn_mask` and `x.transpose(1, 2).is_contiguous()` "
+                   "holds for the query, the key and the value.",
         .jax = "Pad the lengths to a few sizes, and pass the true ones as `query_seq_lengths` and "
                "`key_value_seq_lengths`.",
     };

@@ -99,13 +99,13 @@ static void add_call_after_handle(Sender *sender, const Call *call, Catalog *cat
                                                                                 : FRAMEWORK_UNKNOWN;
         sender->is_decided = true;
     } else if (sets_stream) {
-        // Setting the stream that the handle already has is what few other programs do.
+        // Setting the stream that the handle already has is what few other programs do. A new
+        // handle has the default stream.
         const Argument *arguments = catalog_computation(catalog, call)->values.arguments;
         const Argument *stream = argument_child(arguments, "streamId");
         uint64_t address = stream != NULL ? stream->address : 0;
         sender->is_decided = sender->stream_calls++ > 0;
-        sender->by_calls =
-            sender->is_decided && address == sender->stream ? FRAMEWORK_PYTORCH : FRAMEWORK_UNKNOWN;
+        sender->by_calls = address == sender->stream ? FRAMEWORK_PYTORCH : FRAMEWORK_UNKNOWN;
         sender->stream = address;
     }
 }

@@ -5,13 +5,17 @@ import shutil
 
 import pytest
 
-from logs import record, scale, traceback
+from logs import HANDLE, record, scale, traceback
 from support import CORPUS, DATA, corpus_logs, needs_corpus, summary
 
 NO_MEMORY = scale() + traceback("cudnnScaleTensor", "ALLOC_FAILED", "failed")
 NOT_LOADED = scale() + traceback("cudnnScaleTensor", "SUBLIBRARY_LOADING_FAILED", "failed")
 CREATE = record("cudnnCreate", "handle: location=host; addr=0x1000;")
 VERSION = record("cudnnGetProperty", "type: type=int; val=0;") * 3
+
+
+def set_stream(stream):
+    return record("cudnnSetStream", HANDLE, f"streamId: type=cudaStream_t; streamId={stream};")
 
 
 def advice(log):
@@ -27,6 +31,10 @@ def advice(log):
         ("I tensorflow/core/common_runtime/gpu/gpu_device.cc:1] Created\n", "TF_FORCE_GPU"),
         (CREATE + VERSION, "TF_FORCE_GPU"),
         (VERSION + CREATE + VERSION, "XLA_PYTHON_CLIENT"),
+        (CREATE + set_stream("(nil) (defaultStream)"), "torch.cuda"),
+        (CREATE + set_stream("0x2000"), "the framework's allocator"),
+        (CREATE + set_stream("0x2000") * 2, "torch.cuda"),
+        (CREATE + set_stream("(nil)") + set_stream("0x2000"), "the framework's allocator"),
         (VERSION + CREATE, "the framework's allocator"),
         ("in /a/torch/b.py\nin /a/jax/b.py\n", "the framework's allocator"),
         ("I tensorflow/core/platform/cpu.cc:1] AVX\n" + "in /a/torch/b.py\n" * 2, "torch.cuda"),
@@ -50,9 +58,7 @@ def test_framework_from_a_recording(tmp_path):
 @needs_corpus
 @pytest.mark.parametrize("name", corpus_logs("h200", "graphs"))
 def test_framework_of_the_corpus(name):
-    # One call of the legacy API in each thread is too little to tell.
-    unknown = name.startswith("graphs") or "conv3d_half-legacy" in name
-    expected = None if unknown else "JAX" if "jax" in name else "PyTorch"
+    expected = None if name.startswith("graphs") else "JAX" if "jax" in name else "PyTorch"
     assert summary(CORPUS / name)["framework"] == expected
 
 

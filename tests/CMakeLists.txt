@@ -14,6 +14,10 @@ foreach(name check_plans round_trip list_rows locate_cudnn halve try_data refere
   target_link_libraries(${name} PRIVATE all_layers)
 endforeach()
 
+add_executable(made_up_times tools/made_up_times.c ${PROJECT_SOURCE_DIR}/cli/main.c)
+target_link_libraries(made_up_times PRIVATE cli)
+target_link_options(made_up_times PRIVATE -Wl,--wrap=replay_on_gpu)
+
 if(CUDNNLOG_HAS_CUDA)
   foreach(name test_fill test_check)
     add_executable(${name} gpu/${name}.c)

@@ -18,6 +18,18 @@ def normal():
     return lambda *dims: generator.standard_normal(dims)
 
 
+@pytest.fixture
+def files(tmp_path):
+    """Writes each text into a file, and gives the paths."""
+
+    def write(*texts):
+        for number, text in enumerate(texts):
+            (tmp_path / str(number)).write_text(text)
+        return [tmp_path / str(number) for number in range(len(texts))]
+
+    return write
+
+
 @pytest.hookimpl(hookwrapper=True)
 def pytest_runtest_makereport():
     """CI has everything that a test can need, so there a skip would hide a broken set-up."""

@@ -1,11 +1,9 @@
 #include "analysis/diff/causes.h"
 
+#include "analysis/diff/forms.h"
+
 double side_problem_work(const SideProblem *entry) {
-    uint64_t calls = 0;
-    for (const History *history = entry->histories; history != NULL; history = history->next) {
-        calls += history->calls;
-    }
-    return entry->problem->work * (double)(calls > 0 ? calls : 1);
+    return entry->problem->work * (double)side_problem_calls(entry);
 }
 
 static void tally(Causes *causes, Cause cause, size_t side, const SideProblem *a,
@@ -97,30 +95,6 @@ static void add_shared(Causes *causes, const SideProblem *a, const SideProblem *
     }
 }
 
-// What two forms of an operation have in common, apart from types and layouts.
-typedef enum { SAME_SIZES, SAME_BUT_FOR_AXES, SAME_BUT_FOR_BATCH, LIKENESSES } Likeness;
-
-static uint64_t likeness_key(const Problem *problem, Likeness likeness) {
-    enum { FIRST_SPATIAL = 2 };
-    uint64_t axes[TENSOR_RANK_LIMIT] = {0};
-    for (size_t i = 0; i < problem->operand_count; i++) {
-        const Operand *operand = &problem->operands[i];
-        for (size_t d = 0; d < operand->shape.dims.count && d < COUNT_OF(axes); d++) {
-            bool is_left_out = likeness == SAME_BUT_FOR_BATCH && d == 0 && !operand->is_filter;
-            axes[d] =
-                hash_number(axes[d], is_left_out ? 0 : (uint64_t)operand->shape.dims.items[d]);
-        }
-    }
-    bool may_permute =
-        likeness == SAME_BUT_FOR_AXES && strstr(problem->kind, "convolution") != NULL;
-    uint64_t key =
-        hash_slice(likeness + LIKENESSES * problem->operand_count, slice_of(problem->kind));
-    for (size_t d = 0; d < COUNT_OF(axes) && axes[d] != 0; d++) {
-        key += hash_number(may_permute && d > FIRST_SPATIAL ? FIRST_SPATIAL : d, axes[d]);
-    }
-    return key;
-}
-
 size_t first_retyped_operand(const Problem *a, const Problem *b) {
     size_t i = 0;
     for (; i < a->operand_count; i++) {
@@ -149,31 +123,6 @@ static bool batches_differ(const Problem *a, const Problem *b) {
     return a->operand_count > 0 && a->operands[0].shape.dims.count > 0 &&
            b->operands[0].shape.dims.count > 0 &&
            a->operands[0].shape.dims.items[0] != b->operands[0].shape.dims.items[0];
-}
-
-// The operations that only this side runs, by their likeness keys.
-static Map forms_of(const Side *side, const Side *other) {
-    enum { MOST_KEYS = 200000 };
-    Map forms = {0};
-    for (size_t i = 0; i < side->problems.count && forms.count < MOST_KEYS; i++) {
-        const SideProblem *entry = side_problem_at(side, i);
-        for (Likeness likeness = 0;
-             likeness < LIKENESSES && side_problem(other, entry->problem) == NULL; likeness++) {
-            map_put(&forms, likeness_key(entry->problem, likeness), (void *)entry);
-        }
-    }
-    return forms;
-}
-
-// The most alike of the forms, or NULL.
-static const SideProblem *find_form(const Map *forms, const Problem *problem, Likeness *likeness) {
-    for (*likeness = 0; *likeness < LIKENESSES; ++*likeness) {
-        const SideProblem *form = map_get(forms, likeness_key(problem, *likeness));
-        if (form != NULL && form->problem->operand_count == problem->operand_count) {
-            return form;
-        }
-    }
-    return NULL;
 }
 
 static void add_other_form(Causes *causes, const SideProblem *a, const SideProblem *b,
@@ -207,7 +156,7 @@ static void add_side(Causes *causes, const Side *const sides[2], size_t index) {
         const SideProblem *match = side_problem(sides[1 - index], entry->problem);
         Likeness likeness = SAME_SIZES;
         const SideProblem *form =
-            match == NULL ? find_form(&forms, entry->problem, &likeness) : NULL;
+            match == NULL ? forms_find(&forms, entry->problem, &likeness) : NULL;
         causes->work[index] += side_problem_work(entry);
         causes->differing += match == NULL;
         if (match == NULL && form == NULL) {

@@ -4,6 +4,7 @@
 #include "analysis/diff/divergence.h"
 #include "analysis/diff/machine.h"
 #include "analysis/diff/recorder_notes.h"
+#include "analysis/diff/times.h"
 #include "analysis/diff/uses.h"
 
 typedef struct {
@@ -41,6 +42,7 @@ typedef struct {
     size_t shared_problems; // that every side has
     bool is_cut_short;      // by a limit, so that sides of one group may still differ
     DiffNotes notes;        // how far the result holds
+    const Times *times;     // with --bench; else NULL
     Arena arena;
 } Comparison;
 

@@ -109,6 +109,21 @@ static const Conditions *conditions_of(Sides *sides, Side *side, SideProblem *en
     return conditions;
 }
 
+uint64_t side_problem_calls(const SideProblem *entry) {
+    uint64_t calls = 0;
+    for (const History *history = entry->histories; history != NULL; history = history->next) {
+        calls += history->calls;
+    }
+    // PyTorch uses the winner of autotuning at once, so that call went with the trials.
+    for (const Variant *variant = entry->variants; entry->tuned && variant != NULL;
+         variant = variant->next) {
+        if (variant->use->used && variant->use->ended_tuning > 0) {
+            return calls + 1;
+        }
+    }
+    return calls > 0 ? calls : 1;
+}
+
 Variant *side_variant(const SideProblem *entry, uint64_t key) {
     return entry->variants != NULL && entry->variants->key == key
                ? entry->variants

@@ -138,5 +138,8 @@ static inline const SideProblem *side_problem_at(const Side *side, size_t index)
     return side->problems.items[index];
 }
 
+// Without the trials of autotuning and the calls that failed, but at least 1.
+uint64_t side_problem_calls(const SideProblem *entry);
+
 // The variant of a problem that has this key, or NULL.
 Variant *side_variant(const SideProblem *entry, uint64_t key);

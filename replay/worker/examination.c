@@ -155,7 +155,7 @@ bool examination_check(Submission *submission, Launch launch, const Action *acti
 
 bool examination_time(Submission *submission, Launch launch) {
     Executor *executor = submission->executor;
-    Measurement timing = {0};
+    Measurement timing = {.is_logged = !submission->has_other_engine};
     Measurement *measured = submission->trial != NULL ? &submission->trial->measurement : &timing;
     batch_wait(&executor->batch);
     pressure_lift(&executor->memory.pressure);

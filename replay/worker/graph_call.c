@@ -137,6 +137,7 @@ static bool prepare(Submission *submission, bool may_change_engine) {
         *submission->attempt = built->refusal;
     } else if (built->adaptation.size > 0) {
         submission_adapted(submission, text_string(&built->adaptation));
+        submission->has_other_engine = true;
     }
     return built->plan != NULL;
 }

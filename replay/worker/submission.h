@@ -24,6 +24,7 @@ typedef struct {
     PlacedBuffers *buffers;
     void *handle; // NULL if it takes none, or was given none
     bool adapted;
+    bool has_other_engine; // the heuristics' choice stands in for the logged one
     bool is_bound;
     double reference_seconds; // that the forward program and the checks of this round have taken
 

@@ -1,5 +1,6 @@
 #include "report/diff/conclusions.h"
 #include "report/diff/diff_report.h"
+#include "report/diff/diff_times.h"
 #include "report/diff/diff_values.h"
 #include "report/formats/json.h"
 
@@ -195,6 +196,7 @@ void diff_write_json(FILE *out, const Comparison *comparison) {
     json_add_count(document, "shared_problems", comparison->shared_problems);
     add_divergences(document, comparison);
     diff_add_values(document, comparison);
+    diff_add_times(document, comparison);
     cJSON *notes = json_add_array(document, "notes");
     for (size_t i = 0; i < comparison->notes.count; i++) {
         json_add_text(notes, NULL, comparison->notes.items[i]);

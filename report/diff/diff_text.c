@@ -2,6 +2,7 @@
 
 #include "report/diff/conclusions.h"
 #include "report/diff/diff_report.h"
+#include "report/diff/diff_times.h"
 #include "report/diff/diff_values.h"
 #include "report/diff/ranking.h"
 
@@ -378,6 +379,7 @@ void diff_write_page(Page *page, const Comparison *comparison, bool all) {
     write_conclusions(&writer);
     write_groups(&writer);
     write_environment(&writer);
+    diff_write_times(page, comparison, all);
     write_other_failures(&writer);
     for (size_t g = 1; g < writer.groups; g++) {
         diff_write_values(page, &comparison->groups.items[g], diff_letter(g).text);

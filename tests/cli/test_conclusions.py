@@ -70,16 +70,6 @@ def convolution(image=(8, 8), taps=(1, 3), batch=2, algorithm=0, workspace=0, su
     )
 
 
-@pytest.fixture
-def files(tmp_path):
-    def write(*texts):
-        for number, text in enumerate(texts):
-            (tmp_path / str(number)).write_text(text)
-        return [tmp_path / str(number) for number in range(len(texts))]
-
-    return write
-
-
 @pytest.mark.parametrize(
     "change, expected",
     [

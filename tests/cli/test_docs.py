@@ -79,7 +79,7 @@ def test_examples_run_or_lack_only_a_gpu(tmp_path, line):
     examples.prepare(tmp_path)
     line = line.replace("--free-memory-from 873", "--free-memory-from 16")
     done = examples.run_line(tmp_path, line, CUDA_VISIBLE_DEVICES="")
-    needs_gpu = re.match("cudnnlog (replay|reduce) (?!--dry-run)", line)
+    needs_gpu = re.match("cudnnlog (replay|reduce|diff --bench) (?!--dry-run)", line)
     assert done.returncode == (3 if needs_gpu else 1 if " diff " in line else 0), done.stderr
 
 

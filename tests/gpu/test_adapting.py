@@ -1,7 +1,7 @@
 """Logs from another cuDNN or GPU, and logs that lack something."""
 
 import logs
-from support import DATA, SAMPLES, messages, problems
+from support import DATA, SAMPLES, messages, problems, report
 
 GRAPH = (SAMPLES / "convolution_graph.log").read_text()
 FOREIGN_ENGINE = GRAPH.replace("NVIDIA H200", "Another GPU").replace(
@@ -15,6 +15,13 @@ def test_missing_engine_falls_back_on_the_heuristics(on_gpu):
     assert sum(entry["count"] for entry in result["adapted"]) == 2
     assert "engine 9999 cannot be built" in messages(result["adapted"])
     assert "heuristics' first choice" in messages(result["adapted"])
+
+
+def test_the_heuristics_choice_is_not_timed_as_the_logged_one(cudnn, tmp_path):
+    (tmp_path / "foreign.log").write_text(FOREIGN_ENGINE)
+    logs = [SAMPLES / "convolution_graph.log", tmp_path / "foreign.log"]
+    (operation,) = report("diff", "--bench", *cudnn, *logs)["bench"]["operations"]
+    assert "cannot run the logged engine" in operation["not_timed"]
 
 
 def test_missing_engine_fails_when_strict(on_gpu):

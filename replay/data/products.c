@@ -63,7 +63,7 @@ static void read_legacy_call(const DataRequest *request, Sums *sums) {
 
 static void read_node(const DataRequest *request, const GraphNode *node, Sums *sums) {
     const Graph *graph = request->computation->values.graph;
-    if (node_has_flag(node, OPERATION_CONVOLUTION)) {
+    if (node_has_flag(node, OPERATION_CONVOLUTION) && request->computation->convolution != NULL) {
         const DataInput *inputs[CONVOLUTION_TENSORS];
         for (size_t i = 0; i < CONVOLUTION_TENSORS; i++) {
             inputs[i] = request_tensor(request,

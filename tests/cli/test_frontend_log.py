@@ -147,6 +147,11 @@ def test_graph_that_is_cut_is_damage():
     assert "its JSON is cut short" in messages(result["damage"])
 
 
+def test_convolution_that_lacks_a_tensor_is_left_to_cudnn_to_refuse():
+    text = text_of("graphs-1.35").replace('"inputs":{"DY"', '"inputs":{"DX"', 1)
+    assert plan("--stress", "-", stdin=text)["functions"]["cudnnBackendExecute"] >= 5
+
+
 def test_execution_that_names_only_a_shared_plan_is_not_guessed():
     text = text_of("nested_attention")
     again = "".join(line + "\n" for line in text.splitlines() if "INFO: Execut" in line)

@@ -42,6 +42,17 @@ static const struct {
      "TensorFlow's recurrent layer failed inside cuDNN. Usually the device is full, or a sequence "
      "is empty or is not padded at its end.",
      {.general = "Lower the batch size, and check the sequence lengths or the mask."}},
+    {CLUE_INFERENCE,
+     NULL,
+     "The recurrent layer ran its forward pass in inference mode, in which cuDNN keeps nothing for "
+     "a backward pass.",
+     {.general = "Call `train()` on that layer before its forward pass, or run it "
+                 "inside " PYTORCH_WITHOUT_CUDNN "."}},
+    {CLUE_TOO_LARGE,
+     NULL,
+     "A size or a stride does not fit the 32-bit integers of cuDNN's legacy API.",
+     {.general =
+          "Split the batch or the input, so that each tensor has fewer than 2^31 elements."}},
     {CLUE_FRONTEND,
      NULL,
      "cudnn-frontend refused a graph or could not build it. Usually this cuDNN does not support a "
@@ -52,12 +63,6 @@ static const struct {
                  " or TransformerEngine's NVTE_FUSED_ATTN=0 selects another implementation.",
       .jax = "Try a newer cuDNN. For attention, set " JAX_OTHER_ATTENTION "."}},
     {NO_CLUE,
-     "EXECUTION_FAILED|MAPPING_ERROR|INTERNAL_ERROR",
-     "cuDNN could not run a kernel. Usually an earlier kernel fault has broken the CUDA context, "
-     "the device is full, or this cuDNN has no kernels for the GPU.",
-     {.general =
-          "Run with CUDA_LAUNCH_BLOCKING=1 to see the first error, and try a smaller batch."}},
-    {NO_CLUE,
      "NOT_SUPPORTED",
      "cuDNN has no kernel for the call. Usually a tensor is not contiguous, has 2^31 elements or "
      "more, or has a batch or a length of more than 65,535.",
@@ -65,10 +70,26 @@ static const struct {
       .pytorch = "Pass `x.contiguous()`, and split a large batch or a long sequence; or run the "
                  "layer inside " PYTORCH_WITHOUT_CUDNN "."}},
     {NO_CLUE,
-     "BAD_PARAM",
+     "STREAM_MISMATCH",
+     "The handle's stream belongs to another CUDA context than the handle. Usually the program "
+     "changed the current GPU, or shares a handle between GPUs.",
+     {.general = "Make the tensors' GPU the current one before the call, and keep one handle for "
+                 "each GPU."}},
+    {NO_CLUE,
+     "SIZE_INSUFFICIENT",
+     "A buffer is smaller than cuDNN needs. Usually that is the workspace.",
+     {.general = "Ask for the size with the same descriptors and the same algorithm or plan."}},
+    {NO_CLUE,
+     "BAD_PARAM|INVALID_VALUE",
      "cuDNN rejected an argument. Usually shapes or types do not match, a size is 0, or a pointer "
      "is null or misaligned.",
      {.general = "Check the shapes and types that the failing layer is given."}},
+    {CLUE_LAUNCH,
+     "EXECUTION_FAILED|MAPPING_ERROR|INTERNAL_ERROR",
+     "cuDNN could not run a kernel. Usually an earlier kernel fault has broken the CUDA context, "
+     "the device is full, or this cuDNN has no kernels for the GPU.",
+     {.general =
+          "Run with CUDA_LAUNCH_BLOCKING=1 to see the first error, and try a smaller batch."}},
 };
 
 bool check_usual_causes(const Inquiry *inquiry) {

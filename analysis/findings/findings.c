@@ -125,8 +125,16 @@ static void add_clue(Inquiry inquiry, const Rule *rule, Finding *finding) {
     cite(&inquiry, clue->file, clue->line, clue->text);
 }
 
+// That no engine worked is then no cause.
+static bool engines_ran_and_failed(const Observations *observations) {
+    const FailureList *failures = &observations->job->failures.failures;
+    return failures->count > 0 &&
+           slice_starts_with(slice_of(failures->items[0].status), "CUDNN_STATUS_EXECUTION_FAILED");
+}
+
 static void apply_rules(Inquiry inquiry, Finding found[]) {
     const Observations *observations = inquiry.observations;
+    bool engines_failed = engines_ran_and_failed(observations);
     examine_subjects(inquiry, found);
     bool has_cause = false;
     for (size_t i = 0; i < rule_count; i++) {
@@ -139,7 +147,8 @@ static void apply_rules(Inquiry inquiry, Finding found[]) {
             !(rule->clue == CLUE_FAULT && first_fault_is_in_cudnn(&inquiry))) {
             add_clue(inquiry, rule, finding);
         }
-        has_cause |= finding->message.size > 0 && finding->severity == SEVERITY_ERROR;
+        has_cause |= finding->message.size > 0 && finding->severity == SEVERITY_ERROR &&
+                     !(rule->clue == CLUE_NO_ENGINE && engines_failed);
         bool failed = observations->job->failures.failures.count > 0 || finding->explains_nan;
         Severity gravest =
             rule->severity == SEVERITY_ERROR && !failed ? SEVERITY_WARNING : rule->severity;

@@ -92,11 +92,8 @@ static bool is_large_on_engine_23(const Operation *operation) {
 }
 
 static bool is_half_nhwc_batch_norm(const Operation *operation) {
-    const Problem *problem = &operation->problem;
-    const char *layout = problem_layout(problem);
     return kind_is(operation, "batch_norm_forward|batch_norm_backward|batch_norm_inference") &&
-           layout != NULL && has_type(&problem->operands[0].shape, API_DATA_HALF) &&
-           strcmp(layout, "NHWC") == 0;
+           problem_is_half_nhwc(&operation->problem);
 }
 
 static bool is_fused_fft(const Operation *operation) {

@@ -104,8 +104,8 @@ bool check_known_risk(const Inquiry *inquiry) {
     unsigned symptoms = 0;
     const KnownIssue *issue = NULL;
     for (size_t i = 0; count < MOST_ISSUES && (issue = known_issue_at(i)) != NULL; i++) {
-        bool has_symptom =
-            (issue->symptoms & SYMPTOM_NAN) != 0 && observations->sender.reports_nan && count == 0;
+        bool has_symptom = (issue->symptoms & SYMPTOM_NAN) != 0 &&
+                           observations->sender.nan_file != NULL && count == 0;
         const OperationUse *use =
             !issue->needs_symptom || has_symptom ? first_match(inquiry, issue) : NULL;
         if (use != NULL) {
@@ -116,7 +116,7 @@ bool check_known_risk(const Inquiry *inquiry) {
     }
     inquiry->finding->severity = SEVERITY_WARNING;
     return count > 0 && say(inquiry, "The log does not show whether that happened here%s.",
-                            (symptoms & SYMPTOM_NAN) != 0 && observations->sender.reports_nan
+                            (symptoms & SYMPTOM_NAN) != 0 && observations->sender.nan_file != NULL
                                 ? ", but the console mentions NaN"
                                 : "");
 }

@@ -10,10 +10,18 @@
 // hold many descriptors.
 enum { MANY_SHAPES = 12, MANY_DESCRIPTORS = 1000, MANY_HANDLES = 32 };
 
+// Whether the process computed so little after a call that the call may still have been queued.
+// `computations` counts those before it.
+static bool may_be_queued(const Inquiry *inquiry, const CallPlace *place, uint64_t computations) {
+    enum { MOST_QUEUED_CALLS = 1024 };
+    size_t process = place->thread->process->index;
+    return inquiry->observations->processes.items[process]->computations - computations <=
+           MOST_QUEUED_CALLS;
+}
+
 // Whether the process later met an illegal access, so soon that the call may still have been
 // queued.
 static bool is_followed_by_illegal_access(const Inquiry *inquiry, const Overlap *overlap) {
-    enum { MOST_QUEUED_CALLS = 1024 };
     const LogProcess *process = overlap->place.thread->process;
     const FailureList *failures = &inquiry->summary->job->failures.failures;
     for (size_t i = 0; i < failures->count; i++) {
@@ -23,9 +31,7 @@ static bool is_followed_by_illegal_access(const Inquiry *inquiry, const Overlap 
         if (fault != NULL) {
             return fault->number == CUDA_ILLEGAL_ADDRESS &&
                    failure->place.number >= overlap->place.number &&
-                   inquiry->observations->processes.items[process->index]->computations -
-                           overlap->computations <=
-                       MOST_QUEUED_CALLS;
+                   may_be_queued(inquiry, &overlap->place, overlap->computations);
         }
     }
     return false;
@@ -47,6 +53,19 @@ bool check_overlapping_buffers(const Inquiry *inquiry) {
            (!inquiry->finding->shown ||
             say(inquiry, "An illegal memory access follows, so the kernel that faulted was most "
                          "likely this call's."));
+}
+
+bool check_misaligned_batch_norm(const Inquiry *inquiry) {
+    const Misalignment *found = &inquiry->observations->misalignment;
+    inquiry->finding->place = found->place;
+    inquiry->finding->severity = SEVERITY_WARNING;
+    return has_place(&found->place) && may_be_queued(inquiry, &found->place, found->computations) &&
+           say(inquiry,
+               "%s at 0x%" PRIx64 " is not aligned to 16 bytes. Batch norm in half and NHWC "
+               "accepts that, and its kernel can then fault "
+               "(https://github.com/pytorch/pytorch/issues/195186). The log does not show whether "
+               "it did.",
+               found->name, found->address);
 }
 
 bool check_last_search(const Inquiry *inquiry) {

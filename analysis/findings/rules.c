@@ -31,6 +31,7 @@ const Rule rules[] = {
                 .tensorflow =
                     "Check the input's shape against the layer's `data_format` and `groups`."}},
     {"misaligned-pointer", SEVERITY_ERROR, NO_CLUE, check_misaligned_pointer,
+     check_misaligned_batch_norm,
      .advice =
          {"Align every buffer to 16 bytes. A view into a larger tensor has to be copied first.",
           .pytorch = "The tensor is probably a slice of a larger one. Pass `tensor.clone()`, so "
@@ -118,7 +119,7 @@ const Rule rules[] = {
                            " selects another implementation."}},
     {"no-engine", SEVERITY_ERROR, CLUE_NO_ENGINE, check_no_engine, check_last_search,
      .may_follow = "tensor-too-large|size-limit|library-load|runtime-compiler|unsupported-gpu|"
-                   "earlier-cuda-error|out-of-memory|half-compute-type",
+                   "earlier-cuda-error|out-of-memory|half-compute-type|usual-causes",
      .clue_message = "The framework found no engine or algorithm that it could run.",
      .advice = {"Try channels-last layout, channels in multiples of 8, a smaller fusion or a newer "
                 "cuDNN. A full device has the same effect.",

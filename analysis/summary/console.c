@@ -44,11 +44,18 @@ static const Sign signs[] = {
     {CLUE_COMPILER, 0, "not ", .also = "libnvrtc"},
     {CLUE_COMPILER, 0, "nvrtc: error", .also = ""},
     {CLUE_COMPILER, 0, "NVRTC_ERROR_", .also = ""},
+    {CLUE_LOADER, CUDNN_ERROR, "Could not load library libcublas", .also = ""},
+    {CLUE_LOADER, CUDNN_ERROR, "Could not load library cublas", .also = ""},
     {CLUE_LOADER, IS_ERROR, "Could not load library", .also = ""},
     {CLUE_LOADER, CUDNN_ERROR, "Could not load symbol", .also = ""},
     {CLUE_LOADER, CUDNN_ERROR, "Could not locate ", .also = ".dll"},
     {CLUE_LOADER, CUDNN_ERROR, "Unable to load any of", .also = "cudnn"},
+    {CLUE_LOADER, CUDNN_ERROR, "Invalid handle. Cannot load symbol", .also = ""},
     {CLUE_LOADER, IS_ERROR, "Cannot load symbol", .also = ""},
+    {CLUE_LOADER, CUDNN_ERROR, "Could not find 'cudnn", .also = ""},
+    {CLUE_LOADER, CUDNN_ERROR, "version `libcudnn", .also = "not found"},
+    {CLUE_LOADER, CUDNN_ERROR, "Cannot load cudnn shared library", .also = ""},
+    {CLUE_LOADER, CUDNN_ERROR, "Failed to create CUDAExecutionProvider", .also = "cuDNN"},
     {CLUE_LOADER, CUDNN_ERROR, "cannot open shared object", .also = "libcudnn"},
     {CLUE_LOADER, CUDNN_ERROR, "undefined symbol", .also = "libcudnn"},
     {CLUE_LOADER, CUDNN_ERROR, "Could not load dynamic library", .also = "cudnn"},
@@ -68,12 +75,17 @@ static const Sign signs[] = {
     {CLUE_NO_ENGINE, CUDNN_ERROR, "no valid convolution algorithms", .also = ""},
     {CLUE_NO_ENGINE, CUDNN_ERROR, "No algorithm worked", .also = ""},
     {CLUE_NO_ENGINE, CUDNN_ERROR, "Failed to determine best cudnn", .also = ""},
+    {CLUE_NO_ENGINE, CUDNN_ERROR, "All algorithms tried for", .also = ""},
+    {CLUE_NO_ENGINE, CUDNN_ERROR, "not find any supported configs", .also = "cudnn"},
+    {CLUE_NO_ENGINE, CUDNN_ERROR, "Autotuning failed for HLO", .also = "cudnn"},
+    {CLUE_NO_ENGINE, CUDNN_ERROR, "Failed to find any ", .also = "convolution algorithm"},
     {CLUE_NO_ENGINE, MEANS_CUDNN, "None of the algorithms provided by cuDNN", .also = ""},
     // The frontend's message about each engine that was refused, or a traceback without its header.
     {CLUE_NO_ENGINE, MEANS_CUDNN, "Warning: CUDNN_STATUS_NOT_SUPPORTED", .also = "; Reason:"},
     {CLUE_VERSIONS, CUDNN_ERROR, "Loaded runtime CuDNN library", .also = ""},
     {CLUE_VERSIONS, CUDNN_ERROR, "cuDNN version incompatibility", .also = ""},
     {CLUE_VERSIONS, CUDNN_ERROR, "cuDNN version mismatch", .also = ""},
+    {CLUE_VERSIONS, MEANS_CUDNN, "was linked against cuDNN", .also = "but loaded"},
     {CLUE_NO_HANDLE, CUDNN_ERROR, "not create cudnn handle", .also = ""},
     {CLUE_NO_HANDLE, CUDNN_ERROR, "DNN library initialization failed", .also = ""},
     {CLUE_NO_HANDLE, CUDNN_ERROR, "DNN library is not found", .also = ""},
@@ -83,16 +95,26 @@ static const Sign signs[] = {
     {CLUE_ATTENTION, CUDNN_ERROR, "mha_graph", .also = "is_good()"},
     {CLUE_RNN, CUDNN_ERROR, "Failed to call ThenRnn", .also = ""},
     {CLUE_RNN, CUDNN_ERROR, "Failed to call DoRnn", .also = ""},
+    {CLUE_INFERENCE, CUDNN_ERROR, "RNN backward can only be called in training", .also = ""},
     {CLUE_FRONTEND, CUDNN_ERROR, "cuDNN Frontend error", .also = ""},
     {CLUE_FRONTEND, CUDNN_ERROR, "CUDNN_FE failure", .also = ""},
     {CLUE_FRONTEND, CUDNN_ERROR, "[cudnn_frontend] Error", .also = ""},
     {CLUE_FRONTEND, CUDNN_ERROR, "cudnnGraphNotSupportedError: ", .also = ""},
-    {NO_CLUE, CUDNN_ERROR, "cuDNN launch failure", .also = ""},
+    {CLUE_FRONTEND, CUDNN_ERROR, "Failed to initialize CUDNN Frontend", .also = ""},
+    {CLUE_LAUNCH, CUDNN_ERROR, " launch failure", .also = "cuDNN "},
+    {CLUE_LAUNCH, CUDNN_ERROR, " launch failed", .also = "dnn Pool"},
+    {CLUE_TOO_LARGE, CUDNN_ERROR, "checked narrowing failed", .also = "cuda_dnn"},
     {CLUE_ENGINES_DISAGREE, MEANS_CUDNN, "Results mismatch between different convolution",
      .also = ""},
     {CLUE_HARMLESS, MEANS_CUDNN, "Plan failed with a cudnnException", .also = ""},
     {CLUE_HARMLESS, MEANS_CUDNN, "Unable to register cuDNN factory", .also = ""},
+    {CLUE_HARMLESS, MEANS_CUDNN, "Applied workaround for CuDNN issue", .also = ""},
+    {CLUE_HARMLESS, MEANS_CUDNN, "cuDNN SDPA backward got grad_output", .also = ""},
+    {CLUE_HARMLESS, MEANS_CUDNN, "Trying algorithm eng", .also = "is taking a while"},
 };
+
+// For a line that fits no row, but that is_other_error accepts.
+static const Sign other_error = {NO_CLUE, .flags = CUDNN_ERROR};
 
 // `found` is the place in the line that has to be kept if the line is too long.
 static Clue clue_of(const char *file, uint64_t line, Slice text, const char *found) {
@@ -141,6 +163,19 @@ static bool reports_status(Slice text) {
                     text);
 }
 
+// An exception, a failed check or a logged error that names cuDNN in other words than the rows of
+// `signs`. The name has to be more than a part of a path or of a Python attribute.
+static bool is_other_error(Slice text) {
+    return text_reports_on_cudnn(text) &&
+           matches("(?:\\w(?:Error|Exception): |\\bERROR:? |Check failed: |\\[(?:E|ERROR)\\] |"
+                   "terminate called after ).*(?<![-/\\\\.\\w])(?i:(?:lib)?cudnn)|"
+                   "(?i:cudnn ?(?:error|exception))\\]?(?:: (?![-+.\\d])| at | in )",
+                   text) &&
+           !matches("(?i)warn|Reason:|\\b(?:raise|throw|f?printf?|cerr|except)\\b|"
+                    "(?:Attribute|Name|Syntax|Type)Error|\\d: error: |CUDNN_STATUS_SUCCESS\\W*$",
+                    text);
+}
+
 // The index of the status, or `status_count` if it is new.
 static size_t find_status(const Console *console, const char *status) {
     size_t i = 0;
@@ -177,14 +212,15 @@ static void keep_status(Console *console, const ConsoleError *error) {
     console->statuses[at] = *error;
 }
 
-static void add_status(Console *console, const char *file, uint64_t line, Slice text) {
+// False if the line has no status.
+static bool add_status(Console *console, const char *file, uint64_t line, Slice text) {
     char status[STATUS_NAME_SIZE] = "";
     if (!status_in_text(text, status)) {
-        return;
+        return false;
     }
     bool is_reported = reports_status(text);
     if (!is_reported && find_status(console, status) == console->status_count) {
-        return;
+        return true;
     }
     console->last_file = file;
     console->mentions_cudnn = true;
@@ -196,6 +232,7 @@ static void add_status(Console *console, const char *file, uint64_t line, Slice 
         memcpy(error.status, status, sizeof status);
         keep_status(console, &error);
     }
+    return true;
 }
 
 // A terminal may have wrapped the line in the middle of its status, which is then read from both
@@ -260,26 +297,30 @@ void console_add_line(Console *console, const char *file, uint64_t line, Slice t
         slice_find(text, "=") == NULL) {
         return;
     }
-    console->mentions_cudnn = console->mentions_cudnn || slice_find(text, "cudnn") != NULL ||
-                              slice_find(text, "uDNN") != NULL || slice_find(text, "CUDNN") != NULL;
+    console->mentions_cudnn = console->mentions_cudnn || text_names_cudnn(text);
     follow_switch(console, file, line, text);
     // The frontend logs each refusal that a program gets past. Its reader finds the real failures.
-    bool may_be_error = slice_find(text, "[cudnn_frontend] ERROR") == NULL &&
-                        slice_find(text, "[cudnn_frontend] INFO") == NULL;
-    console->has_frontend_log |= !may_be_error;
-    if (may_be_error && !holds_back(console, file, line, text)) {
-        add_status(console, file, line, text);
-    }
+    // An error line with none of that log above it has been picked out by the sender.
+    bool is_progress = slice_find(text, "[cudnn_frontend] INFO") != NULL;
+    console->has_frontend_log |= is_progress;
+    bool may_be_error = !is_progress && !(console->has_frontend_log &&
+                                          slice_find(text, "[cudnn_frontend] ERROR") != NULL);
+    bool is_read = !may_be_error || holds_back(console, file, line, text) ||
+                   add_status(console, file, line, text);
     bool seen[CLUE_KINDS + 1] = {0};
     for (const Sign *sign = signs; sign < signs + COUNT_OF(signs); sign++) {
         const char *found = seen[sign->kind] ? NULL : slice_find(text, sign->text);
         if (found != NULL && slice_find(text, sign->also) != NULL) {
             Clue clue = clue_of(file, line, text, found);
             add_sign(console, sign, &clue, may_be_error);
-            seen[sign->kind] = true;
+            seen[sign->kind] = is_read = true;
             // The library that did not load is NVRTC itself.
             seen[CLUE_LOADER] |= sign->kind == CLUE_COMPILER && (sign->flags & IS_ERROR) != 0;
         }
+    }
+    if (!is_read && is_other_error(text)) {
+        Clue clue = clue_of(file, line, text, text.data);
+        add_sign(console, &other_error, &clue, true);
     }
 }
 

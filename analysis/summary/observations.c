@@ -61,6 +61,25 @@ static void look_for_overlap(Observations *observations, const Call *call) {
     }
 }
 
+static void look_for_misalignment(Observations *observations, const Call *call,
+                                  const Problem *problem) {
+    static const char *const names[] = {"bnScaleData", "bnBiasData"};
+    if (strcmp(problem->kind, "batch_norm_forward") != 0 || !problem_is_half_nhwc(problem)) {
+        return;
+    }
+    Catalog *catalog = &observations->job->catalog;
+    BufferList list = catalog_entry(catalog, call)->buffers;
+    for (size_t i = 0; i < list.count; i++) {
+        uint64_t address = buffer_address(&list.items[i], &catalog->addresses);
+        for (size_t k = 0; address % VECTOR_ALIGNMENT != 0 && k < COUNT_OF(names); k++) {
+            if (strcmp(list.items[i].name, names[k]) == 0) {
+                observations->misalignment = (Misalignment){
+                    call->place, names[k], address, process_of(observations, call)->computations};
+            }
+        }
+    }
+}
+
 static void add_computation(Observations *observations, ProcessObservations *process,
                             const Call *call, uint64_t key) {
     Moment *success = map_get(&observations->successes, key);
@@ -158,6 +177,9 @@ void observations_add_call(Observations *observations, const Call *call) {
         key = key_of_operation(call, operation);
         if (observations->overlap.place.thread == NULL) {
             look_for_overlap(observations, call);
+        }
+        if (observations->misalignment.place.thread == NULL) {
+            look_for_misalignment(observations, call, &operation->problem);
         }
     }
     if (call_failed(call) || observations->job->recorded.progress == PROGRESS_RUNNING) {

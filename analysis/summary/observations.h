@@ -46,13 +46,22 @@ typedef struct {
     uint64_t computations; // of its process before it
 } Overlap;
 
+// A scale or a bias of batch norm that its kernel would read with a misaligned vector load.
+typedef struct {
+    CallPlace place; // its thread is NULL if there is none
+    const char *name;
+    uint64_t address;
+    uint64_t computations; // of its process before it
+} Misalignment;
+
 // To make an empty one, set `job` and zero the rest.
 typedef struct {
     Job *job;
     Sender sender;
     Console console;
     ConsoleSuspects console_suspects;
-    Overlap overlap; // the first
+    Overlap overlap;           // the first
+    Misalignment misalignment; // the first
     // While the log has shown no status: its last computing calls, in a ring.
     Call last_calls[LAST_CALLS_KEPT];
     uint64_t last_call_count;

@@ -42,7 +42,7 @@ static bool has_word(Slice line, const char *word) {
     return false;
 }
 
-void sender_add_text(Sender *sender, Slice line) {
+void sender_add_text(Sender *sender, const char *file, Slice line) {
     // Most lines of a log with labels are nothing but a label, such as "[rank3]:".
     if (memchr(line.data, ' ', line.size) == NULL) {
         return;
@@ -51,7 +51,9 @@ void sender_add_text(Sender *sender, Slice line) {
         sender->console_lines[framework] += has_any(line, frameworks[framework].signs);
     }
     sender->on_windows = sender->on_windows || has_any(line, ".dll|\\site-packages\\|WinError");
-    sender->reports_nan = sender->reports_nan || has_word(line, "nan") || has_word(line, "NaN");
+    if (sender->nan_file != file && (has_word(line, "nan") || has_word(line, "NaN"))) {
+        sender->nan_file = file;
+    }
 }
 
 void sender_add_recording(Sender *sender, const Recording *recording) {

@@ -14,7 +14,7 @@ typedef enum {
 // Zeroed, it is empty.
 typedef struct {
     bool on_windows;
-    bool reports_nan;        // the console has the word
+    const char *nan_file;    // the last whose console text has the word NaN, or NULL
     bool loaded[FRAMEWORKS]; // as a recording shows
     uint64_t console_lines[FRAMEWORKS];
     Framework by_calls;
@@ -27,7 +27,7 @@ typedef struct {
 } Sender;
 
 void sender_add_call(Sender *sender, const Call *call, Catalog *catalog);
-void sender_add_text(Sender *sender, Slice line);
+void sender_add_text(Sender *sender, const char *file, Slice line);
 void sender_add_recording(Sender *sender, const Recording *recording);
 
 Framework sender_framework(const Sender *sender);

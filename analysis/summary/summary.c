@@ -24,15 +24,17 @@ static void observe_call(void *context, const Call *call) {
 
 static void observe_text(void *context, const char *file, uint64_t line, Slice text) {
     Summary *summary = context;
-    sender_add_text(&summary->observations.sender, text);
+    sender_add_text(&summary->observations.sender, file, text);
     summary->observations.console.time = summary->job->record_time;
     console_add_line(&summary->observations.console, file, line, text);
 }
 
 static bool uses_text(void *context, const char *file) {
-    Console *console = &((Summary *)context)->observations.console;
+    Observations *observations = &((Summary *)context)->observations;
+    Console *console = &observations->console;
     console_end_file(console);
-    return file != NULL ? console->last_file == file : console_is_telling(console);
+    return file != NULL ? console->last_file == file || observations->sender.nan_file == file
+                        : console_is_telling(console);
 }
 
 JobVisitor summary_begin(Summary *summary, Job *job) {

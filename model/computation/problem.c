@@ -34,6 +34,13 @@ const char *problem_layout(const Problem *problem) {
     return layout;
 }
 
+bool problem_is_half_nhwc(const Problem *problem) {
+    const char *layout = problem_layout(problem);
+    const DataType *type = problem->operand_count > 0 ? problem->operands[0].shape.type : NULL;
+    return layout != NULL && strcmp(layout, "NHWC") == 0 && type != NULL &&
+           type->id == API_DATA_HALF;
+}
+
 // The layout is said once. After that, only a type or layout that differs is said.
 static void add_operands(Text *text, const Problem *problem) {
     enum { MOST_OPERANDS = 6 };

@@ -35,5 +35,7 @@ typedef struct {
 Problem problem_copy(const Problem *problem, Arena *arena);
 // The layout of the first operand whose layout can be told, or NULL.
 const char *problem_layout(const Problem *problem);
+// Whether that layout is NHWC, and the first operand is half.
+bool problem_is_half_nhwc(const Problem *problem);
 // "convolution_forward, half, NCHW, x 2x16x8x8, w 32x16x3x3, y 2x32x8x8, pad 1x1"
 void problem_format(Text *text, const Problem *problem);

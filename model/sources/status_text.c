@@ -3,6 +3,7 @@
 #include <stdio.h>
 
 #include "base/pattern.h"
+#include "model/values/constants.h"
 
 // Programs that were built for cuDNN 8 print the statuses of cuDNN 9 as numbers. The numbers of
 // each thousand follow one another, and the thousand itself is the category.
@@ -24,7 +25,19 @@ static const struct {
     {"EXECUTION_FAILED", "CUDA_DRIVER|CUBLAS|CUDART|CURAND"},
 };
 
+// As XLA, ONNX Runtime, Paddle, TensorRT, the checks of TensorFlow and Caffe, dlib and C programs
+// print it. The numbers of cuDNN 9 start at 1001, so the two sets cannot be confused.
+#define NUMBERED_STATUS                                                                            \
+    "(?i)(?:\\bcudnn (?:status|failure|error)(?: code| in \\w+)?[ :=(]{1,3}|"                      \
+    "== CUDNN_STATUS_SUCCESS \\((?=\\d+ vs)|Error while calling cudnn.* code: |"                   \
+    "\\bcudnn[A-Z]\\w+(?:\\(\\))? (?:returned|failed with)(?: status| error)?(?: code)?:? )"       \
+    "([1-9]|1[0-4]|[1-5]0\\d\\d)(?![.,]?\\w)"
+
 static bool name_number(uint64_t number, char status[STATUS_NAME_SIZE]) {
+    if (number < 1000) {
+        const char *name = api_status_before_9(number);
+        return name != NULL && snprintf(status, STATUS_NAME_SIZE, "%s", name) > 0;
+    }
     const char *category = statuses[number / 1000 - 1].category;
     Slice details = slice_of(statuses[number / 1000 - 1].details);
     Slice detail = {0};
@@ -84,8 +97,21 @@ bool status_in_text(Slice text, char status[STATUS_NAME_SIZE]) {
     }
     Slice digits;
     uint64_t number = 0;
-    return (slice_find(text, "cudnn status") != NULL ||
-            slice_find(text, "CUDNN failure") != NULL) &&
-           pattern_capture("(?:cudnn status:?|CUDNN failure) ?([1-5]0\\d\\d)\\b", text, &digits) &&
+    return text_reports_on_cudnn(text) && pattern_capture(NUMBERED_STATUS, text, &digits) &&
            slice_take_unsigned(&digits, &number) && name_number(number, status);
+}
+
+bool text_names_cudnn(Slice text) {
+    return slice_find(text, "udnn") != NULL || slice_find(text, "uDNN") != NULL ||
+           slice_find(text, "UDNN") != NULL;
+}
+
+bool text_reports_on_cudnn(Slice text) {
+    static const char *const words[] = {"rror", "RROR", "ail", "xception", "status", "returned"};
+    for (size_t i = 0; i < COUNT_OF(words) && text_names_cudnn(text); i++) {
+        if (slice_find(text, words[i]) != NULL) {
+            return true;
+        }
+    }
+    return false;
 }

@@ -194,7 +194,8 @@ bool xla_read_convolution(Slice text, const char *call, Arena *arena,
             (is_fused ? 3U : 2U) ||
         !take_shape(&results, &result)) {
         return FAIL(error, "it does not give the shapes of its operands and its result, or they "
-                           "have a type that cudnnlog does not know");
+                           "have a type that cudnnlog does not know. With "
+                           "XLA_FLAGS=--xla_dump_to=FOLDER, XLA writes the whole module");
     }
     const Shape *roles[][3] = {{&operands[0], &operands[1], &result},
                                {&result, &operands[1], &operands[0]},

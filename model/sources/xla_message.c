@@ -108,7 +108,9 @@ static void add_calls(const Message *message, Slice before, Slice after) {
         return;
     }
     if (slice_find(before, "Allalgorithmstriedfor") != NULL ||
-        slice_find(before, "Failedtodeterminebest") != NULL) {
+        slice_find(before, "Failedtodeterminebest") != NULL ||
+        slice_find(before, "anysupportedconfigs") != NULL ||
+        slice_find(before, "Autotuningfailedfor") != NULL) {
         add_call(message, tag, (DescribedCall){.status = STATUS_UNKNOWN});
     } else if (slice_find(before, "tryingfallbackalgorithms") != NULL) {
         add_call(message, tag,

@@ -13,9 +13,9 @@ import zipfile
 from random import Random
 
 import pytest
+from archives import PACKERS, tar_of, zip_of, zstandard
 
 import logs
-from archives import PACKERS, tar_of, zip_of, zstandard
 from support import BUILD, DATA, SAMPLES, dump, messages, run, summary
 
 FAILING = (SAMPLES / "wrong_shape.log").read_bytes()

@@ -84,6 +84,20 @@ def test_message_gets_its_status_its_cause_and_a_request(name, rule, status):
         ("cuDNN error: CUDNN_STATUS_NOT_SUPPORTED. This error may", "usual-causes", "contiguous"),
         ("CUDNN failure 2000: CUDNN_STATUS_BAD_PARAM ; GPU=0", "usual-causes", "an argument"),
         (FAULT + STATUS, "earlier-cuda-error", ""),
+        ("Could not load library libcublasLt.so.12. Error: no such file", "library-load", ""),
+        ("Invalid handle. Cannot load symbol cublasLtCreate", "library-load", ""),
+        ("ImportError: Could not find 'cudnn64_7.dll'.", "library-load", ""),
+        ("libcudnn.so.8: version `libcudnn.so.8' not found", "library-load", ""),
+        ("Failed to create CUDAExecutionProvider. Require cuDNN 9.*", "library-load", ""),
+        ("cuDNN Backward Data function launch failure : input", "usual-causes", "run a kernel"),
+        ("cuDNN launch failure\nCUDNN_STATUS_NOT_SUPPORTED", "usual-causes", "contiguous"),
+        ("cudnn RNN backward can only be called in training mode", "usual-causes", "inference"),
+        ("cuda_dnn.cc:88] Check failed: checked narrowing failed", "usual-causes", "32-bit"),
+        ("cuDNN error: CUDNN_STATUS_BAD_PARAM_STREAM_MISMATCH", "usual-causes", "CUDA context"),
+        ("cuDNN error: CUDNN_STATUS_BAD_PARAM_SIZE_INSUFFICIENT", "usual-causes", "workspace"),
+        ("Autotuner could not find any supported configs for HLO: %cudnn-conv", "no-engine", ""),
+        ("Autotuning failed for HLO: %cudnn-conv.1", "no-engine", ""),
+        ("[cudnn_frontend] ERROR: No valid engine configs for ConvFwd_", "no-engine", ""),
     ],
 )
 def test_forms_of_error(line, rule, words):
@@ -127,6 +141,71 @@ def test_status_of_a_newer_cudnn_is_taken_as_it_is(after):
     assert failure["status"] == "CUDNN_STATUS_SOMETHING_NEW"
 
 
+@pytest.mark.parametrize(
+    ("line", "name"),
+    [
+        ("Check failed: cudnnSetStream(h, s) == CUDNN_STATUS_SUCCESS (3 vs. 0)", "BAD_PARAM"),
+        ("Check failed: e == CUDNN_STATUS_SUCCESS (5003 vs. 0)", "EXECUTION_FAILED_CUDART"),
+        ("UNKNOWN: <unknown cudnn status: 14>", "VERSION_MISMATCH"),
+        ("cuDNN error 3000 at conv.cu:88", "NOT_SUPPORTED"),
+        ("(External) CUDNN error(9).", "NOT_SUPPORTED"),
+        ("[E] Cudnn Error in initializeCommonContext: 4 (Could not start)", "INTERNAL_ERROR"),
+        (
+            "Error while calling cudnnCreate(&h) in file a.cpp:104. code: 1, reason:",
+            "NOT_INITIALIZED",
+        ),
+        ("cudnnConvolutionForward returned 8", "EXECUTION_FAILED"),
+    ],
+)
+def test_status_as_a_number(line, name):
+    assert failures(read(line))[0][0] == f"CUDNN_STATUS_{name}"
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "RuntimeError: this layer needs cuDNN 9.2 or later",
+        "terminate called after throwing an instance of 'cudnn_frontend::cudnnException'",
+        "[CUDNN ERROR] at file attention.cpp:205",
+        "RuntimeError: cuDNN error: 77",
+    ],
+)
+def test_error_in_other_words_is_reported_and_gets_no_cause(line):
+    result = read(f"Epoch 1\n{line}\n")
+    assert [(entry["status"], entry["line"]) for entry in result["failures"]] == [("unknown", 2)]
+    assert result["request"] and not rules(result)
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "AttributeError: module 'torch.backends.cudnn' has no attribute 'x'",
+        "FileNotFoundError: No such file: '/data/cudnn/a.txt'",
+        '    raise RuntimeError("cuDNN error: unknown")',
+        "conv.cu:12: error: 'cudnnFoo' was not declared",
+        "UserWarning: an error: cuDNN is old",
+        "cudnnGetVersion returned 9.1.0",
+        "cudnnCreate returned 0",
+        "cuDNN error: 0",
+        "max error: 1e-3 against cuDNN",
+        "cudnn error: 3.5e-4",
+        "cudnn_error: 0.001",
+    ],
+)
+def test_line_that_only_resembles_an_error(line):
+    assert read(CREATED + scale() + line)["failures"] == []
+
+
+def test_engines_that_ran_and_failed_go_before_the_lack_of_an_engine():
+    assert rules(summary(FOLDER / "xla-convolution.txt")) == ["usual-causes", "no-engine"]
+
+
+def test_console_that_only_mentions_nan_is_no_damage(tmp_path):
+    (tmp_path / "cudnn.log").write_text(CREATED + scale())
+    (tmp_path / "console.txt").write_text("the loss is NaN\n")
+    assert summary(tmp_path)["damage"] == []
+
+
 def test_thread_gives_each_status_once():
     thread = f"It fails:\n```\n{STATUS}```\nSame here.\n> {STATUS}I get CUDNN_STATUS_BAD_PARAM.\n"
     found = read(thread)["failures"]
@@ -161,6 +240,8 @@ def test_other_commands_point_to_summary():
     [
         "UserWarning: Plan failed with a cudnnException: CUDNN_STATUS_NOT_SUPPORTED\n",
         "E cuda_dnn.cc:9261] Unable to register cuDNN factory: Attempting to register factory\n",
+        "UserWarning: Applied workaround for CuDNN issue, install nvrtc.so\n",
+        "E slow_operation_alarm.cc:65] Trying algorithm eng0{} for conv is taking a while...\n",
     ],
 )
 def test_harmless_message_is_no_failure(line):

@@ -3,9 +3,9 @@
 import re
 
 import pytest
+from shapes import convolution, with_engine, with_status
 
 import logs
-from shapes import convolution, with_engine, with_status
 from support import report, run
 
 STEP = convolution(30)

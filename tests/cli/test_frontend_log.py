@@ -149,7 +149,7 @@ def test_graph_that_is_cut_is_damage():
 
 def test_convolution_that_lacks_a_tensor_is_left_to_cudnn_to_refuse():
     text = text_of("graphs-1.35").replace('"inputs":{"DY"', '"inputs":{"DX"', 1)
-    assert plan("--stress", "-", stdin=text)["functions"]["cudnnBackendExecute"] >= 5
+    assert plan("-", stdin=text)["functions"]["cudnnBackendExecute"] >= 5
 
 
 def test_execution_that_names_only_a_shared_plan_is_not_guessed():

@@ -1,9 +1,9 @@
 """Logs whose operations come in very many sizes."""
 
 import pytest
+from shapes import attention, convolution, with_engine, with_status
 
 import logs
-from shapes import attention, convolution, with_engine, with_status
 from support import SHARED, dump, needs_corpus, plan, report, run, summary
 
 # This is enough for the operations to leave the memory for a temporary file.

@@ -3,9 +3,9 @@
 import re
 
 import pytest
+from shapes import attention, convolution, with_engine, with_status
 
 import logs
-from shapes import attention, convolution, with_engine, with_status
 from support import CORPUS, DATA, SAMPLES, SHARED, dump, needs_corpus, run, summary
 
 WRONG_SHAPE = SAMPLES / "wrong_shape.log"

@@ -3,9 +3,9 @@
 import re
 
 import pytest
+from shapes import attention, convolution
 
 import logs
-from shapes import attention, convolution
 from support import DATA, SAMPLES, run, summary
 
 

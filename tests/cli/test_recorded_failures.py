@@ -4,7 +4,7 @@ import pytest
 
 from logs import record, scale, traceback
 from recorded import facts, fault, returned, size, with_facts, with_fault
-from support import DATA, dump, plan, report, run, summary
+from support import DATA, dump, plan, report, run, summary, unpack
 
 MISALIGNED = DATA / "batch_norm_misaligned.log.zst"
 ILLEGAL = "CUDA_ERROR_ILLEGAL_ADDRESS (700)"
@@ -161,3 +161,11 @@ def test_a_fault_is_a_difference_only_from_a_log_that_would_show_it(tmp_path):
 def test_an_unreadable_fact_is_reported_as_damage():
     result = summary("-", stdin=call(*fault(progress="sideways")))
     assert result["failures"] == [] and '"fault"' in result["damage"][0]["message"]
+
+
+def test_misaligned_bias_is_a_warning_where_the_log_shows_no_fault():
+    [finding] = summary(MISALIGNED)["findings"]
+    assert (finding["rule"], finding["severity"]) == ("misaligned-pointer", "warning")
+    assert finding["message"].startswith("bnBiasData at 0x7f1d33e0aa04")
+    aligned = unpack(MISALIGNED).replace(b"0x7f1d33e0aa04", b"0x7f1d33e0aa10")
+    assert summary("-", stdin=aligned)["findings"] == []

@@ -13,6 +13,7 @@ from random import Random
 
 sys.path.insert(0, str(Path(__file__).parent.parent))
 import archives  # noqa: E402
+
 import forms  # noqa: E402
 import recorded  # noqa: E402
 

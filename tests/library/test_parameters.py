@@ -1,4 +1,4 @@
-"""The ranges and error numbers that the findings state, against the real cuDNN and CUDA's header."""
+"""The ranges and error numbers that the findings state, against cuDNN and the CUDA header."""
 
 import re
 import subprocess

@@ -1,4 +1,4 @@
-"""Gives one of cuDNN's setters a value at the end of its range, and then one past it. It needs no GPU.
+"""Gives a setter of cuDNN a value at the end of its range, and then one past it, with no GPU.
 
 usage: setter_values.py LIBRARY CASE
 """

@@ -41,7 +41,11 @@ const Rule rules[] = {
      .advice =
          {"Check the status of every allocation and of cudnnCreate; one of them probably failed.",
           .pytorch = "Check that no input or parameter is empty, on the meta device or freed: "
-                     "`tensor.data_ptr()` must not be 0."}},
+                     "`tensor.data_ptr()` must not be 0.",
+          .jax = "An allocation probably failed. Look for an earlier error on the console, and set "
+                 "XLA_PYTHON_CLIENT_PREALLOCATE=false.",
+          .tensorflow = "An allocation probably failed. Look for an earlier error on the console, "
+                        "and set TF_FORCE_GPU_ALLOW_GROWTH=true."}},
     {"library-load", SEVERITY_ERROR, CLUE_LOADER, check_library_load,
      .may_follow = "runtime-compiler|mixed-versions",
      .clue_message = "A part of cuDNN, or a library that it needs, could not be loaded.",
@@ -102,16 +106,33 @@ const Rule rules[] = {
      check_half_compute_type,
      .advice = {"Set the compute type to CUDNN_DATA_FLOAT; the tensors can stay half.",
                 .tensorflow = "Set TF_FP16_CONV_USE_FP32_COMPUTE=1, which is the default; the "
-                              "tensors can stay half."}},
+                              "tensors can stay half.",
+                .jax = "Set TF_FP16_CONV_USE_FP32_COMPUTE=1, which is XLA's default; the arrays "
+                       "can stay half.",
+                .pytorch = "Run the layer in float, as in `layer.float()(x.float())`, and outside "
+                           "`torch.autocast`."}},
     {"workspace-too-small", SEVERITY_ERROR, NO_CLUE, check_workspace_too_small,
-     .advice = {.general =
-                    "Ask for the size with the same descriptors, algorithm and math type. A replay "
-                    "tells how much its cuDNN needs."}},
+     .advice =
+         {.general =
+              "Ask for the size with the same descriptors, algorithm and math type. A replay "
+              "tells how much its cuDNN needs.",
+          .pytorch = "PyTorch sizes the workspace itself, so report this as a bug. Until it is "
+                     "fixed, run the layer inside " PYTORCH_WITHOUT_CUDNN ".",
+          .jax = "XLA sizes the workspace when it compiles. If the program was compiled for "
+                 "another GPU or cuDNN, compile it here, with JAX_ENABLE_COMPILATION_CACHE=false.",
+          .tensorflow =
+              "TensorFlow sizes the workspace itself, so report this as a bug. Until it is fixed, "
+              "TF_CUDNN_WORKSPACE_LIMIT_IN_MB=0 keeps convolutions to algorithms that need none."}},
     {"unsupported-algorithm", SEVERITY_ERROR, NO_CLUE, check_unsupported_algorithm,
      .may_follow = "half-compute-type|tensor-too-large",
-     .advice = {"Take an algorithm that cudnnGet*Algorithm_v7 or cudnnFind* returns with success.",
-                .pytorch = "Set `torch.backends.cudnn.benchmark = True`, so that PyTorch tries the "
-                           "algorithms first, and leave TORCH_CUDNN_V8_API_DISABLED unset."}},
+     .advice =
+         {"Take an algorithm that cudnnGet*Algorithm_v7 or cudnnFind* returns with success.",
+          .pytorch = "Set `torch.backends.cudnn.benchmark = True`, so that PyTorch tries the "
+                     "algorithms first, and leave TORCH_CUDNN_V8_API_DISABLED unset.",
+          .jax = "Leave --xla_gpu_autotune_level out of XLA_FLAGS, so that XLA tries the "
+                 "algorithms first.",
+          .tensorflow =
+              "Leave TF_CUDNN_USE_AUTOTUNE unset, so that TensorFlow tries the algorithms first."}},
     {"frontend-refusal", SEVERITY_ERROR, NO_CLUE, check_frontend_refusal,
      .advice = {"Change what the reason names. Many of these checks depend on the GPU and on the "
                 "versions of cuDNN and of the frontend.",
@@ -165,7 +186,9 @@ const Rule rules[] = {
      .advice =
          {.general =
               "Read that rank's own console output, and dmesg on its machine. When one rank dies "
-              "or hangs, the others wait for it and fail later, often with a timeout in NCCL."}},
+              "or hangs, the others wait for it and fail later, often with a timeout in NCCL.",
+          .windows = "Read that rank's own console output, and the Event Viewer on its machine. "
+                     "When one rank dies or hangs, the others wait for it and fail later."}},
     {"planning-time", SEVERITY_WARNING, NO_CLUE, .of_log = check_planning_time},
     {"no-arguments-logged", SEVERITY_WARNING, NO_CLUE, NULL, check_no_arguments,
      .advice = {.general = "To get them, " HOW_TO_LOG}},
@@ -197,7 +220,10 @@ const Rule rules[] = {
           .jax = "Pad the inputs to a few sizes, since `jax.jit` compiles and autotunes for each.",
           .tensorflow = "Pad the inputs to a few sizes, or set TF_CUDNN_USE_AUTOTUNE=0."}},
     {"piling-up", SEVERITY_NOTE, NO_CLUE, NULL, check_piling_up,
-     .advice = {.general = "Destroy them, or make them once and keep them."}},
+     .advice = {.general = "Destroy them, or make them once and keep them.",
+                .pytorch = "Run the model on a few lasting threads, as with "
+                           "`concurrent.futures.ThreadPoolExecutor`, because PyTorch keeps a "
+                           "handle and plans for each thread."}},
 };
 
 const size_t rule_count = COUNT_OF(rules);

@@ -18,6 +18,8 @@ typedef enum {
 
 typedef struct {
     VECTOR(const char *) logs;
+    // For the reader of a page: the version, the command and the options that name no file.
+    Text origin;
     Selection *selection;
     bool json, html, raw, brief, indent, shapes, all, dry_run, help;
     const char *kernels_path, *relog_path, *format, *output_path;

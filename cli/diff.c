@@ -50,7 +50,7 @@ static ExitCode write_report(const Arguments *arguments, const Comparison *compa
     if (arguments->json) {
         diff_write_json(stdout, comparison);
     } else if (arguments->html) {
-        diff_write_html(stdout, comparison);
+        diff_write_html(stdout, text_string(&arguments->origin), comparison);
     } else {
         diff_write_text(stdout, comparison, arguments->all);
     }

@@ -66,7 +66,7 @@ static bool export_to(Export *export, const Arguments *arguments, Error *error) 
     export->summarise = summary_begin(&export->summary, &export->job);
     JobVisitor visitor = {export, add_call, .on_any_call = observe_call, .on_text = observe_text};
     if (export->format == FORMAT_HTML) {
-        export->ticket = ticket_new(&export->job, NULL);
+        export->ticket = ticket_new(&export->job, NULL, text_string(&arguments->origin));
         visitor = ticket_visitor(export->ticket);
     }
     if (!job_read(&export->job, arguments->logs.items, arguments->logs.count, arguments->selection,

@@ -260,6 +260,14 @@ static bool check_whole(const Command *command, const Arguments *arguments, Erro
                     : "a log: a file, a folder, or - for the standard input");
 }
 
+static void add_to_origin(Text *origin, const Option *option, const char *value) {
+    if (option->value == NULL) {
+        text_printf(origin, " --%s", option->name);
+    } else if (!slice_is_any(slice_of(option->value), "FILE|DIR|PATH")) {
+        text_printf(origin, " --%s %s", option->name, value);
+    }
+}
+
 bool arguments_parse(const Command *command, int count, char **words, Arguments *arguments,
                      Error *error) {
     *arguments = (Arguments){
@@ -268,6 +276,7 @@ bool arguments_parse(const Command *command, int count, char **words, Arguments 
     struct option table[OPTION_COUNT + 1] = {0};
     char letters[2 * OPTION_COUNT];
     describe_options(command, table, letters);
+    text_printf(&arguments->origin, "Written by cudnnlog " CUDNNLOG_VERSION ": %s", command->name);
     opterr = 0;
     for (;;) {
         const char *word = optind < count ? words[optind] : "";
@@ -284,6 +293,8 @@ bool arguments_parse(const Command *command, int count, char **words, Arguments 
             return refuse_option(command, word, error);
         } else if (!apply((OptionId)(option - option_table), optarg, arguments, error)) {
             return FAIL(error, "--%s: %s", option->name, error->message);
+        } else {
+            add_to_origin(&arguments->origin, option, optarg);
         }
     }
     arguments->record.command = words + optind;
@@ -296,5 +307,6 @@ bool arguments_parse(const Command *command, int count, char **words, Arguments 
 void arguments_free(Arguments *arguments) {
     VECTOR_FREE(&arguments->logs);
     VECTOR_FREE(&arguments->libraries);
+    text_free(&arguments->origin);
     selection_free(arguments->selection);
 }

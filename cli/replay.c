@@ -103,7 +103,8 @@ static ExitCode run(const Arguments *arguments) {
         results[i] = (Results){.plan = &plan, .dry_run = arguments->dry_run};
     }
     JobVisitor planning = {&plan, plan_add_call, .assembly_in_any_order = true, plan_observe_call};
-    Ticket *ticket = arguments->html ? ticket_new(&job, &planning) : NULL;
+    Ticket *ticket =
+        arguments->html ? ticket_new(&job, &planning, text_string(&arguments->origin)) : NULL;
     Error error;
     ExitCode code = gather_results(arguments, ticket != NULL ? ticket_visitor(ticket) : planning,
                                    results, &count, &error);

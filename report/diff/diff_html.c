@@ -54,9 +54,9 @@ static void write_table(Html *html, const Comparison *comparison) {
     html_end_table(html, rows);
 }
 
-void diff_write_html(FILE *out, const Comparison *comparison) {
+void diff_write_html(FILE *out, const char *origin, const Comparison *comparison) {
     const Sides *sides = comparison->sides;
-    Html html = {.out = out};
+    Html html = {.out = out, .origin = origin};
     // A side that is a whole folder goes by that folder's own name.
     for (size_t i = 0; i < sides->list.count && !sides->by_process; i++) {
         hidden_paths_add_file(&html.paths, sides->list.items[i]->name);

@@ -6,7 +6,7 @@
 
 void diff_write_text(FILE *out, const Comparison *comparison, bool all);
 void diff_write_json(FILE *out, const Comparison *comparison);
-void diff_write_html(FILE *out, const Comparison *comparison);
+void diff_write_html(FILE *out, const char *origin, const Comparison *comparison);
 
 // The parts that the text and the HTML share.
 void diff_write_page(Page *page, const Comparison *comparison, bool all);

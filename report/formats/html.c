@@ -57,6 +57,9 @@ void html_begin(Html *html, const char *title) {
     fprintf(html->out, "\n<style>\n%s</style></head><body>\n",
             part_text("report/formats/html.css"));
     html_element(html, "h1", "%s", title);
+    if (html->origin != NULL) {
+        html_element(html, "p class=\"origin\"", "%s", html->origin);
+    }
     fputs("\n", html->out);
 }
 

@@ -9,9 +9,11 @@
 // Tables are cut at this many rows, so that a page stays small.
 enum { MOST_HTML_ROWS = 2000 };
 
-// Start with one that is zeroed but for `out`, and add the known paths before html_begin.
+// Start with one that is zeroed but for `out` and `origin`, and add the known paths before
+// html_begin.
 typedef struct {
     FILE *out;
+    const char *origin; // the program and the options that write the page, or NULL
     HiddenPaths paths;
 } Html;
 

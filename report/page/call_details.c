@@ -16,6 +16,7 @@ static void write_traceback(Html *html, const Call *call) {
         const TracebackMessage *message = &cursor.message;
         if (rows == 0) {
             html_element(html, "h3", "Traceback");
+            fputs("<div class=\"scrolls\">", html->out);
             html_begin_table(html, NULL, ">line|status|reason", false);
         }
         if (rows < MOST_HTML_ROWS) {
@@ -33,6 +34,7 @@ static void write_traceback(Html *html, const Call *call) {
     }
     if (rows > 0) {
         html_end_table(html, rows);
+        fputs("</div>\n", html->out);
     }
     text_free(&reason);
 }
@@ -170,7 +172,9 @@ static void write_heading(Page *page, const Call *call, const char *title, bool 
                  page_place(page, &call->place));
     fputs("</summary>\n", html->out);
     if (call->report != NULL) {
-        html_element(html, "p", "The call was rebuilt from %s, so it has no record of cuDNN's.",
+        html_element(html, "p",
+                     "The call was rebuilt from %s, so it has no record of cuDNN's. Addresses and "
+                     "other values that are missing there are assumed.",
                      call->report->source);
     } else {
         html_element(html, "p", "Thread %" PRIu64 " of process %" PRIu64 " made it%s%s. %s%s.",

@@ -1,23 +1,26 @@
 #include "report/page/kept_calls.h"
 
-enum { MOST_FIRST_BYTES = 32 << 20 };
+enum { MOST_FIRST_BYTES = 16 << 20 };
 
 static bool is_same_place(const CallPlace *one, const CallPlace *other) {
     return one->thread != NULL && one->thread == other->thread && one->number == other->number;
 }
 
-void kept_calls_add(KeptCalls *kept, const Call *call, Catalog *catalog, const NanSearch *nans) {
+void kept_calls_add(KeptCalls *kept, const Call *call, const Observations *observations) {
+    if (call_last_holding(call, HOLDS_REFUSED_ENGINES) != NULL) {
+        call_copy(&kept->last_search, call);
+    }
     if (!call_computes(call)) {
         return;
     }
     call_copy(&kept->last_computing, call);
-    if (is_same_place(&nans->first.place, &call->place)) {
+    if (is_same_place(&observations->nans.first.place, &call->place)) {
         call_copy(&kept->nan_origin, call);
     }
-    if (!kept->keeps_firsts || kept->first_bytes >= MOST_FIRST_BYTES) {
+    if (kept->first_bytes >= MOST_FIRST_BYTES) {
         return;
     }
-    uintptr_t operation = (uintptr_t)catalog_operation(catalog, call);
+    uintptr_t operation = (uintptr_t)catalog_operation(&observations->job->catalog, call);
     if (map_get(&kept->operations, operation) == NULL) {
         Call copy = {0};
         call_copy(&copy, call);
@@ -27,21 +30,37 @@ void kept_calls_add(KeptCalls *kept, const Call *call, Catalog *catalog, const N
     }
 }
 
-const Call *kept_calls_find(const KeptCalls *kept, const Job *job, const CallPlace *place) {
-    const FailureList *failures = &job->failures.failures;
+static const Call *find_among(const Call *calls, size_t count, const CallPlace *place) {
+    for (size_t i = 0; i < count; i++) {
+        if (is_same_place(&calls[i].place, place)) {
+            return &calls[i];
+        }
+    }
+    return NULL;
+}
+
+const Call *kept_calls_find(const KeptCalls *kept, const Observations *observations,
+                            const CallPlace *place) {
+    const FailureList *failures = &observations->job->failures.failures;
     for (size_t i = 0; i < failures->count; i++) {
         if (failures->items[i].call != NULL && is_same_place(&failures->items[i].place, place)) {
             return failures->items[i].call;
         }
     }
-    for (size_t i = 0; i < kept->firsts.count; i++) {
-        if (is_same_place(&kept->firsts.items[i].place, place)) {
-            return &kept->firsts.items[i];
+    const Call *found[] = {
+        find_among(kept->firsts.items, kept->firsts.count, place),
+        find_among(&kept->nan_origin, 1, place),
+        find_among(&kept->last_computing, 1, place),
+        find_among(&kept->last_search, 1, place),
+        find_among(observations->last_calls, LAST_CALLS_KEPT, place),
+        find_among(&observations->last_setter, 1, place),
+    };
+    for (size_t i = 0; i < COUNT_OF(found); i++) {
+        if (found[i] != NULL) {
+            return found[i];
         }
     }
-    return is_same_place(&kept->nan_origin.place, place)       ? &kept->nan_origin
-           : is_same_place(&kept->last_computing.place, place) ? &kept->last_computing
-                                                               : NULL;
+    return NULL;
 }
 
 void kept_calls_free(KeptCalls *kept) {
@@ -52,4 +71,5 @@ void kept_calls_free(KeptCalls *kept) {
     map_free(&kept->operations);
     call_free(&kept->nan_origin);
     call_free(&kept->last_computing);
+    call_free(&kept->last_search);
 }

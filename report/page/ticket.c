@@ -2,11 +2,13 @@
 
 #include <inttypes.h>
 
+#include "analysis/findings/findings.h"
 #include "model/calls/call_text.h"
 #include "report/page/call_details.h"
 #include "report/page/kept_calls.h"
 #include "report/page/replay_tables.h"
 #include "report/replay/replay_report.h"
+#include "report/summary/frontend_report.h"
 #include "report/summary/rank_report.h"
 #include "report/summary/summary_report.h"
 
@@ -14,6 +16,7 @@ enum { MOST_DETAILED_CALLS = 4 };
 
 struct Ticket {
     Job *job;
+    const char *origin;
     JobVisitor plan, summarise;
     Summary summary;
     Timeline timeline;
@@ -21,12 +24,12 @@ struct Ticket {
     KeptCalls kept;
 };
 
-Ticket *ticket_new(Job *job, const JobVisitor *plan) {
+Ticket *ticket_new(Job *job, const JobVisitor *plan, const char *origin) {
     Ticket *ticket = memory_zeroed(1, sizeof *ticket);
     ticket->job = job;
+    ticket->origin = origin;
     ticket->plan = plan != NULL ? *plan : (JobVisitor){0};
     ticket->summarise = summary_begin(&ticket->summary, job);
-    ticket->kept.keeps_firsts = plan != NULL;
     return ticket;
 }
 
@@ -35,7 +38,7 @@ static bool add_call(void *context, const Call *call) {
     Catalog *catalog = &ticket->job->catalog;
     timeline_add(&ticket->timeline, call);
     failure_context_add(&ticket->failure_context, call, catalog);
-    kept_calls_add(&ticket->kept, call, catalog, &ticket->summary.observations.nans);
+    kept_calls_add(&ticket->kept, call, &ticket->summary.observations);
     return ticket->summarise.on_call(&ticket->summary, call) &&
            (ticket->plan.on_call == NULL || ticket->plan.on_call(ticket->plan.context, call));
 }
@@ -53,8 +56,18 @@ static void observe_text(void *context, const char *file, uint64_t line, Slice t
     ticket->summarise.on_text(&ticket->summary, file, line, text);
 }
 
+// An error message that describes no call has a summary, but it cannot be replayed.
+static bool uses_text(void *context, const char *file) {
+    Ticket *ticket = context;
+    return ticket->summarise.uses_text(&ticket->summary, file) && ticket->plan.on_call == NULL;
+}
+
 JobVisitor ticket_visitor(Ticket *ticket) {
-    return (JobVisitor){ticket, add_call, .on_any_call = observe_call, .on_text = observe_text,
+    return (JobVisitor){ticket,
+                        add_call,
+                        .on_any_call = observe_call,
+                        .on_text = observe_text,
+                        .uses_text = uses_text,
                         .keeps_raw = true};
 }
 
@@ -67,7 +80,8 @@ typedef struct {
 
 // The first call is open, and the others are folded. False if the call was not kept.
 static bool show_call(Details *details, const CallPlace *place, const char *title) {
-    const Call *call = kept_calls_find(&details->ticket->kept, details->ticket->job, place);
+    const Call *call =
+        kept_calls_find(&details->ticket->kept, &details->ticket->summary.observations, place);
     bool is_new = call != NULL && details->count < MOST_DETAILED_CALLS;
     for (size_t i = 0; i < details->count; i++) {
         is_new &= details->shown[i] != call;
@@ -102,6 +116,18 @@ static void show_failure(Details *details, const Failure *failure, bool is_first
                          : "A later failing call");
 }
 
+static void show_findings(Details *details) {
+    Findings findings = findings_of(&details->ticket->summary);
+    for (size_t i = 0; i < findings.list.count; i++) {
+        const Finding *finding = &findings.list.items[i];
+        if (finding->severity != SEVERITY_NOTE) {
+            show_call(details, &finding->place,
+                      arena_printf(&findings.arena, "The call that [%s] names", finding->rule));
+        }
+    }
+    findings_free(&findings);
+}
+
 static void write_calls(Page *page, const Ticket *ticket, const Results *replays, size_t count) {
     const FailureList *failures = &ticket->job->failures.failures;
     const NanEvent *nan = &ticket->summary.observations.nans.first;
@@ -113,6 +139,7 @@ static void write_calls(Page *page, const Ticket *ticket, const Results *replays
     for (size_t i = 0; i < count; i++) {
         show_first_failure_here(&details, &replays[i]);
     }
+    show_findings(&details);
     for (size_t i = 1; i < failures->count && details.count < MOST_DETAILED_CALLS; i++) {
         show_failure(&details, &failures->items[i], false);
     }
@@ -147,7 +174,7 @@ static void begin(Html *html, const Job *job, const Results *replays, size_t cou
 
 void ticket_write(FILE *out, Ticket *ticket, const Results *replays, size_t replay_count,
                   bool all) {
-    Html html = {.out = out};
+    Html html = {.out = out, .origin = ticket->origin};
     begin(&html, ticket->job, replays, replay_count);
     Page page = page_open_html(&html, ticket->job);
     // Finishing the summary adds the console's failures to the job, and no replay has seen those.
@@ -157,6 +184,7 @@ void ticket_write(FILE *out, Ticket *ticket, const Results *replays, size_t repl
         html_element(&html, "h2", "What the log shows");
     }
     summary_write_opening(&page, &ticket->summary, all);
+    frontend_write_text(&page, &ticket->summary, all);
     ranks_write_table(&page, &ticket->summary.ranks, true);
     write_calls(&page, ticket, replays, replay_count);
     summary_write_html_tables(&html, &ticket->summary, &ticket->timeline, &ticket->failure_context);

@@ -8,8 +8,8 @@
 typedef struct Ticket Ticket;
 
 // The ticket has to outlive the reading. `plan` is the visitor of a replay, which then gets the
-// calls too; or NULL.
-Ticket *ticket_new(Job *job, const JobVisitor *plan);
+// calls too; or NULL. `origin` is as in an Html.
+Ticket *ticket_new(Job *job, const JobVisitor *plan, const char *origin);
 JobVisitor ticket_visitor(Ticket *ticket);
 
 // Call this once, after the job has been read. There is one of the `replays` for each library.

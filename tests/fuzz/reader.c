@@ -30,7 +30,7 @@ static bool visit(void *summary, const Call *call) {
 static void write_page(const uint8_t *data, size_t size) {
     Job job = {0};
     VECTOR_PUSH(&job.files, "fuzz");
-    Ticket *ticket = ticket_new(&job, NULL);
+    Ticket *ticket = ticket_new(&job, NULL, "fuzz");
     job_read_bytes(&job, "fuzz", fuzz_input(data, size), ticket_visitor(ticket));
     ticket_write(nowhere, ticket, NULL, 0, false);
     ticket_free(ticket);

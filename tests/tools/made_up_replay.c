@@ -55,7 +55,7 @@ static void make_up(Results *results, bool has_fault) {
 int main(int count, char **words) {
     Job job = {0};
     Plan plan = {.job = &job};
-    Ticket *ticket = ticket_new(&job, &(JobVisitor){&plan, .on_call = plan_add_call});
+    Ticket *ticket = ticket_new(&job, &(JobVisitor){&plan, .on_call = plan_add_call}, NULL);
     Selection *everything = selection_new();
     Error error;
     if (count < 3 ||

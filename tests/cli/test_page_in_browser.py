@@ -9,7 +9,7 @@ import subprocess
 import pytest
 
 from logs import scale, traceback
-from support import run
+from support import BUILD, DATA, run
 
 pytestmark = pytest.mark.skipif(not shutil.which("chromium"), reason="Chromium is not installed")
 
@@ -21,7 +21,7 @@ LOG = (
     + traceback("cudnnScaleTensor", "BAD_PARAM", HOSTILE)
 )
 
-# Uses the page as a reader would, and leaves what it saw where --dump-dom shows it.
+# Each script uses the page as a reader would, and sets `seen`.
 READER = """
 const input = document.querySelector('input'), table = input.nextElementSibling;
 const column = index => [...table.tBodies[0].rows].filter(row => !row.hidden)
@@ -33,20 +33,40 @@ const button = table.querySelectorAll('button')[1];
 button.click(); seen.ascending = column(1);
 button.click(); seen.descending = column(1);
 input.value = 'SCALE 2x5x'; input.dispatchEvent(new Event('input')); seen.filtered = column(1);
+"""
+
+MEASURER = """
+for (const part of document.querySelectorAll('details')) part.open = true;
+const boxes = [...document.querySelectorAll('.box')];
+const width = element => element.getBBox().width;
+const seen = {boxes: boxes.length,
+  overflowing: boxes.filter(box => width(box) > width(box.querySelector('rect'))).length,
+  too_wide: document.documentElement.scrollWidth > innerWidth};
+"""
+
+RATIO_SORTER = """
+const table = document.querySelector('input').nextElementSibling, rows = table.tBodies[0].rows;
+['0.3', '1e-05', '0.25'].forEach((ratio, i) => rows[i].cells[4].textContent = ratio);
+table.querySelectorAll('button')[4].click();
+const seen = [...rows].map(row => row.cells[4].textContent);
+"""
+
+# Leaves that where --dump-dom shows it.
+REPORTER = """
 document.body.innerHTML = '<pre></pre>';
-document.body.firstChild.textContent = JSON.stringify(seen);
+document.body.firstChild.textContent = JSON.stringify({seen});
 """
 
 
-def read(page, folder):
+def read(page, folder, script=READER):
     file = folder / "page.html"
-    file.write_text(page.replace("</body>", f"<script>{READER}</script></body>"))
+    file.write_text(page.replace("</body>", f"<script>{script}{REPORTER}</script></body>"))
     flags = ["--headless", "--no-sandbox", "--disable-gpu", "--disable-background-networking"]
     flags += [f"--user-data-dir={folder / 'profile'}", "--host-resolver-rules=MAP * ~NOTFOUND"]
     dom = subprocess.check_output(
         ["chromium", *flags, "--dump-dom", file.as_uri()], text=True, timeout=120
     )
-    return json.loads(html.unescape(re.search("<pre>({.*)</pre>", dom, re.S)[1]))
+    return json.loads(html.unescape(re.search("<pre>({.*)</pre>", dom, re.S)[1]))["seen"]
 
 
 def test_summary_page(tmp_path):
@@ -65,3 +85,16 @@ def test_diff_page(tmp_path):
     assert (seen["images"], seen["fetched"]) == (0, 0)
     assert seen["ascending"] == ["from the nearest: dimensions", "outcome"]
     assert seen["filtered"] == ["from the nearest: dimensions"]
+
+
+def test_text_of_a_drawing_fits_its_boxes_and_the_page_fits_the_window(tmp_path):
+    page = run("export", "--to", "html", DATA / "sdpa_fp8_bprop.log.zst").stdout
+    seen = read(page, tmp_path, MEASURER)
+    assert seen["boxes"] > 40 and (seen["overflowing"], seen["too_wide"]) == (0, False)
+
+
+def test_numbers_are_sorted_by_their_value(tmp_path):
+    log = tmp_path / "cudnn.log"
+    log.write_text("".join(scale((2, channels, 8, 8)) for channels in (4, 5, 6)))
+    page = subprocess.check_output([BUILD / "tests/made_up_replay", log, "libcudnn.so"], text=True)
+    assert read(page, tmp_path, RATIO_SORTER) == ["1e-05", "0.25", "0.3"]

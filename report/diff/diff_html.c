@@ -1,3 +1,6 @@
+#include <math.h>
+
+#include "model/calls/call_text.h"
 #include "report/diff/diff_report.h"
 #include "report/diff/ranking.h"
 #include "report/formats/html.h"
@@ -54,6 +57,42 @@ static void write_table(Html *html, const Comparison *comparison) {
     html_end_table(html, rows);
 }
 
+static void write_timed_operation(Html *html, const TimedOperation *operation, double longest) {
+    fputs("<tr>", html->out);
+    for (size_t side = 0; side < 2; side++) {
+        double seconds = operation->seconds[side] * operation->calls;
+        html_element(html, "td class=\"number\"", "%s",
+                     operation->entries[side] != NULL ? figure_duration(seconds).text : "absent");
+        html_bar_cell(html, longest > 0 ? seconds / longest : 0,
+                      timed_operation_differs(operation) ? "computing" : "set-up");
+    }
+    Text text = {0};
+    problem_format(&text, operation->entries[operation->entries[0] == NULL]->problem);
+    html_cell(html, &text);
+    text_free(&text);
+    fputs("</tr>\n", html->out);
+}
+
+static void write_times(Html *html, const Times *times) {
+    double longest = 0;
+    for (size_t i = 0; i < times->timed_count; i++) {
+        const TimedOperation *operation = &times->operations.items[i];
+        longest =
+            fmax(longest, fmax(operation->seconds[0], operation->seconds[1]) * operation->calls);
+    }
+    html_element(html, "h2", "Times on this GPU");
+    html_element(html, "p",
+                 "Each row has the time for all calls of one operation, and the largest difference "
+                 "comes first. Grey bars are equal within the noise.");
+    fputs("<div class=\"scrolls\">", html->out);
+    html_begin_table(html, NULL, ">time in A|A|>time in B|B|operation", false);
+    for (size_t i = 0; i < times->timed_count && i < MOST_HTML_ROWS; i++) {
+        write_timed_operation(html, &times->operations.items[i], longest);
+    }
+    html_end_table(html, times->timed_count);
+    fputs("</div>\n", html->out);
+}
+
 void diff_write_html(FILE *out, const char *origin, const Comparison *comparison) {
     const Sides *sides = comparison->sides;
     Html html = {.out = out, .origin = origin};
@@ -68,6 +107,9 @@ void diff_write_html(FILE *out, const char *origin, const Comparison *comparison
     Page page = page_open_html(&html, sides->jobs.items[0]);
     diff_write_page(&page, comparison, false);
     page_close(&page);
+    if (comparison->times != NULL && comparison->times->timed_count > 0) {
+        write_times(&html, comparison->times);
+    }
     if (comparison->changed.count + comparison->only_in.count > 0) {
         write_table(&html, comparison);
     }

@@ -158,8 +158,8 @@ static void write_operations(Page *page, const Times *times, bool all) {
         }
     }
     if (hidden > 0) {
-        page_line(page, TONE_PLAIN, "", "and %zu more, with %.0f%% of the differences (--all)",
-                  hidden, 100 * (in_all - listed) / in_all);
+        page_line(page, TONE_PLAIN, "", "and %zu more, with %.0f%% of the differences%s", hidden,
+                  100 * (in_all - listed) / in_all, page->html != NULL ? "" : " (--all)");
     }
 }
 

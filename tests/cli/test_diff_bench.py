@@ -5,6 +5,7 @@ import subprocess
 
 import pytest
 
+import pages
 from logs import scale, traceback
 from support import BUILD, CORPUS, SAMPLES, needs_corpus, run
 
@@ -37,7 +38,12 @@ def test_the_operations_that_account_for_the_difference_come_first():
     text = timed(*logs)
     assert "TIMED      A takes 2.98 times as long as B" in text and "and 21 more, with" in text
     assert timed("--all", *logs).count(" more in A for ") == 29
-    assert "A takes 2.98 times" in timed("--html", *logs)
+
+    page = pages.parse(timed("--html", *logs))
+    assert page.paragraph("TIMED").startswith("A takes 2.98 times")
+    bars = [(row["A"].bar(), row["B"].bar()) for row in page.table("time in A")]
+    slow, fast = (side["seconds"] for side in result["operations"][0]["logs"])
+    assert len(bars) == 42 and bars[0] == pytest.approx((100, 100 * fast / slow), abs=0.1)
 
 
 @needs_corpus

@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.18)
-project(cudnnlog VERSION 0.1.0 LANGUAGES C)
+project(cudnnlog VERSION 0.2.0 LANGUAGES C)
 
 option(CUDNNLOG_CUDA "Build GPU replay if there is a CUDA toolkit" ON)
 option(CUDNNLOG_TESTS "Build the tests, which need cmocka" OFF)

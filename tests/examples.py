@@ -7,7 +7,7 @@ import subprocess
 
 from support import BUILD, ROOT, SAMPLES
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted((ROOT / "docs").glob("*.md"))]
 NEEDS_GPU = "<!-- needs a GPU -->\n"
 
 

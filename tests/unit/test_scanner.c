@@ -62,7 +62,7 @@ typedef struct {
 static void *write_in_chunks(void *context) {
     Writer *writer = context;
     // The first reads are short, and a packet that one does not take whole is lost.
-    for (size_t size = 5000; writer->bytes.size > 0;
+    for (size_t size = 4096; writer->bytes.size > 0;
          size = 1 + next_random(&writer->random) % 700) {
         size = size % 4 == 1 ? size % 3 + 1 : size;
         size = size < writer->bytes.size ? size : writer->bytes.size;

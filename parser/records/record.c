@@ -127,27 +127,7 @@ static Slice without_last_mark(Slice body) {
     return body;
 }
 
-void record_split_body(Slice lines, Record *record) {
-    const char *end = slice_end(lines);
-    Slice whole = slice_without_suffix(lines, "\n");
-    const char *line_end = whole.size > 0 ? memrchr(whole.data, '\n', whole.size) : NULL;
-    Slice last = line_end != NULL ? slice_between(line_end + 1, slice_end(whole)) : whole;
-    if (slice_starts_with(last, "i! Process=")) {
-        lines.size = whole.size - last.size;
-        record->has_trailer = parse_trailer(slice_skip(last, strlen("i!")), &record->trailer);
-    }
-    const char *time = find_time(lines);
-    record->cut = time == NULL;
-    record->body = lines;
-    if (time != NULL) {
-        record->body = without_last_mark(slice_between(lines.data, time));
-        Slice rest = slice_between(time + strlen("Time: "), slice_end(lines));
-        slice_take_piece(&rest, ' ', &record->time);
-    }
-    record->ending = slice_between(slice_end(record->body), end);
-}
-
-static bool read_unaltered_header(Slice line, RecordCache *cache, Record *record) {
+bool record_read_unaltered_header(Slice line, RecordCache *cache, Record *record) {
     typeof(cache->headers[0]) *cached = &cache->headers[line.size % CACHED_LINE_SIZE];
     if (line.size < CACHED_LINE_SIZE && cached->version != 0 &&
         memcmp(cached->line, line.data, line.size) == 0) {
@@ -189,6 +169,47 @@ static bool read_unaltered_trailer(Slice line, RecordCache *cache, Trailer *trai
     return true;
 }
 
+// For lines that are nothing but the time and the trailer, as cuDNN writes them.
+static bool read_unaltered_ending(Slice lines, RecordCache *cache, Record *record) {
+    const char *end = slice_end(lines);
+    const char *time_end = bytes_find(lines.data, end, '\n');
+    Slice time = slice_between(lines.data, time_end);
+    if (end - time_end < 2 || time.size > LONGEST_TIME_LINE || !slice_take(&time, "i! Time: ") ||
+        !slice_ends_with(time, " since start)") || bytes_find(time_end + 1, end, '\n') != end - 1 ||
+        !read_unaltered_trailer(slice_between(time_end + 1, end - 1), cache, &record->trailer)) {
+        return false;
+    }
+    record->has_trailer = true;
+    record->cut = false;
+    record->body = (Slice){lines.data, 0};
+    record->time = slice_between(time.data, bytes_find(time.data, time_end, ' '));
+    record->ending = lines;
+    return true;
+}
+
+void record_split_body(Slice lines, RecordCache *cache, Record *record) {
+    if (read_unaltered_ending(lines, cache, record)) {
+        return;
+    }
+    const char *end = slice_end(lines);
+    Slice whole = slice_without_suffix(lines, "\n");
+    const char *line_end = whole.size > 0 ? memrchr(whole.data, '\n', whole.size) : NULL;
+    Slice last = line_end != NULL ? slice_between(line_end + 1, slice_end(whole)) : whole;
+    if (slice_starts_with(last, "i! Process=")) {
+        lines.size = whole.size - last.size;
+        record->has_trailer = parse_trailer(slice_skip(last, strlen("i!")), &record->trailer);
+    }
+    const char *time = find_time(lines);
+    record->cut = time == NULL;
+    record->body = lines;
+    if (time != NULL) {
+        record->body = without_last_mark(slice_between(lines.data, time));
+        Slice rest = slice_between(time + strlen("Time: "), slice_end(lines));
+        slice_take_piece(&rest, ' ', &record->time);
+    }
+    record->ending = slice_between(slice_end(record->body), end);
+}
+
 // The start of the line that ends at `end`. It lies after `first_line_end`.
 static const char *start_of_line(const char *first_line_end, const char *end) {
     for (; end - first_line_end >= (long)sizeof(Bytes); end -= sizeof(Bytes)) {
@@ -222,7 +243,7 @@ bool record_take_unaltered(Slice *cursor, const char *time_end, RecordCache *cac
     Slice time = slice_between(time_start, time_end);
     Slice body = slice_between(header_end + 1, time_start);
     if (!slice_take(&time, "i! Time: ") || (body.size > 0 && !slice_starts_with(body, "i!     ")) ||
-        !read_unaltered_header(slice_between(start, header_end), cache, record) ||
+        !record_read_unaltered_header(slice_between(start, header_end), cache, record) ||
         !read_unaltered_trailer(slice_between(time_end + 1, trailer_end), cache,
                                 &record->trailer)) {
         return false;

@@ -46,9 +46,6 @@ const char *record_find_title(Slice text);
 // spells it "cuDNN".
 bool record_take_title(Slice *cursor, Record *record);
 
-// Splits the lines after a header into the record's body and its trailer.
-void record_split_body(Slice lines, Record *record);
-
 enum { CACHED_LINE_SIZE = 160 };
 
 // Headers and trailers repeat, and comparing a line is quicker than parsing it. This holds the last
@@ -64,6 +61,12 @@ typedef struct {
         Trailer trailer;
     } trailers[CACHED_LINE_SIZE];
 } RecordCache;
+
+// Reads a whole header line of the level I, if it is just as cuDNN writes it. Sets the record's
+// function, version and build.
+bool record_read_unaltered_header(Slice line, RecordCache *cache, Record *record);
+// Splits the lines after a header into the record's body and its trailer.
+void record_split_body(Slice lines, RecordCache *cache, Record *record);
 
 // Consumes a whole record whose "Time:" line ends at `time_end`, if it is just as cuDNN writes it.
 // Sets all of `record` but its number and line.

@@ -1,5 +1,7 @@
 #include "parser/repair/common_line.h"
 
+#include <endian.h>
+
 #include "base/bytes.h"
 #include "base/memory.h"
 #include "parser/records/listener.h"
@@ -57,6 +59,16 @@ static Prefix *add_prefix(PrefixCache *cache, Slice raw, uint64_t hash) {
     return prefix;
 }
 
+// Most prefixes are short enough to be their own key. A prefix holds no NUL.
+static uint64_t key_of(Slice raw) {
+    if (raw.size == 0 || raw.size > sizeof(uint64_t)) {
+        return hash_slice(0, raw);
+    }
+    uint64_t bytes = 0;
+    memcpy(&bytes, raw.data, sizeof bytes);
+    return le64toh(bytes) << (8 * (sizeof bytes - raw.size));
+}
+
 // Gives the harmless prefix that stands before the line's mark, or is known and stands alone.
 static Prefix *look_up_prefix(PrefixCache *cache, const char *line) {
     const char *stop = find_mark_or_line_end(line);
@@ -65,7 +77,7 @@ static Prefix *look_up_prefix(PrefixCache *cache, const char *line) {
         return NULL;
     }
     raw.size -= *stop == '!' || stop[-1] == '\r';
-    uint64_t hash = hash_slice(0, raw);
+    uint64_t hash = key_of(raw);
     Prefix *prefix = map_get(&cache->by_hash, hash);
     prefix = prefix == NULL && *stop == '!' ? add_prefix(cache, raw, hash) : prefix;
     return prefix != NULL && prefix->is_harmless ? prefix : NULL;
@@ -124,16 +136,21 @@ static const char *read_body_line(const char *mark, Line *line) {
     line->indent = (size_t)(first - text);
     line->kind = LINE_BODY;
     if (*first == 'T' || *first == 'P') {
-        line_classify_text(line);
+        line->kind = line_kind_of(slice_between(first, end));
     }
     // cuBLAS's "COMPILED WITH" is the only marked line that is passed on as text, with its prefix.
     return end[-1] != ' ' && !(line->indent == 1 && *first == 'C') ? end : NULL;
 }
 
-static const char *read_header(Slice rest, Line *line) {
+static const char *read_header(Slice rest, RecordCache *cache, Line *line) {
     line->kind = LINE_HEADER;
     memory_clear(&line->header, sizeof line->header);
     line->text = (Slice){rest.data, 0};
+    Slice whole = slice_between(rest.data, bytes_find(rest.data, slice_end(rest), '\n'));
+    if (slice_starts_with(whole, "I! ") &&
+        record_read_unaltered_header(whole, cache, &line->header)) {
+        return slice_end(whole);
+    }
     bool read = record_take_level(&rest, &line->header.level) && slice_take(&rest, " ") &&
                 record_take_title(&rest, &line->header);
     return read ? rest.data : NULL;
@@ -152,7 +169,7 @@ bool common_line_take(Slice *cursor, PrefixCache *cache, Line *line, const Label
     } else if ((*end == 'i' || *end == 'w' || *end == 'e') && end[2] == ' ') {
         end = read_body_line(end, line);
     } else {
-        end = read_header(slice_between(end, limit), line);
+        end = read_header(slice_between(end, limit), &cache->records, line);
     }
     if (end == NULL || end - start > LINE_LIMIT / 2 || end[*end == '\r'] != '\n') {
         return false;

@@ -9,12 +9,13 @@
 #include "parser/repair/line.h"
 #include "parser/repair/plain_text.h"
 
-// What is known about the prefixes that have been seen. Zeroed, it is empty.
+// What is known about the prefixes, headers and trailers that have been seen. Zeroed, it is empty.
 typedef struct {
     Map by_hash;
     struct Prefix *last; // of the last line
     Arena arena;
     Text probe, tidy;
+    RecordCache records;
 } PrefixCache;
 
 // Consumes a line and its line end, or returns false and consumes nothing. The label is valid until

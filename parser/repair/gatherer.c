@@ -58,7 +58,8 @@ static void enqueue(Gatherer *gatherer, PartialRecord *partial) {
 static void deliver(Gatherer *gatherer, PartialRecord *partial) {
     gatherer->waiting--;
     gatherer->waiting_bytes -= partial->counted_bytes;
-    gatherer->stopped = gatherer->stopped || !partial_deliver(partial, gatherer->listener);
+    gatherer->stopped = gatherer->stopped ||
+                        !partial_deliver(partial, &gatherer->prefixes.records, gatherer->listener);
     // With thousands of ranks, the buffers that are kept for reuse would add up.
     size_t largest_spare = gatherer->open.count > MOST_OPEN / 4 ? SPARE_BYTES / 4 : SPARE_BYTES;
     if (partial->text.capacity > largest_spare && gatherer->spare != NULL) {
@@ -270,6 +271,11 @@ static void count_bytes(Gatherer *gatherer, PartialRecord *partial) {
     partial->counted_bytes = partial->text.size;
 }
 
+static void end_whole(Gatherer *gatherer, PartialRecord *partial, const Label *label) {
+    gatherer->usual_shape = label->shape;
+    end_partial(gatherer, partial, END_WHOLE);
+}
+
 // Returns the record that the line went to, if that is still open.
 static PartialRecord *add_piece(Gatherer *gatherer, const Line *line, uint64_t number, Slice whole,
                                 PartialRecord *of_same_line) {
@@ -311,8 +317,7 @@ static PartialRecord *add_piece(Gatherer *gatherer, const Line *line, uint64_t n
     ownership_note_line(&gatherer->open, partial);
     count_bytes(gatherer, partial);
     if (line->kind == LINE_PROCESS) {
-        gatherer->usual_shape = gatherer->label->shape;
-        end_partial(gatherer, partial, END_WHOLE);
+        end_whole(gatherer, partial, gatherer->label);
     }
     return partial->open ? partial : NULL;
 }
@@ -335,23 +340,42 @@ void gatherer_add_line(Gatherer *gatherer, uint64_t number, Slice line) {
     }
 }
 
+// Returns false unless the line is an ordinary one of the record that has its label.
+static bool add_plain_line(Gatherer *gatherer, const Line *line, const Label *label,
+                           uint64_t number) {
+    PartialRecord *partial = ownership_find_by_label(&gatherer->open, label, number);
+    if (partial == NULL) {
+        return false;
+    }
+    if (partial->line_count == 0 && ownership_is_writer(&gatherer->open, label)) {
+        partial_expect_plain(partial, line);
+    }
+    if (!(line->kind == LINE_BODY ? partial_add_plain_field(partial, line, number)
+                                  : partial_add_plain_trailer(partial, line, number))) {
+        return false;
+    }
+    count_bytes(gatherer, partial);
+    if (line->kind == LINE_PROCESS) {
+        end_whole(gatherer, partial, label);
+    }
+    if (line->kind == LINE_PROCESS || gatherer->open_bytes > MOST_OPEN_BYTES) {
+        deliver_finished(gatherer, number);
+    }
+    return true;
+}
+
 static void add_common_line(Gatherer *gatherer, const Line *line, const Label *label,
                             uint64_t number) {
     const ScanListener *listener = gatherer->listener;
-    PartialRecord *partial =
-        line->kind == LINE_BODY ? ownership_find_by_label(&gatherer->open, label, number) : NULL;
-    if (partial != NULL && partial_add_plain_field(partial, line, number)) {
-        count_bytes(gatherer, partial);
-        if (gatherer->open_bytes > MOST_OPEN_BYTES) {
-            deliver_finished(gatherer, number);
+    if (line->kind == LINE_OTHER) {
+        if (listener->on_text != NULL && !is_blank_line(gatherer, line->text, label)) {
+            listener->on_text(listener->context, number, line->text);
         }
-    } else if (line->kind != LINE_OTHER) {
+    } else if (line->kind == LINE_HEADER || !add_plain_line(gatherer, line, label, number)) {
         gatherer->label = label;
         add_piece(gatherer, line, number, line->text, NULL);
         gatherer->label = &gatherer->last_label;
         deliver_finished(gatherer, number);
-    } else if (listener->on_text != NULL && !is_blank_line(gatherer, line->text, label)) {
-        listener->on_text(listener->context, number, line->text);
     }
 }
 

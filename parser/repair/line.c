@@ -128,7 +128,7 @@ static void classify_unmarked(Slice text, Line *line) {
             start--;
         }
         line->text = slice_between(start, slice_end(text));
-        line_classify_text(line);
+        line->kind = line_kind_of(slice_trim(line->text));
     } else if ((start = slice_starts_with(text, "at: ") ? text.data : slice_find(text, " at: ")) !=
                NULL) {
         line->kind = LINE_CONTINUATION;
@@ -170,5 +170,5 @@ void line_take(Slice *cursor, Line *line) {
     while (slice_ends_with(line->text, " ")) {
         line->text.size--;
     }
-    line_classify_text(line);
+    line->kind = line_kind_of(slice_trim(line->text));
 }

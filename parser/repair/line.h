@@ -30,12 +30,11 @@ typedef struct {
 // header or a mark such as "i!" in the middle of the text.
 void line_take(Slice *cursor, Line *line);
 
-// Sets the kind of a line that follows a header, from its text.
-static inline void line_classify_text(Line *line) {
-    Slice text = slice_trim(line->text);
-    line->kind = slice_starts_with(text, "Time: ")     ? LINE_TIME
-                 : slice_starts_with(text, "Process=") ? LINE_PROCESS
-                                                       : LINE_BODY;
+// The kind of a line that follows a header, from its text without the blanks around it.
+static inline LineKind line_kind_of(Slice text) {
+    return slice_starts_with(text, "Time: ")     ? LINE_TIME
+           : slice_starts_with(text, "Process=") ? LINE_PROCESS
+                                                 : LINE_BODY;
 }
 
 static inline bool is_word_character(char c) {

@@ -13,10 +13,6 @@ typedef enum {
     FIT_EXACT_FIRST,
 } Fit;
 
-bool ownership_is_writer(const OpenPartials *open, const Label *label) {
-    return map_get(&open->writer_labels, label->key) != NULL;
-}
-
 // The labels of different ranks differ only in their numbers. Within one rank, only a counter such
 // as a line number may change.
 static Fit fit_of_same_shape(const PartialRecord *partial, const Label *label) {

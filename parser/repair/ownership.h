@@ -28,7 +28,9 @@ Ownership ownership_find(const OpenPartials *open, const Label *label, uint64_t 
                          bool may_guess);
 
 // Whether the label has stood on two lines of a record in a row.
-bool ownership_is_writer(const OpenPartials *open, const Label *label);
+static inline bool ownership_is_writer(const OpenPartials *open, const Label *label) {
+    return map_get(&open->writer_labels, label->key) != NULL;
+}
 
 // The first line of a record may come this many lines after its header, since a pasted log may be
 // double-spaced.

@@ -134,7 +134,7 @@ void partial_add(PartialRecord *partial, const Line *line, uint64_t number,
         text_add(&partial->text, "\n");
     }
     if (is_trailer
-            ? text.size < RECORD_LIMIT / 1024 && (!partial->has_time || line->kind == LINE_PROCESS)
+            ? text.size < LONGEST_TRAILER_LINE && (!partial->has_time || line->kind == LINE_PROCESS)
             : !partial->drops_fields && partial->kind == PARTIAL_RECORD) {
         if (line->kind == LINE_BODY) {
             text_add(&partial->text, "i!");
@@ -195,11 +195,11 @@ static void report_early_end(const PartialRecord *partial, const ScanListener *l
     }
 }
 
-bool partial_deliver(PartialRecord *partial, const ScanListener *listener) {
+bool partial_deliver(PartialRecord *partial, RecordCache *cache, const ScanListener *listener) {
     Record *record = &partial->record;
     record->function = (Slice){text_string(&partial->text), partial->name_size};
     Slice lines = slice_skip(text_slice(&partial->text), partial->name_size);
-    record_split_body(slice_skip(lines, partial->fields_size), record);
+    record_split_body(slice_skip(lines, partial->fields_size), cache, record);
     record->body = (Slice){lines.data, partial->fields_size + record->body.size};
     record->trailer.writer = partial->has_fixed_label ? partial->label.key : 0;
     if (partial->kind != PARTIAL_RECORD) {

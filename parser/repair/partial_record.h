@@ -6,6 +6,8 @@
 #include "parser/repair/label.h"
 #include "parser/repair/line.h"
 
+enum { LONGEST_TRAILER_LINE = 1024 };
+
 typedef enum {
     PARTIAL_RECORD,
     PARTIAL_FOREIGN,  // another library's
@@ -47,6 +49,28 @@ void partial_begin(PartialRecord *partial, PartialKind kind, const Line *header,
 void partial_add(PartialRecord *partial, const Line *line, uint64_t number,
                  const ScanListener *listener);
 
+static inline void partial_append_plain(PartialRecord *partial, Slice text, uint64_t number) {
+    size_t size = strlen("i!") + text.size + strlen("\n");
+    char *end = text_reserve(&partial->text, size);
+    partial->text.size += size;
+    partial->line_count++;
+    partial->last_line = number;
+    memcpy(end, (char[]){'i', '!'}, 2);
+    memcpy(end + size - 1, "\n", 2);
+    memcpy(end + 2, text.data, text.size);
+}
+
+// Lets the two functions below take a record's first line. That line is plain, and has the label of
+// the header, which is known to be a writer's.
+static inline void partial_expect_plain(PartialRecord *partial, const Line *line) {
+    partial->has_fixed_label = true;
+    if (line->kind == LINE_BODY && partial->kind == PARTIAL_RECORD && partial->marked &&
+        partial->record.level == LEVEL_INFO && !partial->drops_fields) {
+        partial->takes_plain_fields = partial->lines_marked = true;
+        partial->first_indent = line->indent;
+    }
+}
+
 // The fast path of partial_add, for a line of the kind LINE_BODY whose text is plain. Returns false
 // and does nothing unless the line is an ordinary field after other ordinary fields.
 static inline bool partial_add_plain_field(PartialRecord *partial, const Line *line,
@@ -61,15 +85,23 @@ static inline bool partial_add_plain_field(PartialRecord *partial, const Line *l
     }
     partial->has_nesting |= line->indent != partial->first_indent;
     partial->has_block |= last == ':';
-    size_t size = strlen("i!") + text.size + strlen("\n");
-    char *end = text_reserve(&partial->text, size);
-    partial->text.size += size;
-    partial->fields_size += size;
-    partial->line_count++;
-    partial->last_line = number;
-    memcpy(end, (char[]){'i', '!'}, 2);
-    memcpy(end + size - 1, "\n", 2);
-    memcpy(end + 2, text.data, text.size);
+    partial->fields_size += strlen("i!") + text.size + strlen("\n");
+    partial_append_plain(partial, text, number);
+    return true;
+}
+
+// The same for a plain line of the kind LINE_TIME or LINE_PROCESS.
+static inline bool partial_add_plain_trailer(PartialRecord *partial, const Line *line,
+                                             uint64_t number) {
+    if (!partial->has_fixed_label || partial->unfinished_line || partial->suffix_size > 0 ||
+        line->indent != 1 || line->text.size >= LONGEST_TRAILER_LINE ||
+        partial->text.size + line->text.size > RECORD_LIMIT ||
+        (partial->has_time && line->kind == LINE_TIME)) {
+        return false;
+    }
+    partial->takes_plain_fields = false;
+    partial->has_time |= line->kind == LINE_TIME;
+    partial_append_plain(partial, line->text, number);
     return true;
 }
 
@@ -79,7 +111,7 @@ void partial_drop_fields(PartialRecord *partial, bool from_start, uint64_t line,
                          const ScanListener *listener);
 // Gives the listener the record and its damage, or tells it that the record is lost. Returns false
 // if the listener asks to stop.
-bool partial_deliver(PartialRecord *partial, const ScanListener *listener);
+bool partial_deliver(PartialRecord *partial, RecordCache *cache, const ScanListener *listener);
 
 void listener_report(const ScanListener *listener, uint64_t line, const char *format, ...)
     __attribute__((format(printf, 3, 4)));

@@ -35,7 +35,7 @@ static void write_table(Html *html, const Comparison *comparison) {
     for (size_t g = 0; g < comparison->groups.count && g < MOST_COLUMNS; g++) {
         text_printf(&columns, "|%s", diff_letter(g).text);
     }
-    html_begin_table(html, "Operations that differ", text_string(&columns), true);
+    html_begin_table(html, "Operations that differ", text_string(&columns), TABLE_SORTS);
     text_free(&columns);
     size_t rows = comparison->changed.count + comparison->only_in.count;
     size_t *changes = changes_ranked(comparison);
@@ -84,13 +84,11 @@ static void write_times(Html *html, const Times *times) {
     html_element(html, "p",
                  "Each row has the time for all calls of one operation, and the largest difference "
                  "comes first. Grey bars are equal within the noise.");
-    fputs("<div class=\"scrolls\">", html->out);
-    html_begin_table(html, NULL, ">time in A|A|>time in B|B|operation", false);
+    html_begin_table(html, NULL, ">time in A|A|>time in B|B|operation", TABLE_SCROLLS);
     for (size_t i = 0; i < times->timed_count && i < MOST_HTML_ROWS; i++) {
         write_timed_operation(html, &times->operations.items[i], longest);
     }
     html_end_table(html, times->timed_count);
-    fputs("</div>\n", html->out);
 }
 
 void diff_write_html(FILE *out, const char *origin, const Comparison *comparison) {

@@ -74,14 +74,15 @@ void html_end(Html *html) {
     hidden_paths_free(&html->paths);
 }
 
-void html_begin_table(Html *html, const char *heading, const char *columns, bool interactive) {
+void html_begin_table(Html *html, const char *heading, const char *columns, unsigned style) {
+    bool interactive = (style & TABLE_SORTS) != 0;
     FILE *out = html->out;
     if (heading != NULL) {
         html_element(html, "h2", "%s", heading);
     }
-    fprintf(out, "\n<section>%s<table><thead><tr>",
-            interactive ? "<input type=\"search\" placeholder=\"Filter\" aria-label=\"Filter\">"
-                        : "");
+    fprintf(
+        out, "\n<section%s>%s<table><thead><tr>", style & TABLE_SCROLLS ? " class=\"scrolls\"" : "",
+        interactive ? "<input type=\"search\" placeholder=\"Filter\" aria-label=\"Filter\">" : "");
     Slice rest = slice_of(columns);
     Slice column;
     while (slice_take_piece(&rest, '|', &column)) {

@@ -29,9 +29,14 @@ void html_lines(Html *html, Slice untrusted);
 void html_element(Html *html, const char *tag, const char *format, ...)
     __attribute__((format(printf, 3, 4)));
 
-// `columns` is "Kind|>Count", where ">" marks a column of numbers. The heading may be NULL. The
-// table can be sorted and filtered if it is `interactive`.
-void html_begin_table(Html *html, const char *heading, const char *columns, bool interactive);
+enum {
+    TABLE_PLAIN = 0,
+    TABLE_SORTS = 1,   // the reader can sort and filter it
+    TABLE_SCROLLS = 2, // a long one scrolls within the page
+};
+
+// `columns` is "Kind|>Count", where ">" marks a column of numbers. The heading may be NULL.
+void html_begin_table(Html *html, const char *heading, const char *columns, unsigned style);
 // Says how many of the `rows` lay past MOST_HTML_ROWS.
 void html_end_table(Html *html, size_t rows);
 // Writes the text as a cell, and empties it.

@@ -16,8 +16,7 @@ static void write_traceback(Html *html, const Call *call) {
         const TracebackMessage *message = &cursor.message;
         if (rows == 0) {
             html_element(html, "h3", "Traceback");
-            fputs("<div class=\"scrolls\">", html->out);
-            html_begin_table(html, NULL, ">line|status|reason", false);
+            html_begin_table(html, NULL, ">line|status|reason", TABLE_SCROLLS);
         }
         if (rows < MOST_HTML_ROWS) {
             fputs("<tr>", html->out);
@@ -34,7 +33,6 @@ static void write_traceback(Html *html, const Call *call) {
     }
     if (rows > 0) {
         html_end_table(html, rows);
-        fputs("</div>\n", html->out);
     }
     text_free(&reason);
 }
@@ -44,7 +42,8 @@ static void write_tensors(Html *html, const CallValues *values, Arena *arena) {
     Text text = {0};
     fprintf(html->out, "<details%s>", graph->tensor_count <= MOST_OPEN_LINES ? " open" : "");
     html_element(html, "summary", "Tensors (%zu)", graph->tensor_count);
-    html_begin_table(html, NULL, "tensor|>uid|type|dimensions|strides|>alignment|kind", false);
+    html_begin_table(html, NULL, "tensor|>uid|type|dimensions|strides|>alignment|kind",
+                     TABLE_PLAIN);
     for (size_t t = 0; t < graph->tensor_count && t < MOST_HTML_ROWS; t++) {
         const GraphTensor *tensor = graph->tensors[t];
         fputs("<tr>", html->out);
@@ -91,7 +90,7 @@ static void write_buffer(Html *html, const CallBuffer *buffer, uint64_t address)
 static void write_buffers(Html *html, BufferList buffers, const AddressList *addresses) {
     fprintf(html->out, "<details%s>", buffers.count <= MOST_OPEN_LINES ? " open" : "");
     html_element(html, "summary", "Buffers (%zu)", buffers.count);
-    html_begin_table(html, NULL, "buffer|use|>bytes|address", false);
+    html_begin_table(html, NULL, "buffer|use|>bytes|address", TABLE_PLAIN);
     for (size_t i = 0; i < buffers.count && i < MOST_HTML_ROWS; i++) {
         write_buffer(html, &buffers.items[i], buffer_address(&buffers.items[i], addresses));
     }
@@ -135,7 +134,7 @@ static void write_arguments(Html *html, const Call *call, Arena *arena) {
         return;
     }
     fputs("<details open class=\"arguments\"><summary>Arguments</summary>", html->out);
-    html_begin_table(html, NULL, "argument|value", false);
+    html_begin_table(html, NULL, "argument|value", TABLE_PLAIN);
     size_t rows = 0;
     FOR_EACH_FIELD (field, root) {
         if (rows++ < MOST_HTML_ROWS) {

@@ -52,8 +52,8 @@ static void write_checks(Html *html, const Results *results) {
     html_element(html, "p",
                  "Each row has the worst call of one operation on one set of data. The ratio is "
                  "the largest error divided by its tolerance, so a ratio above 1 fails.");
-    fputs("<div class=\"scrolls\">", html->out);
-    html_begin_table(html, NULL, ">call|result|data|>elements compared|>ratio|operation", true);
+    html_begin_table(html, NULL, ">call|result|data|>elements compared|>ratio|operation",
+                     TABLE_SORTS | TABLE_SCROLLS);
     size_t rows = 0;
     for (int passed = 0; passed <= 1; passed++) {
         for (size_t i = 0; i < results->checks.count && rows < MOST_HTML_ROWS; i++) {
@@ -64,7 +64,6 @@ static void write_checks(Html *html, const Results *results) {
         }
     }
     html_end_table(html, results->checks.count);
-    fputs("</div>\n", html->out);
 }
 
 static void write_timings(Html *html, const Results *results) {
@@ -74,8 +73,8 @@ static void write_timings(Html *html, const Results *results) {
     html_element(html, "h3", "Timings");
     html_element(html, "p", "All the logged calls of %s operation%s take %s on the GPU.",
                  figure_count(count).text, plural(count), figure_seconds(total).text);
-    fputs("<div class=\"scrolls\">", html->out);
-    html_begin_table(html, NULL, ">call|>share||>median|>spread|>TFLOP/s|>count|operation", false);
+    html_begin_table(html, NULL, ">call|>share||>median|>spread|>TFLOP/s|>count|operation",
+                     TABLE_SCROLLS);
     for (size_t i = 0; i < count && i < MOST_HTML_ROWS; i++) {
         const Measured *timing = &sorted[i];
         double seconds = measured_total_seconds(timing);
@@ -91,7 +90,6 @@ static void write_timings(Html *html, const Results *results) {
         fputs("</tr>\n", html->out);
     }
     html_end_table(html, count);
-    fputs("</div>\n", html->out);
     free(sorted);
 }
 
@@ -162,7 +160,7 @@ static void write_trials(Html *html, const Sweep *sweep, bool charted) {
     }
     html_begin_table(html, NULL,
                      charted ? "choice|>time||>workspace|>error|second run" : "choice|reason",
-                     false);
+                     TABLE_PLAIN);
     const Measurement *fastest = sweep_fastest(sweep, UINT64_MAX);
     for (size_t i = 0; i < trials.count && i < MOST_HTML_ROWS; i++) {
         write_trial(html, &trials.items[i], fastest, slowest);
@@ -223,7 +221,8 @@ void replay_tables_write(Page *page, const Results *results) {
 }
 
 void replay_tables_write_libraries(Html *html, const Results *results, size_t count) {
-    html_begin_table(html, "Libraries", "cuDNN|verdict|>failing|>skipped|>GPU time|file", false);
+    html_begin_table(html, "Libraries", "cuDNN|verdict|>failing|>skipped|>GPU time|file",
+                     TABLE_PLAIN);
     for (const Results *one = results; one < results + count; one++) {
         fputs(results_have_failure(one) ? "<tr class=\"bad\">" : "<tr>", html->out);
         html_element(html, "td", "%s", figure_version(one->machine.version).text);

@@ -113,7 +113,7 @@ static void write_html_table(Html *html, const Table *table) {
         text_separate(&text, "|");
         text_add(&text, titles[column]);
     }
-    html_begin_table(html, "Ranks", text_string(&text), false);
+    html_begin_table(html, "Ranks", text_string(&text), TABLE_PLAIN);
     text_clear(&text);
     for (size_t i = 0; i < table->rows.count && i < MOST_HTML_ROWS; i++) {
         fputs(table->rows.items[i]->stopped_early ? "<tr class=\"bad\">" : "<tr>", html->out);

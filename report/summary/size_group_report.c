@@ -61,7 +61,7 @@ void size_groups_write_html(Html *html, const Usage *usage) {
     Text text = {0};
     if (groups.list.count > 0) {
         html_begin_table(html, "Operations that differ only in size",
-                         ">call|>count|>sizes|ranges|choices|first operation", false);
+                         ">call|>count|>sizes|ranges|choices|first operation", TABLE_PLAIN);
     }
     for (size_t i = 0; i < groups.list.count && i < MOST_HTML_ROWS; i++) {
         const SizeGroup *group = groups.list.items[i];

@@ -76,7 +76,7 @@ static void write_timeline(FILE *out, const Timeline *timeline, const FailureLis
 static void write_window(Html *html, const char *heading, const Window *window, const Job *job) {
     FILE *out = html->out;
     Text text = {0};
-    html_begin_table(html, heading, ">call|>line|>thread|function|operation", false);
+    html_begin_table(html, heading, ">call|>line|>thread|function|operation", TABLE_PLAIN);
     for (size_t i = 0; i < window->count; i++) {
         const Neighbour *call = &window->calls[i];
         bool failed = call->failed && !failures_is_probe(&job->failures, &call->place);
@@ -129,7 +129,7 @@ static void write_operations(Html *html, const Usage *usage) {
             text_add(&text, operation_column_name(column));
         }
     }
-    html_begin_table(html, "Operations", text_string(&text), true);
+    html_begin_table(html, "Operations", text_string(&text), TABLE_SORTS);
     text_clear(&text);
     for (size_t i = 0; i < usage->operations.count && i < MOST_HTML_ROWS; i++) {
         fputs("<tr>", out);

@@ -1,17 +1,30 @@
+#include <inttypes.h>
+
 #include "cli/command.h"
 #include "cli/output.h"
 #include "cli/replaying.h"
 #include "cli/saved_copies.h"
 #include "replay/actions/check_plan.h"
 #include "replay/export/program.h"
+#include "replay/plan/recipe_data.h"
+#include "replay/pytorch/script_text.h"
 #include "report/calls/dot.h"
 #include "report/calls/trace.h"
 #include "report/page/ticket.h"
 #include "report/summary/summary_report.h"
 
-typedef enum { FORMAT_HTML, FORMAT_DOT, FORMAT_TRACE, FORMAT_CSV, FORMAT_C, FORMAT_COUNT } Format;
+typedef enum {
+    FORMAT_HTML,
+    FORMAT_DOT,
+    FORMAT_TRACE,
+    FORMAT_CSV,
+    FORMAT_C,
+    FORMAT_PYTORCH,
+    FORMAT_COUNT
+} Format;
 
-static const char *const format_names[FORMAT_COUNT] = {"html", "dot", "trace", "csv", "c"};
+static const char *const format_names[FORMAT_COUNT] = {"html", "dot", "trace",
+                                                       "csv",  "c",   "pytorch"};
 
 typedef struct {
     Format format;
@@ -113,8 +126,8 @@ static void observe_for_plan(void *context, const Call *call) {
 }
 
 // A program that goes to a pipe has no folder to put the values in.
-static bool copy_saved_values(const Plan *plan, const char *path, Error *error) {
-    const SavedFileList *files = &plan->saved.with_data;
+static bool copy_saved_values(const Plan *plan, const SavedFileList *files, const char *path,
+                              Error *error) {
     bool has_folder = path != NULL && output_is_a_file(path);
     SavedCopies copies = {plan->job, .beside = path};
     bool copied = !has_folder || saved_copies_update(&copies, files, error);
@@ -144,7 +157,8 @@ static bool export_program(Job *job, const Arguments *arguments, Error *error) {
          FAIL(error, "no selected call computes or fails, so the program would do nothing; --all "
                      "exports the set-up calls too")) &&
         replay_find_limit_start(arguments, plan, &options.replay.limit_from, error) &&
-        (plan->failed || copy_saved_values(plan, arguments->output_path, error)) &&
+        (plan->failed ||
+         copy_saved_values(plan, &plan->saved.with_data, arguments->output_path, error)) &&
         output_open(&output, arguments->output_path, error);
     if (written && !program_write(output.file, plan, &options, arguments->output_path, &skipped)) {
         *error = plan->error;
@@ -163,6 +177,93 @@ static bool export_program(Job *job, const Arguments *arguments, Error *error) {
     return written;
 }
 
+typedef struct {
+    Planning planning;
+    PythonScript script;
+} Scripting;
+
+static bool add_to_script(void *context, const Call *call) {
+    Scripting *scripting = context;
+    if (!plan_call(&scripting->planning, call)) {
+        return false;
+    }
+    python_script_add_call(&scripting->script, call);
+    return true;
+}
+
+static void observe_for_script(void *context, const Call *call) {
+    Scripting *scripting = context;
+    observe_for_plan(&scripting->planning, call);
+    python_script_observe_call(&scripting->script, call);
+}
+
+static void complain_of_left_out(const PythonScript *script) {
+    enum { MOST_NAMED = 20 };
+    for (size_t i = 0; i < script->left_out.count && i < MOST_NAMED; i++) {
+        const TorchCall *call = script->left_out.items[i];
+        complain("call %" PRIu64 " (%s) is left out, because %s", call->step.place.number,
+                 call->step.place.function->name, call->translation.refusal);
+    }
+    if (script->left_out.count > MOST_NAMED) {
+        size_t more = script->left_out.count - MOST_NAMED;
+        complain("the same goes for %s more call%s", figure_count(more).text, plural(more));
+    }
+}
+
+static void explain_script(const PythonScript *script) {
+    DataSet data = script->options->data;
+    bool uses_data = data == DATA_MILD;
+    for (size_t i = 0; i < script->calls.count; i++) {
+        const Step *step = &script->calls.items[i]->step;
+        uses_data = uses_data || recipe_suits(step->recipe, data);
+        if (step->recipe->saved != NULL && step->recipe->saved->missing != NULL) {
+            complain("call %" PRIu64 ": %s", step->place.number, step->recipe->saved->missing);
+        }
+    }
+    if (!uses_data) {
+        complain("%s suits none of the script's calls, so they get the default data",
+                 data_set_name(data));
+    }
+    if (script->healthy_left_out > 0) {
+        complain("the script has only the calls that failed; --all adds the other operations");
+    }
+    if (!script->has_failure && script->saved_files.count == 0 && !chooses_data(script->options)) {
+        complain("no selected call failed in the log, so the script makes each operation on mild "
+                 "data. If a failure depends on the data, `replay --stress` may find a set for "
+                 "--fill");
+    }
+}
+
+static bool export_script(Job *job, const Arguments *arguments, Error *error) {
+    ReplayOptions options = arguments->replay;
+    Scripting scripting = {.planning = {{.job = job, .unique = true}, .options = &options}};
+    Plan *plan = &scripting.planning.plan;
+    PythonScript *script = &scripting.script;
+    *script = (PythonScript){plan, &options, .all_calls = arguments->all};
+    Output output;
+    job->on_progress = progress_on_terminal();
+    bool written =
+        job_read(job, arguments->logs.items, arguments->logs.count, arguments->selection,
+                 (JobVisitor){&scripting, add_to_script, .on_any_call = observe_for_script},
+                 error) &&
+        selection_check_not_empty(arguments->selection, error) &&
+        python_script_finish(script, error) &&
+        copy_saved_values(plan, &script->saved_files, arguments->output_path, error) &&
+        output_open(&output, arguments->output_path, error);
+    if (written) {
+        python_script_write(output.file, script);
+        written = output_keep(&output, job, error);
+    }
+    complain_of_left_out(script);
+    if (written) {
+        explain_script(script);
+        complain_of_damage(job);
+    }
+    python_script_free(script);
+    plan_free(plan);
+    return written;
+}
+
 static ExitCode run(const Arguments *arguments) {
     Format format = 0;
     while (format < FORMAT_COUNT &&
@@ -170,18 +271,18 @@ static ExitCode run(const Arguments *arguments) {
         format++;
     }
     if (format == FORMAT_COUNT) {
-        complain("export needs --to c, html, dot, trace or csv");
+        complain("export needs --to c, pytorch, html, dot, trace or csv");
         return EXIT_BAD_INPUT;
     }
-    if (format != FORMAT_C &&
-        (arguments->all || arguments->replay.strict || arguments->replay.limits_memory)) {
-        complain("--all, --strict and --free-memory are for --to c");
+    const ReplayOptions *replay = &arguments->replay;
+    if (format != FORMAT_C && (replay->strict || replay->limits_memory)) {
+        complain("--strict and --free-memory are for --to c");
         return EXIT_BAD_INPUT;
     }
-    const Values *values = &arguments->replay.values;
-    if (format != FORMAT_C && (arguments->replay.check || chooses_data(&arguments->replay) ||
-                               values->scale != 1 || values->seed != 0)) {
-        complain("--check, --fill, --scale and --seed are for --to c");
+    if (format != FORMAT_C && format != FORMAT_PYTORCH &&
+        (arguments->all || replay->check || chooses_data(replay) || replay->values.scale != 1 ||
+         replay->values.seed != 0)) {
+        complain("--all, --check, --fill, --scale and --seed are for --to c and --to pytorch");
         return EXIT_BAD_INPUT;
     }
     if (arguments->seeks_threshold) {
@@ -191,8 +292,9 @@ static ExitCode run(const Arguments *arguments) {
     Export *export = memory_zeroed(1, sizeof(Export));
     export->format = format;
     Error error;
-    bool written = format == FORMAT_C ? export_program(&export->job, arguments, &error)
-                                      : export_to(export, arguments, &error);
+    bool written = format == FORMAT_C         ? export_program(&export->job, arguments, &error)
+                   : format == FORMAT_PYTORCH ? export_script(&export->job, arguments, &error)
+                                              : export_to(export, arguments, &error);
     if (!written) {
         complain("%s", error.message);
     }
@@ -208,9 +310,11 @@ static ExitCode run(const Arguments *arguments) {
 const Command command_export = {
     .name = "export",
     .bit = FOR_EXPORT,
-    .purpose = "Write a C program, a page for a ticket, a call graph, a trace or a table",
+    .purpose = "Write a C program, a PyTorch script, a page for a ticket, a call graph, a trace or "
+               "a table",
     .examples = "  cudnnlog export --to c -o repro.c small.log\n"
                 "  cudnnlog export --to c --check -o repro.c small.log\n"
+                "  cudnnlog export --to pytorch -o repro.py works.log\n"
                 "  cudnnlog export --to html -o report.html cudnn.log\n"
                 "  cudnnlog export --to dot --last 20 cudnn.log | dot -Tsvg > calls.svg\n",
     .run = run,

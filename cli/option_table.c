@@ -10,8 +10,8 @@ enum {
 };
 
 const Option option_table[OPTION_COUNT] = {
-    [OPTION_TO] = {"to", "FORMAT", FOR_EXPORT, .help = "c, html, dot, trace or csv",
-                   "c html dot trace csv"},
+    [OPTION_TO] = {"to", "FORMAT", FOR_EXPORT, .help = "c, pytorch, html, dot, trace or csv",
+                   "c pytorch html dot trace csv"},
     [OPTION_OUTPUT] = {"output", "FILE", FOR_EXPORT | FOR_REDUCE, .help = "Write to this file",
                        .letter = 'o'},
     [OPTION_FOLDER] = {"output", "DIR", FOR_RECORD, .help = "Keep the logs in this folder",

@@ -96,6 +96,7 @@ add_layer(replay/actions USES replay_verdict replay_reference)
 add_layer(replay/cudnn USES replay_protocol)
 add_layer(replay/supervisor USES replay_verdict)
 add_layer(replay/search USES replay_supervisor analysis_flow)
+add_layer(replay/pytorch USES replay_protocol)
 add_layer(replay/export USES replay_actions)
 # The text that exported programs carry.
 embed_files(replay/export/sources.c kernels/generator.h kernels/pattern.h
@@ -138,6 +139,6 @@ add_layer(report/calls USES report_formats analysis_flow)
 add_layer(report/replay USES report_formats replay_search)
 add_layer(report/page USES report_summary report_replay)
 
-add_layer(cli USES record replay_reference replay_export replay_worker report_calls report_diff
+add_layer(cli USES record replay_reference replay_export replay_pytorch replay_worker report_calls report_diff
                    report_page WITHOUT "/main\\.c$")
 target_compile_definitions(cli PUBLIC CUDNNLOG_VERSION="${PROJECT_VERSION}")

@@ -8,7 +8,7 @@ foreach(source ${unit_tests})
   add_test(NAME ${name} COMMAND ${name} WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
 endforeach()
 
-foreach(name check_plans round_trip list_rows locate_cudnn halve try_data reference reduce_without_gpu
+foreach(name check_plans round_trip list_rows locate_cudnn halve try_data write_inputs reference reduce_without_gpu
         judge_saved made_up_replay)
   add_executable(${name} tools/${name}.c)
   target_link_libraries(${name} PRIVATE all_layers)

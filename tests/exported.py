@@ -1,4 +1,4 @@
-"""Exports a log as a C program, and builds that."""
+"""Exports a log as a C program or a PyTorch script, and builds the program."""
 
 import os
 import shutil
@@ -26,6 +26,12 @@ def export_program(folder, *words, **options):
     done = run("export", "--to", "c", "-o", source, *words, **options)
     assert done.returncode == 0, done.stderr
     return source
+
+
+def export_script(script, *words, **options):
+    done = run("export", "--to", "pytorch", "-o", script, *words, **options)
+    assert done.returncode == 0, done.stderr
+    return script
 
 
 def compile_program(source, *flags):

@@ -76,45 +76,12 @@ static void add_preparation(const Lowering *lowering) {
     }
 }
 
-// The data follows from the buffer's name and not from its address, so a call gets the same data in
-// any log. A backward call has to see the inputs from which its state was made, so it uses the name
-// that the buffer has in the forward call.
-static uint64_t seed_of(const Recipe *recipe, const Buffer *buffer) {
-    const char *name = buffer->name;
-    for (const Recipe *earlier = recipe->forward;
-         earlier != NULL && earlier->skip_reason == NULL && buffer->address != ADDRESS_NOT_LOGGED;
-         earlier = earlier->forward) {
-        for (size_t i = 0; i < earlier->buffer_count; i++) {
-            name = earlier->buffers[i].address == buffer->address ? earlier->buffers[i].name : name;
-        }
-    }
-    return (uint32_t)hash_slice(0, slice_of(name));
-}
-
-// An input that the forward call also has gets the same data as there.
-static Fill fill_of(const Recipe *recipe, size_t index, DataSet data) {
-    const Buffer *buffer = &recipe->buffers[index];
-    Fill fill = recipe_fill(recipe, index, data);
-    for (const Recipe *earlier = recipe->forward;
-         data != DATA_MILD && earlier != NULL && earlier->skip_reason == NULL;
-         earlier = earlier->forward) {
-        for (size_t i = 0; i < earlier->buffer_count; i++) {
-            const Buffer *other = &earlier->buffers[i];
-            if (buffer->role == ROLE_INPUT && other->role == ROLE_INPUT && !other->is_null &&
-                other->bytes == buffer->bytes && strcmp(other->name, buffer->name) == 0) {
-                fill = recipe_fill(earlier, i, data);
-            }
-        }
-    }
-    return fill;
-}
-
 static void add_fills(const Lowering *lowering) {
     const Recipe *recipe = lowering->recipe;
     for (int round = 0; round < FILL_ROUNDS; round++) {
         for (size_t i = 0; i < recipe->buffer_count; i++) {
             const Buffer *buffer = &recipe->buffers[i];
-            const Fill fill = fill_of(recipe, i, lowering->call->data);
+            const Fill fill = recipe_shared_fill(recipe, i, lowering->call->data);
             if (fill_round(&fill) != round || ((buffer->is_null || buffer->bytes == 0) &&
                                                when_growing(lowering, buffer) == WHEN_NEVER)) {
                 continue;
@@ -124,7 +91,7 @@ static void add_fills(const Lowering *lowering) {
             action->buffer = i;
             if (!is_list) {
                 action->generator = fill_generator(&fill);
-                action->seed = seed_of(recipe, buffer);
+                action->seed = recipe_buffer_seed(recipe, buffer);
             }
         }
     }

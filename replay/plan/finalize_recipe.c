@@ -3,9 +3,7 @@
 #include "replay/plan/backend_plan.h"
 #include "replay/plan/graph_assumptions.h"
 
-// The graph that the thread finalized last has JSON, which says more than a tree. It counts only if
-// it is the same graph.
-static bool is_same_graph(const Graph *tree, const Graph *earlier) {
+bool finalize_has_graph(const Graph *tree, const Graph *earlier) {
     if (tree->node_count != earlier->node_count) {
         return false;
     }
@@ -47,7 +45,7 @@ static bool choose_graph(RecipeStore *store, const CallValues *values, Recipe *r
                       values->descriptor_type == API_BACKEND_ENGINECFG_DESCRIPTOR ||
                       values->descriptor_type == API_BACKEND_ENGINE_DESCRIPTOR;
     bool earlier_says_more = has_engine && !values->graph->from_json && earlier != NULL &&
-                             is_same_graph(values->graph, earlier);
+                             finalize_has_graph(values->graph, earlier);
     *graph = earlier_says_more ? *earlier : *values->graph;
     graph->engine = values->graph->engine;
     return true;

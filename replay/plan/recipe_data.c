@@ -107,3 +107,36 @@ Fill recipe_fill(const Recipe *recipe, size_t buffer, DataSet set) {
     }
     return recipe->buffers[buffer].fill;
 }
+
+uint64_t name_seed(const char *name) {
+    return (uint32_t)hash_slice(0, slice_of(name));
+}
+
+uint64_t recipe_buffer_seed(const Recipe *recipe, const Buffer *buffer) {
+    const char *name = buffer->name;
+    for (const Recipe *earlier = recipe->forward;
+         earlier != NULL && earlier->skip_reason == NULL && buffer->address != ADDRESS_NOT_LOGGED;
+         earlier = earlier->forward) {
+        for (size_t i = 0; i < earlier->buffer_count; i++) {
+            name = earlier->buffers[i].address == buffer->address ? earlier->buffers[i].name : name;
+        }
+    }
+    return name_seed(name);
+}
+
+Fill recipe_shared_fill(const Recipe *recipe, size_t index, DataSet data) {
+    const Buffer *buffer = &recipe->buffers[index];
+    Fill fill = recipe_fill(recipe, index, data);
+    for (const Recipe *earlier = recipe->forward;
+         data != DATA_MILD && earlier != NULL && earlier->skip_reason == NULL;
+         earlier = earlier->forward) {
+        for (size_t i = 0; i < earlier->buffer_count; i++) {
+            const Buffer *other = &earlier->buffers[i];
+            if (buffer->role == ROLE_INPUT && other->role == ROLE_INPUT && !other->is_null &&
+                other->bytes == buffer->bytes && strcmp(other->name, buffer->name) == 0) {
+                fill = recipe_fill(earlier, i, data);
+            }
+        }
+    }
+    return fill;
+}

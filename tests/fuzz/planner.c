@@ -1,16 +1,27 @@
-// Calls to a plan, and on to what a dry run, export --to c, dump --raw and --shapes make of them.
+// Calls to a plan, and on to what a dry run, export, dump --raw and --shapes make of them.
 #include "analysis/flow/excerpt.h"
 #include "replay/export/program.h"
+#include "replay/pytorch/script_text.h"
 #include "replay/search/reshape.h"
 #include "replay/search/shape_rules.h"
 #include "report/replay/replay_report.h"
 #include "tests/fuzz/fuzz.h"
 
 static Excerpt excerpt;
+static PythonScript script;
+
+static bool plan_and_translate(void *plan, const Call *call) {
+    if (!plan_add_call(plan, call)) {
+        return false;
+    }
+    python_script_add_call(&script, call);
+    return true;
+}
 
 static void cut_and_shrink(void *plan, const Call *call) {
     Catalog *catalog = &((Plan *)plan)->job->catalog;
     excerpt_add(&excerpt, call);
+    python_script_observe_call(&script, call);
     Shapes shapes = {0};
     Arena arena = {0};
     if (shapes_read(&catalog_computation(catalog, call)->values, &shapes, &(Error){""})) {
@@ -46,8 +57,14 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     excerpt = (Excerpt){&job, .selection = selection_new()};
     Plan plan = {.job = &job};
     Results results = {.plan = &plan, .dry_run = true};
-    job_read_bytes(&job, "fuzz", fuzz_input(data, size),
-                   (JobVisitor){&plan, plan_add_call, true, cut_and_shrink, .keeps_raw = true});
+    script = (PythonScript){&plan, &(ReplayOptions){.values.scale = 1}, .all_calls = true};
+    job_read_bytes(
+        &job, "fuzz", fuzz_input(data, size),
+        (JobVisitor){&plan, plan_and_translate, true, cut_and_shrink, .keeps_raw = true});
+    if (python_script_finish(&script, &(Error){""})) {
+        python_script_write(nowhere, &script);
+    }
+    python_script_free(&script);
     plan_finish(&plan);
     write_excerpt(nowhere);
     program_write(nowhere, &plan, &(ExportOptions){.replay.values.scale = 1, .all_calls = true},

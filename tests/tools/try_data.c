@@ -15,25 +15,11 @@
 #include "replay/plan/recipe_data.h"
 #include "replay/search/reshape.h"
 #include "replay/search/shape_rules.h"
+#include "tests/tools/host_fill.h"
 
 enum { SCRATCH_BYTES = 1 << 29, SHOWN_INTEGERS = 4096 };
 
 static uint64_t most_elements;
-
-static void fill_buffer(const Buffer *buffer, Fill fill, char *bytes) {
-    const Values values = {.scale = 1};
-    uint64_t seed = generator_seed((uint32_t)hash_slice(0, slice_of(buffer->name)), &values);
-    Generator generator = fill_generator(&fill);
-    if (fill.kind == FILL_LIST) {
-        memcpy(bytes, fill.list, buffer->bytes);
-    } else if (fill.kind == FILL_PATTERN) {
-        pattern_write(fill.pattern, 1, seed, (unsigned char *)bytes, buffer->bytes, 0, 1);
-    } else {
-        for (uint64_t i = 0; fill.kind != FILL_NOTHING && i * sizeof(Chunk) < buffer->bytes; i++) {
-            ((Chunk *)(void *)bytes)[i] = generate_chunk(&generator, &values, seed, i);
-        }
-    }
-}
 
 // 0 for a fill of other numbers.
 static unsigned integer_width(Fill fill) {
@@ -108,7 +94,7 @@ static void try_set(const Recipe *recipe, DataSet set) {
             memset(memory_zeroed(bytes + 1, 1), 0xFF, role_writes(buffer->role) ? bytes : 0);
         Fill fill = recipe_fill(recipe, i, set);
         if (most_elements > 0 || integer_width(fill) > 0) {
-            fill_buffer(buffer, fill, memory[i]);
+            fill_on_host(buffer, fill, &(Values){.scale = 1}, name_seed(buffer->name), memory[i]);
             add_integers(integers, buffer, fill, memory[i]);
         }
     }

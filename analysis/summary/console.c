@@ -288,6 +288,24 @@ static void add_sign(Console *console, const Sign *sign, const Clue *clue, bool 
     }
 }
 
+// True for a line of the frontend's log. That has each refusal that a program gets past, and its
+// own reader finds the real failures. An error with none of the log above it has been picked out by
+// the sender.
+static bool follow_frontend_log(Console *console, const char *file, uint64_t line, Slice text) {
+    const char *error = slice_find(text, "[cudnn_frontend] ERROR");
+    bool is_progress = slice_find(text, "[cudnn_frontend] INFO") != NULL;
+    console->has_frontend_log |= is_progress;
+    if (is_progress && slice_find(text, "INFO: Executed ") != NULL) {
+        console->frontend_error.clue.file = NULL;
+    }
+    if (error != NULL && console->frontend_error.clue.file == NULL) {
+        console->frontend_error =
+            (ConsoleError){clue_of(file, line, text, error), .status = STATUS_UNKNOWN};
+        console->last_file = file;
+    }
+    return is_progress || (error != NULL && console->has_frontend_log);
+}
+
 void console_add_line(Console *console, const char *file, uint64_t line, Slice text) {
     if (console->wrapped.file != NULL) {
         add_wrapped_status(console, console->wrapped.file == file ? text : (Slice){0});
@@ -299,12 +317,7 @@ void console_add_line(Console *console, const char *file, uint64_t line, Slice t
     }
     console->mentions_cudnn = console->mentions_cudnn || text_names_cudnn(text);
     follow_switch(console, file, line, text);
-    // The frontend logs each refusal that a program gets past. Its reader finds the real failures.
-    // An error line with none of that log above it has been picked out by the sender.
-    bool is_progress = slice_find(text, "[cudnn_frontend] INFO") != NULL;
-    console->has_frontend_log |= is_progress;
-    bool may_be_error = !is_progress && !(console->has_frontend_log &&
-                                          slice_find(text, "[cudnn_frontend] ERROR") != NULL);
+    bool may_be_error = !follow_frontend_log(console, file, line, text);
     bool is_read = !may_be_error || holds_back(console, file, line, text) ||
                    add_status(console, file, line, text);
     bool seen[CLUE_KINDS + 1] = {0};

@@ -44,8 +44,9 @@ typedef struct {
     Clue clues[CLUE_KINDS];                       // the first line of each kind
     ConsoleError statuses[MOST_CONSOLE_STATUSES]; // the first line with each status
     size_t status_count;
-    ConsoleError fault;      // the first
-    ConsoleError last_error; // the last of those that name neither a status nor a fault
+    ConsoleError fault;          // the first
+    ConsoleError last_error;     // the last of those that name neither a status nor a fault
+    ConsoleError frontend_error; // the first in the frontend's log since its last execution
     // The first error of a run with cuDNN switched off, and the line that switched it off.
     Clue unrelated, switched_off;
     Clue latest_switch;    // its file is NULL while cuDNN is on

@@ -96,6 +96,10 @@ void console_add_failures(const Console *console, const ConsoleSuspects *suspect
         const Clue *last = &console->last_error.clue;
         if (last->file != NULL && !computes_after(suspects, last)) {
             add_failure(job, &console->last_error, NULL, false);
+        } else if (console->frontend_error.clue.file != NULL &&
+                   job->environment.processes.count == 0) {
+            // A part of the frontend's log without its graph.
+            add_failure(job, &console->frontend_error, NULL, false);
         }
         return;
     }

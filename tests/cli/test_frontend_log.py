@@ -147,6 +147,14 @@ def test_graph_that_is_cut_is_damage():
     assert "its JSON is cut short" in messages(result["damage"])
 
 
+@pytest.mark.parametrize("separator", ["\n", " ", "\r"])
+def test_error_in_a_part_without_a_graph_is_reported(separator):
+    lines = [line for line in text_of("refused-1.35").splitlines() if '{"context"' not in line]
+    result = summary("-", stdin=separator.join(lines))
+    [failure] = result["failures"]
+    assert "[cudnn_frontend] ERROR" in failure["evidence"][0]["message"] and result["request"]
+
+
 def test_convolution_that_lacks_a_tensor_is_left_to_cudnn_to_refuse():
     text = text_of("graphs-1.35").replace('"inputs":{"DY"', '"inputs":{"DX"', 1)
     assert plan("-", stdin=text)["functions"]["cudnnBackendExecute"] >= 5

@@ -82,6 +82,7 @@ for file in sorted((ROOT / "tests/data/frontend").glob("*-fe.log.zst")):
     lines = subprocess.check_output(["zstd", "-dc", file]).decode().splitlines(keepends=True)
     frontend_graphs += re.split(r'(?m)^(?=\{"context)', "".join(filter(READ.search, lines)))
 write("frontend_log", [graph.encode() for graph in frontend_graphs])
+write("reader/frontend", [graph.encode() for graph in frontend_graphs[::4]])
 
 
 def with_saved_values(log, sizes):

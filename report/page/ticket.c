@@ -152,7 +152,8 @@ static void write_replays(Page *page, const Results *replays, size_t count, bool
     if (count > 1) {
         replay_tables_write_libraries(page->html, replays, count);
     }
-    for (const Results *replay = replays; replay < replays + count; replay++) {
+    for (size_t i = 0; i < count; i++) {
+        const Results *replay = &replays[i];
         html_element(page->html, "h2", "%s%s", count > 1 ? "The replay with cuDNN " : "The replay",
                      count > 1 ? figure_version(replay->machine.version).text : "");
         replay_write_page(page, replay, all);

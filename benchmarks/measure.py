@@ -9,7 +9,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
 BUILD = Path(os.environ.get("CUDNNLOG_BUILD", ROOT / "build"))
-CORPUS = Path(os.environ.get("CUDNNLOG_SHARED", ROOT.parent / "shared")) / "corpus"
+CORPUS = ROOT / "tests/inputs/corpus"
 CUDNNLOG = BUILD / "cudnnlog"
 
 

@@ -12,26 +12,33 @@ import pytest
 
 ROOT = Path(__file__).resolve().parent.parent
 BUILD = Path(os.environ.get("CUDNNLOG_BUILD", ROOT / "build")).resolve()
-SHARED = Path(os.environ.get("CUDNNLOG_SHARED", ROOT.parent / "shared")).resolve()
+SHARED = ROOT / "tests" / "inputs"
 CORPUS = SHARED / "corpus"
 SAMPLES = ROOT / "samples"
 REAL = SHARED / "real"
 DATA = ROOT / "tests" / "data"
 
-EXPECTED = json.loads((CORPUS / "expected.json").read_text()) if CORPUS.is_dir() else {}
+REPORTED = Path(os.environ.get("CUDNNLOG_REPORTED", ROOT.parent / "shared/corpus/reported"))
+NOT_REPORTED = "other people's logs are not in the repository; CUDNNLOG_REPORTED names their folder"
 
-needs_corpus = pytest.mark.skipif(not EXPECTED, reason=f"there is no log corpus at {CORPUS}")
+EXPECTED = json.loads((CORPUS / "expected.json").read_text())
+
+needs_corpus = pytest.mark.skipif(False, reason="")
 
 
 def corpus_logs(*folders):
-    """Names for parametrize; without a corpus, one placeholder, so that the skip is reported."""
-    if not EXPECTED:
-        return ["absent"]
     return sorted(
         str(path.relative_to(CORPUS))
         for folder in folders
         for path in (CORPUS / folder).rglob("*.log*")
     )
+
+
+def corpus_file(name):
+    """Skips the test if the name is under reported/, and those logs are not at hand."""
+    if not name.startswith("reported/"):
+        return CORPUS / name
+    return REPORTED / Path(name).name if REPORTED.is_dir() else pytest.skip(NOT_REPORTED)
 
 
 def run(*words, stdin=b"", env=None):

@@ -87,7 +87,7 @@ def part(attention, expected):
 
 @pytest.mark.parametrize(
     ("path", "directions", "expected"),
-    [log for log in LOGS if SHARED.is_dir() or log.values[0].parent == DATA],
+    LOGS,
 )
 def test_real_attention(path, directions, expected):
     operations = summary(path)["operations"]

@@ -2,7 +2,17 @@
 
 import pytest
 
-from support import CORPUS, EXPECTED, corpus_logs, needs_corpus, plan, run, summary, table_rows
+from support import (
+    CORPUS,
+    EXPECTED,
+    corpus_file,
+    corpus_logs,
+    needs_corpus,
+    plan,
+    run,
+    summary,
+    table_rows,
+)
 
 pytestmark = needs_corpus
 
@@ -12,9 +22,9 @@ def computing(functions):
     return {name: count for name, count in functions.items() if rows[name][0] == "compute"}
 
 
-@pytest.mark.parametrize("name", sorted(EXPECTED) or ["absent"])
+@pytest.mark.parametrize("name", sorted(EXPECTED))
 def test_summary_is_as_expected(name):
-    expected, result = EXPECTED[name], summary(CORPUS / name)
+    expected, result = EXPECTED[name], summary(corpus_file(name))
     assert result["cudnn_versions"] == [expected["cudnn"]]
     assert computing(result["functions"]) == expected["calls"]
     first = [

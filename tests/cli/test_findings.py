@@ -18,9 +18,7 @@ def failing(name, reason):
 
 
 @needs_corpus
-@pytest.mark.parametrize(
-    "name", [name for name, entry in EXPECTED.items() if "findings" in entry] or ["absent"]
-)
+@pytest.mark.parametrize("name", [name for name, entry in EXPECTED.items() if "findings" in entry])
 def test_expected_findings_fire(name):
     found = {entry["rule"] for entry in summary(CORPUS / name)["findings"]}
     assert set(EXPECTED[name]["findings"]) <= found

@@ -122,7 +122,6 @@ def test_dropout_between_layers_leaves_the_first_layer_and_the_range(check, laye
         ("h100/operations-919", "lrn_backward", "dx", ["y"]),
     ],
 )
-@pytest.mark.skipif(not CORPUS.is_dir(), reason="the corpus is not here")
 def test_a_replay_gives_backward_calls_what_they_need(log, kind, compared, restored):
     lines = subprocess.check_output([BUILD / "tests" / "check_plans", CORPUS / f"{log}.log.zst"])
     plan = next(plan for plan in map(json.loads, lines.splitlines()) if plan["kind"] == kind)

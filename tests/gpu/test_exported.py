@@ -16,6 +16,7 @@ from support import (
     ROOT,
     SAMPLES,
     SHARED,
+    corpus_file,
     corpus_logs,
     logging_into,
     needs_corpus,
@@ -89,11 +90,12 @@ def test_program_of_a_healthy_log_makes_its_operations(run_exported, tmp_path, n
         SAMPLES / "half_bwd_filter_algo1-v7605.log",
         DATA / "dropped_functions-v7605.log",
         DATA / "pytorch_error_message.txt",
-        CORPUS / "reported/pytorch_dump_flattened.txt",
+        Path("reported/pytorch_dump_flattened.txt"),
     ],
     ids=lambda log: log.name,
 )
 def test_program_adapts_as_a_replay_does(run_exported, on_gpu, log):
+    log = corpus_file(str(log))
     done = run_exported(log)
     assert done.returncode == on_gpu(log)["exit"], done.stdout[-2000:]
 

@@ -2,31 +2,29 @@
 
 import pytest
 
-from support import CORPUS, SAMPLES, messages, needs_corpus, plan, problems
-
-OLD_LOGS = [
-    pytest.param(SAMPLES / "half_bwd_filter_algo1-v7605.log", id="sample"),
-    pytest.param(
-        CORPUS / "reported/half_bwd_filter_algo1-v7402.log", id="reported", marks=needs_corpus
-    ),
-]
+from support import CORPUS, corpus_file, messages, needs_corpus, plan, problems
 
 
-@pytest.mark.parametrize("log", OLD_LOGS)
-def test_old_workspace_is_adapted(on_gpu, log):
-    result = on_gpu("--verify-log", log)
+@pytest.fixture(
+    params=["failures/half_bwd_filter_algo1-v7605.log", "reported/half_bwd_filter_algo1-v7402.log"]
+)
+def old_log(request):
+    return corpus_file(request.param)
+
+
+def test_old_workspace_is_adapted(on_gpu, old_log):
+    result = on_gpu("--verify-log", old_log)
     assert not result["results"], problems(result)
     assert (result["verdict"], result["exit"]) == ("ok", 0)
     assert result["functions"]["cudnnConvolutionBackwardFilter"] == 1
-    assert result["functions"] == plan(log)["functions"]
+    assert result["functions"] == plan(old_log)["functions"]
     assert "larger workspace" in messages(result["adapted"])
     assert "2,754,704" in messages(result["adapted"])
     assert any("7.x log records no status" in note for note in result["notes"])
 
 
-@pytest.mark.parametrize("log", OLD_LOGS)
-def test_old_workspace_fails_when_strict_and_is_not_called_reproduced(on_gpu, log):
-    result = on_gpu("--strict", log)
+def test_old_workspace_fails_when_strict_and_is_not_called_reproduced(on_gpu, old_log):
+    result = on_gpu("--strict", old_log)
     assert (result["verdict"], result["exit"], result["adapted"]) == ("failed", 1, [])
     [failure] = result["results"]
     assert failure["function"] == "cudnnConvolutionBackwardFilter"

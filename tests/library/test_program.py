@@ -13,6 +13,7 @@ from support import (
     EXPECTED,
     SAMPLES,
     SHARED,
+    corpus_file,
     corpus_logs,
     needs_corpus,
     run,
@@ -21,15 +22,17 @@ from support import (
 
 pytestmark = needs_headers
 
-OTHERS = ["failures/pytorch_error_message.txt", "reported/pytorch_dump_flattened.txt"]
+OTHERS = [
+    "failures/pytorch_error_message.txt",
+    "reported/pytorch_dump_flattened.txt",
+    "reported/half_bwd_filter_algo1-v7402.log",
+]
 
 
 @needs_corpus
-@pytest.mark.parametrize(
-    "name", corpus_logs("h100", "h200", "graphs", "failures", "reported") + OTHERS
-)
+@pytest.mark.parametrize("name", corpus_logs("h100", "h200", "graphs", "failures") + OTHERS)
 def test_program_of_a_corpus_log_compiles(tmp_path, name):
-    source = export_program(tmp_path, CORPUS / name)
+    source = export_program(tmp_path, corpus_file(name))
     compile_program(source)
     text = source.read_text()
     if "level2" not in name:

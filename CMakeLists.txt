@@ -2,6 +2,7 @@ cmake_minimum_required(VERSION 3.18)
 project(cudnnlog VERSION 0.2.0 LANGUAGES C)
 
 option(CUDNNLOG_CUDA "Build GPU replay if there is a CUDA toolkit" ON)
+option(CUDNNLOG_STATIC "Link all but the C library statically, as scripts/package does" OFF)
 option(CUDNNLOG_TESTS "Build the tests, which need cmocka" OFF)
 option(CUDNNLOG_WERROR "Treat warnings as errors" OFF)
 option(CUDNNLOG_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
@@ -34,6 +35,7 @@ endif()
 add_compile_options("$<$<COMPILE_LANGUAGE:C>:${c_flags}>")
 add_compile_definitions($<$<COMPILE_LANGUAGE:C>:_GNU_SOURCE>)
 
+include(cmake/Notices.cmake)
 include(cmake/Layers.cmake)
 
 add_executable(cudnnlog cli/main.c)

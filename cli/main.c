@@ -4,6 +4,7 @@
 #include "cli/command_table.h"
 #include "cli/completion.h"
 #include "cli/help.h"
+#include "cli/notices.h"
 #include "cli/option_table.h"
 #include "cli/options.h"
 #include "cli/suggestion.h"
@@ -76,6 +77,8 @@ static ExitCode run(int count, char **words) {
         }
     } else if (strcmp(words[1], "--version") == 0) {
         version_write(stdout);
+    } else if (strcmp(words[1], "--notices") == 0) {
+        notices_write(stdout);
     } else if (strcmp(words[1], "--manual") == 0) {
         help_write_manual(stdout);
     } else if (strcmp(words[1], "--completion") != 0 &&

@@ -90,6 +90,7 @@ const Option option_table[OPTION_COUNT] = {
 const Option program_options[] = {
     {"help", .help = "List the commands", .letter = 'h'},
     {"version", .help = "Show the version, and the cuDNN and driver that a replay would use"},
+    {"notices", .help = "Write the licences of cudnnlog and of the libraries in it"},
     {"manual", .help = "Write the man page"},
     {"completion", "SHELL", .help = "Write the completion script for bash or zsh", "bash zsh"},
     {0},

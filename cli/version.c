@@ -42,7 +42,7 @@ static void write_driver(FILE *out, DriverProbe *probe) {
     } else {
         fprintf(out, "driver: %s%sfor CUDA up to %d.%d%s\n", driver.version,
                 driver.version[0] != '\0' ? ", " : "", driver.cuda / 1000, driver.cuda % 1000 / 10,
-                driver.cuda / 1000 < worker_cuda_version() / 1000
+                driver.cuda / 1000 < worker_build().cuda / 1000
                     ? ", which is too old for this build to replay"
                     : "");
     }
@@ -55,12 +55,12 @@ static void write_driver(FILE *out, DriverProbe *probe) {
 }
 
 void version_write(FILE *out) {
-    int cuda = worker_cuda_version();
+    int cuda = worker_build().cuda;
     fputs("cudnnlog " CUDNNLOG_VERSION "\n", out);
     if (cuda > 0) {
         fprintf(out, "replay: built with CUDA %d.%d\n", cuda / 1000, cuda % 1000 / 10);
     } else {
-        fputs("replay: only with --dry-run, since this build had no CUDA toolkit\n", out);
+        fprintf(out, "replay: only with --dry-run, because %s\n", worker_build().why_no_cuda);
     }
     fflush(out);
     DriverProbe probe = driver_probe_start();

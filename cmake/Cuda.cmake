@@ -1,39 +1,82 @@
-# Sets CUDNNLOG_HAS_CUDA. Without a toolkit the build goes on, and only GPU replay is left out.
+# Sets CUDNNLOG_HAS_CUDA and makes the target cuda_runtime. If there is no usable CUDA compiler, the build
+# goes on without GPU replay, and WHY_NO_CUDA says why.
 set(CUDNNLOG_HAS_CUDA OFF)
-if(CUDNNLOG_CUDA)
-  find_program(NVCC nvcc HINTS ENV CUDA_HOME ENV CUDA_PATH PATHS /usr/local/cuda PATH_SUFFIXES bin)
-  if(NVCC AND NOT CMAKE_CUDA_COMPILER AND NOT DEFINED ENV{CUDACXX})
-    set(CMAKE_CUDA_COMPILER ${NVCC})
-  endif()
-  if(CMAKE_CUDA_COMPILER OR DEFINED ENV{CUDACXX})
-    find_package(CUDAToolkit 12 QUIET)
-  endif()
-endif()
+set(HOW_TO_GET_CUDA "Both scripts/try and pip install fetch the CUDA compiler from PyPI")
 
-if(NOT CUDAToolkit_FOUND)
-  message(STATUS "Building without GPU replay; every other command, and replay --dry-run, will work. "
-                 "To get it, install the CUDA toolkit (12 or later, from "
-                 "developer.nvidia.com/cuda-downloads), put nvcc on PATH and build in a new folder.")
+macro(leave_cuda_out reason)
+  set(WHY_NO_CUDA "${reason}")
+  message(STATUS "Building without GPU replay, because ${WHY_NO_CUDA}. Every other command, and "
+                 "replay --dry-run, will work.")
   return()
+endmacro()
+
+if(NOT CUDNNLOG_CUDA)
+  leave_cuda_out("CUDNNLOG_CUDA was off")
 endif()
 
-if(NOT CMAKE_CUDA_ARCHITECTURES)
-  # Machine code for every GPU that the toolkit knows; newer ones compile the PTX of the last.
-  execute_process(COMMAND ${CUDAToolkit_NVCC_EXECUTABLE} --list-gpu-code OUTPUT_VARIABLE listed)
+# An installed toolkit is preferred to NVIDIA's wheels. pip puts those on CMAKE_PREFIX_PATH.
+if(CMAKE_CUDA_COMPILER OR DEFINED ENV{CUDACXX})
+  set(candidates ${CMAKE_CUDA_COMPILER} $ENV{CUDACXX})
+else()
+  find_program(TOOLKIT_NVCC nvcc HINTS ENV CUDA_HOME ENV CUDA_PATH PATHS /usr/local/cuda PATH_SUFFIXES bin)
+  find_program(WHEEL_NVCC nvcc HINTS ${PROJECT_BINARY_DIR}/cuda-wheels ${CMAKE_PREFIX_PATH}
+               PATH_SUFFIXES nvidia/cu13/bin NO_DEFAULT_PATH)
+  set(candidates ${TOOLKIT_NVCC} ${WHEEL_NVCC})
+  list(FILTER candidates EXCLUDE REGEX "-NOTFOUND$")
+endif()
+set(nvcc "")
+set(reason "no nvcc was found")
+foreach(candidate ${candidates})
+  execute_process(COMMAND ${candidate} --version OUTPUT_VARIABLE said ERROR_QUIET)
+  if(NOT said MATCHES "release ([0-9]+\\.[0-9]+)")
+    set(reason "the nvcc that was found did not run")
+  elseif(CMAKE_MATCH_1 VERSION_LESS 12)
+    set(reason "the nvcc that was found is of CUDA ${CMAKE_MATCH_1}, and 12 is the oldest that will do")
+  else()
+    set(nvcc ${candidate})
+    set(cuda_version ${CMAKE_MATCH_1})
+    break()
+  endif()
+endforeach()
+if(NOT nvcc)
+  leave_cuda_out("${reason}. ${HOW_TO_GET_CUDA}")
+endif()
+
+# nvcc also needs a C++ compiler of a version that it knows.
+set(trial ${PROJECT_BINARY_DIR}/CMakeFiles/trial.cu)
+file(WRITE ${trial} "__global__ void trial() {}\n")
+if(CMAKE_CUDA_HOST_COMPILER OR DEFINED ENV{CUDAHOSTCXX})
+  set(host_compiler ${CMAKE_CUDA_HOST_COMPILER} $ENV{CUDAHOSTCXX})
+  list(GET host_compiler 0 host_compiler)
+  set(NVCC_HOST_OPTION -ccbin=${host_compiler})
+endif()
+if(NOT EXISTS ${trial}.o)
+  execute_process(COMMAND ${nvcc} ${NVCC_HOST_OPTION} -c ${trial} -o ${trial}.o RESULT_VARIABLE failed
+                  OUTPUT_VARIABLE said ERROR_VARIABLE said)
+  if(failed)
+    message(STATUS "${said}")
+    leave_cuda_out("nvcc ${cuda_version} did not work with the C++ compiler. CUDAHOSTCXX can name another")
+  endif()
+endif()
+
+if(NOT CMAKE_CUDA_ARCHITECTURES AND DEFINED ENV{CUDAARCHS})
+  set(CMAKE_CUDA_ARCHITECTURES $ENV{CUDAARCHS})
+elseif(NOT CMAKE_CUDA_ARCHITECTURES)
+  # Machine code for x.0 runs on every x.y. Any other GPU compiles the PTX of the oldest architecture.
+  execute_process(COMMAND ${nvcc} --list-gpu-code OUTPUT_VARIABLE listed)
   string(REGEX MATCHALL "[0-9]+" CMAKE_CUDA_ARCHITECTURES "${listed}")
   list(SORT CMAKE_CUDA_ARCHITECTURES COMPARE NATURAL)
-  # The reference's kernels take half a minute for each architecture. Machine code for x.0 runs on
-  # every x.y, so they get only that, and the PTX of the oldest for any other GPU.
-  list(GET CMAKE_CUDA_ARCHITECTURES 0 oldest)
-  set(REFERENCE_CUDA_ARCHITECTURES ${CMAKE_CUDA_ARCHITECTURES})
-  list(FILTER REFERENCE_CUDA_ARCHITECTURES INCLUDE REGEX "0$")
-  list(REMOVE_ITEM REFERENCE_CUDA_ARCHITECTURES ${oldest})
-  list(TRANSFORM REFERENCE_CUDA_ARCHITECTURES APPEND -real)
-  list(APPEND REFERENCE_CUDA_ARCHITECTURES ${oldest})
-  list(POP_BACK CMAKE_CUDA_ARCHITECTURES newest)
+  list(POP_FRONT CMAKE_CUDA_ARCHITECTURES oldest)
+  list(FILTER CMAKE_CUDA_ARCHITECTURES INCLUDE REGEX "0$")
   list(TRANSFORM CMAKE_CUDA_ARCHITECTURES APPEND -real)
-  list(APPEND CMAKE_CUDA_ARCHITECTURES ${newest})
+  list(APPEND CMAKE_CUDA_ARCHITECTURES ${oldest})
 endif()
+
+# The wheels keep their libraries in lib, and nvcc looks only in lib64.
+get_filename_component(CUDA_FOLDER ${nvcc} REALPATH)
+get_filename_component(CUDA_FOLDER ${CUDA_FOLDER}/../.. ABSOLUTE)
+set(CMAKE_CUDA_COMPILER ${nvcc} CACHE FILEPATH "" FORCE)
+string(APPEND CMAKE_CUDA_FLAGS " \"-L${CUDA_FOLDER}/lib\" -Wno-deprecated-gpu-targets")
 enable_language(CXX)
 enable_language(CUDA)
 set(CMAKE_CUDA_STANDARD 17)
@@ -41,7 +84,11 @@ add_compile_options($<$<COMPILE_LANGUAGE:CUDA>:-Xcompiler=-Wall,-Wextra>)
 if(CUDNNLOG_WERROR)
   add_compile_options($<$<COMPILE_LANGUAGE:CUDA>:--Werror=all-warnings>)
 endif()
-get_filename_component(CUDA_TOOLKIT_FOLDER ${CUDAToolkit_BIN_DIR} DIRECTORY)
-find_path(CUPTI_INCLUDE_DIR cupti.h HINTS ${CUDAToolkit_INCLUDE_DIRS}
-          ${CUDA_TOOLKIT_FOLDER}/extras/CUPTI/include)
+
+find_library(CUDA_RUNTIME cudart_static HINTS ${CMAKE_CUDA_IMPLICIT_LINK_DIRECTORIES} ${CUDA_FOLDER}/lib REQUIRED)
+add_library(cuda_runtime INTERFACE)
+target_include_directories(cuda_runtime SYSTEM INTERFACE ${CMAKE_CUDA_TOOLKIT_INCLUDE_DIRECTORIES})
+target_link_libraries(cuda_runtime INTERFACE ${CUDA_RUNTIME} Threads::Threads ${CMAKE_DL_LIBS} rt)
+find_path(CUPTI_INCLUDE_DIR cupti.h HINTS ${CMAKE_CUDA_TOOLKIT_INCLUDE_DIRECTORIES}
+          ${CUDA_FOLDER}/extras/CUPTI/include)
 set(CUDNNLOG_HAS_CUDA ON)

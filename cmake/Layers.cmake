@@ -49,7 +49,7 @@ function(embed_files source)
                               COMPILE_DEFINITIONS "EMBEDDED_LIST=\"${list}\"")
 endfunction()
 
-add_layer(base USES PkgConfig::LIBRARIES Threads::Threads)
+add_layer(base USES libraries Threads::Threads)
 target_link_libraries(base PUBLIC ${CMAKE_DL_LIBS} m)
 
 add_layer(parser/records USES base)
@@ -74,13 +74,9 @@ add_layer(analysis/flow USES model_job)
 
 # Without a CUDA toolkit the planner still uses the kernels' headers.
 if(CUDNNLOG_HAS_CUDA)
-  add_layer(kernels USES CUDA::cudart_static)
+  add_layer(kernels USES cuda_runtime)
   add_layer(kernels/reference USES kernels)
   target_compile_options(kernels_reference PRIVATE $<$<COMPILE_LANGUAGE:CUDA>:--threads=0>)
-  if(REFERENCE_CUDA_ARCHITECTURES)
-    set_target_properties(kernels_reference PROPERTIES
-                          CUDA_ARCHITECTURES "${REFERENCE_CUDA_ARCHITECTURES}")
-  endif()
 else()
   add_layer(kernels WITHOUT "\\.cu$")
   add_layer(kernels/reference USES kernels WITHOUT "\\.cu$")
@@ -114,13 +110,12 @@ if(CUDNNLOG_HAS_CUDA)
             WITHOUT ${left_out})
   if(CUPTI_INCLUDE_DIR)
     target_include_directories(replay_worker SYSTEM PRIVATE ${CUPTI_INCLUDE_DIR})
-    target_compile_definitions(replay_worker PRIVATE CUDA_TOOLKIT_MAJOR=${CUDAToolkit_VERSION_MAJOR}
-                                                     CUDA_TOOLKIT_FOLDER="${CUDA_TOOLKIT_FOLDER}")
   endif()
 else()
   add_layer(replay/worker USES replay_cudnn replay_supervisor WITHOUT "\\.c$")
   add_library(worker_missing STATIC replay/worker/worker_missing.c)
   target_link_libraries(worker_missing PUBLIC replay_supervisor)
+  target_compile_definitions(worker_missing PRIVATE "WHY_NO_CUDA=\"${WHY_NO_CUDA}\"")
   target_link_libraries(replay_worker INTERFACE worker_missing)
 endif()
 
@@ -141,4 +136,6 @@ add_layer(report/page USES report_summary report_replay)
 
 add_layer(cli USES record replay_reference replay_export replay_pytorch replay_worker report_calls report_diff
                    report_page WITHOUT "/main\\.c$")
+set_source_files_properties(cli/notices.c PROPERTIES OBJECT_DEPENDS ${NOTICES}
+                            COMPILE_DEFINITIONS "NOTICES=\"${NOTICES}\"")
 target_compile_definitions(cli PUBLIC CUDNNLOG_VERSION="${PROJECT_VERSION}")

@@ -15,14 +15,9 @@ set_target_properties(recorder_library PROPERTIES
   COMPILE_OPTIONS "${recorder_flags};-O2;-foptimize-sibling-calls;-ftls-model=initial-exec"
   LINK_OPTIONS "-s;LINKER:-z,defs;LINKER:-z,now;LINKER:--as-needed")
 
-# The kernel has machine code for the same GPUs as the reference's kernels.
 if(CUDNNLOG_HAS_CUDA)
-  set(architectures ${CMAKE_CUDA_ARCHITECTURES})
-  if(REFERENCE_CUDA_ARCHITECTURES)
-    set(architectures ${REFERENCE_CUDA_ARCHITECTURES})
-  endif()
   set(targets "")
-  foreach(architecture ${architectures})
+  foreach(architecture ${CMAKE_CUDA_ARCHITECTURES})
     if(architecture MATCHES "^([0-9]+[af]?)(-real|-virtual)?$")
       if(NOT CMAKE_MATCH_2 STREQUAL -virtual)
         list(APPEND targets -gencode=arch=compute_${CMAKE_MATCH_1},code=sm_${CMAKE_MATCH_1})
@@ -39,7 +34,8 @@ if(CUDNNLOG_HAS_CUDA)
   endif()
   set(image ${PROJECT_BINARY_DIR}/layers/scan_kernel.fatbin)
   add_custom_command(OUTPUT ${image}
-    COMMAND ${CMAKE_CUDA_COMPILER} -fatbin -std=c++17 ${targets} -I${PROJECT_SOURCE_DIR} -o ${image}
+    COMMAND ${CMAKE_CUDA_COMPILER} ${NVCC_HOST_OPTION} -Wno-deprecated-gpu-targets -fatbin -std=c++17
+            ${targets} -I${PROJECT_SOURCE_DIR} -o ${image}
             ${PROJECT_SOURCE_DIR}/record/library/scan_kernel.cu
     DEPENDS record/library/scan_kernel.cu record/library/scan_kernel.h VERBATIM)
   target_sources(recorder_library PRIVATE ${image})

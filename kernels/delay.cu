@@ -18,6 +18,11 @@ __global__ void cudnnlog_delay(uint64_t nanoseconds) {
 
 } // namespace
 
+int delay_load_kernel() {
+    cudaFuncAttributes attributes;
+    return cudaFuncGetAttributes(&attributes, cudnnlog_delay);
+}
+
 int delay_stream(uint64_t nanoseconds, void *stream) {
     cudnnlog_delay<<<1, 1, 0, static_cast<cudaStream_t>(stream)>>>(nanoseconds);
     return cudaGetLastError();

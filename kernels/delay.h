@@ -7,7 +7,8 @@
 extern "C" {
 #endif
 
-// Returns a cudaError_t.
+// Both return a cudaError_t. Loading this kernel shows whether the build has code for the GPU.
+int delay_load_kernel(void);
 int delay_stream(uint64_t nanoseconds, void *stream);
 
 #ifdef __cplusplus

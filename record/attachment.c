@@ -89,8 +89,9 @@ static bool preload_library(Attachment *attachment, const RecordOptions *options
                             const char *folder, Error *error) {
     bool scans = options->mode == RECORD_TENSORS;
     if (scans && !preload_has_kernel()) {
-        return FAIL(error, "--tensors needs a cudnnlog that was built with the CUDA toolkit; "
-                           "--light works without");
+        return FAIL(error,
+                    "--tensors needs a cudnnlog that was built with CUDA, as its packages are; "
+                    "--light works without");
     }
     if (!make_private_folder(attachment, error) ||
         !preload_write(private_path(attachment, LIBRARY), error) ||

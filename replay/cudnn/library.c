@@ -83,8 +83,10 @@ static bool open_default(Library *library, Error *error) {
     if (locate_cudnn_in_environment(&library->path)) {
         return open_path(library, error);
     }
-    return FAIL(error, "no cuDNN was found on the library path or in the Python environment; name "
-                       "one with --cudnn PATH (pip install nvidia-cudnn-cu13 gets one)");
+    return FAIL(
+        error,
+        "no cuDNN was found on the library path or in the Python environment; name "
+        "one with --cudnn PATH (pip install nvidia-cudnn-cu12 or nvidia-cudnn-cu13 gets one)");
 }
 
 AnyFunction library_function(Library *library, const char *name) {

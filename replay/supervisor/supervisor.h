@@ -20,5 +20,9 @@ ReplayEnd supervisor_run(Results *results, const ReplayOptions *options, WorkerM
 
 // The worker that uses the GPU.
 WorkerMain worker_main;
-// Of the toolkit that it was built with, as in 13000; 0 if there was none.
-int worker_cuda_version(void);
+
+typedef struct {
+    int cuda;                // of the toolkit, as in 13000; 0 if there was none
+    const char *why_no_cuda; // completes "because"
+} WorkerBuild;
+WorkerBuild worker_build(void);

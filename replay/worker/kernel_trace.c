@@ -1,14 +1,12 @@
 #include "replay/worker/kernel_trace.h"
 
+#include <cuda_runtime_api.h>
 #include <cupti.h>
 #include <dlfcn.h>
 #include <pthread.h>
+#include <stdio.h>
 
 #include "replay/cudnn/locate.h"
-
-#define TEXT_OF(token) #token
-#define CUPTI_NAME_FOR(major) "libcupti.so." TEXT_OF(major)
-#define CUPTI_NAME CUPTI_NAME_FOR(CUDA_TOOLKIT_MAJOR)
 
 // PyTorch's profiler leaves longer names mangled, and the lists are compared with its own.
 enum { BUFFER_BYTES = 1024 * 1024, LONGEST_DEMANGLED = 1024 };
@@ -64,23 +62,25 @@ static void CUPTIAPI take_buffer(CUcontext context, uint32_t stream, uint8_t *bu
     free(buffer);
 }
 
-static void *open_cupti(const char *cudnn_path) {
+static void *open_cupti_named(const char *name, const char *cudnn_path) {
     const char *home = getenv("CUDA_HOME");
-    const Slice toolkits[] = {slice_of(home != NULL && home[0] == '/' ? home : "/usr/local/cuda"),
-                              slice_of(CUDA_TOOLKIT_FOLDER)};
-    static const char *const places[] = {"extras/CUPTI/lib64/" CUPTI_NAME, "lib*/" CUPTI_NAME};
-    void *module = dlopen(CUPTI_NAME, RTLD_LAZY);
-    Text path = {0};
+    Slice toolkit = slice_of(home != NULL && home[0] == '/' ? home : "/usr/local/cuda");
     // Only NVIDIA's wheels are trusted to have it beside cuDNN. Any other neighbour could be a
     // stranger's.
     Slice folder = path_folder(cudnn_path);
     bool is_wheel = slice_ends_with(slice_without_suffix(folder, "/"), "/nvidia/cudnn/lib");
-    if (module == NULL &&
-        locate_file(folder, is_wheel ? "../../*/lib/" CUPTI_NAME : CUPTI_NAME, &path)) {
-        module = dlopen(text_string(&path), RTLD_LAZY);
-    }
-    for (size_t i = 0; i < COUNT_OF(toolkits) * COUNT_OF(places) && module == NULL; i++) {
-        if (locate_file(toolkits[i / COUNT_OF(places)], places[i % COUNT_OF(places)], &path)) {
+    const struct {
+        Slice folder;
+        const char *below;
+    } places[] = {{folder, is_wheel ? "../../*/lib/" : ""},
+                  {toolkit, "extras/CUPTI/lib64/"},
+                  {toolkit, "lib*/"}};
+    void *module = dlopen(name, RTLD_LAZY);
+    Text path = {0};
+    for (size_t i = 0; i < COUNT_OF(places) && module == NULL; i++) {
+        char pattern[64];
+        snprintf(pattern, sizeof pattern, "%s%s", places[i].below, name);
+        if (locate_file(places[i].folder, pattern, &path)) {
             module = dlopen(text_string(&path), RTLD_LAZY);
         }
     }
@@ -88,11 +88,25 @@ static void *open_cupti(const char *cudnn_path) {
     return module;
 }
 
+// A CUPTI works with the drivers of its own major version and later ones.
+static void *open_cupti(const char *cudnn_path) {
+    enum { OLDEST_MAJOR = 12 };
+    int driver = 0;
+    cudaDriverGetVersion(&driver);
+    void *module = NULL;
+    for (int major = driver / 1000; major >= OLDEST_MAJOR && module == NULL; major--) {
+        char name[32];
+        snprintf(name, sizeof name, "libcupti.so.%d", major);
+        module = open_cupti_named(name, cudnn_path);
+    }
+    return module;
+}
+
 bool kernel_trace_start(const char *cudnn_path, Error *error) {
     void *cupti = open_cupti(cudnn_path);
     if (cupti == NULL) {
         return FAIL(error,
-                    "--kernels needs " CUPTI_NAME ", which is not on the library path, under "
+                    "--kernels needs CUDA's libcupti, which is not on the library path, under "
                     "$CUDA_HOME or beside cuDNN");
     }
     void *cxx_runtime = dlopen("libstdc++.so.6", RTLD_LAZY);
@@ -103,7 +117,7 @@ bool kernel_trace_start(const char *cudnn_path, Error *error) {
         dlsym(cupti, "cuptiActivityRegisterCallbacks");
     CUptiResult (*enable)(CUpti_ActivityKind) = dlsym(cupti, "cuptiActivityEnable");
     if (trace.flush == NULL || trace.next_record == NULL || connect == NULL || enable == NULL) {
-        return FAIL(error, CUPTI_NAME " lacks the activity API that --kernels needs");
+        return FAIL(error, "libcupti lacks the activity API that --kernels needs");
     }
     CUptiResult result = connect(provide_buffer, take_buffer);
     result = result == CUPTI_SUCCESS ? enable(CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL) : result;

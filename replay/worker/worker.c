@@ -3,7 +3,9 @@
 #include <inttypes.h>
 #include <nvtx3/nvToolsExt.h>
 
+#include "kernels/delay.h"
 #include "replay/supervisor/supervisor.h"
+#include "replay/supervisor/unsupported.h"
 #include "replay/worker/kernel_trace.h"
 #include "replay/worker/step.h"
 #include "replay/worker/sweep.h"
@@ -17,11 +19,7 @@ static bool find_gpu(int index, Error *error) {
         return FAIL(error, "there is no GPU to replay on: no NVIDIA driver is installed");
     }
     if (result == cudaErrorInsufficientDriver) {
-        return FAIL(
-            error,
-            "the NVIDIA driver is too old: it runs CUDA up to %d.%d, and this cudnnlog was built "
-            "with CUDA %d\nUpdate the driver, or build cudnnlog with a CUDA %d toolkit",
-            driver / 1000, driver % 1000 / 10, CUDART_VERSION / 1000, driver / 1000);
+        return fail_for_old_driver(driver, CUDART_VERSION, error);
     }
     if (result != cudaSuccess) {
         return FAIL(error, "there is no GPU to replay on: %s", cudaGetErrorString(result));
@@ -49,7 +47,10 @@ static bool open_gpu(int index, Device *device, Error *error) {
         .memory = properties.totalGlobalMem,
     };
     snprintf(device->name, sizeof device->name, "%.127s", properties.name);
-    return true;
+    result = (cudaError_t)delay_load_kernel();
+    return result == cudaSuccess ||
+           fail_for_missing_kernels(device->name, (int)device->capability, CUDART_VERSION,
+                                    cudaGetErrorString(result), error);
 }
 
 static bool start(Executor *executor, Error *error) {
@@ -128,6 +129,6 @@ void worker_main(Plan *plan, const ReplayOptions *options, const Channel *channe
     }
 }
 
-int worker_cuda_version(void) {
-    return CUDART_VERSION;
+WorkerBuild worker_build(void) {
+    return (WorkerBuild){.cuda = CUDART_VERSION};
 }

@@ -4,11 +4,9 @@
 void worker_main(Plan *plan, const ReplayOptions *options, const Channel *channel) {
     (void)plan, (void)options;
     channel_send_text(channel, MESSAGE_UNAVAILABLE,
-                      "this cudnnlog cannot use a GPU: it was built without the CUDA toolkit. "
-                      "Install that (12 or later, from developer.nvidia.com/cuda-downloads), put "
-                      "nvcc on PATH, delete the build folder and build again");
+                      "this cudnnlog was built without GPU replay, because " WHY_NO_CUDA);
 }
 
-int worker_cuda_version(void) {
-    return 0;
+WorkerBuild worker_build(void) {
+    return (WorkerBuild){.why_no_cuda = WHY_NO_CUDA};
 }

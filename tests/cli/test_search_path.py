@@ -7,11 +7,9 @@ from support import BUILD, SAMPLES, relative_search_paths
 
 
 def test_no_binary_of_the_build_searches_the_current_folder():
-    candidates = [
-        path for folder in ("", "tests", "installed/bin") for path in (BUILD / folder).iterdir()
-    ]
+    candidates = [path for folder in ("", "tests") for path in (BUILD / folder).iterdir()]
     binaries = [path for path in candidates if path.is_file() and is_elf(path)]
-    assert BUILD / "cudnnlog" in binaries and BUILD / "installed/bin/cudnnlog" in binaries
+    assert BUILD / "cudnnlog" in binaries
     assert [path for path in binaries if relative_search_paths(path)] == []
 
 

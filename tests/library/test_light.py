@@ -236,7 +236,7 @@ def test_tensors_saves_host_labels_before_the_call_or_is_refused_without_cuda(fo
     """Without a handle, cuDNN crashes in this call."""
     status, said = record(folder, repeater("labels"), "--tensors")
     if not (BUILD / "layers/scan_kernel.fatbin").exists():
-        assert (status, "built with the CUDA toolkit" in said, folder.exists()) == (
+        assert (status, "built with CUDA" in said, folder.exists()) == (
             125,
             True,
             False,

@@ -37,7 +37,7 @@ if(CUDNNLOG_HAS_CUDA)
     COMMAND ${CMAKE_CUDA_COMPILER} ${NVCC_HOST_OPTION} -Wno-deprecated-gpu-targets -fatbin -std=c++17
             ${targets} -I${PROJECT_SOURCE_DIR} -o ${image}
             ${PROJECT_SOURCE_DIR}/record/library/scan_kernel.cu
-    DEPENDS record/library/scan_kernel.cu record/library/scan_kernel.h VERBATIM)
+    DEPENDS record/library/scan_kernel.cu record/library/scan_kernel.h kernels/grid_constant.cuh VERBATIM)
   target_sources(recorder_library PRIVATE ${image})
   set_source_files_properties(record/library/scanner.c PROPERTIES
     OBJECT_DEPENDS ${image} COMPILE_DEFINITIONS "SCAN_KERNEL_IMAGE=\"${image}\"")

@@ -4,6 +4,7 @@
 
 #include "kernels/numbers.cuh"
 #include "kernels/pattern.h"
+#include "kernels/grid_constant.cuh"
 
 namespace {
 
@@ -31,7 +32,7 @@ __device__ void store_chunk(void *start, uint64_t bytes, uint64_t index, Chunk c
     }
 }
 
-__global__ void cudnnlog_fill_bits(const __grid_constant__ Batch batch) {
+__global__ void cudnnlog_fill_bits(const GRID_CONSTANT Batch batch) {
     unsigned j = 0;
     while (blockIdx.x >= batch.first_block[j + 1]) {
         j++;
@@ -53,7 +54,7 @@ __global__ void cudnnlog_fill_elements(void *start, uint64_t bytes, Generator ge
 }
 
 __global__ void cudnnlog_fill_pattern(unsigned char *start, uint64_t bytes,
-                                      const __grid_constant__ Pattern pattern, double scale,
+                                      const GRID_CONSTANT Pattern pattern, double scale,
                                       uint64_t seed) {
     pattern_write(&pattern, scale, seed, start, bytes,
                   static_cast<uint64_t>(blockIdx.x) * blockDim.x + threadIdx.x,

@@ -1,6 +1,7 @@
 #include "kernels/scan.h"
 
 #include "kernels/numbers.cuh"
+#include "kernels/grid_constant.cuh"
 
 namespace {
 
@@ -57,7 +58,7 @@ __device__ uint64_t offset_of(const View &view, uint64_t index) {
     return offset;
 }
 
-__global__ void cudnnlog_scan_elements(const __grid_constant__ View view, uint64_t mask) {
+__global__ void cudnnlog_scan_elements(const GRID_CONSTANT View view, uint64_t mask) {
     Scan own = {{0, ~0ULL}, {0, ~0ULL}};
     uint64_t count = element_count(view);
     FOR_EACH_IN_GRID(i, count) {
@@ -69,7 +70,7 @@ __global__ void cudnnlog_scan_elements(const __grid_constant__ View view, uint64
 
 // Adding an exponent's lowest bit carries into the sign only if all its bits are set. That tests
 // every element of a word at once; `ones` has the lowest bit of each.
-__global__ void cudnnlog_scan_chunks(const __grid_constant__ View view, uint64_t count,
+__global__ void cudnnlog_scan_chunks(const GRID_CONSTANT View view, uint64_t count,
                                      uint64_t mask, uint64_t ones) {
     Scan own = {{0, ~0ULL}, {0, ~0ULL}};
     uint64_t masks = mask * ones;
@@ -114,7 +115,7 @@ __global__ void cudnnlog_compare(const char *a, const char *b, uint64_t bytes, u
     publish(found.poisoned, own);
 }
 
-__global__ void cudnnlog_copy_elements(const __grid_constant__ View to, const char *from) {
+__global__ void cudnnlog_copy_elements(const GRID_CONSTANT View to, const char *from) {
     uint64_t count = element_count(to);
     FOR_EACH_IN_GRID(i, count) {
         uint64_t at = offset_of(to, i) * to.width;

@@ -4,6 +4,7 @@
 
 #include "kernels/reference/operations.h"
 #include "kernels/reference/tiles.cuh"
+#include "kernels/grid_constant.cuh"
 
 namespace {
 
@@ -26,21 +27,20 @@ template <typename Visit> __device__ void for_each_element(const RefBox &box, Vi
     }
 }
 
-// The step is only read. Without __grid_constant__, each thread would copy it to take its address.
 #define REF_KERNEL(NAME, name)                                                                     \
-    __global__ void compute_##name(const __grid_constant__ RefStep step, RefNumber *result) {      \
+    __global__ void compute_##name(const GRID_CONSTANT RefStep step, RefNumber *result) {      \
         for_each_element(step.box, [&](int64_t n, const int64_t *index) {                          \
             result[n] = ref_round(ref_##name##_element(&step, index), step.value.type);            \
         });                                                                                        \
     }
 REF_OPERATIONS(REF_KERNEL)
 
-__global__ void store_box(const __grid_constant__ RefTarget target) {
+__global__ void store_box(const GRID_CONSTANT RefTarget target) {
     for_each_element(target.box,
                      [&](int64_t, const int64_t *index) { ref_store_element(&target, index); });
 }
 
-__global__ void compare_box(const __grid_constant__ RefTarget target, RefComparison *results) {
+__global__ void compare_box(const GRID_CONSTANT RefTarget target, RefComparison *results) {
     __shared__ RefComparison parts[THREADS];
     RefComparison own = {};
     for_each_element(target.box, [&](int64_t, const int64_t *index) {

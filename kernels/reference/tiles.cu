@@ -6,6 +6,7 @@
 
 #include "kernels/reference/convolution.h"
 #include "kernels/reference/matmul.h"
+#include "kernels/grid_constant.cuh"
 
 namespace {
 
@@ -159,7 +160,7 @@ __device__ __noinline__ RefNumber result_of(const RefStep &step, RefSum sum, int
 // With more than one split, the sums go to `partials`, one copy of the box for each split.
 template <int COLUMNS>
 __global__ void __launch_bounds__(THREADS)
-    multiply(const __grid_constant__ RefStep step, const __grid_constant__ Layout layout,
+    multiply(const GRID_CONSTANT RefStep step, const GRID_CONSTANT Layout layout,
              RefNumber *result, RefSum *partials) {
     constexpr int ROWS = THREADS * SIDE * SIDE / COLUMNS;
     __shared__ RefNumber a[DEPTH][ROWS], b[DEPTH][COLUMNS];
@@ -243,7 +244,7 @@ __global__ void __launch_bounds__(THREADS)
     }
 }
 
-__global__ void join_splits(const __grid_constant__ RefStep step, int64_t splits, int64_t terms,
+__global__ void join_splits(const GRID_CONSTANT RefStep step, int64_t splits, int64_t terms,
                             const RefSum *partials, RefNumber *result) {
     int64_t count = ref_volume(&step.box);
     int64_t n = int64_t{blockIdx.x} * THREADS + threadIdx.x;

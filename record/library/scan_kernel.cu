@@ -3,6 +3,7 @@
 #include <cfloat>
 
 #include "record/library/scan_kernel.h"
+#include "kernels/grid_constant.cuh"
 
 namespace {
 
@@ -346,7 +347,7 @@ __device__ void scan_share_of_block(const ScanLaunch &launch) {
 
 // A buffer with no work has the same first block as the next one.
 extern "C" __global__ void __launch_bounds__(SCAN_THREADS, 4)
-    cudnnlog_scan(const __grid_constant__ ScanLaunch launch) {
+    cudnnlog_scan(const GRID_CONSTANT ScanLaunch launch) {
     __shared__ bool is_last;
     if (launch.is_after_call && blockIdx.x == 0 && threadIdx.x == 0) {
         *launch.progress = CALL_FINISHED;

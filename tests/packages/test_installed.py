@@ -147,7 +147,7 @@ def test_deb_needs_only_glibc_and_is_packed_as_old_systems_expect():
 
 def test_auditwheel_confirms_the_wheels_tag():
     wheel = package("*manylinux_2_28_*.whl")
-    said = " ".join(call(BUILD / "package-tools/bin/auditwheel", "show", wheel).split())
+    said = " ".join(call(BUILD / "python-tools/bin/auditwheel", "show", wheel).split())
     minor = re.search(r'consistent with the following platform tag: "manylinux_2_(\d+)_', said)
     assert minor and int(minor[1]) <= 28, said
 

@@ -1,5 +1,8 @@
 cmake_minimum_required(VERSION 3.18)
-project(cudnnlog VERSION 0.2.0 LANGUAGES C)
+file(STRINGS pyproject.toml version REGEX "^version = ")
+string(REGEX MATCH "[0-9.]+" version "${version}")
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS pyproject.toml)
+project(cudnnlog VERSION ${version} LANGUAGES C)
 
 option(CUDNNLOG_CUDA "Build GPU replay if there is a CUDA toolkit" ON)
 option(CUDNNLOG_STATIC "Link all but the C library statically, as scripts/package does" OFF)

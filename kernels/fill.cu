@@ -2,9 +2,9 @@
 
 #include <cuda_runtime.h>
 
+#include "kernels/grid_constant.cuh"
 #include "kernels/numbers.cuh"
 #include "kernels/pattern.h"
-#include "kernels/grid_constant.cuh"
 
 namespace {
 

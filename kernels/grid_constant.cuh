@@ -1,5 +1,5 @@
-// Marks a kernel's parameter that is only read. Without it, each thread copies the parameter in order
-// to take its address. GPUs before sm_70 have to do that.
+// Marks a kernel's parameter that is only read. Without it, each thread copies the parameter in
+// order to take its address. GPUs before sm_70 have to do that.
 #pragma once
 
 #if defined(__CUDA_ARCH__) && __CUDA_ARCH__ < 700

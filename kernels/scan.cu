@@ -1,7 +1,7 @@
 #include "kernels/scan.h"
 
-#include "kernels/numbers.cuh"
 #include "kernels/grid_constant.cuh"
+#include "kernels/numbers.cuh"
 
 namespace {
 
@@ -70,8 +70,8 @@ __global__ void cudnnlog_scan_elements(const GRID_CONSTANT View view, uint64_t m
 
 // Adding an exponent's lowest bit carries into the sign only if all its bits are set. That tests
 // every element of a word at once; `ones` has the lowest bit of each.
-__global__ void cudnnlog_scan_chunks(const GRID_CONSTANT View view, uint64_t count,
-                                     uint64_t mask, uint64_t ones) {
+__global__ void cudnnlog_scan_chunks(const GRID_CONSTANT View view, uint64_t count, uint64_t mask,
+                                     uint64_t ones) {
     Scan own = {{0, ~0ULL}, {0, ~0ULL}};
     uint64_t masks = mask * ones;
     uint64_t steps = (mask & -mask) * ones;

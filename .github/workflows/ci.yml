@@ -23,7 +23,7 @@ jobs:
       - name: Install git
         run: |
           apt-get update -qq
-          apt-get install -y -qq --no-install-recommends ca-certificates curl git python3-pip
+          apt-get install -y -qq --no-install-recommends ca-certificates curl git
           git config --global --add safe.directory "$GITHUB_WORKSPACE"
       - uses: actions/checkout@v4
       # The tests use the real cuDNN and its headers. They need no GPU and no driver.

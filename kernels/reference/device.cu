@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
+#include "kernels/grid_constant.cuh"
 #include "kernels/reference/operations.h"
 #include "kernels/reference/tiles.cuh"
-#include "kernels/grid_constant.cuh"
 
 namespace {
 
@@ -28,7 +28,7 @@ template <typename Visit> __device__ void for_each_element(const RefBox &box, Vi
 }
 
 #define REF_KERNEL(NAME, name)                                                                     \
-    __global__ void compute_##name(const GRID_CONSTANT RefStep step, RefNumber *result) {      \
+    __global__ void compute_##name(const GRID_CONSTANT RefStep step, RefNumber *result) {          \
         for_each_element(step.box, [&](int64_t n, const int64_t *index) {                          \
             result[n] = ref_round(ref_##name##_element(&step, index), step.value.type);            \
         });                                                                                        \

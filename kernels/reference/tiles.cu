@@ -4,9 +4,9 @@
 
 #include <algorithm>
 
+#include "kernels/grid_constant.cuh"
 #include "kernels/reference/convolution.h"
 #include "kernels/reference/matmul.h"
-#include "kernels/grid_constant.cuh"
 
 namespace {
 
@@ -160,8 +160,8 @@ __device__ __noinline__ RefNumber result_of(const RefStep &step, RefSum sum, int
 // With more than one split, the sums go to `partials`, one copy of the box for each split.
 template <int COLUMNS>
 __global__ void __launch_bounds__(THREADS)
-    multiply(const GRID_CONSTANT RefStep step, const GRID_CONSTANT Layout layout,
-             RefNumber *result, RefSum *partials) {
+    multiply(const GRID_CONSTANT RefStep step, const GRID_CONSTANT Layout layout, RefNumber *result,
+             RefSum *partials) {
     constexpr int ROWS = THREADS * SIDE * SIDE / COLUMNS;
     __shared__ RefNumber a[DEPTH][ROWS], b[DEPTH][COLUMNS];
     __shared__ Place terms[DEPTH];

@@ -2,8 +2,8 @@
 // depends neither on its alignment nor on the gaps between its elements.
 #include <cfloat>
 
-#include "record/library/scan_kernel.h"
 #include "kernels/grid_constant.cuh"
+#include "record/library/scan_kernel.h"
 
 namespace {
 

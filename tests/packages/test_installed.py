@@ -163,7 +163,12 @@ def test_wheel_finds_the_cudnn_of_its_environment(tmp_path):
     )
 
 
-def test_kernels_are_built_for_every_generation_from_maxwell(tmp_path):
+def test_kernels_are_built_for_every_generation_from_maxwell(tmp_path, toolchain):
+    program = install_single_file(tmp_path) / "bin/cudnnlog"
+    listed = call(toolchain / "bin/cuobjdump", "--list-elf", program)
+    assert set(re.findall(r"sm_(\d+)", listed)) == {"50", "60", "70", "80", "90", "100", "120"}
+
+
+def test_neither_the_program_nor_its_recorder_names_a_folder_of_the_builder(tmp_path, toolchain):
     program = (install_single_file(tmp_path) / "bin/cudnnlog").read_bytes()
-    built = {int(name) for name in re.findall(rb"-arch sm_(\d+)", program)}
-    assert built == {50, 60, 70, 80, 90, 100, 120}
+    assert bytes(toolchain) not in program

@@ -98,6 +98,10 @@ add_layer(replay/export USES replay_actions)
 embed_files(replay/export/sources.c kernels/generator.h kernels/pattern.h
             kernels/reference/*.[ch] replay/export/*.inc)
 
+# This is compiled even where it is not linked, so that every build checks it.
+add_library(worker_missing STATIC replay/worker/worker_missing.c)
+target_link_libraries(worker_missing PUBLIC replay_supervisor)
+target_compile_definitions(worker_missing PRIVATE "WHY_NO_CUDA=\"${WHY_NO_CUDA}\"")
 if(CUDNNLOG_HAS_CUDA)
   add_layer(replay/device USES replay_protocol)
   add_layer(replay/checks USES replay_device replay_reference replay_verdict)
@@ -113,9 +117,6 @@ if(CUDNNLOG_HAS_CUDA)
   endif()
 else()
   add_layer(replay/worker USES replay_cudnn replay_supervisor WITHOUT "\\.c$")
-  add_library(worker_missing STATIC replay/worker/worker_missing.c)
-  target_link_libraries(worker_missing PUBLIC replay_supervisor)
-  target_compile_definitions(worker_missing PRIVATE "WHY_NO_CUDA=\"${WHY_NO_CUDA}\"")
   target_link_libraries(replay_worker INTERFACE worker_missing)
 endif()
 

@@ -58,6 +58,8 @@ static void write_table(Html *html, const Comparison *comparison) {
 }
 
 static void write_timed_operation(Html *html, const TimedOperation *operation, double longest) {
+    Text text = {0};
+    problem_format(&text, operation->entries[operation->entries[0] == NULL]->problem);
     fputs("<tr>", html->out);
     for (size_t side = 0; side < 2; side++) {
         double seconds = operation->seconds[side] * operation->calls;
@@ -66,8 +68,6 @@ static void write_timed_operation(Html *html, const TimedOperation *operation, d
         html_bar_cell(html, longest > 0 ? seconds / longest : 0,
                       timed_operation_differs(operation) ? "computing" : "set-up");
     }
-    Text text = {0};
-    problem_format(&text, operation->entries[operation->entries[0] == NULL]->problem);
     html_cell(html, &text);
     text_free(&text);
     fputs("</tr>\n", html->out);

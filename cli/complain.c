@@ -31,6 +31,6 @@ void complain_of_damage(const Job *job) {
         const Damage *first = &job->damage.items[0];
         uint64_t count = job->damage.count + job->unkept_damage;
         complain("%s:%" PRIu64 ": %s%s", first->file, first->line, first->message,
-                 count > 1 ? "; summary --all lists the rest of the damage" : "");
+                 count > 1 ? "; summary --all lists the other damaged parts of the log" : "");
     }
 }

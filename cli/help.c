@@ -5,7 +5,11 @@
 
 #define PURPOSE "Reads cuDNN API logs and reissues their calls on this GPU."
 #define WHAT_A_LOG_IS                                                                              \
-    "A LOG is a file (plain, gzip or Zstandard), a folder of them, or - for the standard input."
+    "A LOG is a file, a folder or an archive, or - for the standard input. It may be "             \
+    "compressed.\n"                                                                                \
+    "A computing call runs an operation on tensors, as cudnnBackendExecute does. The other "       \
+    "calls\n"                                                                                      \
+    "are set-up calls: they make handles, descriptors and plans, or ask what cuDNN supports."
 
 static const char *usage_of(const Command *command) {
     return command->usage != NULL ? command->usage : "LOG...";
@@ -100,7 +104,7 @@ void help_write_manual(FILE *out) {
           "(1)\ndoes.\n"
           ".SH ENVIRONMENT\n"
           ".TP\n.B NO_COLOR\nSwitches colour off.\n"
-          ".TP\n.B TMPDIR\nWhere the calls of a long log wait.\n"
+          ".TP\n.B TMPDIR\nThe folder for temporary files, which a long log needs.\n"
           ".SH SEE ALSO\nThe manual, in share/doc/cudnnlog.\n",
           out);
 }

@@ -257,7 +257,9 @@ static void add_side_notes(Comparison *comparison, size_t index) {
                 : "");
     }
     if (job->damage.count > 0 && (index == 0 || side->process == NULL)) {
-        ADD_NOTE(comparison, "%s is damaged, so calls may be missing%s; summary lists the damage.",
+        ADD_NOTE(comparison,
+                 "%s is damaged, so calls may be missing%s. summary lists the lines that are cut "
+                 "or missing.",
                  side->process == NULL ? side->name : "The log",
                  side->has_gap ? " and their order is not compared" : "");
     }
@@ -278,12 +280,12 @@ static void add_machine_notes(Comparison *comparison) {
     }
     if (without_gpu > 0) {
         ADD_NOTE(comparison,
-                 "The GPU's name is missing from %zu of the %zu, and may differ unseen.",
+                 "The GPU's name is missing from %zu of the %zu logs, so the GPUs may differ.",
                  without_gpu, count);
     }
     if (without_status > 0) {
         ADD_NOTE(comparison,
-                 "No status is recorded in %zu of the %zu, so a failure there would not show.",
+                 "No status is recorded in %zu of the %zu logs, so a failure there would not show.",
                  without_status, count);
     }
 }

@@ -34,7 +34,7 @@ static void note_digests(DiffNotes *notes, const Sides *sides, size_t index, Are
         return;
     }
     if (trace->calls_without_digests > 0) {
-        ADD_NOTE("%s has no digests for %s computing call%s, whose values may differ unseen.",
+        ADD_NOTE("%s has no digests for %s computing call%s, so their values were not compared.",
                  side->name, figure_count(trace->calls_without_digests).text,
                  plural(trace->calls_without_digests));
     }

@@ -390,7 +390,8 @@ const char *failure_doubt(const Failure *failure) {
         return failure->doubt;
     }
     return function_may_probe(failure->place.function)
-               ? "Programs make this call to probe, but the log shows no computation after it."
+               ? "Programs also make this call to check what cuDNN supports, and expect some "
+                 "refusals. But the log shows no computation after it."
                : "The call that returned this status is not in the log; ask for the lines before "
                  "it.";
 }

@@ -6,7 +6,7 @@ const char *routine_logged_failure(const Step *step, Arena *arena) {
     const char *doubt = step->recipe->is_alternative
                             ? ", from this call or one of the two other directions"
                         : function_may_probe(step->place.function)
-                            ? ", though the program may only have been probing"
+                            ? ", though the program may only have been checking for support"
                             : "";
     return arena_printf(arena, "the %s shows %s%s", step->recipe->from_message ? "message" : "log",
                         status_in_words(step->logged->status), doubt);

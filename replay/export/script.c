@@ -92,7 +92,7 @@ static const PrintedRoutine *routine_for(Script *script, const ScheduledCall *ca
                     failures_is_probe(&script->definitions.plan->job->failures, &step->place);
     Routine routine = {&script->definitions, .call = call,
                        .tolerated = call->purpose == PURPOSE_FORWARD ? "run first, for its state"
-                                    : is_probe ? "a probe, which may be refused"
+                                    : is_probe ? "a support check, which cuDNN may refuse"
                                                : NULL};
     uint64_t key = key_of(script, &routine);
     PrintedRoutine *printed = map_get(&script->routine_by_key, key);

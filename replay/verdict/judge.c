@@ -184,7 +184,7 @@ static Outcome judge_logged_failure(const Step *step, const Attempt *attempt,
         text_printf(message, ". The log words the reason differently (%s)", logged->reason);
     }
     if (function_may_probe(step->place.function)) {
-        text_add(message, ". The program may only have been probing");
+        text_add(message, ". The program may only have been checking for support");
     }
     return OUTCOME_REPRODUCED;
 }

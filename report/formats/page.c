@@ -98,7 +98,7 @@ void page_damage(Page *page, const Job *job, size_t most) {
     size_t shown = job->damage.count < most ? job->damage.count : most;
     for (size_t i = 0; i < shown; i++) {
         const Damage *damage = &job->damage.items[i];
-        page_line(page, TONE_DOUBT, i == 0 ? "DAMAGE" : "", "line %" PRIu64 "%s%s: %s",
+        page_line(page, TONE_DOUBT, i == 0 ? "LOG DAMAGE" : "", "line %" PRIu64 "%s%s: %s",
                   damage->line, page->names_files ? " of " : "",
                   page->names_files ? damage->file : "", damage->message);
     }

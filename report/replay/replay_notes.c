@@ -110,8 +110,8 @@ static void note_memory(Notes *notes, const Results *results) {
 
 static void note_selection(Notes *notes, const Results *results) {
     if (results->plan->unique) {
-        text_add(new_note(notes),
-                 "Each distinct operation stands once, beside the calls that failed in the log.");
+        text_add(new_note(notes), "Only one call of each distinct operation was taken, and the "
+                                  "calls that failed in the log.");
     }
     if (results->options.sweep && results->trials.count == 0) {
         text_add(new_note(notes), "There was nothing to sweep: only convolutions and graph "

@@ -30,7 +30,8 @@ static void write_verdict(Page *page, const Results *results) {
         results_verdict_is_certain(results) ? ""
         : results->options.limits_memory && verdict == VERDICT_REPRODUCED
             ? ", on a device that was filled for it. That shows a possible cause, not the cause"
-            : ". But that failure is only suspected: programs also make the call to probe");
+            : ". But that failure is only suspected: programs also make this call to check what "
+              "cuDNN supports");
 }
 
 static void write_results(Page *page, const Results *results, bool all) {
@@ -107,13 +108,15 @@ static void write_check_counts(Page *page, const Results *results) {
 static void write_counts(Page *page, const Results *results) {
     const Tally *functions = &results->functions;
     Text text = {0};
-    text_printf(&text, "%s call%s, %s of them computing", figure_count(functions->total).text,
-                plural(functions->total), figure_count(functions->computing).text);
+    text_printf(&text, "%s call%s (%s computing, %s set-up)", figure_count(functions->total).text,
+                plural(functions->total), figure_count(functions->computing).text,
+                figure_count(functions->total - functions->computing).text);
     if (!results->dry_run && functions->total > 0) {
         text_printf(&text, ", in %.2f s", results->seconds);
     }
     if (results->outcomes[OUTCOME_PROBE] > 0) {
-        text_printf(&text, "; %s refused here as probes that the program got past",
+        text_printf(&text,
+                    "; cuDNN refused %s here, but the program made those only to check for support",
                     figure_count(results->outcomes[OUTCOME_PROBE]).text);
     }
     if (results->verified > 0) {
@@ -127,9 +130,10 @@ static void write_counts(Page *page, const Results *results) {
     }
     uint64_t folded = results->plan->folded + results->folded;
     if (folded > 0) {
-        page_line(page, TONE_PLAIN, "",
-                  "%s more only ask for versions, or set up descriptors that are rebuilt whole",
-                  figure_count(folded).text);
+        page_line(
+            page, TONE_PLAIN, "",
+            "%s more need no replay: they ask for versions, or fill descriptors that are rebuilt",
+            figure_count(folded).text);
     }
     text_free(&text);
 }

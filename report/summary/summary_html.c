@@ -93,7 +93,7 @@ static void write_window(Html *html, const char *heading, const Window *window, 
         html_number_cell(html, call->place.thread->id);
         text_printf(&text, "%s%s", call->place.function->name,
                     failed         ? " (failed)"
-                    : call->failed ? " (a refused probe)"
+                    : call->failed ? " (a refused support check)"
                                    : "");
         html_cell(html, &text);
         if (call->operation != NULL) {
@@ -155,7 +155,7 @@ void summary_write_html_tables(Html *html, const Summary *summary, const Timelin
     const Window *window =
         failures->count > 0 ? failure_context_of(failure_context, &failures->items[0].place) : NULL;
     Window end = failure_context_of_end(failure_context);
-    write_window(html, window != NULL ? "Calls round the failure" : "Last calls",
+    write_window(html, window != NULL ? "Calls around the failure" : "Last calls",
                  window != NULL ? window : &end, job);
     if (summary->usage.operations.count > 0) {
         size_groups_write_html(html, &summary->usage);

@@ -165,7 +165,7 @@ static void write_outcome(Page *page, const Summary *summary, bool all) {
                   "The log shows no failed call, but the console names a possible cause of one.");
     } else if (shown == 0 && !nan_event_happened(&nans->first) &&
                !nan_event_happened(&nans->overflow)) {
-        page_line(page, TONE_GOOD, "NO FAILURE", "The log shows none%s.",
+        page_line(page, TONE_GOOD, "NO FAILURE", "The log shows no failed call%s.",
                   summary->job->damage.count > 0 ? " in what could be read" : "");
         if (summary->without_status > 0) {
             page_line(
@@ -189,17 +189,18 @@ static void write_outcome(Page *page, const Summary *summary, bool all) {
     uint64_t warned = summary->job->environment.warned_calls;
     Text folded = {0};
     if (failures->probes > 0) {
-        text_printf(&folded, "%s refused quer%s or trial%s that the program got past",
-                    figure_count(failures->probes).text, failures->probes == 1 ? "y" : "ies",
+        text_printf(&folded,
+                    "cuDNN refused %s support check%s or trial%s, and the program went on.",
+                    figure_count(failures->probes).text, plural(failures->probes),
                     plural(failures->probes));
     }
     if (warned > 0) {
-        text_separate(&folded, ", and ");
-        text_printf(&folded, "%s call%s with a warning and no failure", figure_count(warned).text,
-                    plural(warned));
+        text_separate(&folded, " ");
+        text_printf(&folded, "%s call%s gave a warning but did not fail.",
+                    figure_count(warned).text, plural(warned));
     }
     if (folded.size > 0) {
-        page_line(page, TONE_PLAIN, "PROBES", "%s", text_string(&folded));
+        page_line(page, TONE_PLAIN, "NOT FATAL", "%s", text_string(&folded));
     }
     text_free(&folded);
 }
@@ -223,10 +224,11 @@ static void write_environment(Page *page, const Summary *summary) {
     page_line(page, TONE_PLAIN, "LOGGED BY", "%s", text_string(&text));
     text_clear(&text);
     size_t processes = environment->processes.count;
-    text_printf(&text, "%zu process%s, %zu thread%s, %s call%s (%s computing)", processes,
-                processes == 1 ? "" : "es", environment->threads.count,
+    text_printf(&text, "%zu process%s, %zu thread%s, %s call%s (%s computing, %s set-up)",
+                processes, processes == 1 ? "" : "es", environment->threads.count,
                 plural(environment->threads.count), figure_count(summary->functions.total).text,
-                plural(summary->functions.total), figure_count(summary->functions.computing).text);
+                plural(summary->functions.total), figure_count(summary->functions.computing).text,
+                figure_count(summary->functions.total - summary->functions.computing).text);
     double seconds = 0;
     if (environment_seconds(environment, &seconds)) {
         text_printf(&text, ", %.3f s from %.19s", seconds, environment->first_time);

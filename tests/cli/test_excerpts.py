@@ -72,8 +72,8 @@ def test_configuration_notice_is_no_probe():
         log = scale() + record("cudnnScaleTensor", *messages, level="W")
         return run("summary", "-", stdin=log).stdout
 
-    assert "PROBES" not in text(NOTICE)
-    assert "PROBES" in text(NOTICE, "Warning: CUDNN_STATUS_NOT_SUPPORTED; Reason: c > 4")
+    assert "NOT FATAL" not in text(NOTICE)
+    assert "NOT FATAL" in text(NOTICE, "Warning: CUDNN_STATUS_NOT_SUPPORTED; Reason: c > 4")
 
 
 def failing_with(*messages):

@@ -152,7 +152,7 @@ def test_descriptors_that_pile_up():
 def test_summary_opens_with_the_failure_then_its_cause():
     text = run("summary", SAMPLES / "wrong_shape.log").stdout
     labels = [line[:11].strip() for line in text.splitlines() if line[0] != " "]
-    assert [label for label in labels if label != "PROBES"] == [
+    assert [label for label in labels if label != "NOT FATAL"] == [
         "FAILED",
         "CAUSE",
         "TRY",

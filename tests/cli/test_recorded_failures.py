@@ -42,7 +42,7 @@ def test_a_fault_in_a_running_call_is_a_failure_with_its_cause():
     assert (cause["rule"], cause["certainty"]) == ("misaligned-pointer", "shown")
     assert cause["message"] == "bnBiasData at 0x7f1d33e0aa04 is aligned to 4 bytes only."
     page = run("export", "--to", "html", "-", stdin=log).stdout
-    assert "Calls round the failure" in page and "NO FAILURE" not in page
+    assert "Calls around the failure" in page and "NO FAILURE" not in page
 
 
 @pytest.mark.parametrize(

@@ -62,7 +62,8 @@ members = {
     ".hidden": b"x",
     "inner.zip": archives.zip_of({"a.log.xz": lzma.compress(small[0])}),
 }
-write("archives", [*(pack(members) for pack in archives.PACKERS.values()), bz2.compress(small[0])])
+packed = [pack(members) for pack in archives.PACKERS.values()]
+write("archives", [*packed, archives.zstandard(packed[0]), bz2.compress(small[0])])
 write("planner", [*small, recorded_log])
 graphs = {graph for text in texts for graph in re.findall(r'val=(\{"cudnnVersion.*\});', text)}
 by_kind = {frozenset(re.findall(r'"(\w+)":', graph)): graph for graph in sorted(graphs)}

@@ -72,15 +72,18 @@ elseif(NOT CMAKE_CUDA_ARCHITECTURES)
   list(APPEND CMAKE_CUDA_ARCHITECTURES ${oldest})
 endif()
 
-# The wheels keep their libraries in lib, and nvcc looks only in lib64.
 get_filename_component(CUDA_FOLDER ${nvcc} REALPATH)
 get_filename_component(CUDA_FOLDER ${CUDA_FOLDER}/../.. ABSOLUTE)
 set(CMAKE_CUDA_COMPILER ${nvcc} CACHE FILEPATH "" FORCE)
-string(APPEND CMAKE_CUDA_FLAGS " \"-L${CUDA_FOLDER}/lib\" -Wno-deprecated-gpu-targets")
+# The wheels keep their libraries in lib, and nvcc looks only in lib64 while CMake tries it. The build
+# itself names the runtime by its path.
+string(JOIN : library_path ${CUDA_FOLDER}/lib $ENV{LIBRARY_PATH})
+set(ENV{LIBRARY_PATH} ${library_path})
+set(CMAKE_CUDA_RUNTIME_LIBRARY None)
 enable_language(CXX)
 enable_language(CUDA)
 set(CMAKE_CUDA_STANDARD 17)
-add_compile_options($<$<COMPILE_LANGUAGE:CUDA>:-Xcompiler=-Wall,-Wextra>)
+add_compile_options("$<$<COMPILE_LANGUAGE:CUDA>:-Xcompiler=-Wall,-Wextra;-Wno-deprecated-gpu-targets>")
 if(CUDNNLOG_WERROR)
   add_compile_options($<$<COMPILE_LANGUAGE:CUDA>:--Werror=all-warnings>)
 endif()

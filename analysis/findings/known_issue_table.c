@@ -24,6 +24,10 @@ static bool is_half_attention(const Operation *operation) {
     return attention != NULL && !attention->fp8 && operation->choice.has_engine;
 }
 
+static bool is_fp8_attention(const Operation *operation) {
+    return operation->problem.attention != NULL && operation->problem.attention->fp8;
+}
+
 static bool is_unpadded_backward(const Operation *operation) {
     const AttentionSettings *attention = operation->problem.attention;
     return is_half_attention(operation) && attention->is_backward &&
@@ -105,6 +109,8 @@ static bool is_fused_fft(const Operation *operation) {
 #define PYTORCH "https://github.com/pytorch/pytorch/"
 #define FRONTEND "https://github.com/NVIDIA/cudnn-frontend/"
 #define FRONTEND_GUARDS FRONTEND "blob/main/include/cudnn_frontend/node/"
+#define TRANSFORMER_ENGINE                                                                         \
+    "https://github.com/NVIDIA/TransformerEngine/blob/main/transformer_engine/common/fused_attn/"
 #define NOTES_7_4_2                                                                                \
     "https://docs.nvidia.com/deeplearning/cudnn/archives/cudnn_763/cudnn-release-notes/"           \
     "rel_742.html"
@@ -145,6 +151,9 @@ static const KnownIssue issues[] = {
     {is_half_attention, 91000, 91002, 0, SYMPTOM_WRONG_RESULT,
      .description = "Attention in half or bfloat16 has bugs for which cudnn-frontend refuses it.",
      .source = FRONTEND_GUARDS "sdpa_support_surface.h", .work_around = WITHOUT_CUDNN_ATTENTION},
+    {is_fp8_attention, 91000, 91001, 0, SYMPTOM_WRONG_RESULT,
+     .description = "Attention in FP8 has bugs for which TransformerEngine does not use it.",
+     .source = TRANSFORMER_ENGINE "fused_attn.cpp", .work_around = WITHOUT_CUDNN_ATTENTION},
     {is_ragged_backward_with_sink, 90000, 92600, 0, SYMPTOM_ILLEGAL_ADDRESS,
      .description =
          "Attention's backward pass reads out of bounds with ragged tensors and a sink token.",

@@ -71,6 +71,7 @@ def test_large_3d_convolution_on_engine_23():
     ("name", "bad", "good", "replacements", "words"),
     [
         ("graphs/sdpa_forward.log.zst", 91001, 91002, [], "half or bfloat16 has bugs"),
+        ("graphs/sdpa_fp8_fprop.log.zst", 91000, 91001, [], "FP8 has bugs"),
         ("../real/batch_norm_misaligned", 7401, 7402, [], "N*H*W"),
         (
             "h200/fused_conv-legacy.log.zst",

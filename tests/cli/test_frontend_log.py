@@ -129,6 +129,27 @@ def test_beside_the_backend_log_it_adds_names_and_no_calls(order):
     assert (names["Q"], names["seq_len_kv"]) == ("queries", "key_lengths")
 
 
+@pytest.mark.parametrize("word", ["Uid", "uid"], ids=["1.17", "1.35"])
+def test_dumped_lengths_are_added_to_the_backend_log(tmp_path, word):
+    """The line has the form that log_dump_tensor_content gives it in the frontend's headers."""
+    execution = "[cudnn_frontend] INFO: Executing eng9_k24=7...\n"
+    dumped = f"[cudnn_frontend] Tensor Dump {word}: 13 Name: Seq_q Data: [%s]\n{execution}"
+    both = dumped % "100, 37, 256" + dumped % "1, 2, 3"
+    (tmp_path / "fe.log").write_text(text_of("nested_attention").replace(execution, both))
+    logs = tmp_path / "fe.log", backend("nested_attention")
+    [operation] = summary(*logs)["operations"]
+    [lengths] = [entry for entry in operation["frontend_tensors"] if entry["dumps"]]
+    assert (lengths["tensor"], lengths["first_values"], lengths["last_values"]) == (
+        "seq_len_q",
+        [100, 37, 256],
+        [1, 2, 3],
+    )
+    assert (
+        "held [100, 37, 256] at first and [1, 2, 3] in the last of 2"
+        in run("summary", *logs).stdout
+    )
+
+
 def test_log_of_another_run_adds_no_names():
     result = summary(frontend("llama_train"), backend("sdpa_causal"))
     assert not any("frontend_tensors" in entry for entry in result["operations"])

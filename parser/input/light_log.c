@@ -2,12 +2,17 @@
 // calls wait in a queue before they are printed.
 #include "parser/input/light_log.h"
 
+#include <ctype.h>
+
 #include "base/light_format.h"
 #include "base/map.h"
 #include "parser/input/light_records.h"
 
 enum { MOST_WAITING_CALLS = 16384, MOST_WAITING_BYTES = 24 * 1024 * 1024, MOST_OPEN_CALLS = 1024 };
 enum { LONGEST_LINE = 1024 * 1024, READ_SIZE = 64 * 1024, MOST_ADDRESSES = 1024 };
+
+#define BYTE_ORDER_MARK "\xef\xbb\xbf"
+#define UNREADABLE_LINE "a line of the light recording cannot be read here"
 
 typedef struct {
     size_t users;
@@ -35,7 +40,7 @@ typedef struct {
     Stream *below;
     Text input, output, version;
     size_t input_used, output_used;
-    bool is_at_end, is_in_gap;
+    bool is_at_end, is_in_gap, is_in_long_line, has_section;
 
     FormValues section;
     Map templates;
@@ -119,6 +124,7 @@ static void add_gap(LightLog *log, const char *why) {
 
 static bool start_section(LightLog *log, Slice rest) {
     forget_templates(log);
+    log->has_section = true;
     return slice_take_unsigned(&rest, &log->section.process) && slice_take(&rest, " ") &&
            slice_take_unsigned(&rest, &log->section.start) && slice_take(&rest, " ") &&
            slice_take_signed(&rest, &log->section.utc_offset);
@@ -263,7 +269,30 @@ static bool add_detail(LightLog *log, char letter, uint64_t later_calls, Slice r
                           : add_to_call(log, call, letter, rest);
 }
 
+// Takes the letter and the number that a line starts with.
+static bool take_start(Slice *line, char *letter, uint64_t *number) {
+    if (line->size == 0) {
+        return false;
+    }
+    *letter = line->data[0];
+    *line = slice_skip(*line, 1);
+    return slice_take_unsigned(line, number) && slice_take(line, " ");
+}
+
+// Other text can stand before or after a light log, and may be a plain log. Between its lines it
+// may also stand in place of one.
+static void add_other_text(LightLog *log, Slice line) {
+    if (log->has_section) {
+        add_gap(log, UNREADABLE_LINE);
+    }
+    if (slice_find(line, "called:\t") == NULL) {
+        text_append(&log->after_waiting, line);
+        text_add(&log->after_waiting, "\n");
+    }
+}
+
 static bool add_line(LightLog *log, Slice line) {
+    slice_take(&line, BYTE_ORDER_MARK);
     if (slice_take(&line, LIGHT_SECTION)) {
         return start_section(log, line);
     }
@@ -274,14 +303,23 @@ static bool add_line(LightLog *log, Slice line) {
     if (slice_starts_with(line, LIGHT_MAGIC)) {
         return FAIL(&log->stream.problem, "this light recording needs a newer cudnnlog");
     }
-    if (line.size == 0 || line.data[0] == LIGHT_MESSAGE) {
+    if (line.size == 0 || slice_starts_with(line, (char[]){LIGHT_MESSAGE, ' ', '\0'})) {
         return true;
     }
-    char letter = line.data[0];
-    Slice rest = slice_skip(line, 1);
+    char letter = 0;
     uint64_t number = 0;
-    if (!slice_take_unsigned(&rest, &number) || !slice_take(&rest, " ")) {
+    Slice rest = line;
+    if (!take_start(&rest, &letter, &number)) {
+        add_other_text(log, line);
+        return true;
+    }
+    if (!log->has_section) {
         return false;
+    }
+    if (letter == LIGHT_RECORD && slice_find(rest, "\t") == NULL &&
+        slice_find(rest, "called: ") != NULL) {
+        return FAIL(&log->stream.problem, "the tabs of this light log were changed into spaces; "
+                                          "ask for the file as record wrote it");
     }
     return letter == LIGHT_NEW_CALL || letter == LIGHT_REPEAT
                ? add_call(log, letter == LIGHT_NEW_CALL, number, rest)
@@ -290,13 +328,18 @@ static bool add_line(LightLog *log, Slice line) {
 
 static void read_more(LightLog *log) {
     Slice rest = slice_skip(text_slice(&log->input), log->input_used);
+    if (rest.size > LONGEST_LINE) {
+        log->is_in_long_line = true;
+        rest.size = 0;
+        add_gap(log, UNREADABLE_LINE);
+    }
     text_reserve(&log->input, 0);
     memmove(log->input.data, log->input.data + log->input_used, rest.size);
     log->input.size = rest.size;
     log->input_used = 0;
     size_t got = stream_read(log->below, text_reserve(&log->input, READ_SIZE), READ_SIZE);
     log->input.size += got;
-    if (got == 0 || rest.size > LONGEST_LINE) {
+    if (got == 0) {
         log->is_at_end = true;
         if (rest.size > 0 || stream_problem(log->below) != NULL) {
             add_gap(log, "the light recording is cut here");
@@ -312,9 +355,10 @@ static void take_line(LightLog *log) {
         return;
     }
     log->input_used += line.size + 1;
-    if (!add_line(log, slice_without_suffix(line, "\r"))) {
-        add_gap(log, "a line of the light recording cannot be read here");
+    if (!log->is_in_long_line && !add_line(log, slice_without_suffix(line, "\r"))) {
+        add_gap(log, UNREADABLE_LINE);
     }
+    log->is_in_long_line = false;
     if (log->template_bytes > LIGHT_LARGEST_SECTION) {
         error_format(&log->stream.problem,
                      "a section of this light recording is over the limit of %s",
@@ -342,7 +386,11 @@ static bool advance(LightLog *log) {
         text_append(&log->output, text_slice(&log->after_waiting));
         text_clear(&log->after_waiting);
     } else if (log->is_at_end) {
-        stream_inherit_problem(&log->stream, log->below);
+        if (!stream_inherit_problem(&log->stream, log->below) && !log->has_section) {
+            error_format(&log->stream.problem,
+                         "this is a light log without its first line, and its calls refer to "
+                         "earlier ones; ask for the whole file");
+        }
         return false;
     } else if (log->first != NULL && (log->waiting.count > MOST_WAITING_CALLS ||
                                       log->waiting_bytes > MOST_WAITING_BYTES)) {
@@ -383,8 +431,34 @@ static void release(Stream *stream) {
     stream_close(log->below);
 }
 
+// The end of a light log, as `tail` gives it, has no line that names the format. It shows in a
+// record, or in a repeat and a return.
+static bool is_light_log(Slice start) {
+    bool has_repeat = false;
+    slice_take(&start, BYTE_ORDER_MARK);
+    for (Slice line; slice_take_line(&start, &line);) {
+        char letter = 0;
+        uint64_t number = 0;
+        if (slice_starts_with(line, LIGHT_MAGIC)) {
+            return true;
+        }
+        if (!take_start(&line, &letter, &number) || !isupper((unsigned char)letter)) {
+            continue;
+        }
+        if (slice_starts_with(line, "CuDNN (v") && slice_find(line, "called:\t") != NULL) {
+            return true;
+        }
+        if (letter == LIGHT_RETURN && number == 0 && has_repeat) {
+            return true;
+        }
+        has_repeat |= letter == LIGHT_REPEAT && slice_take_unsigned(&line, &number) &&
+                      slice_take(&line, " ") && slice_take_unsigned(&line, &number);
+    }
+    return false;
+}
+
 Stream *light_log_expand(Stream *stream) {
-    if (!slice_starts_with(stream_start(stream), LIGHT_MAGIC)) {
+    if (!is_light_log(stream_start(stream))) {
         return stream;
     }
     LightLog *log = memory_zeroed(1, sizeof *log);

@@ -1,5 +1,6 @@
 #include "parser/repair/gatherer.h"
 
+#include "base/light_format.h"
 #include "base/memory.h"
 #include "parser/repair/ownership.h"
 #include "parser/repair/partial_record.h"
@@ -241,6 +242,9 @@ static void add_other_text(Gatherer *gatherer, const Line *line, uint64_t number
         gatherer->open.count == 0 && line->prefix.size > 0 && slice_ends_with(whole, " ...");
     if (line->kind == LINE_ELISION && !is_array && has_label_of_records(gatherer)) {
         gatherer_add_hole(gatherer, number, "lines were left out here");
+    } else if (slice_starts_with(whole, LIGHT_SECTION)) {
+        gatherer_add_hole(gatherer, number,
+                          "a light log starts here, which can only be read as a file of its own");
     } else if (tidy_count_controls(whole) >= too_many_controls) {
         gatherer_add_hole(gatherer, number, "binary bytes stand here, perhaps in place of records");
     } else if (listener->on_text != NULL && !is_blank_line(gatherer, whole, NULL)) {

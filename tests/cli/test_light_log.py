@@ -4,7 +4,7 @@ import struct
 
 import pytest
 
-from support import DATA, dump, run, summary
+from support import DATA, SAMPLES, dump, run, summary
 
 SECTION = "cudnnlog-light 1 section 7 1700000000000000 3600\n"
 RECORD = (
@@ -77,6 +77,61 @@ def test_a_bad_line_is_damage_and_shifts_nothing(line):
 
 def test_a_template_ends_with_its_section():
     assert len(calls(FIRST + SECTION + repeats(2))) == 1
+
+
+FAILING = FIRST + repeats(3) + "C1 8 20 5000\nR0 21 2000 CUDNN_STATUS_BAD_PARAM\n"
+
+
+def statuses(result):
+    return [failure["status"] for failure in result["failures"]]
+
+
+@pytest.mark.parametrize(
+    "saved",
+    [
+        FAILING.replace("\n", "\r\n").encode("utf-8-sig"),
+        FAILING.replace("\n", "\r\n").encode("utf-16"),
+        f"\n$ zstdcat cudnn-7.log.zst\n{FAILING}".encode(),
+    ],
+    ids=["byte order mark", "UTF-16", "text before it"],
+)
+def test_a_log_that_was_unpacked_and_saved_reads_the_same(saved):
+    assert [call["arguments"] for call in calls(saved)] == [c["arguments"] for c in calls(FAILING)]
+    result = summary("-", stdin=saved)
+    assert (statuses(result), result["damage"]) == (["CUDNN_STATUS_BAD_PARAM"], [])
+
+
+@pytest.mark.parametrize("byte", ["\0", "x"])
+def test_the_reading_goes_on_after_a_line_that_is_too_long(byte):
+    result = summary("-", stdin=FIRST + byte * 3_000_000 + FAILING[len(FIRST) :])
+    assert (statuses(result), len(result["damage"])) == (["CUDNN_STATUS_BAD_PARAM"], 1)
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        (FAILING[len(SECTION) :], "ask for the whole file"),
+        (FAILING[len(FIRST) :], "ask for the whole file"),
+        (FAILING.expandtabs(), "changed into spaces"),
+    ],
+    ids=["no first line", "only repeats", "no tabs"],
+)
+def test_a_log_that_cannot_be_read_is_refused_with_the_cause(text, cause):
+    done = run("summary", "-", stdin=text)
+    assert done.returncode == 2 and cause in done.stderr
+
+
+def test_the_end_of_a_log_is_read_from_its_next_section():
+    result = summary("-", stdin=repeats(2) + FAILING)
+    assert (statuses(result), len(result["damage"])) == (["CUDNN_STATUS_BAD_PARAM"], 1)
+
+
+def test_a_plain_log_in_the_same_file():
+    plain = (SAMPLES / "wrong_shape.log").read_text()
+    after = summary("-", stdin=FIRST + plain)
+    assert statuses(after) == statuses(summary("-", stdin=plain)) != []
+    before = summary("-", stdin=plain + FAILING)
+    assert "a light log starts here" in before["damage"][0]["message"]
 
 
 def test_a_later_version_is_named():

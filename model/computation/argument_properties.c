@@ -60,15 +60,34 @@ static const char *enter_block(PropertyVisitor *visitor, const Argument *block) 
     return outer;
 }
 
+// Names may repeat, as `mode` does in a batch norm and its activation. Each repeat gets a place of
+// its own.
+static uint64_t unique_place(Map *namesakes, uint64_t place, Arena *arena) {
+    uint64_t *earlier = map_get(namesakes, place);
+    if (earlier == NULL) {
+        map_put(namesakes, place, ARENA_NEW(arena, uint64_t, 1));
+        return place;
+    }
+    return hash_number(place, ++*earlier);
+}
+
+typedef struct {
+    PropertyVisitor *visitor;
+    uint64_t tensor_count;
+    Map namesakes;
+} ProblemWalk;
+
 // Versions rename fields, print an enum as a name or a number and a real with six decimals or six
 // digits, and add fields that are zero or that follow from the tensors.
 static void visit_problem_value(const Argument *argument, PropertyScope scope, uint64_t owner_place,
-                                PropertyVisitor *visitor) {
+                                ProblemWalk *walk) {
+    PropertyVisitor *visitor = walk->visitor;
     Slice name = slice_is(argument->name, "recProjSize") ? slice_of("projSize") : argument->name;
     if (slice_is_any(name, "inputSize|dataType|maxInputLength|maxLabelLength")) {
         return;
     }
-    Property property = {scope, hash_slice(owner_place, name), .name = argument->name,
+    uint64_t place = unique_place(&walk->namesakes, hash_slice(owner_place, name), visitor->arena);
+    Property property = {scope, place, .name = argument->name,
                          .value = value_of_argument(argument, visitor)};
     property.hash = value_hash(&property.value);
     if (slice_starts_with(argument->symbol, "CUDNN_RNN_PADDED_IO_")) {
@@ -82,8 +101,8 @@ static void visit_problem_value(const Argument *argument, PropertyScope scope, u
     visitor->on_property(visitor->context, &property);
 }
 
-static void visit_problem_block(const Argument *block, int depth, uint64_t *tensor_count,
-                                PropertyVisitor *visitor) {
+static void visit_problem_block(const Argument *block, int depth, ProblemWalk *walk) {
+    PropertyVisitor *visitor = walk->visitor;
     FOR_EACH_ARGUMENT (argument, block) {
         Tensor shape;
         if (!argument_is_in_problem(argument)) {
@@ -93,26 +112,28 @@ static void visit_problem_block(const Argument *block, int depth, uint64_t *tens
             // The names of the call's own descriptors differ between versions.
             bool is_size = slice_is_any(argument->name, "seqLength|labelLengths|inputLengths");
             visit_problem_value(argument, is_size ? SCOPE_SHAPE : SCOPE_SETTING,
-                                depth > 1 ? hash_slice(0, block->name) : 0, visitor);
+                                depth > 1 ? hash_slice(0, block->name) : 0, walk);
             continue;
         }
         const char *outer = enter_block(visitor, argument);
         if (tensor_of_descriptor(argument, visitor->arena, &shape)) {
-            property_visit_shape(visitor, SCOPE_SHAPE, ++*tensor_count, &shape);
+            property_visit_shape(visitor, SCOPE_SHAPE, ++walk->tensor_count, &shape);
             FOR_EACH_ARGUMENT (field, argument) {
                 if (slice_is_any(field->name, "seqLengthArray|layout|axes")) {
-                    visit_problem_value(field, SCOPE_SHAPE, *tensor_count, visitor);
+                    visit_problem_value(field, SCOPE_SHAPE, walk->tensor_count, walk);
                 }
             }
         } else {
-            visit_problem_block(argument, depth + 1, tensor_count, visitor);
+            visit_problem_block(argument, depth + 1, walk);
         }
         visitor->owner = outer;
     }
 }
 
 void argument_properties_visit_problem(const Argument *arguments, PropertyVisitor *visitor) {
-    visit_problem_block(arguments, 0, &(uint64_t){0}, visitor);
+    ProblemWalk walk = {.visitor = visitor};
+    visit_problem_block(arguments, 0, &walk);
+    map_free(&walk.namesakes);
 }
 
 // Whether there is a workspace follows from its size, which is part of the choice.
@@ -130,13 +151,7 @@ static void visit_conditions(const Argument *block, uint64_t place, PropertyVisi
         Property property = {SCOPE_CONDITION, hash_slice(place, argument->name),
                              .name = argument->name, .value = value_of_argument(argument, visitor)};
         property.hash = value_hash(&property.value);
-        // Names may repeat, as the operations of a graph do.
-        uint64_t *earlier = map_get(&namesakes, property.place);
-        if (earlier == NULL) {
-            map_put(&namesakes, property.place, ARENA_NEW(visitor->arena, uint64_t, 1));
-        } else {
-            property.place = hash_number(property.place, ++*earlier);
-        }
+        property.place = unique_place(&namesakes, property.place, visitor->arena);
         visitor->on_property(visitor->context, &property);
         if (argument->form == FORM_BLOCK) {
             const char *outer = enter_block(visitor, argument);

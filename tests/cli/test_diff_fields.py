@@ -239,6 +239,20 @@ def test_unique_keeps_such_calls_apart(name):
     assert counts == [1, 2]
 
 
+def test_fields_of_one_name_are_kept_apart(tmp_path):
+    """A normalization has a mode, and so has its activation."""
+    log = DATA / "every_function-v8907-fakehandle.log.zst"
+    text = run(
+        "dump", "--raw", "--match", "NormalizationForwardInference", "--last", "1", log
+    ).stdout
+    (tmp_path / "a").write_text(text.replace("NORM_PER_CHANNEL (1)", "NORM_PER_ACTIVATION (0)"))
+    (tmp_path / "b").write_text(text.replace("ACTIVATION_RELU (1)", "ACTIVATION_SIGMOID (0)"))
+    assert named_fields(report("diff", tmp_path / "a", tmp_path / "b")) == [
+        ("mode", "CUDNN_NORM_PER_ACTIVATION", "CUDNN_NORM_PER_CHANNEL"),
+        ("mode of activationDesc", "CUDNN_ACTIVATION_RELU", "CUDNN_ACTIVATION_SIGMOID"),
+    ]
+
+
 def test_a_misaligned_buffer_is_a_difference(tmp_path):
     text = (SAMPLES / "half_bwd_filter_algo1-v7605.log").read_text()
     (tmp_path / "a").write_text(text)

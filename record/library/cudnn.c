@@ -49,16 +49,20 @@ static void on_record(int severity, void *context, const void *details, const ch
     if (this_thread.is_setting_mask) {
         return;
     }
+    RecordListener *listener = this_thread.listener;
     if (this_thread.own_calls == 0 && (cudnn->program.mask >> severity & 1) != 0) {
+        // If the program's callback calls cuDNN, those records are not the open call's.
+        this_thread.listener = NULL;
         CudnnCallback *callback = cudnn->program.callback;
         if (callback != NULL) {
             callback(severity, cudnn->program.context, details, record);
         } else {
             print_record(severity, record);
         }
+        this_thread.listener = listener;
     }
-    if (this_thread.listener != NULL) {
-        this_thread.listener(this_thread.context, severity, record);
+    if (listener != NULL) {
+        listener(this_thread.context, severity, record);
     }
 }
 
@@ -88,14 +92,21 @@ void cudnn_stop_logging(Cudnn *cudnn) {
     pthread_mutex_unlock(&cudnn->lock);
 }
 
+// From version 9, errors are always on, and each severity switches on the graver ones.
+static unsigned mask_in_effect(const Cudnn *cudnn, unsigned asked) {
+    unsigned mask = asked & (TRACEBACKS | 1 << SEVERITY_INFO);
+    if (cudnn->version >= 90000) {
+        mask |= mask >> SEVERITY_INFO != 0 ? TRACEBACKS : 1 << SEVERITY_ERROR;
+    }
+    return mask;
+}
+
 int cudnn_set_program_callback(Cudnn *cudnn, const CallArguments *arguments) {
     pthread_mutex_lock(&cudnn->lock);
     cudnn->program.mask = 0;
     cudnn->program.context = word_pointer(arguments->words[1]);
     cudnn->program.callback = (CudnnCallback *)word_pointer(arguments->words[2]);
-    // From version 9, a callback gets errors whatever its mask.
-    bool gets_errors = cudnn->version >= 90000 && cudnn->program.callback != NULL;
-    cudnn->program.mask = (unsigned)arguments->words[0] | (gets_errors ? 1U << SEVERITY_ERROR : 0);
+    cudnn->program.mask = mask_in_effect(cudnn, (unsigned)arguments->words[0]);
     int status = apply_mask(cudnn);
     pthread_mutex_unlock(&cudnn->lock);
     return status;

@@ -176,7 +176,12 @@ def test_the_programs_own_callback_gets_what_it_asked_for(folder, version):
         [line for line in text.splitlines() if "Callback" not in line] for text in outputs
     )
     assert recorded == alone and len(alone) >= 20
-    assert summary(folder)["functions"]["cudnnSetFilter4dDescriptor"] == 5
+    assert summary(folder)["functions"]["cudnnSetFilter4dDescriptor"] == 8
+
+
+def test_a_callback_that_calls_cudnn_displaces_no_call(folder, succeeding):
+    record(folder, repeater("calling_callback", 9), "--light", env=succeeding)
+    assert steps_in(folder) == [*range(1, 10)]
 
 
 def test_the_program_still_gets_cudnns_last_error(folder):

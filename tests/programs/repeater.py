@@ -161,13 +161,29 @@ def own_callback(count):
     kind = ctypes.CFUNCTYPE(None, c_int, c_void_p, c_void_p, ctypes.c_char_p)
     callback = kind(lambda level, data, _, text: print(level, data, text.split()[-2].decode()))
     tensor(1, 1, 1, 1)
-    for mask in (0b1110, 0b0010, 0b1000):
-        assert cudnn.cudnnSetCallback(mask, c_void_p(mask), callback) == 0
+    for mask in (0b1110, 0b0010, 0b1000, 0b0100, 0, 0xFF):
+        assert cudnn.cudnnSetCallback(mask, c_void_p(mask + 1), callback) == 0
         for n in [*range(count), 1, 1]:
             cudnn.cudnnSetFilter4dDescriptor(create("Filter"), 0, 0, n, 1, 1, 1)
         given = c_int(), c_void_p(), c_void_p()
         assert cudnn.cudnnGetCallback(*map(byref, given)) == 0
-        assert [given[1].value, given[2].value] == [mask, ctypes.cast(callback, c_void_p).value]
+        assert [given[1].value, given[2].value] == [mask + 1, ctypes.cast(callback, c_void_p).value]
+        print("mask", given[0].value)
+    cudnn.cudnnSetCallback(0, None, None)
+
+
+def calling_callback(count):
+    """Its callback calls cuDNN."""
+    other, is_inside = create("Filter"), threading.Lock()
+
+    @ctypes.CFUNCTYPE(None, c_int, c_void_p, c_void_p, ctypes.c_char_p)
+    def callback(*_):
+        if is_inside.acquire(blocking=False):
+            cudnn.cudnnSetFilter4dDescriptor(other, 0, 0, 1, 1, 1, 1)
+            is_inside.release()
+
+    cudnn.cudnnSetCallback(0b1110, None, callback)
+    steps(count)
     cudnn.cudnnSetCallback(0, None, None)
 
 

@@ -10,10 +10,18 @@ static bool key_of_inputs(Digests digests, const Problem *problem, uint64_t *key
         if (digest->moment == DIGEST_BEFORE && !digest->has_hash) {
             return false;
         }
-        has_moment[digest->moment] |= digest->has_hash;
+        has_moment[digest->moment] = true;
         *key += digest->moment == DIGEST_BEFORE ? hash_number(1, digest->hash) : 0;
     }
     return has_moment[DIGEST_BEFORE] && has_moment[DIGEST_AFTER];
+}
+
+static bool has_hash_of_output(Digests digests) {
+    bool has = false;
+    for (size_t i = 0; i < digests.count; i++) {
+        has |= digests.items[i].moment == DIGEST_AFTER && digests.items[i].has_hash;
+    }
+    return has;
 }
 
 // Calls share the names of their buffers.
@@ -51,9 +59,13 @@ void value_trace_add(ValueTrace *trace, Job *job, const Call *call, const Operat
     const Problem *problem = &entry->operation->problem;
     Digests digests = job->recorded.digests;
     uint64_t key = 0;
-    if (!problem->is_readable || !key_of_inputs(digests, problem, &key)) {
+    bool has_key = problem->is_readable && key_of_inputs(digests, problem, &key);
+    // Where no output has a hash, only a NaN can be compared, and the inputs may hold padding too.
+    if (!has_key || !has_hash_of_output(digests)) {
         trace->calls_without_digests++;
         map_put(&trace->unseen_problems, problem->key, trace);
+    }
+    if (!has_key) {
         return;
     }
     if (trace->digest_count >= MOST_TRACED_DIGESTS_OF_SIDE ||
@@ -124,8 +136,18 @@ static bool can_compare_output(const CallPair *pair, const Digest *after) {
            (stale == NULL || (stale->has_hash && has_same(pair->calls[1], stale)));
 }
 
+static bool alone_wrote_nan(const TracedCall *call, const Digest *after, const Digest *other) {
+    return other->nans == 0 && digests_nans_written(call->digests, after) > 0;
+}
+
 bool digest_differs(const CallPair *pair, const Digest *digest) {
     const Digest *other = digests_find(pair->calls[1]->digests, digest->buffer, digest->moment);
+    // This shows even in an output whose hash cannot be compared.
+    if (digest->moment == DIGEST_AFTER && other != NULL &&
+        (alone_wrote_nan(pair->calls[0], digest, other) ||
+         alone_wrote_nan(pair->calls[1], other, digest))) {
+        return true;
+    }
     bool is_equal = other != NULL ? other->hash == digest->hash : has_same(pair->calls[1], digest);
     return !is_equal && (digest->moment == DIGEST_BEFORE ||
                          (digest->moment == DIGEST_AFTER && can_compare_output(pair, digest)));
@@ -151,22 +173,55 @@ static OutputMatch match_outputs(const CallPair *pair) {
     return match;
 }
 
-// For each problem, the first call of `trace` whose inputs the other side never had.
-static Map unmatched_calls(const ValueTrace *trace, const ValueTrace *other) {
-    Map first = {0};
+static bool has_new_inputs(const TracedCall *call, const ValueTrace *other) {
+    return !call->follows_unseen && map_get(&other->by_inputs, call->inputs_key) == NULL;
+}
+
+// For each problem, the first call of a side that has no partner on the other side.
+typedef struct {
+    Map with_new_inputs; // which the other side never had
+    Map at_end;          // after the last call that has a partner; it may repeat earlier inputs
+} Unmatched;
+
+static Unmatched unmatched_calls(const ValueTrace *trace, const ValueTrace *other) {
+    Unmatched first = {0};
+    Map has_later_partner = {0};
     for (size_t i = trace->calls.count; i-- > 0;) {
         TracedCall *call = &trace->calls.items[i];
-        if (!call->follows_unseen && map_get(&other->by_inputs, call->inputs_key) == NULL) {
-            map_put(&first, call->use->operation->problem.key, call);
+        uint64_t problem = call->use->operation->problem.key;
+        if (has_new_inputs(call, other)) {
+            map_put(&first.with_new_inputs, problem, call);
+        }
+        if (map_get(&other->by_occurrence, call->occurrence_key) != NULL) {
+            map_put(&has_later_partner, problem, call);
+        } else if (!call->follows_unseen && map_get(&has_later_partner, problem) == NULL) {
+            map_put(&first.at_end, problem, call);
         }
     }
+    map_free(&has_later_partner);
     return first;
+}
+
+// One side has inputs that the other never had, and the other does not simply end there: it has
+// new inputs too, or goes on with old ones, as when its weights are no longer updated.
+static const TracedCall *call_with_other_inputs(const TracedCall *call, const ValueTrace *b,
+                                                const Unmatched unmatched[2]) {
+    uint64_t problem = call->use->operation->problem.key;
+    const TracedCall *other = map_get(&unmatched[1].with_new_inputs, problem);
+    if (has_new_inputs(call, b)) {
+        return other != NULL ? other : map_get(&unmatched[1].at_end, problem);
+    }
+    return map_get(&unmatched[0].at_end, problem) == call ? other : NULL;
 }
 
 ValueComparison value_traces_compare(const ValueTrace *a, const ValueTrace *b,
                                      bool expects_same_data) {
     ValueComparison comparison = {0};
-    Map unmatched = expects_same_data ? unmatched_calls(b, a) : (Map){0};
+    Unmatched unmatched[2] = {0};
+    if (expects_same_data) {
+        unmatched[0] = unmatched_calls(a, b);
+        unmatched[1] = unmatched_calls(b, a);
+    }
     for (size_t i = 0; i < a->calls.count && comparison.outputs.calls[0] == NULL; i++) {
         const TracedCall *call = &a->calls.items[i];
         CallPair pair = {{call, map_get(&b->by_occurrence, call->occurrence_key)}};
@@ -174,12 +229,14 @@ ValueComparison value_traces_compare(const ValueTrace *a, const ValueTrace *b,
             OutputMatch match = match_outputs(&pair);
             comparison.equal_calls += match == OUTPUTS_EQUAL;
             comparison.outputs = match == OUTPUTS_DIFFER ? pair : (CallPair){0};
-        } else if (comparison.inputs.calls[0] == NULL && !call->follows_unseen &&
-                   map_get(&b->by_inputs, call->inputs_key) == NULL) {
-            pair.calls[1] = map_get(&unmatched, call->use->operation->problem.key);
+        } else if (comparison.inputs.calls[0] == NULL) {
+            pair.calls[1] = call_with_other_inputs(call, b, unmatched);
             comparison.inputs = pair.calls[1] != NULL ? pair : (CallPair){0};
         }
     }
-    map_free(&unmatched);
+    for (size_t i = 0; i < COUNT_OF(unmatched); i++) {
+        map_free(&unmatched[i].with_new_inputs);
+        map_free(&unmatched[i].at_end);
+    }
     return comparison;
 }

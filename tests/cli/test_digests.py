@@ -200,6 +200,24 @@ def test_a_longer_run_is_equal(diff):
     assert "2 have the same inputs and outputs" in diff(short, long)["notes"][0]
 
 
+def test_a_side_that_goes_on_with_old_inputs_differs(diff):
+    learning, stuck = steps((1, 2), (3, 4), (5, 6)), steps((1, 2), (1, 2), (1, 2))
+    assert diff(learning, stuck)["first"] == diff(stuck, learning)["first"] == {"inputs": [3, 3]}
+    warmed_up = steps((1, 2), (1, 2), (3, 4))
+    assert diff(learning, warmed_up)["equal"] and diff(warmed_up, learning)["equal"]
+
+
+def test_a_nan_on_one_side_is_a_difference_even_without_a_hash(diff):
+    def padded(nans, stale, given=1):
+        output = digest("y", "after", nans)[:-1] + digest("y", "stale", stale)[:-1]
+        return call(*digest("x", "before", values=given), *output)
+
+    assert diff(padded(3, stale=0), padded(0, stale=0))["first"] == {"outputs": [1, 1]}
+    assert diff(padded(0, stale=0), padded(3, stale=0))["first"] == {"outputs": [1, 1]}
+    assert diff(padded(3, stale=3), padded(0, stale=0))["equal"]
+    assert diff(padded(0, stale=0), padded(0, stale=0, given=2))["equal"]
+
+
 def test_a_difference_in_one_repeat_is_found(diff):
     result = diff(steps((1, 2), (1, 2), (1, 2)), steps((1, 2), (1, 3), (1, 2)))
     assert result["first"] == {"outputs": [3, 3]}

@@ -47,6 +47,23 @@ static bool make_private_folder(Attachment *attachment, Error *error) {
            FAIL(error, "cannot make a temporary folder in %s: %s", parent, strerror(errno));
 }
 
+// What LD_PRELOAD names, or NULL. The library of an enclosing `record` is left out: it would switch
+// cuDNN's logging off, and two such libraries would wrap each other.
+static const char *other_preloads(Arena *arena) {
+    const char *list = getenv("LD_PRELOAD");
+    Text others = {0};
+    Slice rest = slice_of(list != NULL ? list : "");
+    for (Slice library; slice_take_piece(&rest, ':', &library);) {
+        if (!slice_ends_with(library, private_names[LIBRARY])) {
+            text_separate(&others, ":");
+            text_append(&others, library);
+        }
+    }
+    const char *kept = others.size > 0 ? arena_copy(arena, text_slice(&others)) : NULL;
+    text_free(&others);
+    return kept;
+}
+
 // If cuDNN cannot take the folder's name, it is given a short link to the folder.
 static bool switch_logging_on(Attachment *attachment, const char *folder, Error *error) {
     if (strlen(folder) > LONGEST_FOLDER || strchr(folder, '%') != NULL) {
@@ -66,6 +83,9 @@ static bool switch_logging_on(Attachment *attachment, const char *folder, Error 
         set_variable(attachment, cudnn_variables[i][0],
                      i == 0 ? destination : cudnn_variables[i][1]);
     }
+    if (getenv(FOLDER_VARIABLE) != NULL) {
+        set_variable(attachment, "LD_PRELOAD", other_preloads(&attachment->arena));
+    }
     return true;
 }
 
@@ -75,7 +95,7 @@ static void set_number(Attachment *attachment, const char *name, uint64_t number
 
 // A program that is built with AddressSanitizer refuses to start unless that library comes first.
 static void set_preload(Attachment *attachment, const char *library) {
-    const char *others = getenv("LD_PRELOAD");
+    const char *others = other_preloads(&attachment->arena);
     const char *sanitizer = getenv("ASAN_OPTIONS");
     Arena *arena = &attachment->arena;
     set_variable(attachment, "LD_PRELOAD",

@@ -152,6 +152,13 @@ def test_a_linked_cudnn_is_seen_with_the_status_of_a_legacy_call(
     )
 
 
+@pytest.mark.parametrize("options", [[], ["--light"]])
+def test_a_record_inside_a_light_one_gets_the_calls(folder, tmp_path, options):
+    inner = [BUILD / "cudnnlog", "record", *options, "-o", folder, "--", *talker(5)]
+    status, said = record(tmp_path / "outer", inner, "--light")
+    assert (status, numbers(folder)) == (0, [*range(1, 6)]), said
+
+
 def test_two_versions_in_one_process_each_get_their_own_calls(folder):
     program = "import ctypes as c, sys\nfor name in sys.argv[1:]:\n"
     program += "    c.CDLL(name).cudnnCreateTensorDescriptor(c.byref(c.c_void_p()))\n"

@@ -17,6 +17,9 @@ def compilations():
     """The compiler's command for each source file of the program."""
     entries = json.loads((BUILD / "compile_commands.json").read_text())
     sources = {Path(entry["file"]).resolve().relative_to(ROOT): entry for entry in entries}
+    # Every build compiles the stand-in, and only one without the worker links it.
+    if Path("replay/worker/worker.c") in sources:
+        del sources[Path("replay/worker/worker_missing.c")]
     return {path: entry for path, entry in sources.items() if path.parts[0] not in OUTSIDE}
 
 

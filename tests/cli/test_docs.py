@@ -47,7 +47,8 @@ def test_every_option_is_in_the_manual():
 def test_links_lead_somewhere():
     for page in examples.PAGES:
         for target, anchor in re.findall(r"\]\((?!http)([^)#]+)#?([^)]*)", page.read_text()):
-            headings = re.findall(r"^#+ (.*)", (page.parent / target).read_text(), flags=re.M)
+            text = (page.parent / target).read_text(errors="replace")  # it may be a picture
+            headings = re.findall(r"^#+ (.*)", text, flags=re.M)
             anchors = ["", *(heading.lower().replace(" ", "-") for heading in headings)]
             assert anchor in anchors, f"{page.name}: {target}#{anchor}"
 

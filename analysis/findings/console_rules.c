@@ -36,7 +36,8 @@ static const struct {
      NULL,
      "PyTorch's attention failed inside cuDNN, and PyTorch drops the reason. Known reasons are a "
      "batch of more than 65,535, a full device and an earlier kernel fault.",
-     {.general = PYTORCH_OTHER_ATTENTION " selects another implementation."}},
+     {.general = PYTORCH_OTHER_ATTENTION
+      " selects another implementation. A batch of more than 65,535 still has to be split."}},
     {CLUE_RNN,
      NULL,
      "TensorFlow's recurrent layer failed inside cuDNN. Usually the device is full, or a sequence "

@@ -36,8 +36,10 @@ static const Advice other_ctc = {
 };
 static const Advice split_attention = {
     "Split the batch or the heads into parts of at most 65,535.",
-    .pytorch = "Split the batch or the heads into parts of at most 65,535, or "
-               "call " PYTORCH_OTHER_ATTENTION ".",
+    .pytorch =
+        "Split the batch or the heads into parts of at most 65,535, or "
+        "run it inside `with torch.nn.attention.sdpa_kernel(torch.nn.attention.SDPBackend.MATH):`. "
+        "PyTorch's other fused kernels can fail at this size too.",
     .jax = "Split the batch or the heads into parts of at most 65,535, or set " JAX_OTHER_ATTENTION
            ".",
 };

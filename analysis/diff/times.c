@@ -7,6 +7,9 @@
 
 // Two processes time one call differently by about this share, however steady each of them is.
 static const double LEAST_SPREAD = 0.03;
+// On a shared GPU a few runs wait for another program, and the spread can be many times the median.
+// The median is off by far less.
+static const double MOST_SPREAD = 0.2;
 
 static bool run_alike(const SideProblem *a, const SideProblem *b) {
     return aspects_of_use(a, b) == 0 && choices_are_comparable(a, b) &&
@@ -141,7 +144,8 @@ static void average_side(TimedOperation *operation, size_t side) {
     for (const TimedCall *call = operation->timed[side]; call != NULL; call = call->next) {
         double seconds = call->seconds * (double)call->use->count / calls;
         operation->seconds[side] += seconds;
-        operation->noise += seconds * fmax(call->spread, LEAST_SPREAD) / 2;
+        operation->noise += seconds * fmin(fmax(call->spread, LEAST_SPREAD), MOST_SPREAD) / 2;
+        operation->is_unsteady |= call->spread > MOST_SPREAD;
         if (!call->is_timed && operation->failed == NULL) {
             operation->failed = call;
             operation->failed_side = side;

@@ -28,6 +28,7 @@ typedef struct {
     // The rest is set by times_finish.
     double seconds[2];       // for one call
     double noise;            // how far the difference of those two may be off
+    bool is_unsteady;        // the runs of one call took very different times
     const TimedCall *failed; // a call that was not timed, or NULL
     size_t failed_side;
 } TimedOperation;

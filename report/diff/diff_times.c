@@ -5,7 +5,7 @@
 
 #include "model/calls/call_text.h"
 
-enum { SHOWN_OPERATIONS = 8, SHOWN_OBSTACLES = 3, MOST_NOTES = 5 };
+enum { SHOWN_OPERATIONS = 8, SHOWN_OBSTACLES = 3, MOST_NOTES = 6 };
 static const double SHOWN_SHARE = 0.9;
 static const char *const letters[] = {"A", "B"};
 
@@ -30,7 +30,9 @@ static size_t list_notes(const Comparison *comparison, const char *notes[MOST_NO
                          Arena *arena) {
     const Times *times = comparison->times;
     size_t free_engines = 0;
+    size_t unsteady = 0;
     for (size_t i = 0; i < times->timed_count; i++) {
+        unsteady += times->operations.items[i].is_unsteady;
         free_engines += timed_engine_is_free(&times->operations.items[i]);
     }
     size_t count = 0;
@@ -38,6 +40,12 @@ static size_t list_notes(const Comparison *comparison, const char *notes[MOST_NO
                                     is_from_this_machine(times, times->sides[1]))) {
         notes[count++] = "The times compare the choices and not the machines. A choice that was "
                          "made for another GPU or cuDNN may be faster there.";
+    }
+    if (unsteady > 0) {
+        notes[count++] = arena_printf(arena,
+                                      "The times of %zu operation%s varied widely from run to run. "
+                                      "Another program may be using this GPU.",
+                                      unsteady, plural(unsteady));
     }
     if (free_engines > 0) {
         notes[count++] = arena_printf(
@@ -75,7 +83,7 @@ static void write_totals(Page *page, const Comparison *comparison) {
     if (times->seconds[0] == times->seconds[1]) {
         text_printf(&text, "Both logs take %s", slower.text);
     } else if (!times_differ(times)) {
-        text_printf(&text, "A takes %s and B %s, which is equal within the noise,",
+        text_printf(&text, "A takes %s and B %s, which is too close to tell apart,",
                     figure_duration(times->seconds[0]).text,
                     figure_duration(times->seconds[1]).text);
     } else if (times->seconds[!slow] > 0) {

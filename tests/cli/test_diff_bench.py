@@ -70,6 +70,16 @@ def test_a_longer_log_is_not_slower(files):
     assert (extra["calls"], extra["logs"][0], extra["differs"]) == (6, None, True)
 
 
+@pytest.mark.parametrize(
+    "batch, spread, differs", [(102, 0, False), (110, 0, True), (110, 0.15, False), (200, 9, True)]
+)
+def test_noise_hides_only_small_differences(files, monkeypatch, batch, spread, differs):
+    monkeypatch.setenv("MADE_UP_SPREAD", str(spread))
+    text = timed(*files(scale((100, 4, 8, 8)), scale((batch, 4, 8, 8))))
+    assert ("too close to tell" not in text, "more in B" in text) == (differs, differs)
+    assert ("varied widely" in text) == (spread > 1)
+
+
 def test_a_call_that_fails_is_left_out_on_both_sides(files):
     failed = scale(LARGE) + traceback("cudnnScaleTensor", "BAD_PARAM", "x")
     logs = files(scale(SMALL) + scale(LARGE), scale(SMALL) + failed)

@@ -20,8 +20,10 @@ def test_missing_engine_falls_back_on_the_heuristics(on_gpu):
 def test_the_heuristics_choice_is_not_timed_as_the_logged_one(cudnn, tmp_path):
     (tmp_path / "foreign.log").write_text(FOREIGN_ENGINE)
     logs = [SAMPLES / "convolution_graph.log", tmp_path / "foreign.log"]
-    (operation,) = report("diff", "--bench", *cudnn, *logs)["bench"]["operations"]
-    assert "cannot run the logged engine" in operation["not_timed"]
+    operations = report("diff", "--bench", *cudnn, *logs)["bench"]["operations"]
+    assert ["cannot run the logged engine" in entry["not_timed"] for entry in operations] == [
+        True
+    ] * 2
 
 
 def test_missing_engine_fails_when_strict(on_gpu):

@@ -1,5 +1,6 @@
 // The program, with a replay that needs no GPU. A call takes a nanosecond for each unit of work,
-// and three if its choice has no Tensor Cores. A call that failed in the log fails again.
+// and three if its choice has no Tensor Cores. A call that failed in the log fails again. The
+// spread is $MADE_UP_SPREAD.
 #include <stdio.h>
 
 #include "cli/replaying.h"
@@ -12,6 +13,7 @@ ExitCode __wrap_replay_on_gpu(const Arguments *arguments, const char *library, R
                               Error *error) {
     (void)arguments, (void)library, (void)error;
     results->machine = (Machine){.version = 91900, .device.name = "NVIDIA H200"};
+    const char *spread = getenv("MADE_UP_SPREAD");
     PlanCursor cursor = {0};
     while (plan_next(results->plan, &cursor)) {
         const Step *step = &cursor.step;
@@ -23,7 +25,8 @@ ExitCode __wrap_replay_on_gpu(const Arguments *arguments, const char *library, R
             const Operation *operation = step->recipe->operation;
             double factor = operation->choice.tensor_cores == TENSOR_CORES_NO ? 3 : 1;
             Measurement timing = {.is_logged = true,
-                                  .seconds = factor * operation->problem.work * 1e-9};
+                                  .seconds = factor * operation->problem.work * 1e-9,
+                                  .spread = spread != NULL ? strtod(spread, NULL) : 0};
             results_measure(results, &results->timings, step, &timing);
         }
         results_add(results, step, &attempt);

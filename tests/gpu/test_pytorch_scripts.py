@@ -23,14 +23,14 @@ pytestmark = [
 def run_scripts(*scripts):
     """Gives the exit status, the output and the cuDNN log of each."""
     runner = Path(__file__).with_name("run_scripts.py")
-    statuses = subprocess.check_output([sys.executable, runner, *scripts], text=True).split()
+    subprocess.run([sys.executable, runner, *scripts], check=True)
     return [
         SimpleNamespace(
-            status=int(status),
+            status=int(script.with_suffix(".status").read_text()),
             output=script.with_suffix(".out").read_text(),
             log=script.with_suffix(".log"),
         )
-        for script, status in zip(scripts, statuses, strict=True)
+        for script in scripts
     ]
 
 

@@ -29,6 +29,11 @@ static const char *unsupported_feature(const Attention *attention) {
         {settings->padded != ANSWER_NO && !is_ragged, "sequence lengths in padded tensors"},
         {settings->padded != ANSWER_YES && is_ragged, "ragged tensors without lengths"},
         {settings->bias && is_ragged, "a bias with ragged tensors"},
+        // PyTorch 2.11 gives such a call the head size in place of the greatest length.
+        {is_ragged && settings->is_backward &&
+             (settings->q_length != settings->head_size ||
+              settings->kv_length != settings->head_size),
+         "a ragged backward pass of this length"},
         {settings->alibi != ANSWER_NO, "ALiBi"},
         {settings->windowed != ANSWER_NO, "a sliding window"},
         {settings->causal == ANSWER_UNKNOWN, "a mask that the log does not describe"},
@@ -128,6 +133,15 @@ static bool have_one_order(const GraphTensor *a, const GraphTensor *b) {
     return dims[1] == 1 || dims[2] == 1 || (first[1] < first[2]) == (second[1] < second[2]);
 }
 
+// The forward pass of a backward call has to cover every sequence, whatever length that call has.
+static int64_t greatest_length(const AttentionWriter *writer, Integers lengths, int64_t logged) {
+    int64_t greatest = logged;
+    for (size_t i = 0; writer->settings->is_backward && i < lengths.count; i++) {
+        greatest = lengths.items[i] > greatest ? lengths.items[i] : greatest;
+    }
+    return greatest;
+}
+
 static void write_call(const AttentionWriter *writer) {
     Translator *translator = writer->translator;
     const AttentionSettings *settings = writer->settings;
@@ -148,7 +162,8 @@ static void write_call(const AttentionWriter *writer) {
         ragged_write_lengths(translator, "q", writer->q_lengths);
         ragged_write_lengths(translator, "k", writer->kv_lengths);
         sequences = arena_printf(arena, "q_starts, k_starts, %" PRId64 ", %" PRId64 ", ",
-                                 settings->q_length, settings->kv_length);
+                                 greatest_length(writer, writer->q_lengths, settings->q_length),
+                                 greatest_length(writer, writer->kv_lengths, settings->kv_length));
     }
     const char *call = arena_printf(
         arena, "out = attention(q, k, v, %s, %scompute_log_sumexp=%s, %s%sscale=%s)[0]",

@@ -152,9 +152,13 @@ static void compare(const ConvolutionWriter *writer, const char *name, size_t re
     const char *size = NULL;
     if (!input_is_mild(translator, operand(translator, first)) ||
         !input_is_mild(translator, operand(translator, second))) {
-        size = arena_printf(translator->arena, "%.0f * %s.double().std() * %s.double().std()",
-                            ceil(sqrt(products / elements(&tensors[result]))), variables[first],
-                            variables[second]);
+        // TF32 rounds each factor, so there the factors' means add to the error too.
+        const char *spread =
+            writer->type->id == API_DATA_FLOAT ? "square().mean().sqrt()" : "std()";
+        translator_line(translator, "terms = %.0f * %s.double().%s * %s.double().%s",
+                        ceil(sqrt(products / elements(&tensors[result]))), variables[first], spread,
+                        variables[second], spread);
+        size = "terms";
     }
     translator_compare(
         translator, name, name, "expected",

@@ -365,6 +365,23 @@ def test_ragged_attention_takes_the_saved_lengths(tmp_path):
     assert "right after the one before it" in refusal(sent("apart", [0, 128, 384, 391]))
 
 
+def test_a_ragged_backward_pass_is_made_only_at_the_length_that_pytorch_gives_it(tmp_path):
+    log = DATA / "ragged_backward.log.zst"
+    assert "q_starts, k_starts, 64, 64," in code_of(script(log))
+    longer = run("dump", "--raw", log).stdout.replace("[2,4,64,", "[2,4,128,")
+    assert "a ragged backward pass of this length" in refusal(longer)
+    arrays = integers(seq_len_q=[100, 128], seq_len_kv=[100, 128])
+    names = ("Q", "K", "V", "O", "dO", "dQ", "dK", "dV")
+    arrays |= integers(**{f"offsets_{name}": [0, 100 * 256, 228 * 256] for name in names})
+    arrays |= integers(offsets_stats=[0, 400, 912])
+    sent = recording(tmp_path, log, arrays, INDEX)
+    assert "q_starts, k_starts, 128, 128," in code_of(script(sent))
+
+
+def test_tf32_is_allowed_the_error_of_its_factors_means():
+    assert "x.double().square().mean().sqrt()" in script("--fill", "cancellation", convolution())
+
+
 def test_options_of_the_c_program_are_refused():
     for words in (["--strict"], ["--free-memory", "1M"]):
         assert "are for --to c" in refusal(*words, SAMPLES / "convolution_graph.log")

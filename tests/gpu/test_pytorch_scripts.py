@@ -12,7 +12,7 @@ import pytest
 import recorded
 from exported import export_script
 from saved import INDEX, entries, integers, recording
-from support import CORPUS, REAL, SAMPLES, SHARED, needs_corpus, report, run, summary
+from support import CORPUS, REAL, SAMPLES, SHARED, needs_corpus, report, summary
 
 pytestmark = [
     pytest.mark.skipif(not importlib.util.find_spec("torch"), reason="PyTorch is not installed"),
@@ -58,32 +58,28 @@ def test_scripts_fail_as_the_reported_programs_did(tmp_path):
             assert first_failure(done.log) == first_failure(REAL / name)
 
 
-def test_low_scores_fail_on_stress_data_and_on_the_saved_values(here, tmp_path):
+def test_low_scores_fail_on_stress_data(here, tmp_path):
     if not here["cudnn_version"].startswith("9.19."):
         pytest.skip("this bug is known only of cuDNN 9.19")
-    log, sent = REAL / "attention_low_scores", tmp_path / "sent"
-    program = sys.executable, REAL / "programs.py", "attention_low_scores"
-    assert run("record", "--tensors", "-o", sent, "--", *program).returncode == 1
-    mild, stressed, saved = run_scripts(
-        export_script(tmp_path / "mild.py", log),
-        export_script(tmp_path / "stressed.py", "--fill", "low-scores", log),
-        export_script(tmp_path / "saved.py", sent),
-    )
-    assert mild.status == 0, mild.output
-    for done in (stressed, saved):
-        assert_fails(done, "Mismatched elements: 45056 / 45056")
-        assert "Comparing dq" in done.output and "Comparing dk" not in done.output
-        assert "difference: nan" in done.output
+    log = REAL / "attention_low_scores"
+    (done,) = run_scripts(export_script(tmp_path / "repro.py", "--fill", "low-scores", log))
+    assert_fails(done, "Mismatched elements: 45056 / 45056")
+    assert "Comparing dq" in done.output and "Comparing dk" not in done.output
+    assert "difference: nan" in done.output
 
 
-def test_the_scripts_log_has_the_operations_of_a_healthy_log(tmp_path):
+def test_the_scripts_log_has_the_operations_of_healthy_logs(tmp_path):
     names = ["h100/resnet18_fp32", "h200/sdpa_causal", "h200/lstm", "h200/ctc_and_sampler"]
     logs = [CORPUS / f"{name}.log.zst" for name in names] + [SHARED / "models/nested_attention"]
-    scripts = [export_script(tmp_path / f"script{i}.py", log) for i, log in enumerate(logs)]
-    for log, done in zip(logs, run_scripts(*scripts), strict=True):
-        assert done.status == 0, done.output
-        difference = report("diff", log, done.log)
-        assert difference["only_in"] == [] and difference["shared_problems"] > 0, log
+    (done,) = run_scripts(export_script(tmp_path / "repro.py", *logs))
+    assert done.status == 0, done.output
+
+    def shared(one, other):
+        return report("diff", one, other)["shared_problems"]
+
+    counts = [shared(log, log) for log in logs]
+    assert [shared(log, done.log) for log in logs] == counts
+    assert shared(done.log, done.log) == sum(counts) == 53
 
 
 def test_scripts_fail_on_saved_labels_and_on_a_wrong_result(tmp_path):

@@ -31,7 +31,7 @@ def train(programs: list[subprocess.Popen[str]]) -> list[float]:
 
 
 def main() -> None:
-    rounds = int(sys.argv[1]) if len(sys.argv) > 1 else 7
+    rounds = int(sys.argv[1]) if len(sys.argv) > 1 else 15
     with tempfile.TemporaryDirectory() as folder:
         programs = {
             (model, mode): start(model, options, Path(folder) / f"{model} {mode}")

@@ -1,6 +1,6 @@
 """usage: training_steps.py resnet50|lstm
 
-For each line of input, it trains for half a second and prints the mean time of a step in ms.
+For each line of input, it trains for a quarter of a second and prints the mean time of a step in ms.
 """
 
 import sys
@@ -42,7 +42,7 @@ def lstm() -> Callable[[], None]:
 
 def milliseconds(step: Callable[[], None]) -> float:
     start, steps = time.perf_counter(), 0
-    while time.perf_counter() - start < 0.5:
+    while time.perf_counter() - start < 0.25:
         step()
         steps += 1
     torch.cuda.synchronize()

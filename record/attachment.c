@@ -135,7 +135,12 @@ static bool preload_library(Attachment *attachment, const RecordOptions *options
 }
 
 bool attachment_prepare(Attachment *attachment, const RecordOptions *options, const char *folder,
-                        Error *error) {
+                        const HeldTable *held, Error *error) {
+    if (held->shared != NULL) {
+        set_variable(attachment, HELD_LINES_VARIABLE,
+                     arena_printf(&attachment->arena, "/proc/%d/fd/%d", getpid(), held->file));
+        set_number(attachment, COOKIE_VARIABLE, held->shared->cookie);
+    }
     bool is_ready = options->mode == RECORD_FULL
                         ? switch_logging_on(attachment, folder, error)
                         : preload_library(attachment, options, folder, error);

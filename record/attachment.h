@@ -4,6 +4,7 @@
 
 #include "base/arena.h"
 #include "base/memory.h"
+#include "record/held_table.h"
 #include "record/layout_server.h"
 #include "record/options.h"
 
@@ -19,6 +20,6 @@ typedef struct {
 
 // `folder` is the recording's, as an absolute path.
 bool attachment_prepare(Attachment *attachment, const RecordOptions *options, const char *folder,
-                        Error *error);
+                        const HeldTable *held, Error *error);
 // The private folder stays if a process that outlives the command may still need it.
 void attachment_free(Attachment *attachment);

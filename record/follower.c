@@ -47,6 +47,9 @@ void follower_start(Follower *follower, const char *folder, const RecordOptions 
         (Follower){.keep = options->keep, options->mode != RECORD_FULL, can_punch_in(folder)};
     follower->folder = arena_copy(&follower->arena, slice_of(folder));
     new_files_open(&follower->new_files, follower->folder);
+    if (follower->is_light) {
+        held_table_open(&follower->held);
+    }
 }
 
 static void add_remark(Follower *follower, Slice remark) {
@@ -316,13 +319,14 @@ size_t follower_finish(Follower *follower) {
     for (size_t i = 0; i < follower->files.count; i++) {
         FollowedFile *file = follower->files.items[i];
         bool stays = processes_write_to(file->path);
+        bool is_whole = stays || held_table_complete_log(&follower->held, file->path);
         uint64_t size = size_of_file(follower, file);
         file->seen = file->packed;
         while (!stays && pack_file(follower, file, size, true)) {
         }
         stays = stays || file->packed < size;
         staying += stays;
-        if (file->has_stopped) {
+        if (file->has_stopped || !is_whole) {
             process_log_mark_end_as_missing(&file->latest->log);
             add_remark(follower, slice_of("a process could not go on writing its log, so its later "
                                           "calls are missing"));
@@ -351,6 +355,7 @@ void follower_free(Follower *follower) {
     if (follower->folder != NULL) {
         new_files_close(&follower->new_files);
     }
+    held_table_close(&follower->held);
     map_free(&follower->by_number);
     free(follower->buffer);
     arena_free(&follower->arena);

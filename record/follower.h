@@ -4,6 +4,7 @@
 #pragma once
 
 #include "base/map.h"
+#include "record/held_table.h"
 #include "record/new_files.h"
 #include "record/options.h"
 #include "record/process_log.h"
@@ -36,6 +37,7 @@ typedef struct {
 
     bool can_punch; // if not, nothing is packed until the end
     NewFiles new_files;
+    HeldTable held;
 
     VECTOR(RecordedProcess *) processes;
     bool disk_was_full, files_vanished;

@@ -67,7 +67,7 @@ bool recorder_prepare(Recorder *recorder, Error *error) {
         return false;
     }
     if (!attachment_prepare(&recorder->attachment, &recorder->options, recorder->follower.folder,
-                            error)) {
+                            &recorder->follower.held, error)) {
         withdraw(recorder);
         return false;
     }

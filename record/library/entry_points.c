@@ -1,5 +1,7 @@
 // The symbols that the library exports: cuDNN's functions, for a program that links to cuDNN, and
 // dlsym, for a program that looks them up at run time.
+#include "record/library/entry_points.h"
+
 #include <dlfcn.h>
 #include <errno.h>
 #include <stdarg.h>
@@ -7,18 +9,12 @@
 
 #include "base/map.h"
 #include "base/memory.h"
-#include "record/library/intercept.h"
 #include "record/library/settings.h"
 #include "record/library/symbols.h"
 
 // A process can hold two versions of cuDNN, and dlsym gives an entry point of its own for each.
 enum { LOOKUP_VARIANTS = 2, LINKED = LOOKUP_VARIANTS };
 enum { STATUS_NOT_INITIALIZED = 1 };
-
-typedef struct {
-    void *real;
-    Cudnn *cudnn; // NULL if the call is only passed on
-} Target;
 
 static const Target *_Atomic looked_up[LOOKUP_VARIANTS][FUNCTION_COUNT];
 
@@ -31,51 +27,69 @@ typedef struct CallSite {
 } CallSite;
 static const CallSite *_Atomic call_sites[FUNCTION_COUNT];
 
+_Atomic uint64_t entry_call_count;
+
 // The function may be that of another preloaded library, which passes the call on to cuDNN.
-static Target target_of(void *real, const void *caller) {
-    if (real == NULL || settings_get()->folder == NULL || address_is_in_cudnn(caller)) {
-        return (Target){real, NULL};
+static Target target_of(FunctionIndex function, void *real, const void *caller) {
+    Target target = {function, real, NULL, wrapped_function_word_count(function)};
+    if (real != NULL && settings_get()->folder != NULL && !address_is_in_cudnn(caller)) {
+        target.cudnn = cudnn_of_function(real);
+        void *any = target.cudnn == NULL ? symbol_of_any_cudnn("cudnnGetVersion") : NULL;
+        target.cudnn = any != NULL ? cudnn_of_function(any) : target.cudnn;
     }
-    Cudnn *cudnn = cudnn_of_function(real);
-    void *any = cudnn == NULL ? symbol_of_any_cudnn("cudnnGetVersion") : NULL;
-    return (Target){real, any != NULL ? cudnn_of_function(any) : cudnn};
+    return target;
 }
 
-static Target linked_target(FunctionIndex function, const void *caller) {
-    for (const CallSite *site = call_sites[function]; site != NULL; site = site->next) {
-        if (site->caller == caller) {
-            return site->target;
-        }
-    }
+// Gives NULL if no cuDNN has the function.
+__attribute__((noinline)) static const Target *add_call_site(FunctionIndex function,
+                                                             const void *caller) {
     int saved_errno = errno;
     // After a tail call, the return address may lie in a library that does not link to cuDNN.
     const char *name = wrapped_functions[function].name;
     void *real = symbol_for_caller(caller, name);
-    Target target = target_of(real != NULL ? real : symbol_of_any_cudnn(name), caller);
-    if (target.real != NULL) {
-        CallSite *site = memory_zeroed(1, sizeof *site);
-        *site = (CallSite){caller, target, call_sites[function]};
+    real = real != NULL ? real : symbol_of_any_cudnn(name);
+    CallSite *site = real != NULL ? memory_zeroed(1, sizeof *site) : NULL;
+    if (site != NULL) {
+        *site = (CallSite){caller, target_of(function, real, caller), call_sites[function]};
         while (!atomic_compare_exchange_weak(&call_sites[function], &site->next, site)) {
         }
     }
     errno = saved_errno;
-    return target;
+    return site != NULL ? &site->target : NULL;
+}
+
+const Target *entry_target(FunctionIndex function, const void *caller) {
+    for (const CallSite *site = call_sites[function]; site != NULL; site = site->next) {
+        if (site->caller == caller) {
+            return &site->target;
+        }
+    }
+    return add_call_site(function, caller);
+}
+
+int entry_call(const Target *target, const CallArguments *arguments) {
+    if (target == NULL) {
+        return STATUS_NOT_INITIALIZED;
+    }
+    if (target->cudnn == NULL) {
+        return call_with_arguments(target->real, arguments);
+    }
+    entry_call_count++;
+    return intercept_call(target, arguments);
 }
 
 static int enter(FunctionIndex function, int variant, const void *caller, const double *reals,
                  va_list words) {
-    CallArguments arguments = {{reals[0], reals[1], reals[2], reals[3]}, {0}};
-    size_t count = 0;
-    for (const char *letter = wrapped_functions[function].signature; *letter != '\0'; letter++) {
-        if (*letter != 'f' && *letter != 'd') {
-            arguments.words[count++] = va_arg(words, uint64_t);
-        }
+    const Target *target =
+        variant == LINKED ? entry_target(function, caller) : looked_up[variant][function];
+    CallArguments arguments;
+    memcpy(arguments.reals, reals, sizeof arguments.reals);
+    memset(arguments.words, 0, FEW_WORDS * sizeof(uint64_t));
+    arguments.count = target != NULL ? target->word_count : 0;
+    for (size_t i = 0; i < arguments.count; i++) {
+        arguments.words[i] = va_arg(words, uint64_t);
     }
-    Target target =
-        variant == LINKED ? linked_target(function, caller) : *looked_up[variant][function];
-    return target.real == NULL    ? STATUS_NOT_INITIALIZED
-           : target.cudnn == NULL ? call_with_arguments(target.real, &arguments)
-                                  : intercept_call(target.cudnn, function, target.real, &arguments);
+    return entry_call(target, &arguments);
 }
 
 // See CallArguments for why this can stand in for any function.
@@ -91,8 +105,9 @@ static int enter(FunctionIndex function, int variant, const void *caller, const 
 
 typedef int EntryPoint(double r0, double r1, double r2, double r3, ...);
 
+// The symbols are weak, so that another file can give one a faster entry point.
 #define FUNCTION(name, kind, signature)                                                            \
-    EXPORTED EntryPoint name;                                                                      \
+    EXPORTED __attribute__((weak)) EntryPoint name;                                                \
     ENTRY_POINT(name, name, LINKED)                                                                \
     static ENTRY_POINT(first_##name, name, 0) static ENTRY_POINT(second_##name, name, 1)
 #include "record/library/functions.def"
@@ -133,7 +148,7 @@ __attribute__((noinline)) static void *look_up_wrapped(void *handle, FunctionInd
             return real_dlsym()(RTLD_NEXT, name);
         }
     }
-    return real != NULL ? entry_point_for(function, target_of(real, caller)) : NULL;
+    return real != NULL ? entry_point_for(function, target_of(function, real, caller)) : NULL;
 }
 
 // The real dlsym goes by its caller's address, so it has to be reached by a tail call. A

@@ -19,10 +19,15 @@ FunctionIndex wrapped_function_find(const char *name) {
     return found != NULL ? (FunctionIndex)(found - wrapped_functions) : FUNCTION_COUNT;
 }
 
-#define SIX_TYPES uint64_t, uint64_t, uint64_t, uint64_t, uint64_t, uint64_t
-#define SIX_WORDS(at) w[at], w[at + 1], w[at + 2], w[at + 3], w[at + 4], w[at + 5]
+size_t wrapped_function_word_count(FunctionIndex function) {
+    size_t count = 0;
+    for (const char *letter = wrapped_functions[function].signature; *letter != '\0'; letter++) {
+        count += *letter != 'f' && *letter != 'd';
+    }
+    return count;
+}
 
-int call_with_arguments(void *function, const CallArguments *arguments) {
+int call_with_many_arguments(void *function, const CallArguments *arguments) {
     typedef int AnyFunction(double, double, double, double, SIX_TYPES, SIX_TYPES, SIX_TYPES,
                             SIX_TYPES, SIX_TYPES, SIX_TYPES);
     const double *r = arguments->reals;

@@ -39,18 +39,33 @@ typedef struct {
 extern const WrappedFunction wrapped_functions[FUNCTION_COUNT];
 // Gives FUNCTION_COUNT for any other name.
 FunctionIndex wrapped_function_find(const char *name);
+// The number of its arguments that are not floating-point numbers.
+size_t wrapped_function_word_count(FunctionIndex function);
 
 // The calling conventions of x86-64 and AArch64 pass floating-point arguments apart from all
 // others, and give each of the others a whole register or stack slot. So one type of call serves
 // every function. A float keeps its bits in the low half of a double.
-enum { MOST_WORDS = 36, MOST_REALS = 4 };
+enum { FEW_WORDS = 12, MOST_WORDS = 36, MOST_REALS = 4 };
 typedef struct {
     double reals[MOST_REALS];
-    uint64_t words[MOST_WORDS];
+    size_t count;
+    uint64_t words[MOST_WORDS]; // those past the count mean nothing
 } CallArguments;
 
 static inline void *word_pointer(uint64_t word) {
     return (void *)word; // NOLINT(performance-no-int-to-ptr)
 }
 
-int call_with_arguments(void *function, const CallArguments *arguments);
+#define SIX_TYPES uint64_t, uint64_t, uint64_t, uint64_t, uint64_t, uint64_t
+#define SIX_WORDS(at) w[at], w[at + 1], w[at + 2], w[at + 3], w[at + 4], w[at + 5]
+
+int call_with_many_arguments(void *function, const CallArguments *arguments);
+
+static inline int call_with_arguments(void *function, const CallArguments *arguments) {
+    typedef int ShortFunction(double, double, double, double, SIX_TYPES, SIX_TYPES);
+    const double *r = arguments->reals;
+    const uint64_t *w = arguments->words;
+    return arguments->count > FEW_WORDS
+               ? call_with_many_arguments(function, arguments)
+               : ((ShortFunction *)function)(r[0], r[1], r[2], r[3], SIX_WORDS(0), SIX_WORDS(6));
+}

@@ -68,7 +68,7 @@ static void begin_flight(OpenCall *call) {
         call->flight = flight_begin(&(FlightRequest){
             call->number, call->identity->stream, addresses_of(call), call->layout, &host_arrays});
     }
-    if (call->flight != NULL) {
+    if (call->kind == KIND_COMPUTE) {
         watcher_wake();
     }
     text_free(&host_arrays);
@@ -333,21 +333,20 @@ static int record_call(OpenCall *call) {
     return status;
 }
 
-int intercept_call(Cudnn *cudnn, FunctionIndex function, void *real,
-                   const CallArguments *arguments) {
-    if (function == FUNCTION_cudnnSetCallback) {
-        return cudnn_set_program_callback(cudnn, arguments);
+int intercept_call(const Target *target, const CallArguments *arguments) {
+    if (target->function == FUNCTION_cudnnSetCallback) {
+        return cudnn_set_program_callback(target->cudnn, arguments);
     }
-    if (function == FUNCTION_cudnnGetCallback) {
-        return cudnn_get_program_callback(cudnn, real, arguments);
+    if (target->function == FUNCTION_cudnnGetCallback) {
+        return cudnn_get_program_callback(target->cudnn, target->real, arguments);
     }
     if (is_inside_cudnn || log_is_stopped()) {
-        return call_with_arguments(real, arguments);
+        return call_with_arguments(target->real, arguments);
     }
     int saved_errno = errno;
     Identity identity;
-    OpenCall call = {cudnn, function,  wrapped_functions[function].kind,
-                     real,  arguments, .identity = &identity};
+    OpenCall call = {target->cudnn, target->function, wrapped_functions[target->function].kind,
+                     target->real,  arguments,        .identity = &identity};
     is_inside_cudnn = true;
     int status = record_call(&call);
     is_inside_cudnn = false;

@@ -3,5 +3,12 @@
 
 #include "record/library/cudnn.h"
 
-int intercept_call(Cudnn *cudnn, FunctionIndex function, void *real,
-                   const CallArguments *arguments);
+// Where a call goes.
+typedef struct {
+    FunctionIndex function;
+    void *real;
+    Cudnn *cudnn; // NULL if the call is only passed on
+    size_t word_count;
+} Target;
+
+int intercept_call(const Target *target, const CallArguments *arguments);

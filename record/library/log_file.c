@@ -1,19 +1,14 @@
 #include "record/library/log_file.h"
 
-#include <errno.h>
-#include <fcntl.h>
 #include <inttypes.h>
-#include <limits.h>
 #include <pthread.h>
-#include <stdio.h>
-#include <sys/resource.h>
-#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <time.h>
 #include <unistd.h>
 
 #include "base/map.h"
 #include "record/library/functions.h"
+#include "record/library/log_output.h"
 #include "record/library/settings.h"
 
 // A new section has every call logged again. So a section that is mostly new calls may run over by
@@ -22,10 +17,8 @@ enum { MOST_EXTRA_BYTES = 16 * 1024 * 1024 };
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct {
-    int file; // 0 until it is open
-    _Atomic bool is_stopped;
-    char tag[48];
-    uint64_t start; // in microseconds
+    LogName name;
+    bool holds_lines;
     CallNumber calls;
     Text line;
 
@@ -36,56 +29,40 @@ static struct {
 
 static _Thread_local uint64_t thread_id;
 
-static uint64_t microseconds(void) {
-    struct timespec now;
-    clock_gettime(CLOCK_REALTIME, &now);
-    return (uint64_t)now.tv_sec * 1000000 + (uint64_t)now.tv_nsec / 1000;
-}
-
 bool log_is_stopped(void) {
-    return state.is_stopped;
+    return log_output_is_stopped();
 }
 
 const char *log_tag(void) {
-    return state.tag;
+    return state.name.tag;
 }
 
-// The file's mode tells the recorder, since changing that takes no space.
-static void stop(void) {
-    dprintf(STDERR_FILENO, "cudnnlog: process %d goes on unrecorded: %s\n", getpid(),
-            strerror(errno));
-    struct stat status;
-    if (state.file > 0 && fstat(state.file, &status) == 0) {
-        fchmod(state.file, status.st_mode | S_ISVTX);
-    }
-    state.is_stopped = true;
-}
-
-// The system call is made directly because write is a point at which a thread can be cancelled.
-static void write_line(void) {
-    text_add(&state.line, "\n");
+static void write_line(bool may_wait) {
+    text_append(&state.line, (Slice){"\n", 1});
     state.section_bytes += state.line.size;
-    for (Slice rest = text_slice(&state.line); rest.size > 0 && !state.is_stopped;) {
-        long written = syscall(SYS_write, state.file, rest.data, rest.size);
-        if (written >= 0) {
-            rest = slice_skip(rest, (size_t)written);
-        } else if (errno != EINTR) {
-            stop();
-        }
-    }
+    log_output_add(text_slice(&state.line), may_wait && state.holds_lines);
     text_clear(&state.line);
 }
 
+// A forked child keeps its parent's offset, since another thread may have held the time zone's
+// lock.
+static long utc_offset(void) {
+    static struct tm local;
+    static pid_t asker;
+    if (asker == 0 || asker == getpid()) {
+        asker = getpid();
+        localtime_r(&(time_t){time(NULL)}, &local);
+    }
+    return local.tm_gmtoff;
+}
+
 static void start_section(void) {
-    time_t now = time(NULL);
-    struct tm local = {0};
-    localtime_r(&now, &local);
     state.section++;
     state.section_bytes = state.template_bytes = state.template_count = 0;
     map_free(&state.template_ids);
-    text_printf(&state.line, LIGHT_SECTION "%d %" PRIu64 " %ld", getpid(), state.start,
-                local.tm_gmtoff);
-    write_line();
+    text_printf(&state.line, LIGHT_SECTION "%d %" PRIu64 " %ld", getpid(), state.name.start,
+                utc_offset());
+    write_line(false);
 }
 
 static void lock_for_fork(void) {
@@ -97,10 +74,8 @@ static void unlock_in_parent(void) {
 }
 
 static void reset_in_child(void) {
-    if (state.file > 0) {
-        close(state.file);
-    }
-    state.file = 0;
+    log_output_forget();
+    state.holds_lines = false;
     state.calls = thread_id = 0;
     map_free(&state.template_ids);
     pthread_mutex_unlock(&lock);
@@ -110,36 +85,19 @@ __attribute__((constructor)) static void watch_forks(void) {
     pthread_atfork(lock_for_fork, unlock_in_parent, reset_in_child);
 }
 
-// A program that closes all its files and opens others would reuse a low number.
-static int move_high(int file) {
-    enum { HIGH = 1000, MARGIN = 24 };
-    struct rlimit limit = {0};
-    getrlimit(RLIMIT_NOFILE, &limit);
-    int moved = fcntl(file, F_DUPFD_CLOEXEC,
-                      limit.rlim_cur > HIGH + MARGIN ? HIGH : (int)limit.rlim_cur * 3 / 4);
-    close(file);
-    return moved;
-}
-
 static void lock_and_open(void) {
     pthread_mutex_lock(&lock);
-    if (state.file != 0 || state.is_stopped) {
-        return;
+    if (!log_output_is_open() && !log_output_is_stopped()) {
+        log_output_open(&state.name);
+        start_section();
     }
-    // Processes in separate PID namespaces can have the same id.
-    char path[PATH_MAX];
-    do {
-        state.start = microseconds();
-        snprintf(state.tag, sizeof state.tag, "%d-%06" PRIx64, getpid(), state.start & 0xFFFFFF);
-        snprintf(path, sizeof path, "%s/" NEW_FILE_PREFIX "%s.log", settings_get()->folder,
-                 state.tag);
-        state.file = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
-    } while (state.file < 0 && errno == EEXIST);
-    state.file = state.file >= 0 ? move_high(state.file) : -1;
-    if (state.file < 0) {
-        stop();
-    }
-    start_section();
+}
+
+void log_flush(bool flushes_again) {
+    pthread_mutex_lock(&lock);
+    state.holds_lines = flushes_again;
+    log_output_flush();
+    pthread_mutex_unlock(&lock);
 }
 
 void log_format_hex(Text *text, uint64_t number) {
@@ -159,9 +117,9 @@ static void begin_line(char letter, uint64_t number) {
 }
 
 static void add_time(void) {
-    uint64_t now = microseconds();
+    uint64_t now = log_output_now();
     text_add(&state.line, " ");
-    text_add_count(&state.line, now > state.start ? now - state.start : 0);
+    text_add_count(&state.line, now > state.name.start ? now - state.name.start : 0);
 }
 
 static CallNumber add_call(char letter, uint64_t template_id, Addresses addresses) {
@@ -175,7 +133,7 @@ static CallNumber add_call(char letter, uint64_t template_id, Addresses addresse
     for (size_t i = 0; i < addresses.count; i++) {
         log_format_hex(&state.line, addresses.items[i]);
     }
-    write_line();
+    write_line(letter == LIGHT_REPEAT);
     return ++state.calls;
 }
 
@@ -230,7 +188,7 @@ void log_add(char letter, CallNumber call, Slice rest) {
     text_add(&state.line, " ");
     text_append(&state.line, rest);
     state.template_bytes += letter == LIGHT_RECORD ? rest.size : 0;
-    write_line();
+    write_line(letter == LIGHT_DIGESTS);
     pthread_mutex_unlock(&lock);
 }
 
@@ -239,7 +197,7 @@ void log_return(CallNumber call, Slice failure) {
     begin_line(LIGHT_RETURN, state.calls - call);
     add_time();
     text_append(&state.line, failure);
-    write_line();
+    write_line(failure.size == 0);
     pthread_mutex_unlock(&lock);
 }
 
@@ -250,7 +208,7 @@ void log_message(const char *format, ...) {
     va_start(arguments, format);
     text_vprintf(&state.line, format, arguments);
     va_end(arguments);
-    write_line();
+    write_line(false);
     pthread_mutex_unlock(&lock);
 }
 

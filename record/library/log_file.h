@@ -1,5 +1,4 @@
-// Writes the light log of this process. Each line reaches the file before the program goes on, so
-// nothing is lost if it is killed. Any thread may call these.
+// Writes the lines of this process's light log. Any thread may call these.
 #pragma once
 
 #include "base/light_format.h"
@@ -21,6 +20,9 @@ typedef struct {
 bool log_is_stopped(void);
 // Tells this process from any other that records into the folder.
 const char *log_tag(void);
+
+// Writes out the lines that are held. Lines are held only while someone promises to flush again.
+void log_flush(bool flushes_again);
 
 bool log_has_template(uint64_t key);
 // Adds a call as a repeat. Gives 0 if its template is not in the present section.

@@ -4,6 +4,8 @@
 #include <stdint.h>
 
 #define FOLDER_VARIABLE "CUDNNLOG_RECORD_FOLDER"
+#define HELD_LINES_VARIABLE "CUDNNLOG_RECORD_HELD_LINES"
+#define COOKIE_VARIABLE "CUDNNLOG_RECORD_COOKIE"
 #define SECTION_VARIABLE "CUDNNLOG_RECORD_SECTION"
 #define SOCKET_VARIABLE "CUDNNLOG_RECORD_SOCKET"
 #define VALUES_LIMIT_VARIABLE "CUDNNLOG_RECORD_VALUES_LIMIT"
@@ -16,6 +18,8 @@ typedef struct {
     uint64_t section_bytes;
     const char *socket; // NULL without --tensors
     uint64_t values_limit;
+    const char *held_lines; // the path of the HeldLinesTable, or NULL
+    uint64_t cookie;
 } Settings;
 
 const Settings *settings_get(void);

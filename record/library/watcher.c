@@ -27,7 +27,9 @@ static void *watch(void *unused) {
         alert_polls -= is_alert;
         usleep(is_alert ? ALERT_MICROSECONDS : IDLE_MICROSECONDS);
         flights_poll();
+        log_flush(true);
     }
+    log_flush(false);
     flights_finish();
     has_finished = true;
     return unused;

@@ -1,4 +1,5 @@
-// A thread that logs what the GPU has finished, so that the program never has to wait for it.
+// A thread that logs what the GPU has finished, and flushes the log, so that the program never has
+// to wait for it.
 #pragma once
 
 // Starts the thread unless it runs, and keeps it alert for a while.

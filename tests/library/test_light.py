@@ -27,7 +27,10 @@ def succeeding(tmp_path_factory):
     """The environment in which computing calls seem to succeed."""
     library = tmp_path_factory.mktemp("preloaded") / "succeeding.so"
     source = ROOT / "tests/preloaded/succeeding.c"
-    subprocess.run(["cc", "-D_GNU_SOURCE", "-shared", "-fPIC", "-o", library, source], check=True)
+    subprocess.run(
+        ["cc", "-D_GNU_SOURCE", "-shared", "-fPIC", "-Wl,-z,lazy", "-o", library, source],
+        check=True,
+    )
     return os.environ | {"LD_PRELOAD": str(library), "ASAN_OPTIONS": "verify_asan_link_order=0"}
 
 
@@ -66,6 +69,15 @@ def test_a_changed_or_reused_descriptor_is_never_taken_for_a_repeat(tmp_path, su
     assert [pair for pair in zip(light, full, strict=True) if pair[0] != pair[1]][:1] == []
     assert light_text(tmp_path / "light").count("\nC") > 1000
     assert summary(tmp_path / "light")["damage"] == []
+
+
+def test_a_repeated_query_for_a_weight_still_fills_in_its_descriptor(tmp_path, succeeding):
+    for mode, options in {"full": [], "light": ["--light"]}.items():
+        status, said = record(tmp_path / mode, repeater("weights", 300), *options, env=succeeding)
+        assert status == 0, said
+    full, light = (arguments_of(tmp_path / mode, "cudnnAddTensor") for mode in ("full", "light"))
+    assert light == full and len(full) == 300
+    assert light_text(tmp_path / "light").count("\nC") > 200
 
 
 def test_executions_repeat_with_their_own_addresses_and_overrides(tmp_path, succeeding):
@@ -210,6 +222,12 @@ def test_a_program_without_cudnn_finds_none_and_is_told_of_plain_record(folder):
 def test_nothing_is_lost_when_the_program_is_killed(folder, succeeding):
     assert record(folder, repeater("killed", 5000), "--light", env=succeeding)[0] == -signal.SIGKILL
     assert (steps_in(folder), summary(folder)["damage"]) == ([*range(1, 5001)], [])
+
+
+def test_a_program_that_closes_the_log_leaves_a_gap_and_keeps_its_own_files(folder, succeeding):
+    status, said = record(folder, repeater("closing", 300), "--light", env=succeeding)
+    assert status == 0 and "has closed the file of its log" in said
+    assert steps_in(folder)[:300] == [*range(1, 301)] and summary(folder)["damage"]
 
 
 def test_the_program_outlives_the_recorder(folder, tmp_path):

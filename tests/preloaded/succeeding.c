@@ -28,3 +28,9 @@ SUCCEEDING(cudnnActivationForward)
 SUCCEEDING(cudnnConvolutionForward)
 SUCCEEDING(cudnnRNNForward)
 SUCCEEDING(cudnnBackendExecute)
+
+// This calls the function as a program that links to cuDNN does, which ctypes cannot.
+Function cudnnGetRNNWeightParams, linked_weight_query;
+int linked_weight_query(WORDS) {
+    return cudnnGetRNNWeightParams(a, b, c, d, e, f, g, h, i, j, k, l, m, n, o, p, q, r, s, t);
+}

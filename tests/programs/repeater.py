@@ -50,6 +50,41 @@ def killed(count):
     os.kill(os.getpid(), 9)
 
 
+def closing(count):
+    """It closes every file, and opens its own under the same numbers."""
+    steps(count)
+    os.closerange(3, 1024)
+    own = os.memfd_create("own")
+    for number in range(own + 1, 1024):
+        os.dup2(own, number)
+    steps(count)
+    tensor(7, 7, 7, 7)
+    assert os.fstat(own).st_size == 0
+
+
+def weights(count):
+    """Asks for the same weight again and again, while its RNN and its descriptor change."""
+    rnn, dropout, matrix = create("RNN"), create("Dropout"), create("Tensor")
+    handle, address = ctypes.create_string_buffer(1 << 16), c_void_p()
+    cudnn.cudnnSetDropoutDescriptor(dropout, None, c_float(0), None, c_size_t(0), c_size_t(1))
+    pick = random.Random(1).choice
+    for n in range(1, count + 1):
+        if n == 1 or pick([0, 1]):
+            size = pick([4, 8])
+            cudnn.cudnnSetRNNDescriptor_v8(
+                rnn, 0, 2, 2, 0, 0, 0, 0, 0, 3, size, size, 1, dropout, 1
+            )
+        else:
+            cudnn.cudnnSetTensor4dDescriptor(matrix, 0, 0, 1, 1, 1, 1)
+        for part in pick([(0, 0, 0), (0, 0, 4), (4, 4, 0), (4, 4, 4)]):
+            status = cudnn.linked_weight_query(
+                *(handle, rnn, None, c_size_t(1 << 20), c_void_p(0x1000), c_size_t(part)),
+                *(matrix, byref(address), None, None),
+            )
+            assert status == 0
+        add(matrix, n * 256)
+
+
 def threads(count):
     def work(size):
         for n in range(1, count + 1):

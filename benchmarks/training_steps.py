@@ -1,6 +1,6 @@
 """usage: training_steps.py resnet50|lstm
 
-For each line of input, it trains for a quarter of a second and prints the mean time of a step in ms.
+For each line of input, it trains for a quarter of a second and prints a step's mean time in ms.
 """
 
 import sys

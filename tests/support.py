@@ -12,18 +12,16 @@ import pytest
 
 ROOT = Path(__file__).resolve().parent.parent
 BUILD = Path(os.environ.get("CUDNNLOG_BUILD", ROOT / "build")).resolve()
-SHARED = ROOT / "tests" / "inputs"
-CORPUS = SHARED / "corpus"
+INPUTS = ROOT / "tests" / "inputs"
+CORPUS = INPUTS / "corpus"
 SAMPLES = ROOT / "samples"
-REAL = SHARED / "real"
+REAL = INPUTS / "real"
 DATA = ROOT / "tests" / "data"
 
 REPORTED = Path(os.environ.get("CUDNNLOG_REPORTED", ROOT.parent / "shared/corpus/reported"))
 NOT_REPORTED = "other people's logs are not in the repository; CUDNNLOG_REPORTED names their folder"
 
 EXPECTED = json.loads((CORPUS / "expected.json").read_text())
-
-needs_corpus = pytest.mark.skipif(False, reason="")
 
 
 def corpus_logs(*folders):

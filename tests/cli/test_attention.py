@@ -7,7 +7,7 @@ import re
 import pytest
 from graphs import Graph
 
-from support import CORPUS, DATA, SHARED, messages, plan, run, summary, unpack
+from support import CORPUS, DATA, INPUTS, messages, plan, run, summary, unpack
 
 SIZES = ("batch", "heads", "kv_heads", "q_length", "kv_length", "head_size")
 PLAIN = {
@@ -38,7 +38,7 @@ def pytorch(name, *values, **more):
 
 
 def recorded(name, *values, **more):
-    return case(SHARED / name, *values, **more)
+    return case(INPUTS / name, *values, **more)
 
 
 # The first attention of each log, with the values of the program that wrote it.

@@ -6,7 +6,7 @@ import pytest
 
 from logs import HANDLE, record, scale, status, tensor, traceback
 from sized_calls import SIZES
-from support import CORPUS, DATA, REAL, SHARED, corpus_logs, needs_corpus, run, summary
+from support import CORPUS, DATA, INPUTS, REAL, corpus_logs, run, summary
 
 SHORT_BUFFER = (DATA / "short_buffer.log").read_text()
 
@@ -21,7 +21,6 @@ def rules(log):
     return [entry["rule"] for entry in findings("-", stdin=log)]
 
 
-@needs_corpus
 @pytest.mark.parametrize(
     ("name", "rule", "severity", "words"),
     [
@@ -43,11 +42,10 @@ def test_reported_failure_gets_its_true_cause(name, rule, severity, words):
     assert not any("usually not cuDNN's" in entry["message"] for entry in result["findings"])
 
 
-@needs_corpus
 @pytest.mark.parametrize(
     "name",
     [*corpus_logs("h100", "h200", "graphs"), "../real/conv3d_large"]
-    + [f"../models/{path.name}" for path in sorted(SHARED.glob("models/*"))],
+    + [f"../models/{path.name}" for path in sorted(INPUTS.glob("models/*"))],
 )
 def test_healthy_log_gets_no_alarm(name):
     # Generating text does build a plan for each new length, and one sample sums in half on purpose.

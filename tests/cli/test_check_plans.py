@@ -5,7 +5,7 @@ import subprocess
 
 import pytest
 
-from support import BUILD, CORPUS, DATA, SAMPLES, SHARED, corpus_logs, needs_corpus, run
+from support import BUILD, CORPUS, DATA, INPUTS, SAMPLES, corpus_logs, run
 
 
 def plans(log):
@@ -27,10 +27,9 @@ def test_backward_call_gets_the_results_of_its_forward_call(log, kind, stored):
     assert (plan["forward"], plan["no_forward"]) == (stored, None)
 
 
-@needs_corpus
 def test_nearly_every_operation_of_the_healthy_logs_has_a_reference():
     logs = [CORPUS / name for name in corpus_logs("h100", "h200", "graphs")]
-    every = [plan for log in [*logs, *(SHARED / "models").iterdir()] for plan in plans(log)]
+    every = [plan for log in [*logs, *(INPUTS / "models").iterdir()] for plan in plans(log)]
     assert sum(bool(plan["compared"]) for plan in every) >= 0.99 * len(every) > 1000
     assert all(plan["compared"] or plan["no_reference"] for plan in every)
     assert [plan for plan in every if plan["no_forward"]] == []

@@ -5,7 +5,7 @@ import re
 import pytest
 
 from logs import HANDLE, record, status, tensor
-from support import CORPUS, DATA, SAMPLES, messages, needs_corpus, plan, run, summary, unpack
+from support import CORPUS, DATA, SAMPLES, messages, plan, run, summary, unpack
 
 
 @pytest.mark.parametrize(
@@ -46,7 +46,6 @@ def test_data_flows_into_an_output_that_beta_keeps(beta, flows):
     assert len(re.findall(r"-> .*destData", drawing)) == flows
 
 
-@needs_corpus
 @pytest.mark.parametrize(
     ("name", "line"),
     [

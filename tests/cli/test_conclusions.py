@@ -6,14 +6,13 @@ import pytest
 
 from logs import HANDLE, array, record, scale, tensor, traceback
 from recorded import digest, facts, returned
-from support import CORPUS, DATA, needs_corpus, report, run
+from support import CORPUS, DATA, report, run
 
 
 def rules(*logs):
     return [entry["rule"] for entry in report("diff", *logs)["conclusions"]]
 
 
-@needs_corpus
 @pytest.mark.parametrize(
     "a, b, expected",
     [
@@ -31,7 +30,6 @@ def test_pairs_of_the_corpus(a, b, expected):
     assert sorted(rules(*(CORPUS / f"h200/{name}.log.zst" for name in (a, b)))) == sorted(expected)
 
 
-@needs_corpus
 def test_the_sentence_opens_the_report_and_names_the_right_side():
     logs = [CORPUS / f"h200/resnet18_{name}.log.zst" for name in ("deterministic", "fp32")]
     lines = run("diff", *logs).stdout.splitlines()

@@ -7,14 +7,11 @@ from support import (
     EXPECTED,
     corpus_file,
     corpus_logs,
-    needs_corpus,
     plan,
     run,
     summary,
     table_rows,
 )
-
-pytestmark = needs_corpus
 
 
 def computing(functions):

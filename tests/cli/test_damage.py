@@ -6,7 +6,7 @@ from random import Random
 import pytest
 
 import logs
-from support import CORPUS, DATA, SAMPLES, dump, messages, needs_corpus, plan, summary, unpack
+from support import CORPUS, DATA, SAMPLES, dump, messages, plan, summary, unpack
 
 WHOLE = logs.scale()
 LINES = WHOLE.count("\n")
@@ -95,7 +95,6 @@ def test_graph_that_cudnn_cut_is_damage_if_nothing_completes_it():
     assert expected in messages(summary("-", stdin=log)["damage"])
 
 
-@needs_corpus
 @pytest.mark.parametrize(
     ("name", "cause"),
     [
@@ -112,7 +111,6 @@ def test_real_damage(name, cause):
     assert cause in messages(summary(CORPUS / f"versions/{name}.log.zst")["damage"])
 
 
-@needs_corpus
 @pytest.mark.parametrize("name", ["4proc-one-pipe", "4thread-one-file", "killed"])
 def test_real_logs_without_damage(name):
     assert summary(CORPUS / f"versions/v91900-{name}.log.zst")["damage"] == []

@@ -5,7 +5,7 @@ from collections import Counter
 import pytest
 
 from logs import record, scale, status
-from support import CORPUS, SAMPLES, needs_corpus, report, run
+from support import CORPUS, SAMPLES, report, run
 
 HALF_FILTER = (SAMPLES / "half_bwd_filter_algo1-v7605.log").read_text()
 SMALL, WIDE, TALL = (2, 4, 8, 8), (2, 16, 8, 8), (2, 4, 32, 8)
@@ -96,7 +96,6 @@ def test_reals_as_two_versions_print_them(diff, old, new, same):
     assert (result["only_in"] == []) == same
 
 
-@needs_corpus
 def test_one_rnn_program_on_cudnn_8_and_9():
     logs = [
         next(CORPUS.glob(f"versions/{v}-rnn-dropout-fakehandle.*"))
@@ -159,7 +158,6 @@ def test_says_when_there_was_nothing_to_compare(diff):
     assert sum("has no computing call" in note for note in notes) == 2
 
 
-@needs_corpus
 @pytest.mark.parametrize(("name", "problems"), [("resnet18_fp32", 42), ("mobilenet_bf16", 125)])
 def test_two_machines_with_the_same_choices(name, problems):
     result = corpus_diff(f"h100/{name}", f"h200/{name}")
@@ -167,7 +165,6 @@ def test_two_machines_with_the_same_choices(name, problems):
     assert (result["shared_problems"], result["changed"], result["only_in"]) == (problems, [], [])
 
 
-@needs_corpus
 def test_autotuned_runs_differ_in_the_choices_used():
     result = corpus_diff("h100/resnet18_benchmark", "h200/resnet18_benchmark")
     differences = Counter(" ".join(entry["differences"]) for entry in result["changed"])
@@ -175,20 +172,17 @@ def test_autotuned_runs_differ_in_the_choices_used():
     assert "depend on timing" in result["notes"][0]
 
 
-@needs_corpus
 @pytest.mark.parametrize("name", ["resnet18_amp", "resnet18_fp32", "fused_conv", "dilated_conv3d"])
 def test_legacy_and_graph_api_are_equal(name):
     assert is_equal(corpus_diff(f"h200/{name}", f"h200/{name}-legacy"))
 
 
-@needs_corpus
 def test_mixed_precision_pairs_every_convolution():
     result = corpus_diff("h200/resnet18_fp32", "h200/resnet18_amp")
     convolutions = [entry for entry in result["only_in"] if "convolution" in entry["kind"]]
     assert [entry["nearest"]["differences"] for entry in convolutions] == [["type", "layout"]] * 64
 
 
-@needs_corpus
 def test_pasted_forms_equal_their_log():
     cleans = sorted((CORPUS / "pasted").rglob("clean.log"))
     assert cleans

@@ -7,7 +7,7 @@ import pytest
 
 import pages
 from logs import scale, traceback
-from support import BUILD, CORPUS, SAMPLES, needs_corpus, run
+from support import BUILD, CORPUS, SAMPLES, run
 
 SMALL, LARGE, OTHER = (2, 4, 8, 8), (2, 4, 64, 64), (2, 5, 8, 8)
 
@@ -27,7 +27,6 @@ def resnets(*names):
     return [CORPUS / f"h200/resnet18_{name}.log.zst" for name in names]
 
 
-@needs_corpus
 def test_the_operations_that_account_for_the_difference_come_first():
     logs = resnets("deterministic", "fp32")
     result = bench(*logs)
@@ -46,7 +45,6 @@ def test_the_operations_that_account_for_the_difference_come_first():
     assert len(bars) == 42 and bars[0] == pytest.approx((100, 100 * fast / slow), abs=0.1)
 
 
-@needs_corpus
 @pytest.mark.parametrize("name", ["benchmark", "benchmark-legacy", "fp32"])
 def test_trials_do_not_count_and_other_forms_are_paired(name):
     operations = bench(*resnets(name, "amp"))["operations"]
@@ -55,7 +53,6 @@ def test_trials_do_not_count_and_other_forms_are_paired(name):
     assert sum(entry["calls"] for entry in operations) == 2 * (20 * 3 - 1 + 20 * 2)
 
 
-@needs_corpus
 def test_times_are_not_those_of_the_senders_machines():
     logs = [CORPUS / f"{gpu}/resnet18_fp32.log.zst" for gpu in ("h100", "h200")]
     assert "Both logs take" in timed(*logs) and "not the machines" in timed(*logs)

@@ -8,7 +8,7 @@ import re
 
 import pytest
 
-from support import CORPUS, DATA, SAMPLES, dump, needs_corpus, plan, report, run, unpack
+from support import CORPUS, DATA, SAMPLES, dump, plan, report, run, unpack
 
 # The fields of a record's text that do not count, by a pattern of their path.
 IGNORED_IN_TEXT = {
@@ -192,7 +192,6 @@ def test_every_field_counts(log, tmp_path):
     check_every_field(log, tmp_path)
 
 
-@needs_corpus
 @pytest.mark.parametrize("name", ["gru_packed", "ctc_and_sampler", "sdpa_dropout"])
 def test_every_field_of_pytorch_calls_counts(name, tmp_path):
     check_every_field(CORPUS / f"h200/{name}.log.zst", tmp_path)

@@ -7,7 +7,7 @@ import sys
 import pytest
 
 import examples
-from support import CORPUS, ROOT, corpus_logs, needs_corpus, run, summary
+from support import CORPUS, ROOT, corpus_logs, run, summary
 
 COVERAGE = (ROOT / "docs/coverage.md").read_text()
 
@@ -19,7 +19,6 @@ def test_coverage_page_is_up_to_date():
     )
 
 
-@needs_corpus
 def test_rows_marked_as_run_are_in_what_the_gpu_tests_replay():
     used = "".join(path.read_text() for path in (ROOT / "tests/programs").glob("*.c"))
     for name in corpus_logs("h100", "h200", "graphs"):
@@ -81,6 +80,9 @@ def test_examples_run_or_lack_only_a_gpu(tmp_path, line):
     line = line.replace("--free-memory-from 873", "--free-memory-from 16")
     done = examples.run_line(tmp_path, line, CUDA_VISIBLE_DEVICES="")
     needs_gpu = re.match("cudnnlog (replay|reduce|diff --bench) (?!--dry-run)", line)
+    if "--tensors" in line and "built with CUDA" not in run("--version").stdout:
+        assert done.returncode == 125 and "--tensors needs" in done.stderr
+        return
     assert done.returncode == (3 if needs_gpu else 1 if " diff " in line else 0), done.stderr
 
 

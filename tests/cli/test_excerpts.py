@@ -3,7 +3,7 @@
 import pytest
 
 from logs import record, scale, status
-from support import CORPUS, DATA, needs_corpus, plan, run, summary
+from support import CORPUS, DATA, plan, run, summary
 
 PASTED = DATA / "pasted"
 NOTICE = "Warning: CUDNN_STATUS_SUCCESS; Reason: cuDNN Library configuration is set to AUTO."
@@ -109,7 +109,6 @@ def test_all_shows_the_whole_traceback():
     assert "line 16: error NOT_SUPPORTED: outer()" in run("summary", "--all", "-", stdin=log).stdout
 
 
-@needs_corpus
 def test_last_trial_of_a_thread_that_only_autotunes_is_not_used():
     operations = summary(CORPUS / "h200/jax_conv.log.zst")["operations"]
     assert sorted(entry["engine"] for entry in operations if not entry["trial"]) == [32, 33, 57]

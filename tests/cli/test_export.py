@@ -9,7 +9,7 @@ import subprocess
 import pytest
 
 from logs import record, scale, status, traceback
-from support import CORPUS, SAMPLES, needs_corpus, run, summary
+from support import CORPUS, SAMPLES, run, summary
 
 WRONG_SHAPE = SAMPLES / "wrong_shape.log"
 HOSTILE = '"]; x [label=<b>&amp;\\N</script>\x1b[2J'
@@ -102,7 +102,6 @@ def test_dot_keeps_text_as_text():
 
 
 @needs_graphviz
-@needs_corpus
 def test_dot_of_an_autotuned_resnet_has_a_node_for_each_operation_used():
     nodes, _ = drawing(CORPUS / "h200/resnet18_benchmark.log.zst")
     assert len(nodes) == 42 + 1

@@ -3,7 +3,7 @@
 import pytest
 
 from logs import HANDLE, record, scale, status, tensor, traceback
-from support import CORPUS, EXPECTED, SAMPLES, corpus_logs, needs_corpus, run, summary
+from support import CORPUS, EXPECTED, SAMPLES, corpus_logs, run, summary
 
 WRONG_SHAPE = (SAMPLES / "wrong_shape.log").read_text()
 HALF_FILTER = (SAMPLES / "half_bwd_filter_algo1-v7605.log").read_text()
@@ -17,14 +17,12 @@ def failing(name, reason):
     return scale() + traceback("cudnnScaleTensor", name, reason)
 
 
-@needs_corpus
 @pytest.mark.parametrize("name", [name for name, entry in EXPECTED.items() if "findings" in entry])
 def test_expected_findings_fire(name):
     found = {entry["rule"] for entry in summary(CORPUS / name)["findings"]}
     assert set(EXPECTED[name]["findings"]) <= found
 
 
-@needs_corpus
 @pytest.mark.parametrize("name", corpus_logs("h100", "h200", "graphs"))
 def test_healthy_log_has_no_error_and_no_false_alarm(name):
     found = summary(CORPUS / name)["findings"]
@@ -161,7 +159,6 @@ def test_summary_opens_with_the_failure_then_its_cause():
     ]
 
 
-@needs_corpus
 def test_autotuned_run_separates_trials_from_choices():
     operations = summary(CORPUS / "h200/resnet18_benchmark.log.zst")["operations"]
     trials = [entry["trial"] for entry in operations if entry["kind"].startswith("convolution")]

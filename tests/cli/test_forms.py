@@ -8,7 +8,7 @@ from random import Random
 import pytest
 
 import forms
-from support import CORPUS, DATA, SAMPLES, corpus_logs, dump, needs_corpus, summary
+from support import CORPUS, DATA, SAMPLES, corpus_logs, dump, summary
 
 CLEAN = [SAMPLES / "wrong_shape.log", SAMPLES / "convolution_graph.log", DATA / "odd_pointer.log"]
 
@@ -39,14 +39,13 @@ def lines_of(path):
     return path.read_text().splitlines()
 
 
-@needs_corpus
 @pytest.mark.parametrize("name", corpus_logs("pasted"))
 def test_pasted_log_equals_its_clean_one(name):
     assert_same_calls((CORPUS / name).with_name("clean.log"), (CORPUS / name).read_bytes())
 
 
 @pytest.mark.parametrize(
-    "form", itertools.chain(*forms.STAGES, forms.ALONE), ids=lambda form: form.__name__
+    "form", [*itertools.chain(*forms.STAGES, forms.ALONE)], ids=lambda form: form.__name__
 )
 def test_each_form(form):
     for path in CLEAN:
@@ -138,7 +137,6 @@ def test_lines_are_those_of_the_file_as_it_was_sent():
     assert failure["reason"] in lines[failure["evidence"][1]["line"] - 1]
 
 
-@needs_corpus
 @pytest.mark.parametrize(
     "name",
     [

@@ -3,7 +3,7 @@
 import pytest
 
 from logs import HANDLE, record, scale, status, tensor
-from support import CORPUS, needs_corpus, run, summary
+from support import CORPUS, run, summary
 
 
 def plan(start, seconds, thread=1):
@@ -66,7 +66,6 @@ def test_planning_time_fires_when_known_layers_are_planned_most_of_the_time(shap
     ) == fires
 
 
-@needs_corpus
 @pytest.mark.parametrize(
     "name", ["resnet18_benchmark", "resnet18_benchmark-legacy", "resnet18_amp", "jax_conv"]
 )

@@ -6,12 +6,10 @@ import re
 import pytest
 
 from recorded import digest, returned, with_facts
-from support import CORPUS, DATA, ROOT, needs_corpus, run, summary, unpack
+from support import CORPUS, DATA, ROOT, run, summary, unpack
 
 FAULT = "torch.AcceleratorError: CUDA error: an illegal memory access was encountered\n"
 LOW_SCORES, MASK = "../real/attention_low_scores", "../real/attention_mask_type"
-
-pytestmark = needs_corpus
 
 
 def path_of(name):

@@ -4,7 +4,7 @@ import pytest
 from shapes import attention, convolution, with_engine, with_status
 
 import logs
-from support import SHARED, dump, needs_corpus, plan, report, run, summary
+from support import INPUTS, dump, plan, report, run, summary
 
 # This is enough for the operations to leave the memory for a temporary file.
 MANY = 30_000
@@ -105,7 +105,6 @@ def test_a_size_in_the_place_of_the_channels_is_grouped_if_it_has_many_values():
     assert ranges_of(group) == {"channel_count": (2, 299)}
 
 
-@needs_corpus
 def test_the_decoding_steps_of_a_language_model_are_one_group():
-    (group,) = summary(SHARED / "models/llama_generate")["operation_groups"]
+    (group,) = summary(INPUTS / "models/llama_generate")["operation_groups"]
     assert ranges_of(group) == {"key_length": (101, 107)}

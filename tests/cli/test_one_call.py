@@ -6,7 +6,7 @@ import pytest
 from shapes import attention, convolution, with_engine, with_status
 
 import logs
-from support import CORPUS, DATA, SAMPLES, SHARED, dump, needs_corpus, run, summary
+from support import CORPUS, DATA, INPUTS, SAMPLES, dump, run, summary
 
 WRONG_SHAPE = SAMPLES / "wrong_shape.log"
 ATTENTION = DATA / "jobs/attention-step.log"
@@ -60,7 +60,6 @@ def test_a_set_up_call_prepares_the_next_operation_of_its_thread():
     assert dump("--brief", "--calls", 1, "-", stdin=log)[0]["prepares"] == prepared[0]
 
 
-@needs_corpus
 @pytest.mark.parametrize(
     ("log", "match", "kind"),
     [
@@ -179,7 +178,6 @@ def test_summary_says_what_a_failed_set_up_call_prepares():
     )
 
 
-@needs_corpus
 @pytest.mark.parametrize(
     ("log", "last"),
     [
@@ -187,7 +185,7 @@ def test_summary_says_what_a_failed_set_up_call_prepares():
         (CORPUS / "h200/resnet18_benchmark.log.zst", "convolution 20 of 20, backward pass, step 2"),
         (CORPUS / "h200/jax_conv.log.zst", "convolution 1 of 1, backward pass, step 1"),
         (CORPUS / "h200/lstm.log.zst", "rnn 1 of 1, backward pass, step 2"),
-        (SHARED / "models/llama_generate", "attention 2 of 2, step 8"),
+        (INPUTS / "models/llama_generate", "attention 2 of 2, step 8"),
     ],
     ids=lambda value: getattr(value, "name", ""),
 )

@@ -6,7 +6,7 @@ import pytest
 
 import forms
 import logs
-from support import DATA, corpus_file, dump, messages, needs_corpus, plan, run, summary
+from support import DATA, corpus_file, dump, messages, plan, run, summary
 
 MESSAGE = (DATA / "pytorch_error_message.txt").read_text()
 WITHOUT_DIRECTION = MESSAGE.replace("Forward algorithm: 1\n", "")
@@ -55,7 +55,6 @@ def test_without_a_direction_all_three_are_run_and_none_is_certain():
     }
 
 
-@needs_corpus
 def test_reported_message():
     result = plan(corpus_file("reported/pytorch_dump_flattened.txt"))
     assert (result["verdict"], list(result["functions"])) == ("planned", DIRECTIONS)

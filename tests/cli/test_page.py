@@ -7,7 +7,7 @@ import pytest
 
 import pages
 from logs import scale, traceback
-from support import BUILD, CORPUS, DATA, REAL, SAMPLES, corpus_logs, needs_corpus, run
+from support import BUILD, CORPUS, DATA, REAL, SAMPLES, corpus_logs, run
 
 WRONG_SHAPE = SAMPLES / "wrong_shape.log"
 
@@ -53,7 +53,6 @@ def test_legacy_call_is_drawn_between_its_tensors():
     assert boxes(page, "output") == ["yData\n8x64x56x56 half"]
 
 
-@needs_corpus
 def test_drawing_of_attention():
     page = page_of(REAL / "attention_batch_65536")
     names = {
@@ -68,7 +67,6 @@ def test_drawing_of_attention():
     assert len(names["operation"]) == 11 and len(page.all(".arrow")) == 7 * 2 + 4 + 2
 
 
-@needs_corpus
 @pytest.mark.parametrize("name", corpus_logs("graphs"))
 def test_every_graph_is_drawn_with_all_its_buffers(name):
     page = page_of(CORPUS / name)

@@ -97,7 +97,7 @@ def test_options_of_the_program_are_refused_for_other_formats():
 
 def test_program_claims_no_more_than_the_log_does():
     assert "The log shows no failure of these calls" in program(
-        "--calls", 6, DATA / "odd_pointer.log"
+        "--all", "--calls", 6, DATA / "odd_pointer.log"
     )
     message = re.sub(r".*algorithm.*\n", "", (DATA / "pytorch_error_message.txt").read_text())
     assert "one of the two other directions" in program("-", stdin=message)

@@ -12,10 +12,10 @@ import logs
 import recorded
 from exported import export_script
 from saved import INDEX, VALUES, digests, entries, integers, recording, safetensors
-from support import CORPUS, DATA, REAL, SAMPLES, SHARED, corpus_logs, needs_corpus, run
+from support import CORPUS, DATA, INPUTS, REAL, SAMPLES, corpus_logs, run
 
 BUFFER = np.zeros(1)
-NESTED = SHARED / "models/nested_attention"
+NESTED = INPUTS / "models/nested_attention"
 
 
 def export(*words, **options):
@@ -111,7 +111,6 @@ def test_a_log_gives_a_sound_script_or_a_reason(log):
         assert (done.returncode, done.stdout) == (2, "") and done.stderr.startswith("cudnnlog: ")
 
 
-@needs_corpus
 @pytest.mark.parametrize(
     ("name", "parts"),
     [
@@ -135,7 +134,6 @@ def test_a_reported_failure_gives_a_short_script_of_its_call(name, parts):
     assert "PyTorch cannot pin the engine" in comments_of(text)
 
 
-@needs_corpus
 def test_a_healthy_log_gives_each_operation_once():
     done = export(CORPUS / "h100/resnet18_fp32.log.zst")
     assert len(re.findall(r"^def call_", done.stdout, re.M)) == 42
@@ -145,7 +143,6 @@ def test_a_healthy_log_gives_each_operation_once():
         assert text.count("# Call") == 1 and "torch.autograd.grad(" in text
 
 
-@needs_corpus
 @pytest.mark.parametrize(
     ("name", "settings"),
     [
@@ -186,7 +183,6 @@ def test_only_the_failing_calls_are_made_unless_all_are_wanted():
     assert re.findall(r"# Call (\d)", script("--all", log)) == ["1", "3"]
 
 
-@needs_corpus
 @pytest.mark.parametrize(
     ("log", "operator"),
     [
@@ -297,7 +293,6 @@ def test_the_data_options_change_the_data_alone():
     assert len({text[text.index("inputs = ") :] for text in texts}) == 1
 
 
-@needs_corpus
 def test_stress_data_is_chosen_by_fill_or_by_a_reduced_log():
     log = REAL / "attention_low_scores"
     text = script("--fill", "low-scores", log)
@@ -346,14 +341,12 @@ def test_the_name_of_a_file_of_values_cannot_bring_in_code(tmp_path):
     assert "not the plain name" in refusal(log)
 
 
-@needs_corpus
 def test_saved_labels_are_written_as_they_are(tmp_path):
     labels = integers(labels=[-(2**31), 7, 99])
     sent = recording(tmp_path, REAL / "ctc_bad_labels", labels, INDEX)
     assert "labels = torch.tensor([-2147483648, 7, 99]" in script(sent)
 
 
-@needs_corpus
 def test_ragged_attention_takes_the_saved_lengths(tmp_path):
     def sent(name, starts):
         arrays = integers(seq_len_q=[100, 256, 7], seq_len_kv=[100, 256, 7])

@@ -3,7 +3,7 @@
 import pytest
 
 import logs
-from support import CORPUS, DATA, SAMPLES, corpus_logs, dump, needs_corpus, plan, run, summary
+from support import CORPUS, DATA, SAMPLES, corpus_logs, dump, plan, run, summary
 
 
 def raw(*words, **options):
@@ -26,7 +26,6 @@ def test_a_clean_log_comes_out_as_it_went_in():
     assert raw(SAMPLES / "wrong_shape.log") == (SAMPLES / "wrong_shape.log").read_text()
 
 
-@needs_corpus
 @pytest.mark.parametrize(
     "name", corpus_logs("pasted", "failures", "versions") + ["h100/two_ranks_one_console.log.zst"]
 )
@@ -49,7 +48,6 @@ def test_failing_call_keeps_its_status_reason_and_machine():
     )
 
 
-@needs_corpus
 def test_backward_call_brings_the_calls_that_made_its_state():
     small = raw("--last", 1, CORPUS / "h200/lstm.log.zst")
     assert functions(small) == [

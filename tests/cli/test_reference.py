@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from reference import attention_backward, attention_forward, node, reference_tool
-from support import CORPUS, DATA, ROOT, SHARED, needs_corpus
+from support import CORPUS, DATA, INPUTS, ROOT
 
 erf = np.vectorize(math.erf)
 CURVES = {
@@ -437,9 +437,8 @@ def test_a_logged_legacy_convolution(tmp_path):
     assert stored.max() == math.prod(w["dims"][1:])
 
 
-@needs_corpus
 def test_every_graph_and_convolution_of_the_corpus_has_a_reference():
-    logs = [*CORPUS.glob("graphs/*"), *CORPUS.glob("h200/*"), *SHARED.glob("models/*/")]
+    logs = [*CORPUS.glob("graphs/*"), *CORPUS.glob("h200/*"), *INPUTS.glob("models/*/")]
     calls = [c for log in logs for c in reference_tool(log) if c["graph"] or "conv" in c["kind"]]
     assert len(calls) > 500
     assert {call["reason"] for call in calls if "reason" in call} == {

@@ -6,7 +6,7 @@ import shutil
 import pytest
 
 from logs import HANDLE, record, scale, traceback
-from support import CORPUS, DATA, corpus_logs, needs_corpus, summary
+from support import CORPUS, DATA, corpus_logs, summary
 
 NO_MEMORY = scale() + traceback("cudnnScaleTensor", "ALLOC_FAILED", "failed")
 NOT_LOADED = scale() + traceback("cudnnScaleTensor", "SUBLIBRARY_LOADING_FAILED", "failed")
@@ -55,7 +55,6 @@ def test_framework_from_a_recording(tmp_path):
     assert summary(folder)["framework"] == "JAX"
 
 
-@needs_corpus
 @pytest.mark.parametrize("name", corpus_logs("h200", "graphs"))
 def test_framework_of_the_corpus(name):
     expected = None if name.startswith("graphs") else "JAX" if "jax" in name else "PyTorch"

@@ -8,12 +8,10 @@ import subprocess
 
 import pytest
 
-from support import BUILD, CORPUS, DATA, ROOT, SAMPLES, SHARED, needs_corpus, run
+from support import BUILD, CORPUS, DATA, INPUTS, ROOT, SAMPLES, run
 
-pytestmark = needs_corpus
-
-LOW_SCORES = SHARED / "real/attention_low_scores"
-RAGGED = SHARED / "models/nested_attention"
+LOW_SCORES = INPUTS / "real/attention_low_scores"
+RAGGED = INPUTS / "models/nested_attention"
 EVERY_FUNCTION = DATA / "every_function-v91900-nogpu.log.zst"
 PAGED = DATA / "sdpa_forward_paged_caches_decode_and_prefill.log.zst"
 
@@ -33,8 +31,8 @@ def first(rows, kind, data):
     "log",
     [
         LOW_SCORES,
-        SHARED / "models/llama_train",
-        SHARED / "models/whisper",
+        INPUTS / "models/llama_train",
+        INPUTS / "models/whisper",
         DATA / "sdpa_fp8_bprop.log.zst",
         CORPUS / "graphs/matmul.log.zst",
         CORPUS / "graphs/layernorm_training.log.zst",
@@ -53,7 +51,7 @@ def test_results_are_defined_and_fit_their_types(log):
             assert output["undefined"] == 0 or row["data"] == "empty-rows", row
 
 
-@pytest.mark.parametrize("log", [LOW_SCORES, SHARED / "models/whisper"], ids=["1/8", "1"])
+@pytest.mark.parametrize("log", [LOW_SCORES, INPUTS / "models/whisper"], ids=["1/8", "1"])
 def test_scores_are_extreme_under_the_graphs_own_scale_and_not_all_equal(log):
     low = first(tried(log), "attention_forward", "low-scores")["outputs"]["stats"]
     high = first(tried(log), "attention_forward", "high-scores")["outputs"]["stats"]
@@ -67,13 +65,13 @@ def test_empty_rows_are_some_of_the_rows():
 
 
 def test_large_results_of_a_product_come_near_the_limit_of_half_precision():
-    rows = tried(SHARED / "models/whisper")
+    rows = tried(INPUTS / "models/whisper")
     (y,) = first(rows, "convolution_forward", "large-values")["outputs"].values()
     assert 65504 / 32 < y["highest"] < 65504
 
 
 def test_terms_of_a_product_cancel():
-    rows = tried(SHARED / "models/whisper")
+    rows = tried(INPUTS / "models/whisper")
     (cancelled,) = first(rows, "convolution_forward", "cancellation")["outputs"].values()
     (added,) = first(rows, "convolution_forward", "same-sign")["outputs"].values()
     assert added["lowest"] > 0 > cancelled["lowest"]
@@ -114,7 +112,7 @@ def test_every_legacy_family_gets_data_whose_results_fit():
 
 def test_random_weights_of_an_rnn_are_scaled_by_its_width():
     """Its hidden size is 128. With a factor of 1 its gradients overflow."""
-    program = run("export", "--to", "c", SHARED / "models/conformer_and_lstm").stdout
+    program = run("export", "--to", "c", INPUTS / "models/conformer_and_lstm").stdout
     assert set(re.findall(r"\.factor = ([\d.]+)", program)) == {"0.03125"}
 
 

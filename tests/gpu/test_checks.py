@@ -14,7 +14,6 @@ from support import (
     CORPUS,
     DATA,
     SAMPLES,
-    needs_corpus,
     problems,
     run,
     summary,
@@ -38,7 +37,6 @@ def test_convolution_agrees_with_the_reference(on_gpu, log, fill):
     assert (result["verdict"], result["compared"]) == ("ok", 1), problems(result)
 
 
-@needs_corpus
 @pytest.mark.parametrize("name", ["bias_matmul", "sbrcs"])
 def test_product_with_a_prologue_agrees_with_the_reference(on_gpu, name):
     result = on_gpu("--check", CORPUS / f"graphs/{name}.log.zst")
@@ -73,7 +71,6 @@ def test_unique_makes_each_operation_once(on_gpu):
     assert sum(entry["share"] for entry in result["timings"]) == pytest.approx(1)
 
 
-@needs_corpus
 @pytest.mark.parametrize(
     ("name", "logged", "works"),
     [
@@ -186,7 +183,6 @@ def test_interrupt_leaves_no_child(cudnn, tmp_path):
     assert wait_until(lambda: is_gone(child))
 
 
-@needs_corpus
 @pytest.mark.alone
 def test_out_of_memory_comes_back_on_a_full_device(on_gpu):
     plain = on_gpu(OUT_OF_MEMORY)
@@ -198,7 +194,6 @@ def test_out_of_memory_comes_back_on_a_full_device(on_gpu):
     assert on_gpu("--free-memory", "2G", OUT_OF_MEMORY)["verdict"] == "not_reproduced"
 
 
-@needs_corpus
 @pytest.mark.alone
 def test_search_finds_the_threshold(on_gpu):
     result = on_gpu("--free-memory", "search", OUT_OF_MEMORY)

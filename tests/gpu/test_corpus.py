@@ -2,9 +2,7 @@
 
 import pytest
 
-from support import CORPUS, EXPECTED, SHARED, corpus_logs, needs_corpus, problems
-
-pytestmark = needs_corpus
+from support import CORPUS, EXPECTED, INPUTS, corpus_logs, problems
 
 
 @pytest.mark.parametrize("name", corpus_logs("h100", "h200", "graphs"))
@@ -21,7 +19,7 @@ def test_healthy_log_replays_exactly(on_gpu, name):
     "name", ["conformer_and_lstm", "llama_generate", "llama_train", "nested_attention", "whisper"]
 )
 def test_whole_model_replays_exactly(on_gpu, name):
-    result = on_gpu("--verify-log", SHARED / "models" / name)
+    result = on_gpu("--verify-log", INPUTS / "models" / name)
     assert not result["results"], problems(result)
     assert (result["verdict"], result["exit"], result["skipped"]) == ("ok", 0, [])
     assert result["verified"] > 0

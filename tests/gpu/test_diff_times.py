@@ -1,9 +1,8 @@
 """`diff --bench` reissues each log's own choices. How long they take is not tested."""
 
-from support import CORPUS, DATA, SAMPLES, needs_corpus, report
+from support import CORPUS, DATA, SAMPLES, report
 
 
-@needs_corpus
 def test_every_operation_of_two_models_is_timed(cudnn):
     logs = [CORPUS / f"h200/resnet18_{name}.log.zst" for name in ("fp32", "deterministic")]
     result = report("diff", "--bench", *cudnn, "--kind", "forward", *logs)

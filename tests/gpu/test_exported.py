@@ -13,20 +13,19 @@ from support import (
     CORPUS,
     DATA,
     EXPECTED,
+    INPUTS,
     ROOT,
     SAMPLES,
-    SHARED,
     corpus_file,
     corpus_logs,
     logging_into,
-    needs_corpus,
     replay,
     report,
     run,
     summary,
 )
 
-pytestmark = [needs_corpus, needs_headers]
+pytestmark = needs_headers
 
 
 @pytest.mark.parametrize(
@@ -65,7 +64,7 @@ def test_programs_log_does_not_differ_from_pytorchs(run_exported, tmp_path, work
     log = tmp_path / "pytorch.log"
     environment = logging_into(log) | {"TORCH_CUDNN_V8_API_DISABLED": str(int(api == "legacy"))}
     subprocess.run(
-        [sys.executable, SHARED / "workloads.py", workload, "-"], env=environment, check=True
+        [sys.executable, INPUTS / "workloads.py", workload, "-"], env=environment, check=True
     )
     assert run_exported(log).returncode == 0
     done = run("diff", log, tmp_path / "own.log")
@@ -174,7 +173,7 @@ def test_program_fills_the_device(run_exported):
     [
         (SAMPLES / "convolution_graph.log", ["--check"]),
         (SAMPLES / "convolution_graph.log", ["--fill", "cancellation"]),
-        (SHARED / "models/nested_attention", ["--fill", "tile-edges"]),
+        (INPUTS / "models/nested_attention", ["--fill", "tile-edges"]),
     ],
     ids=["mild", "cancellation", "tile-edges"],
 )

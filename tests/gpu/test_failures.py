@@ -2,7 +2,7 @@
 
 import pytest
 
-from support import CORPUS, corpus_file, messages, needs_corpus, plan, problems
+from support import CORPUS, corpus_file, messages, plan, problems
 
 
 @pytest.fixture(
@@ -32,7 +32,6 @@ def test_old_workspace_fails_when_strict_and_is_not_called_reproduced(on_gpu, ol
     assert failure["status"].startswith("CUDNN_STATUS_BAD_PARAM")
 
 
-@needs_corpus
 @pytest.mark.parametrize(
     "name",
     [
@@ -50,7 +49,6 @@ def test_failure_is_reproduced(on_gpu, name):
     assert result["adapted"] == []
 
 
-@needs_corpus
 @pytest.mark.parametrize("name", ["sticky_error.log.zst", "sticky_error-legacy.log"])
 def test_fault_from_outside_cudnn_is_not_reproduced(on_gpu, name):
     result = on_gpu(CORPUS / "failures" / name)
@@ -58,7 +56,6 @@ def test_fault_from_outside_cudnn_is_not_reproduced(on_gpu, name):
     assert "cause probably lies before the call" in messages(result["results"])
 
 
-@needs_corpus
 def test_lack_of_memory_is_not_reproduced_on_a_free_gpu(on_gpu):
     result = on_gpu(CORPUS / "failures/out_of_memory_in_backward.log.zst")
     assert result["verdict"] == "not_reproduced", problems(result)

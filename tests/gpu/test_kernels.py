@@ -6,10 +6,9 @@ import sys
 
 import pytest
 
-from support import SHARED, logging_into, needs_corpus, problems
+from support import INPUTS, logging_into, problems
 
 pytestmark = [
-    needs_corpus,
     pytest.mark.skipif(not importlib.util.find_spec("torch"), reason="PyTorch is not installed"),
 ]
 
@@ -33,7 +32,7 @@ def test_kernels_equal_pytorchs(on_gpu, tmp_path, workload, api):
     log, theirs, ours = tmp_path / "cudnn.log", tmp_path / "pytorch.txt", tmp_path / "replay.txt"
     environment = logging_into(log) | {"TORCH_CUDNN_V8_API_DISABLED": str(int(api == "legacy"))}
     subprocess.run(
-        [sys.executable, SHARED / "workloads.py", workload, theirs], env=environment, check=True
+        [sys.executable, INPUTS / "workloads.py", workload, theirs], env=environment, check=True
     )
     result = on_gpu("--kernels", ours, log)
     assert not result["results"], problems(result)

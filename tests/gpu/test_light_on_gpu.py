@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from support import BUILD, CORPUS, SHARED, dump, needs_corpus, problems, report, run, summary
+from support import BUILD, CORPUS, INPUTS, dump, problems, report, run, summary
 
 pytestmark = pytest.mark.skipif(
     not importlib.util.find_spec("torch"), reason="PyTorch is not installed"
@@ -35,7 +35,7 @@ def record_each_way(folder, *command, **settings):
 
 
 def record_real(folder, name, *options):
-    return record(folder, options, sys.executable, SHARED / "real/programs.py", name)
+    return record(folder, options, sys.executable, INPUTS / "real/programs.py", name)
 
 
 def remarks(folder):
@@ -95,11 +95,10 @@ def test_every_legacy_function_and_graph_case(here, tmp_path, part):
         assert remarks(tmp_path / case / "tensors") == [] or case == "graph_attention_backward"
 
 
-@needs_corpus
 @pytest.mark.parametrize(
     "log",
     [
-        SHARED / "models/nested_attention",
+        INPUTS / "models/nested_attention",
         CORPUS / "graphs/sdpa_fp8_bprop.log.zst",
         CORPUS / "graphs/sdpa_forward_paged_caches_decode_and_prefill.log.zst",
         CORPUS / "h200/gru_packed.log.zst",
@@ -118,7 +117,6 @@ def test_ragged_paged_and_cut_calls_of_a_replay(cudnn, on_gpu, tmp_path, log):
     assert result["verdict"] == "ok", problems(result)
 
 
-@needs_corpus
 @pytest.mark.parametrize(
     ("name", "blame"),
     [
@@ -139,7 +137,6 @@ def test_failures_that_depend_on_values_are_reproduced(on_gpu, here, tmp_path, n
     assert (result["verdict"], result["blame"]) == ("reproduced", blame), problems(result)
 
 
-@needs_corpus
 def test_a_fault_after_the_call_returned_is_shown_and_reproduced(on_gpu, tmp_path):
     done = record_real(tmp_path / "logs", "batch_norm_misaligned", "--light")
     assert not list((tmp_path / "logs").glob("*.safetensors"))
@@ -149,15 +146,13 @@ def test_a_fault_after_the_call_returned_is_shown_and_reproduced(on_gpu, tmp_pat
     assert on_gpu(tmp_path / "logs")["verdict"] == "reproduced"
 
 
-@needs_corpus
 def test_a_fault_of_another_kernel_is_not_put_down_to_cudnn(tmp_path):
-    workloads = SHARED / "workloads.py"
+    workloads = INPUTS / "workloads.py"
     record(tmp_path / "logs", ["--light"], sys.executable, workloads, "sticky_error", "-")
     progress = [call["recorded"]["progress"] for call in dump(tmp_path / "logs")]
     assert "finished" in progress and "running" not in progress
 
 
-@needs_corpus
 def test_a_named_call_is_saved_before_it_faults(tmp_path):
     from safetensors.torch import load_file
 
@@ -220,10 +215,9 @@ def test_diff_names_the_first_call_with_equal_inputs_and_other_outputs(tmp_path)
     assert (values["inputs"], values["outputs"]["kind"]) == (None, "convolution_forward")
 
 
-@needs_corpus
 @pytest.mark.alone
 def test_running_out_of_memory_is_shown(tmp_path):
-    program = sys.executable, SHARED / "workloads.py", "starved_conv3d", "-"
+    program = sys.executable, INPUTS / "workloads.py", "starved_conv3d", "-"
     assert record(tmp_path / "logs", ["--light"], *program).returncode == 1
     failure = summary(tmp_path / "logs")["failures"][0]
     assert failure["certainty"] == "shown" and failure["free_memory"] < 64 << 20

@@ -7,10 +7,9 @@ import subprocess
 import pytest
 
 from exported import export_script
-from support import BUILD, CORPUS, DATA, REAL, SHARED, needs_corpus
+from support import BUILD, CORPUS, DATA, INPUTS, REAL
 
 torch = pytest.importorskip("torch")
-pytestmark = needs_corpus
 
 BUFFERS = {
     "x": "x xData probs",
@@ -34,7 +33,7 @@ CASES = [
         "mild low-scores dominant-key rising-scores sharp-scores large-gradients infinite-mask "
         "lowest-mask empty-rows",
     ),
-    (SHARED / "models/nested_attention", "mild falling-scores large-padding"),
+    (INPUTS / "models/nested_attention", "mild falling-scores large-padding"),
     (
         DATA / "diff-alignment-b.log.zst",
         "mild normal uniform ones zeros small-integers sparse-integers cancellation same-sign "

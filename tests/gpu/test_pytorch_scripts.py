@@ -12,11 +12,10 @@ import pytest
 import recorded
 from exported import export_script
 from saved import INDEX, entries, integers, recording
-from support import CORPUS, REAL, SAMPLES, SHARED, needs_corpus, report, summary
+from support import CORPUS, INPUTS, REAL, SAMPLES, report, summary
 
 pytestmark = [
     pytest.mark.skipif(not importlib.util.find_spec("torch"), reason="PyTorch is not installed"),
-    needs_corpus,
 ]
 
 
@@ -70,7 +69,7 @@ def test_low_scores_fail_on_stress_data(here, tmp_path):
 
 def test_the_scripts_log_has_the_operations_of_healthy_logs(tmp_path):
     names = ["h100/resnet18_fp32", "h200/sdpa_causal", "h200/lstm", "h200/ctc_and_sampler"]
-    logs = [CORPUS / f"{name}.log.zst" for name in names] + [SHARED / "models/nested_attention"]
+    logs = [CORPUS / f"{name}.log.zst" for name in names] + [INPUTS / "models/nested_attention"]
     (done,) = run_scripts(export_script(tmp_path / "repro.py", *logs))
     assert done.status == 0, done.output
 

@@ -3,7 +3,7 @@
 import pytest
 
 from recorded import executed_with, override, size, with_facts, with_fault
-from support import CORPUS, DATA, messages, needs_corpus, problems, report, run
+from support import CORPUS, DATA, messages, problems, report, run
 
 MISALIGNED = DATA / "batch_norm_misaligned.log.zst"
 
@@ -66,7 +66,6 @@ def halved_matmul(tmp_path):
     return tmp_path / "halved"
 
 
-@needs_corpus
 def test_overriding_shapes_reach_cudnn(on_gpu, halved_matmul):
     """With the declared shapes, the call would write past the end of its output."""
     result = on_gpu("--check", halved_matmul)
@@ -74,7 +73,6 @@ def test_overriding_shapes_reach_cudnn(on_gpu, halved_matmul):
     assert (result["elements"]["compared"], result["assumed"]) == (8 * 32 * 32, [])
 
 
-@needs_corpus
 def test_the_exported_program_overrides_shapes(run_exported, halved_matmul):
     done = run_exported("--check", halved_matmul)
     assert done.returncode == 0, done.stdout + done.stderr

@@ -8,7 +8,7 @@ import pytest
 
 import logs
 from exported import needs_headers
-from support import BUILD, CORPUS, SAMPLES, SHARED, needs_corpus, report, run, summary, unpack
+from support import BUILD, CORPUS, INPUTS, SAMPLES, report, run, summary, unpack
 
 FAILURES = CORPUS / "failures"
 
@@ -27,7 +27,6 @@ def dims(result):
     return {tensor["name"]: tensor["dims"] for tensor in result["shapes"]["tensors"]}
 
 
-@needs_corpus
 def test_failure_after_a_training_run_reduces_to_its_one_call(reduce, on_gpu, small):
     log = unpack(CORPUS / "h200/resnet50_amp.log.zst") + (FAILURES / "wrong_shape.log").read_bytes()
     result = reduce("-", stdin=log)
@@ -40,7 +39,6 @@ def test_failure_after_a_training_run_reduces_to_its_one_call(reduce, on_gpu, sm
     assert on_gpu(small)["verdict"] == "reproduced"
 
 
-@needs_corpus
 def test_tensor_too_large_arrives_at_the_limit(reduce, on_gpu, small):
     result = reduce("--shapes", FAILURES / "tensor_too_large.log")
     assert [tensor["elements"] for tensor in result["shapes"]["tensors"]] == [2**31]
@@ -76,7 +74,6 @@ def test_fault_among_many_calls(reduce, small):
     assert "0x7f0000000001" in small.read_text()
 
 
-@needs_corpus
 @pytest.mark.parametrize("name", ["failures/sticky_error-legacy.log", "h200/conv3d_half.log.zst"])
 def test_no_failure_here_gives_no_file(cudnn, small, name):
     done = run("reduce", *cudnn, "-o", small, CORPUS / name)
@@ -84,7 +81,6 @@ def test_no_failure_here_gives_no_file(cudnn, small, name):
     assert ("does not come back" if "sticky" in name else "nothing to reduce") in done.stderr
 
 
-@needs_corpus
 def test_interrupted_run_keeps_the_best_so_far(cudnn, on_gpu, small):
     command = [
         BUILD / "cudnnlog",
@@ -104,7 +100,6 @@ def test_interrupted_run_keeps_the_best_so_far(cudnn, on_gpu, small):
     assert on_gpu(small)["verdict"] == "reproduced"
 
 
-@needs_corpus
 @pytest.mark.alone
 def test_lack_of_memory_reduces_with_its_limit(reduce, on_gpu, small):
     result = reduce(
@@ -118,14 +113,13 @@ def test_lack_of_memory_reduces_with_its_limit(reduce, on_gpu, small):
     assert on_gpu(*result["replay_options"].split(), small)["verdict"] == "reproduced"
 
 
-@needs_corpus
 @needs_headers
 def test_nan_from_low_scores_is_found_shrunk_and_exported(
     here, on_gpu, reduce, run_exported, small
 ):
     if not here["cudnn_version"].startswith("9.19."):
         pytest.skip("this bug is known in cuDNN 9.19")
-    log = SHARED / "real/attention_low_scores"
+    log = INPUTS / "real/attention_low_scores"
     (found,) = [
         result
         for result in on_gpu("--stress", log)["results"]

@@ -10,11 +10,10 @@ import pytest
 
 import recorded
 from saved import INDEX, VALUES, integers, recording
-from support import SHARED, logging_into, messages, needs_corpus, problems, report, run
+from support import INPUTS, logging_into, messages, problems, report, run
 
 pytestmark = [
     pytest.mark.skipif(not importlib.util.find_spec("torch"), reason="PyTorch is not installed"),
-    needs_corpus,
 ]
 
 PROGRAMS = Path(__file__).with_name("save_values.py")
@@ -98,7 +97,7 @@ def test_a_healthy_call_is_ok_and_a_fault_of_the_senders_alone_is_shown(
 
 
 def test_bad_labels_are_reproduced_and_blamed_on_the_inputs(cudnn, on_gpu, run_exported, tmp_path):
-    log = SHARED / "real/ctc_bad_labels"
+    log = INPUTS / "real/ctc_bad_labels"
     fault = recorded.fault(error="CUDA_ERROR_ILLEGAL_ADDRESS (700)")
     bad = recording(tmp_path / "bad", log, integers(labels=[-(2**31)] * 3), INDEX, lines=fault)
     result = on_gpu(bad)
@@ -115,7 +114,7 @@ def test_saved_lengths_and_offsets_are_used(on_gpu, run_exported, tmp_path):
     lengths, offsets = [100, 256, 7], np.array([0, 100, 356, 363]) * 256
     arrays = integers(seq_len_q=lengths, seq_len_kv=lengths)
     arrays |= integers(**{f"offsets_{name}": offsets for name in "QKVO"})
-    sent = recording(tmp_path / "sent", SHARED / "models/nested_attention", arrays, INDEX)
+    sent = recording(tmp_path / "sent", INPUTS / "models/nested_attention", arrays, INDEX)
     result = on_gpu("--check", sent)
     assert_verdict(result, "ok")
     assert "seq_len_q" in messages(result["saved_values"])

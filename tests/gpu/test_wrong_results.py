@@ -14,19 +14,16 @@ from reference import Graph
 from support import (
     BUILD,
     CORPUS,
+    INPUTS,
     SAMPLES,
-    SHARED,
     corpus_logs,
     messages,
-    needs_corpus,
     problems,
     replay,
     run,
 )
 
-pytestmark = needs_corpus
-
-LOW_SCORES = SHARED / "real/attention_low_scores"
+LOW_SCORES = INPUTS / "real/attention_low_scores"
 MODELS = ["conformer_and_lstm", "llama_generate", "llama_train", "nested_attention", "whisper"]
 # These get only --check, to keep the suite short. They pass with CUDNNLOG_STRESS_ALL set too.
 NOT_STRESSED = {
@@ -74,7 +71,7 @@ def test_large_convolution_is_compared_whole(cudnn, version, verdict):
     for library in (cudnn, []):
         here = replay(*library, SAMPLES / "wrong_shape.log")["here"]
         if here["cudnn_version"].startswith(version):
-            result = replay(*library, "--check", SHARED / "real/conv3d_large")
+            result = replay(*library, "--check", INPUTS / "real/conv3d_large")
             assert result["verdict"] == verdict, problems(result)
             assert result["elements"]["compared"] == 16 * 124 * 1280 * 720
             return
@@ -95,7 +92,7 @@ def test_no_false_alarm_on_a_healthy_log(on_gpu, name):
         assert result["checked"] > 0
 
 
-@pytest.mark.parametrize("log", [SHARED / "models/llama_train", LOW_SCORES], ids=lambda p: p.name)
+@pytest.mark.parametrize("log", [INPUTS / "models/llama_train", LOW_SCORES], ids=lambda p: p.name)
 def test_large_bfloat16_scores_raise_no_alarm(on_gpu, log):
     result = on_gpu("--check", "--unique", "--scale", 10, log)
     assert result["verdict"] == "ok" and result["compared"] == result["checked"], problems(result)

@@ -11,11 +11,10 @@ from support import (
     CORPUS,
     DATA,
     EXPECTED,
+    INPUTS,
     SAMPLES,
-    SHARED,
     corpus_file,
     corpus_logs,
-    needs_corpus,
     run,
     table_rows,
 )
@@ -29,7 +28,6 @@ OTHERS = [
 ]
 
 
-@needs_corpus
 @pytest.mark.parametrize("name", corpus_logs("h100", "h200", "graphs", "failures") + OTHERS)
 def test_program_of_a_corpus_log_compiles(tmp_path, name):
     source = export_program(tmp_path, corpus_file(name))
@@ -160,18 +158,16 @@ def test_program_with_stress_data_has_the_checks_and_is_plain_c11(tmp_path, log,
     compile_program(source, "-std=c11")
 
 
-@needs_corpus
 def test_program_with_every_legacy_reference_compiles(tmp_path):
     compile_program(export_program(tmp_path, "--check", CORPUS / "h100/operations-919.log.zst"))
 
 
-@needs_corpus
 def test_program_of_a_reduced_log_takes_the_data_from_its_first_line(tmp_path):
     mark = (
         "Made by cudnnlog reduce: these calls fail on stress data that the sender need not have "
         "had. Replay them with --check --fill low-scores\n"
     )
-    calls = run("dump", "--raw", "--last", 1, SHARED / "real/attention_low_scores").stdout
+    calls = run("dump", "--raw", "--last", 1, INPUTS / "real/attention_low_scores").stdout
     source = export_program(tmp_path, "-", stdin=mark + calls)
     text = source.read_text()
     assert 'stress data "low-scores"' in text and "store_forward(&memory" in text

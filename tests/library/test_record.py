@@ -14,7 +14,6 @@ from libraries import cudnn_library
 from support import (
     BUILD,
     CORPUS,
-    needs_corpus,
     plan,
     report,
     run,
@@ -146,7 +145,6 @@ def test_keep_bounds_the_disk_while_the_program_runs(folder):
     assert process.returncode == 0
 
 
-@needs_corpus
 @pytest.mark.parametrize("keep", ["1K", "70K", "300K", "1M", "5M"])
 @pytest.mark.parametrize(
     "name", ["h200/resnet18_benchmark-legacy", "h200/sdpa_causal", "graphs/sdpa_fp8_bprop"]
@@ -156,7 +154,6 @@ def test_what_keep_leaves_of_a_real_log_can_be_replayed(tmp_path, folder, name, 
     assert plan(folder)["skipped"] == [] and summary(folder)["failures"] == []
 
 
-@needs_corpus
 @pytest.mark.parametrize("keep", range(60, 460, 50))
 def test_keep_never_shows_trials_as_calls(tmp_path, folder, keep):
     whole = summary(record_copy(folder, tmp_path, "h100/searches-919", f"{keep}K"))["functions"]
@@ -165,7 +162,6 @@ def test_keep_never_shows_trials_as_calls(tmp_path, folder, keep):
     ] == []
 
 
-@needs_corpus
 def test_a_gap_is_no_difference_in_order(tmp_path, folder):
     whole = record_copy(folder, tmp_path, "h200/resnet18_fp32", "10M")
     assert summary(folder)["damage"] and run("diff", folder, whole).returncode == 0

@@ -6,7 +6,7 @@ import subprocess
 import pytest
 
 from libraries import newest_log, other_cudnn
-from support import BUILD, CORPUS, DATA, SAMPLES, logging_into, needs_corpus, table_rows
+from support import BUILD, CORPUS, DATA, SAMPLES, logging_into, table_rows
 
 CASES = BUILD / "tests/cudnn_cases"
 NO_LIBRARY = 3
@@ -73,7 +73,6 @@ def test_a_difference_is_noticed(tmp_path):
         round_trip(log)
 
 
-@needs_corpus
 @pytest.mark.skipif(not CASES.exists(), reason="this build found no cuDNN 9 headers")
 def test_every_graph_operation(tmp_path):
     for case in subprocess.check_output([CASES], text=True).split():
@@ -125,7 +124,6 @@ def test_an_older_library_says_what_it_lacks(case, reason, tmp_path):
     assert (result, why) == ("unreached", f"this cuDNN is too old for {reason}")
 
 
-@needs_corpus
 @pytest.mark.parametrize("kind", ["values-nogpu", "vect-nogpu", "enums-nogpu"])
 @pytest.mark.parametrize("version", [7605, 8907, 91900])
 def test_odd_values(version, kind):

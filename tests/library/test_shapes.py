@@ -6,7 +6,7 @@ import subprocess
 import pytest
 
 import logs
-from support import BUILD, CORPUS, DATA, SAMPLES, SHARED, needs_corpus, summary
+from support import BUILD, CORPUS, DATA, INPUTS, SAMPLES, summary
 
 
 def halve(log):
@@ -61,7 +61,6 @@ def test_strides_keep_their_kind(tmp_path, strides, halved):
     assert list(shapes(halve(log)).values()) == [([2, 4, 4, 4], halved)]
 
 
-@needs_corpus
 @pytest.mark.parametrize(
     "name",
     [
@@ -102,23 +101,20 @@ def dims_of(problem):
     return {tensor["name"]: tensor["dims"] for tensor in problem["tensors"]}
 
 
-@needs_corpus
 def test_attention_keeps_its_query_heads_for_each_key_head():
-    _, backward = halve(SHARED / "models/llama_train")
+    _, backward = halve(INPUTS / "models/llama_train")
     assert backward["accepted"]
     assert (dims_of(backward)["dQ"], dims_of(backward)["dK"]) == ([1, 4, 388, 32], [1, 1, 388, 32])
 
 
-@needs_corpus
 def test_ragged_offsets_follow_the_batch():
-    (forward,) = halve(SHARED / "models/nested_attention")
+    (forward,) = halve(INPUTS / "models/nested_attention")
     assert forward["accepted"]
     assert (dims_of(forward)["K"], dims_of(forward)["offsets_K"]) == ([1, 2, 128, 32], [2, 1, 1, 1])
 
 
-@needs_corpus
 def test_single_attention_operation_shrinks_unequal_lengths():
-    crossed = [dims_of(problem) for problem in halve(SHARED / "models/whisper")][4]
+    crossed = [dims_of(problem) for problem in halve(INPUTS / "models/whisper")][4]
     assert (crossed["Q"], crossed["V"]) == ([1, 3, 10, 32], [1, 3, 750, 32])
 
 

@@ -22,7 +22,7 @@ typedef struct {
     Text origin;
     Selection *selection;
     bool json, html, raw, brief, indent, shapes, all, dry_run, help;
-    const char *kernels_path, *relog_path, *format, *output_path;
+    const char *kernels_path, *relog_path, *errata_path, *format, *output_path;
     ReplayOptions replay;
     VECTOR(const char *) libraries;
     bool unique, seeks_threshold;
@@ -60,3 +60,6 @@ void complain_of_damage(const Job *job);
 
 // Shows on stderr how far a long read is; NULL if that is no terminal.
 JobProgress *progress_on_terminal(void);
+// Shows on stderr, which has to be a terminal, how far a sweep is.
+void progress_of_sweep(size_t operation, size_t total, size_t choices);
+void progress_clear(void);

@@ -38,6 +38,7 @@ typedef enum {
     OPTION_UNIQUE,
     OPTION_BENCH,
     OPTION_SWEEP,
+    OPTION_ERRATA,
     OPTION_CALLS,
     OPTION_KIND,
     OPTION_LAST,

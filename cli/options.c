@@ -105,6 +105,9 @@ static bool apply_check_options(OptionId id, const char *value, Arguments *argum
         return arguments->unique = true;
     case OPTION_BENCH:
         return arguments->unique = replay->bench = true;
+    case OPTION_ERRATA:
+        arguments->errata_path = value;
+        return arguments->unique = replay->sweep = replay->check = true;
     case OPTION_SWEEP:
         return arguments->unique = replay->sweep = true;
     default:

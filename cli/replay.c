@@ -1,5 +1,7 @@
+#include "cli/output.h"
 #include "cli/replaying.h"
 #include "replay/actions/check_plan.h"
+#include "replay/sweep/errata.h"
 #include "report/page/ticket.h"
 #include "report/replay/measurements_report.h"
 #include "report/replay/replay_report.h"
@@ -13,6 +15,10 @@ static ExitCode gather_results(const Arguments *arguments, JobVisitor visitor, R
     }
     if (!selection_check_not_empty(arguments->selection, error)) {
         complain("%s", error->message);
+    }
+    if (arguments->errata_path != NULL &&
+        !output_is_possible(plan->job, arguments->errata_path, error)) {
+        return EXIT_BAD_INPUT;
     }
     plan_finish(plan);
     // A plan that is all skips has its answer without a GPU.
@@ -33,6 +39,22 @@ static ExitCode gather_results(const Arguments *arguments, JobVisitor visitor, R
     return replay_on_paper(results, error);
 }
 
+// A file that is there already stays as it is if there is nothing to block.
+static bool write_errata(const char *path, Results *results, Errata *errata, Error *error) {
+    *errata = errata_of_results(results);
+    errata->path = path;
+    results->errata = errata;
+    Output output;
+    if (errata->rules.count == 0) {
+        return true;
+    }
+    if (!output_open(&output, path, error)) {
+        return false;
+    }
+    errata_write_file(output.file, &errata->rules);
+    return output_keep(&output, results->plan->job, error);
+}
+
 static ExitCode exit_code_of(const Results *results, size_t count) {
     ExitCode code = EXIT_DONE;
     for (const Results *one = results; one < results + count; one++) {
@@ -51,6 +73,14 @@ static const char *conflict_in(const Arguments *arguments) {
     bool writes_files = arguments->kernels_path != NULL || arguments->relog_path != NULL;
     if (arguments->json && arguments->html) {
         return "--json and --html cannot be given together";
+    }
+    if (arguments->errata_path != NULL && (arguments->dry_run || arguments->libraries.count > 1)) {
+        return "--errata needs a real replay under one cuDNN, since each version numbers its "
+               "engines differently";
+    }
+    if (arguments->errata_path != NULL && (replay->stress || replay->limits_memory)) {
+        return "--errata cannot check other engines under --stress or --free-memory; for a failure "
+               "on stress data, give that data's name with --fill";
     }
     if (arguments->dry_run && (writes_files || replay->verify)) {
         return "--kernels, --relog and --verify-log need a real replay; leave out --dry-run";
@@ -108,6 +138,11 @@ static ExitCode run(const Arguments *arguments) {
     Error error;
     ExitCode code = gather_results(arguments, ticket != NULL ? ticket_visitor(ticket) : planning,
                                    results, &count, &error);
+    Errata errata = {0};
+    if (code == EXIT_DONE && arguments->errata_path != NULL &&
+        !write_errata(arguments->errata_path, results, &errata, &error)) {
+        code = EXIT_BAD_INPUT;
+    }
     if (code != EXIT_DONE) {
         complain("%s", error.message);
     } else {
@@ -118,6 +153,7 @@ static ExitCode run(const Arguments *arguments) {
         results_free(&results[i]);
     }
     free(results);
+    errata_free(&errata);
     ticket_free(ticket);
     plan_free(&plan);
     job_free(&job);
@@ -133,6 +169,7 @@ const Command command_replay = {
                 "  cudnnlog replay --cudnn ~/venv --last 1 cudnn.log\n"
                 "  cudnnlog replay --free-memory search cudnn.log\n"
                 "  cudnnlog replay --sweep --calls 16 cudnn.log\n"
+                "  cudnnlog replay --sweep --errata errata.json cudnn.log\n"
                 "  cudnnlog replay --check --html cudnn.log > report.html\n",
     .run = run,
 };

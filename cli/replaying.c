@@ -1,9 +1,11 @@
 #include "cli/replaying.h"
 
 #include <errno.h>
+#include <unistd.h>
 
 #include "cli/output.h"
 #include "replay/search/threshold.h"
+#include "replay/sweep/choices.h"
 
 static bool open_output(const Job *job, const char *path, FILE **file, Error *error) {
     if (path == NULL) {
@@ -39,6 +41,15 @@ bool replay_find_limit_start(const Arguments *arguments, Plan *plan, uint64_t *o
     return true;
 }
 
+static void show_sweep(const Results *results) {
+    size_t begun = 0;
+    Sweep sweep = {0};
+    while (results_next_sweep(results, &sweep)) {
+        begun++;
+    }
+    progress_of_sweep(begun, results->steps_to_sweep, results->trials.count);
+}
+
 ExitCode replay_on_gpu(const Arguments *arguments, const char *library, Results *results,
                        Error *error) {
     ReplayOptions options = arguments->replay;
@@ -47,6 +58,10 @@ ExitCode replay_on_gpu(const Arguments *arguments, const char *library, Results 
     FILE *kernels = NULL;
     FILE *relog = NULL;
     ReplayEnd end = REPLAY_BROKEN;
+    if (options.sweep && isatty(STDERR_FILENO)) {
+        results->steps_to_sweep = sweep_count_steps(results->plan);
+        results->on_trial = show_sweep;
+    }
     if (replay_find_limit_start(arguments, results->plan, &options.limit_from, error) &&
         open_output(job, arguments->kernels_path, &kernels, error) &&
         open_output(job, arguments->relog_path, &relog, error)) {
@@ -55,6 +70,7 @@ ExitCode replay_on_gpu(const Arguments *arguments, const char *library, Results 
                   ? threshold_search(results, &options, worker_main, error)
                   : supervisor_run(results, &options, worker_main, kernels, error);
     }
+    progress_clear();
     bool written = close_output(kernels, arguments->kernels_path, error);
     written &= close_output(relog, arguments->relog_path, error);
     if (end == REPLAY_UNAVAILABLE) {

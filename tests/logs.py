@@ -60,3 +60,12 @@ def traceback(function, name, reason, level="E", **trailer):
         level=level,
         **trailer,
     )
+
+
+def with_failed_executions(log, count):
+    """The text of a real log, in which the first `count` graph executions have failed."""
+    start = "function cudnnBackendExecute() called:\ni!     status: type=cudnnStatus_t; val="
+    assert log.count(start + "CUDNN_STATUS_SUCCESS (0)") >= count
+    return log.replace(
+        start + "CUDNN_STATUS_SUCCESS (0)", start + "CUDNN_STATUS_EXECUTION_FAILED (5000)", count
+    )

@@ -21,8 +21,8 @@ typedef struct {
     RefView destination;
 } Goal;
 
-static RefView view_of_tensor(const RefProgram *program, int index, char *const *buffers,
-                              char *const *before) {
+RefView ref_view_of_tensor(const RefProgram *program, int index, char *const *buffers,
+                           char *const *before) {
     const RefTensor *tensor = &program->tensors[index];
     RefView view = {.start = buffers[tensor->buffer],
                     .type = tensor->type,
@@ -44,7 +44,7 @@ static RefView view_of_tensor(const RefProgram *program, int index, char *const 
     return view;
 }
 
-static RefView view_of_box(const RefShape *shape, const RefBox *box, RefNumber *numbers) {
+RefView ref_view_of_box(const RefShape *shape, const RefBox *box, RefNumber *numbers) {
     RefView view = {.start = (char *)numbers, .type = REF_EXACT, .shape = *shape};
     int64_t stride = 1;
     for (int d = REF_RANK - 1; d >= 0; d--) {
@@ -68,7 +68,7 @@ static bool start_evaluator(Evaluator *evaluator, const RefProgram *program, con
         slots[id].is_ready = value->operation <= REF_CONSTANT;
         slots[id].view =
             value->operation == REF_BUFFER
-                ? view_of_tensor(program, (int)value->integers[0], run->before, run->before)
+                ? ref_view_of_tensor(program, (int)value->integers[0], run->before, run->before)
                 : (RefView){.shape = value->shape, .constant = {value->reals[0], value->reals[1]}};
     }
     return slots != NULL;
@@ -108,7 +108,7 @@ static int compute_needed(Evaluator *evaluator, RefId first) {
             RefStep step;
             ref_step_of(program, evaluator->slots, id, &step);
             status = evaluator->run->processor->compute(evaluator->run, &step, next);
-            slot->view = view_of_box(&step.value.shape, &slot->box, next);
+            slot->view = ref_view_of_box(&step.value.shape, &slot->box, next);
             next += ref_volume(&slot->box);
         }
     }
@@ -181,7 +181,7 @@ static int evaluate_box(Evaluator *evaluator, const Goal *goal, const RefBox *bo
 static int keep_value(Evaluator *evaluator, RefId id) {
     const RefShape *shape = &evaluator->program->values[id].shape;
     RefBox whole = ref_whole(shape);
-    Goal goal = {.value = id, .destination = view_of_box(shape, &whole, evaluator->free)};
+    Goal goal = {.value = id, .destination = ref_view_of_box(shape, &whole, evaluator->free)};
     evaluator->free += ref_volume(&whole);
     evaluator->room -= (double)ref_volume(&whole) * sizeof(RefNumber);
     int status = evaluate_box(evaluator, &goal, &whole);
@@ -333,7 +333,7 @@ static int evaluate_outputs(Evaluator *evaluator, RefComparison *results, double
         const RefOutput *output = &program->outputs[i];
         const RefRun *run = evaluator->run;
         Goal goal = {output->value, output, results != NULL ? &results[i] : NULL,
-                     view_of_tensor(program, output->tensor, run->after, run->before)};
+                     ref_view_of_tensor(program, output->tensor, run->after, run->before)};
         RefBox whole = ref_whole(&goal.destination.shape);
         double share = most_terms / program->output_count;
         if (at_once) {

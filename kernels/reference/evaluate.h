@@ -38,6 +38,12 @@ struct RefRun {
     double seconds;
 };
 
+// The view of a program's tensor in `buffers`. Its ragged offsets are read from `before`.
+RefView ref_view_of_tensor(const RefProgram *program, int index, char *const *buffers,
+                           char *const *before);
+// The view of a box of a value whose numbers lie together, with the last axis running fastest.
+RefView ref_view_of_box(const RefShape *shape, const RefBox *box, RefNumber *numbers);
+
 // Compares each output in `after` with the reference. `results` has one item for each output.
 int ref_compare(const RefProgram *program, const RefRun *run, RefComparison *results);
 // Writes each output into `after`, rounded to its type. No output may overlap an input in `before`.

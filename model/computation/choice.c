@@ -17,20 +17,25 @@ static int by_name(const void *a, const void *b) {
     return strcmp(((const Knob *)a)->name, ((const Knob *)b)->name);
 }
 
-static void add_engine(Choice *choice, const Engine *engine, Arena *arena) {
-    Knob *sorted = ARENA_NEW(arena, Knob, engine->knob_count);
-    memcpy(sorted, engine->knobs, engine->knob_count * sizeof *sorted);
-    qsort(sorted, engine->knob_count, sizeof *sorted, by_name);
-    Text knobs = {0};
-    for (const Knob *knob = sorted; knob < sorted + engine->knob_count; knob++) {
+uint64_t knobs_format(Text *text, const Knob *knobs, size_t count) {
+    Knob sorted[GRAPH_KNOB_LIMIT];
+    memcpy(sorted, knobs, count * sizeof *sorted);
+    qsort(sorted, count, sizeof *sorted, by_name);
+    uint64_t key = 0;
+    for (const Knob *knob = sorted; knob < sorted + count; knob++) {
         if (knob->value != -1) {
             Slice name = slice_without_prefix(slice_of(knob->name), "CUDNN_KNOB_TYPE_");
-            text_separate(&knobs, " ");
-            text_printf(&knobs, "%.*s=%" PRId64, SLICE_ARGS(name), knob->value);
-            choice->knobs_key =
-                hash_number(hash_slice(choice->knobs_key, name), (uint64_t)knob->value);
+            text_separate(text, " ");
+            text_printf(text, "%.*s=%" PRId64, SLICE_ARGS(name), knob->value);
+            key = hash_number(hash_slice(key, name), (uint64_t)knob->value);
         }
     }
+    return key;
+}
+
+static void add_engine(Choice *choice, const Engine *engine, Arena *arena) {
+    Text knobs = {0};
+    choice->knobs_key = knobs_format(&knobs, engine->knobs, engine->knob_count);
     choice->has_engine = engine->known;
     choice->engine = engine->known ? engine->index : -1;
     choice->knobs = arena_copy(arena, text_slice(&knobs));

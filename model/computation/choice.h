@@ -23,6 +23,8 @@ typedef struct {
 Choice choice_of_values(const CallValues *values, Arena *arena);
 // Whether an argument of a legacy call is one of those that the choice holds.
 bool choice_holds_argument(const Argument *argument);
+// Writes an engine's knobs into an empty text as a Choice has them, and gives their key.
+uint64_t knobs_format(Text *text, const Knob *knobs, size_t count);
 Choice choice_copy(const Choice *choice, Arena *arena);
 // "engine 47, workspace 1.2 MiB, Tensor Cores"
 void choice_format(Text *text, const Choice *choice, bool with_knobs);

@@ -46,6 +46,30 @@ static bool may_be_written(const PlacedBuffers *buffers, size_t index) {
     return false;
 }
 
+// The numbers get at most an eighth of the free memory, since the engines need their workspaces.
+static KeptReference *kept_for(Checker *checker, const RefProgram *program) {
+    KeptReference *kept = &checker->kept[program->may_transform][program->keeps_sums_wide];
+    size_t size = kept_reference_size(program);
+    size_t free_bytes = 0;
+    if (kept->numbers == NULL && cudaMemGetInfo(&free_bytes, &(size_t){0}) == cudaSuccess &&
+        size <= free_bytes / 8 / sizeof(RefNumber)) {
+        kept->capacity =
+            cudaMalloc((void **)&kept->numbers, size * sizeof(RefNumber)) == cudaSuccess ? size : 0;
+        cudaGetLastError();
+    }
+    return kept;
+}
+
+void checker_keep_reference(Checker *checker, bool keeps) {
+    for (int i = 0; i < 4; i++) {
+        KeptReference *kept = &checker->kept[i / 2][i % 2];
+        kept_reference_forget(kept);
+        cudaFree(kept->numbers);
+        *kept = (KeptReference){0};
+    }
+    checker->keeps_reference = keeps;
+}
+
 // Stores the outputs if there are no `results`. The reference reads an input many times, so a
 // comparison takes it from the block if the copy is on the host. A change to it is a stray write.
 static int evaluate(Checker *checker, const PlacedBuffers *buffers, bool uses_after,
@@ -67,7 +91,10 @@ static int evaluate(Checker *checker, const PlacedBuffers *buffers, bool uses_af
                         .scratch_bytes = checker->scratch_bytes,
                         .seconds = seconds};
     int error =
-        finish(results != NULL ? ref_compare(program, &run, results) : ref_store(program, &run));
+        finish(results == NULL ? ref_store(program, &run)
+               : checker->keeps_reference
+                   ? kept_reference_compare(kept_for(checker, program), program, &run, results)
+                   : ref_compare(program, &run, results));
     free(starts);
     return error;
 }
@@ -115,6 +142,7 @@ int checker_poison_gaps(Checker *checker, const PlacedBuffers *buffers) {
 }
 
 void checker_free(Checker *checker) {
+    checker_keep_reference(checker, false);
     block_copy_free(&checker->before);
     block_copy_free(&checker->after);
     cudaFree(checker->scratch);

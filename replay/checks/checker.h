@@ -1,14 +1,17 @@
 // The device memory that the checks work in, and the reference programs that run in it.
 #pragma once
 
-#include "kernels/reference/comparison.h"
 #include "replay/checks/block_copy.h"
+#include "replay/reference/kept_reference.h"
 
 // Zeroed, it is empty.
 typedef struct {
     BlockCopy before, after; // of a call's block
     void *scratch;           // for the reference
     size_t scratch_bytes;
+    // The error bounds depend on two properties of the engine, so there are up to four references.
+    KeptReference kept[2][2];
+    bool keeps_reference;
 } Checker;
 
 // Each of these waits for the GPU, and returns a cudaError_t.
@@ -29,4 +32,7 @@ int checker_poison_gaps(Checker *checker, const PlacedBuffers *buffers);
 // Copies a buffer's elements, but not the gaps between them, from `before` into the block.
 int checker_restore(const Checker *checker, const PlacedBuffers *buffers, size_t index);
 
+// While `keeps` is true, all comparisons have to be for one operation on the same inputs, and its
+// reference is evaluated only once if it fits. Each call drops what was kept before.
+void checker_keep_reference(Checker *checker, bool keeps);
 void checker_free(Checker *checker);

@@ -7,7 +7,13 @@
 #include "base/clock.h"
 #include "kernels/delay.h"
 
-enum { WARM_UP_RUNS = 3, FEWEST_RUNS = 5, MOST_RUNS = 21, MOST_CALLS_IN_A_RUN = 8 };
+enum {
+    WARM_UP_RUNS = 3,
+    FEWEST_RUNS = 5,
+    MOST_TRIAL_RUNS = 7,
+    MOST_RUNS = 21,
+    MOST_CALLS_IN_A_RUN = 8
+};
 // An event takes about 3 us, so short calls share one.
 static const double SHORTEST_RUN_MILLISECONDS = 0.4;
 static const double SECONDS_IN_ALL = 0.3;
@@ -46,14 +52,12 @@ static bool time_runs(Launch launch, cudaStream_t stream, int runs, int calls, f
     return ok;
 }
 
-bool timing_measure(Launch launch, void *stream, double *seconds, double *spread) {
+// `estimate` is the time of one call in milliseconds.
+static bool take_median(Launch launch, void *stream, int most_runs, float estimate, double queueing,
+                        double *seconds, double *spread) {
     float milliseconds[MOST_RUNS] = {0};
-    double queueing = 0;
-    if (!time_runs(launch, stream, WARM_UP_RUNS, 1, milliseconds, &queueing)) {
-        return false;
-    }
-    int runs = (int)fmax(FEWEST_RUNS, fmin(MOST_RUNS, SECONDS_IN_ALL * 1e3 / milliseconds[0]));
-    int calls = (int)fmin(MOST_CALLS_IN_A_RUN, ceil(SHORTEST_RUN_MILLISECONDS / milliseconds[0]));
+    int runs = (int)fmax(FEWEST_RUNS, fmin(most_runs, SECONDS_IN_ALL * 1e3 / estimate));
+    int calls = (int)fmin(MOST_CALLS_IN_A_RUN, ceil(SHORTEST_RUN_MILLISECONDS / estimate));
     if (!time_runs(launch, stream, runs, calls, milliseconds, &queueing)) {
         return false;
     }
@@ -62,4 +66,35 @@ bool timing_measure(Launch launch, void *stream, double *seconds, double *spread
     *seconds = median / 1e3 / calls;
     *spread = median > 0 ? range / median : 0;
     return true;
+}
+
+bool timing_measure(Launch launch, void *stream, double *seconds, double *spread) {
+    float milliseconds[WARM_UP_RUNS] = {0};
+    double queueing = 0;
+    return time_runs(launch, stream, WARM_UP_RUNS, 1, milliseconds, &queueing) &&
+           take_median(launch, stream, MOST_RUNS, milliseconds[0], queueing, seconds, spread);
+}
+
+// A single run may include the host's time to launch it, and each run includes an event. So a call
+// is clearly slow only beyond a margin.
+bool timing_measure_trial(Launch launch, void *stream, double best_seconds, Measurement *trial) {
+    static const struct {
+        int runs;
+        double factor, margin;
+    } stages[] = {{1, 2, 1e-3}, {WARM_UP_RUNS, 1.5, 5e-6}};
+    float milliseconds[WARM_UP_RUNS] = {0};
+    double queueing = 0;
+    for (size_t i = 0; i < COUNT_OF(stages); i++) {
+        if (!time_runs(launch, stream, stages[i].runs, 1, milliseconds, &queueing)) {
+            return false;
+        }
+        trial->seconds = milliseconds[0] / 1e3;
+        trial->is_rough =
+            best_seconds > 0 && trial->seconds > stages[i].factor * best_seconds + stages[i].margin;
+        if (trial->is_rough) {
+            return true;
+        }
+    }
+    return take_median(launch, stream, MOST_TRIAL_RUNS, milliseconds[0], queueing, &trial->seconds,
+                       &trial->spread);
 }

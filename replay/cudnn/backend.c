@@ -2,6 +2,8 @@
 
 enum { MOST_CANDIDATES = 64 };
 
+static const int32_t heuristic_modes[] = {API_HEUR_MODE_INSTANT, API_HEUR_MODE_FALLBACK};
+
 // The descriptor being made; once something has failed, the rest does nothing.
 typedef struct {
     Backend *backend;
@@ -167,8 +169,7 @@ static void *engine_in(Backend *backend, void *configuration) {
                     API_BACKEND_ENGINE_DESCRIPTOR);
 }
 
-static int64_t engine_of(Backend *backend, void *configuration) {
-    void *engine = engine_in(backend, configuration);
+static int64_t index_of(Backend *backend, void *engine) {
     int64_t index = -1;
     if (engine != NULL) {
         get(backend, engine, API_ATTR_ENGINE_GLOBAL_INDEX, API_TYPE_INT64, &(int64_t){1}, &index);
@@ -191,54 +192,141 @@ int64_t backend_engine_count(Backend *backend, void *graph) {
     return engines;
 }
 
-void *backend_plan_by_engine(Backend *backend, void *graph, int64_t index, Attempt *attempt) {
+static void *make_engine(Backend *backend, void *graph, int64_t index, Attempt *attempt) {
     Making engine = begin(backend, API_BACKEND_ENGINE_DESCRIPTOR, attempt);
     set(&engine, API_ATTR_ENGINE_OPERATION_GRAPH, API_TYPE_BACKEND_DESCRIPTOR, 1, &graph);
     set(&engine, API_ATTR_ENGINE_GLOBAL_INDEX, API_TYPE_INT64, 1, &index);
-    if (finalize(&engine) == NULL) {
+    return finalize(&engine);
+}
+
+static void *make_knob(Backend *backend, int32_t type, int64_t value, Attempt *attempt) {
+    Making choice = begin(backend, API_BACKEND_KNOB_CHOICE_DESCRIPTOR, attempt);
+    set(&choice, API_ATTR_KNOB_CHOICE_KNOB_TYPE, API_TYPE_KNOB_TYPE, 1, &type);
+    set(&choice, API_ATTR_KNOB_CHOICE_KNOB_VALUE, API_TYPE_INT64, 1, &value);
+    return finalize(&choice);
+}
+
+void *backend_plan_by_config(Backend *backend, void *graph, const EngineConfig *config,
+                             Attempt *attempt) {
+    void *engine = make_engine(backend, graph, config->engine, attempt);
+    if (engine == NULL) {
         return NULL;
     }
+    void *knobs[GRAPH_KNOB_LIMIT];
+    for (size_t i = 0; i < config->knob_count; i++) {
+        knobs[i] = make_knob(backend, config->knob_types[i], config->knobs[i].value, attempt);
+        if (knobs[i] == NULL) {
+            return NULL;
+        }
+    }
     Making configuration = begin(backend, API_BACKEND_ENGINECFG_DESCRIPTOR, attempt);
-    set(&configuration, API_ATTR_ENGINECFG_ENGINE, API_TYPE_BACKEND_DESCRIPTOR, 1,
-        &engine.descriptor);
+    set(&configuration, API_ATTR_ENGINECFG_ENGINE, API_TYPE_BACKEND_DESCRIPTOR, 1, &engine);
+    if (config->knob_count > 0) {
+        set(&configuration, API_ATTR_ENGINECFG_KNOB_CHOICES, API_TYPE_BACKEND_DESCRIPTOR,
+            (int64_t)config->knob_count, knobs);
+    }
     return finalize(&configuration) != NULL ? plan_of(backend, configuration.descriptor, attempt)
                                             : NULL;
 }
 
-static void *plan_by_mode(Backend *backend, void *graph, int32_t mode, int64_t *engine,
-                          Attempt *attempt) {
+// Fills `items` with the descriptors in one of the parent's attributes, and gives their number.
+static int64_t children_of(Making *parent, int id, int type, void **items, int64_t most) {
+    for (int64_t i = 0; i < most; i++) {
+        items[i] = begin(parent->backend, type, parent->attempt).descriptor;
+    }
+    int64_t count = most;
+    check(parent,
+          get(parent->backend, parent->descriptor, id, API_TYPE_BACKEND_DESCRIPTOR, &count, items),
+          "cudnnBackendGetAttribute");
+    return !parent->ok ? 0 : count < most ? count : most;
+}
+
+static int64_t ask_heuristics(Backend *backend, void *graph, int32_t mode,
+                              void *candidates[MOST_CANDIDATES], Attempt *attempt) {
     Making heuristics = begin(backend, API_BACKEND_ENGINEHEUR_DESCRIPTOR, attempt);
     set(&heuristics, API_ATTR_ENGINEHEUR_OPERATION_GRAPH, API_TYPE_BACKEND_DESCRIPTOR, 1, &graph);
     set(&heuristics, API_ATTR_ENGINEHEUR_MODE, API_TYPE_HEUR_MODE, 1, &mode);
-    if (finalize(&heuristics) == NULL) {
-        return NULL;
-    }
-    void *candidates[MOST_CANDIDATES];
-    int64_t count = MOST_CANDIDATES;
-    for (size_t i = 0; i < MOST_CANDIDATES; i++) {
-        candidates[i] = begin(backend, API_BACKEND_ENGINECFG_DESCRIPTOR, attempt).descriptor;
-    }
-    check(&heuristics,
-          get(backend, heuristics.descriptor, API_ATTR_ENGINEHEUR_RESULTS,
-              API_TYPE_BACKEND_DESCRIPTOR, &count, candidates),
-          "cudnnBackendGetAttribute");
-    for (int64_t i = 0; heuristics.ok && i < count && i < MOST_CANDIDATES; i++) {
-        void *plan = plan_of(backend, candidates[i], attempt);
-        if (plan != NULL) {
-            *engine = engine_of(backend, candidates[i]);
-            return plan;
+    return finalize(&heuristics) != NULL
+               ? children_of(&heuristics, API_ATTR_ENGINEHEUR_RESULTS,
+                             API_BACKEND_ENGINECFG_DESCRIPTOR, candidates, MOST_CANDIDATES)
+               : 0;
+}
+
+void *backend_plan_by_heuristics(Backend *backend, void *graph, int64_t *engine, Attempt *attempt) {
+    for (size_t mode = 0; mode < COUNT_OF(heuristic_modes); mode++) {
+        void *candidates[MOST_CANDIDATES];
+        int64_t count = ask_heuristics(backend, graph, heuristic_modes[mode], candidates, attempt);
+        for (int64_t i = 0; i < count; i++) {
+            void *plan = plan_of(backend, candidates[i], attempt);
+            if (plan != NULL) {
+                *engine = index_of(backend, engine_in(backend, candidates[i]));
+                return plan;
+            }
         }
     }
     return NULL;
 }
 
-void *backend_plan_by_heuristics(Backend *backend, void *graph, int64_t *engine, Attempt *attempt) {
-    static const int32_t modes[] = {API_HEUR_MODE_INSTANT, API_HEUR_MODE_FALLBACK};
-    void *plan = NULL;
-    for (size_t i = 0; i < COUNT_OF(modes) && plan == NULL; i++) {
-        plan = plan_by_mode(backend, graph, modes[i], engine, attempt);
+static uint64_t read_notes(Backend *backend, void *engine, int id, int type) {
+    enum { MOST_NOTES = 64 };
+    uint32_t listed[MOST_NOTES];
+    int64_t count = MOST_NOTES;
+    if (engine == NULL || get(backend, engine, id, type, &count, listed) != 0) {
+        return 0;
     }
-    return plan;
+    uint64_t notes = 0;
+    for (int64_t i = 0; i < count && i < MOST_NOTES; i++) {
+        notes |= listed[i] < MOST_NOTES ? (uint64_t)1 << listed[i] : 0;
+    }
+    return notes;
+}
+
+static uint64_t notes_of(Backend *backend, void *engine) {
+    return read_notes(backend, engine, API_ATTR_ENGINE_NUMERICAL_NOTE, API_TYPE_NUMERICAL_NOTE);
+}
+
+bool backend_engine_is_compiled(Backend *backend, void *graph, int64_t index) {
+    void *engine = make_engine(backend, graph, index, &(Attempt){0});
+    uint64_t notes =
+        read_notes(backend, engine, API_ATTR_ENGINE_BEHAVIOR_NOTE, API_TYPE_BEHAVIOR_NOTE);
+    return (notes & 1U << API_BEHAVIOR_NOTE_RUNTIME_COMPILATION) != 0;
+}
+
+static void read_knobs(Backend *backend, void *configuration, EngineConfig *config) {
+    Making parent = {backend, configuration, API_BACKEND_ENGINECFG_DESCRIPTOR, &(Attempt){0}, true};
+    void *choices[GRAPH_KNOB_LIMIT];
+    int64_t count = children_of(&parent, API_ATTR_ENGINECFG_KNOB_CHOICES,
+                                API_BACKEND_KNOB_CHOICE_DESCRIPTOR, choices, GRAPH_KNOB_LIMIT);
+    for (int64_t i = 0; i < count; i++) {
+        int32_t type = -1;
+        int64_t value = -1;
+        get(backend, choices[i], API_ATTR_KNOB_CHOICE_KNOB_TYPE, API_TYPE_KNOB_TYPE, &(int64_t){1},
+            &type);
+        get(backend, choices[i], API_ATTR_KNOB_CHOICE_KNOB_VALUE, API_TYPE_INT64, &(int64_t){1},
+            &value);
+        // -1 marks a knob that is left to the engine.
+        if (value != -1) {
+            const char *name = api_enumerator(slice_of("cudnnBackendKnobType_t"), type);
+            config->knob_types[config->knob_count] = type;
+            config->knobs[config->knob_count++] = (Knob){name != NULL ? name : "UNKNOWN", value};
+        }
+    }
+}
+
+void backend_list_heuristics(Backend *backend, void *graph, EngineConfigs *configs) {
+    for (size_t mode = 0; mode < COUNT_OF(heuristic_modes); mode++) {
+        void *candidates[MOST_CANDIDATES];
+        int64_t count =
+            ask_heuristics(backend, graph, heuristic_modes[mode], candidates, &(Attempt){0});
+        for (int64_t i = 0; i < count; i++) {
+            void *engine = engine_in(backend, candidates[i]);
+            EngineConfig config = {.engine = index_of(backend, engine),
+                                   .rank = (uint32_t)configs->count + 1,
+                                   .notes = notes_of(backend, engine)};
+            read_knobs(backend, candidates[i], &config);
+            VECTOR_PUSH(configs, config);
+        }
+    }
 }
 
 bool backend_workspace_size(Backend *backend, void *execution_plan, uint64_t *bytes,
@@ -280,21 +368,9 @@ static void set_overrides(Making *pack, const Recipe *recipe) {
 }
 
 uint64_t backend_numerical_notes(Backend *backend, void *execution_plan) {
-    enum { MOST_NOTES = 64 };
     void *configuration = child_of(backend, execution_plan, API_ATTR_EXECUTION_PLAN_ENGINE_CONFIG,
                                    API_BACKEND_ENGINECFG_DESCRIPTOR);
-    void *engine = engine_in(backend, configuration);
-    uint32_t listed[MOST_NOTES];
-    int64_t count = MOST_NOTES;
-    if (engine == NULL || get(backend, engine, API_ATTR_ENGINE_NUMERICAL_NOTE,
-                              API_TYPE_NUMERICAL_NOTE, &count, listed) != 0) {
-        return 0;
-    }
-    uint64_t notes = 0;
-    for (int64_t i = 0; i < count && i < MOST_NOTES; i++) {
-        notes |= listed[i] < MOST_NOTES ? (uint64_t)1 << listed[i] : 0;
-    }
-    return notes;
+    return notes_of(backend, engine_in(backend, configuration));
 }
 
 void *backend_variant_pack(Backend *backend, const Recipe *recipe, void *const *pointers,

@@ -3,6 +3,7 @@
 
 #include "replay/cudnn/library.h"
 #include "replay/plan/recipe.h"
+#include "replay/protocol/engine_config.h"
 
 // A zeroed Backend but for `library` and `handle` is empty. It owns every descriptor made with it.
 typedef struct {
@@ -22,8 +23,14 @@ void *backend_make_next(Backend *backend, const BackendPlan *plan, Attempt *atte
 void *backend_plan_by_heuristics(Backend *backend, void *graph, int64_t *engine, Attempt *attempt);
 
 int64_t backend_engine_count(Backend *backend, void *graph);
-// An execution plan for one engine, with the knobs left to it; or NULL.
-void *backend_plan_by_engine(Backend *backend, void *graph, int64_t index, Attempt *attempt);
+// False also if the engine does not take the graph.
+bool backend_engine_is_compiled(Backend *backend, void *graph, int64_t index);
+// Adds what the heuristics offer, in the order in which frameworks try it: first the list of the
+// instant mode, and then the fallback list.
+void backend_list_heuristics(Backend *backend, void *graph, EngineConfigs *configs);
+// NULL if it cannot be built.
+void *backend_plan_by_config(Backend *backend, void *graph, const EngineConfig *config,
+                             Attempt *attempt);
 
 bool backend_workspace_size(Backend *backend, void *execution_plan, uint64_t *bytes,
                             Attempt *attempt);

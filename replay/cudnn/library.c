@@ -116,6 +116,13 @@ bool library_open(Library *library, const char *given, Error *error) {
     return true;
 }
 
+Library library_for_thread(const Library *library) {
+    Library copy = *library;
+    copy.symbols = (Map){0};
+    copy.log.read = NULL;
+    return copy;
+}
+
 // Only the last record counts: an earlier traceback is another call's.
 static bool note_reason(void *context, const Record *record) {
     Attempt *attempt = context;
@@ -133,12 +140,15 @@ static bool note_reason(void *context, const Record *record) {
 
 void library_explain_status(Library *library, int status, Text *written, Attempt *attempt) {
     Error ignored; // a --relog file that cannot be written fails again at the next step
-    if (written->size == 0) {
+    if (written->size == 0 && library->log.read != NULL) {
         own_log_take(&library->log, written, &ignored);
     }
     attempt->kind = ATTEMPT_STATUS;
     attempt->reason[0] = '\0';
     snprintf(attempt->status, sizeof attempt->status, "%s", library->error_string(status));
+    if (written->size == 0) {
+        return;
+    }
     Source *source = source_of_bytes(text_slice(written));
     scanner_run(source, &(ScanListener){attempt, .on_record = note_reason});
     source_close(source);

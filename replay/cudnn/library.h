@@ -25,6 +25,10 @@ typedef struct {
 // program is in, else the system's, else the active environment's. Connect `library->log` first.
 bool library_open(Library *library, const char *given, Error *error);
 
+// A copy of an open library for another thread. It gives no reasons for a status, because it does
+// not read cuDNN's log. Free its `symbols` afterwards.
+Library library_for_thread(const Library *library);
+
 // NULL if this version lacks the function. `name` has to be a constant: its address is cached.
 AnyFunction library_function(Library *library, const char *name);
 

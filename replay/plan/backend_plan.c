@@ -339,6 +339,7 @@ bool backend_plan_build(const Graph *graph, bool heuristics, Arena *arena, Backe
     Builder builder = {.graph = graph, .arena = arena};
     describe_tensors(&builder);
     plan->graph_index = describe_graph(&builder, (Nesting){0});
+    plan->graph_key = builder.key;
     plan->engine = graph->engine.index;
     if (heuristics) {
         add_children(&builder, API_ATTR_ENGINEHEUR_OPERATION_GRAPH, &plan->graph_index, 1);

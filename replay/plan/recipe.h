@@ -77,7 +77,7 @@ typedef struct {
     size_t graph_index; // of the operation graph; engine and plan come after it
     int64_t engine;
     const char *engine_problem; // why the logged engine cannot be described, or NULL
-    uint64_t key;
+    uint64_t key, graph_key;    // the second leaves the engine out
 } BackendPlan;
 
 // One entry of a variant pack: a device buffer, or a value on the host.

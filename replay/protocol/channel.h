@@ -29,6 +29,10 @@ typedef struct {
     uint64_t size; // of what follows
 } MessageHeader;
 
+// The numbers of a sweep's trials. The first two stand for the work that comes before its choices:
+// building plans on several cores, or else asking the heuristics.
+enum { TRIAL_BUILDING_AHEAD = 1, TRIAL_LISTING, FIRST_TRIAL };
+
 // In memory that both processes share, so that it survives a crash.
 typedef struct {
     _Atomic uint64_t step;       // the offset of the step being made
@@ -38,7 +42,7 @@ typedef struct {
     _Atomic bool preparing;      // the worker is preparing the logged call, and not yet making it
     _Atomic uint64_t last_launch; // the offset of the last step that used the GPU
     _Atomic uint64_t verified, checked, compared;
-    _Atomic uint64_t trial_number; // of the sweep's choice being tried, from 1; else 0
+    _Atomic uint64_t trial_number; // of the sweep's trial that is being made; else 0
     Measurement trial;             // that choice
     char data[DATA_NAME_SIZE]; // the stress data set that the step is being made with; else empty
     uint64_t own_log_read;
@@ -52,6 +56,7 @@ typedef struct {
     uint64_t trials_done;        // if not 0, that step and this many of its trials are made already
     uint64_t one_by_one_until;   // steps before this offset are waited for one by one
     const uint8_t *workers_lost; // by recipe index: how many workers it has ended
+    bool builds_plans_singly;    // building a sweep's plans ahead has ended a worker
 } Channel;
 
 // After this many crashes, faults or time-outs, further calls of one recipe are skipped.

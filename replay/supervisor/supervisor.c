@@ -51,6 +51,10 @@ static void settle_next(Supervisor *supervisor, const Attempt *attempt) {
         attempt = &on_data;
         supervisor->has_batch_fault = false;
         supervisor->workers_lost[step->recipe->index]++;
+        // The next child still sweeps the step, since another choice may well work.
+        if (supervisor->options->sweep && step->recipe->operation != NULL) {
+            supervisor->channel.progress->trial_number = TRIAL_BUILDING_AHEAD;
+        }
     } else if (supervisor->has_batch_fault &&
                supervisor->cursor.offset == supervisor->batch_fault_step) {
         supervisor->has_batch_fault = false;
@@ -103,10 +107,15 @@ static void add_check(Supervisor *supervisor, uint64_t offset, const void *bytes
 }
 
 // A choice that brings the child down is a row of its sweep, and no outcome of the logged call.
+// If several plans were being built, the next child builds them one by one and finds that choice.
 static void lose_trial(Supervisor *supervisor, const Attempt *attempt) {
     Progress *progress = supervisor->channel.progress;
     measurement_note_attempt(&progress->trial, attempt);
-    add_measurement(supervisor, &supervisor->results->trials, progress->step, &progress->trial);
+    if (progress->trial_number == TRIAL_BUILDING_AHEAD) {
+        supervisor->channel.builds_plans_singly = true;
+    } else {
+        add_measurement(supervisor, &supervisor->results->trials, progress->step, &progress->trial);
+    }
     settle_successes(supervisor, progress->step + 1);
 }
 
@@ -150,6 +159,9 @@ static void receive(Supervisor *supervisor, const MessageHeader *header, const c
         break;
     case MESSAGE_TRIAL:
         add_measurement(supervisor, &results->trials, header->step, payload);
+        if (results->on_trial != NULL) {
+            results->on_trial(results);
+        }
         break;
     case MESSAGE_BATCH_FAULT:
         memcpy(&attempt, payload, sizeof attempt);

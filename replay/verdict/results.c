@@ -81,9 +81,13 @@ static void keep_result(Results *results, const Step *step, const Attempt *attem
     if (!decides && results->outcomes[outcome] > MOST_RESULTS) {
         return;
     }
-    Result result = {step->place, outcome, NULL, arena_copy(&results->arena, text_slice(message)),
+    Result result = {step->place,
+                     outcome,
+                     NULL,
+                     arena_copy(&results->arena, text_slice(message)),
                      .attempt =
-                         memcpy(ARENA_NEW(&results->arena, Attempt, 1), attempt, sizeof *attempt)};
+                         memcpy(ARENA_NEW(&results->arena, Attempt, 1), attempt, sizeof *attempt),
+                     .recipe = step->recipe};
     if (outcome != OUTCOME_SKIPPED) {
         result.blame = blame_of_call(step, attempt, &results->arena);
     }
@@ -147,7 +151,8 @@ void results_measure(Results *results, MeasuredList *list, const Step *step,
     // twice.
     if (planned != NULL &&
         (list == &results->trials || place_key(&planned->first) == place_key(&step->place))) {
-        VECTOR_PUSH(list, ((Measured){step->place, step->recipe, planned->count, *measurement}));
+        VECTOR_PUSH(list, ((Measured){step->place, step->recipe, planned->count, *measurement,
+                                      step->version, step_failed_in_log(results->plan, step)}));
     }
 }
 

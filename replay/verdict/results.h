@@ -27,6 +27,7 @@ typedef struct {
     const char *message;
     const Attempt *attempt;
     const Blame *blame; // NULL if there are no saved values to tell by
+    const Recipe *recipe;
 } Result;
 
 // A program may well go on after a NaN. So a graver failure decides the verdict, though it is
@@ -56,6 +57,8 @@ typedef struct {
     const Recipe *recipe;
     uint64_t count; // of the logged calls that it stands for
     Measurement measurement;
+    uint32_t version; // of the cuDNN that logged it, or 0
+    bool failed_in_log;
 } Measured;
 
 typedef VECTOR(Measured) MeasuredList;
@@ -86,10 +89,11 @@ typedef struct {
     uint64_t fails, passes; // bytes left free
 } Threshold;
 
-// Start with one that is zeroed but for its first two members.
-typedef struct {
+// Start with one that is zeroed but for its first three members.
+typedef struct Results {
     Plan *plan;
     bool dry_run;
+    void (*on_trial)(const struct Results *results); // or NULL; it shows a sweep's progress
 
     Machine machine;
     Tally functions; // reissued, or planned
@@ -105,11 +109,13 @@ typedef struct {
     double seconds;        // of reissuing, without start-up
     ReplayOptions options; // zeroed if nothing ran
     MeasuredList timings, trials;
+    size_t steps_to_sweep; // for `on_trial`
     VECTOR(CheckedOperation *) checks;
     Map check_by_key;
     ElementCounts elements; // of all checks
     uint64_t stressed;      // checks on stress data
     Threshold threshold;
+    const struct Errata *errata; // with --errata; see replay/sweep/errata.h
     Arena arena;
 } Results;
 

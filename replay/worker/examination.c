@@ -149,6 +149,13 @@ bool examination_check(Submission *submission, Launch launch, const Action *acti
                       : result.faults.size == 0 ||
                             attempt_end(submission->attempt, ATTEMPT_UNSOUND, "failed a check: %s",
                                         text_string(&result.faults));
+    // An engine with wrong results is timed too, to tell what it costs to avoid it.
+    Trial *trial = submission->trial;
+    if (trial != NULL && result.error == 0 && !passed &&
+        !timing_measure_trial(launch, submission->buffers->stream, trial->best_seconds,
+                              &trial->measurement)) {
+        trial->measurement.seconds = 0;
+    }
     text_free(&result.faults);
     return passed;
 }
@@ -156,15 +163,17 @@ bool examination_check(Submission *submission, Launch launch, const Action *acti
 bool examination_time(Submission *submission, Launch launch) {
     Executor *executor = submission->executor;
     Measurement timing = {.is_logged = !submission->has_other_engine};
-    Measurement *measured = submission->trial != NULL ? &submission->trial->measurement : &timing;
+    Trial *trial = submission->trial;
+    void *stream = submission->buffers->stream;
     batch_wait(&executor->batch);
     pressure_lift(&executor->memory.pressure);
-    if (!timing_measure(launch, submission->buffers->stream, &measured->seconds,
-                        &measured->spread)) {
+    if (trial != NULL
+            ? !timing_measure_trial(launch, stream, trial->best_seconds, &trial->measurement)
+            : !timing_measure(launch, stream, &timing.seconds, &timing.spread)) {
         return attempt_end(submission->attempt, ATTEMPT_UNSOUND,
                            "succeeded, and then failed while it was being timed");
     }
-    if (submission->trial == NULL) {
+    if (trial == NULL) {
         channel_send(executor->batch.channel, MESSAGE_TIMING, &timing, sizeof timing);
     }
     return true;

@@ -1,22 +1,6 @@
 #include "replay/worker/graph_call.h"
 
 #include <cuda_runtime_api.h>
-#include <inttypes.h>
-
-typedef struct {
-    Backend backend;
-    void *plan;      // NULL if it cannot be built
-    Attempt refusal; // then, why
-    Text adaptation;
-    uint64_t workspace;
-    RefNotes notes;
-} ExecutionPlan;
-
-static void execution_plan_free(ExecutionPlan *built) {
-    backend_free(&built->backend);
-    text_free(&built->adaptation);
-    free(built);
-}
 
 static void drop_cache(Executor *executor) {
     Map *cache = &executor->execution_plans;
@@ -30,99 +14,41 @@ static void drop_cache(Executor *executor) {
     map_free(cache);
 }
 
-static void fall_back(ExecutionPlan *built, const BackendPlan *planned, bool is_reported_failure) {
-    Attempt ignored = {0};
-    int64_t engine = -1;
-    built->plan = backend_plan_by_heuristics(
-        &built->backend, built->backend.descriptors.items[planned->graph_index], &engine, &ignored);
-    if (built->plan == NULL && is_reported_failure) {
-        attempt_end(&built->refusal, ATTEMPT_REFUSED,
-                    "the heuristics offer no engine for its graph");
-        built->refusal.found_no_engine = true;
-        return;
+static bool build_plan(Submission *submission, const PlanRequest *request) {
+    Executor *executor = submission->executor;
+    if (!submission_provide_own_handle(submission)) {
+        return false;
     }
-    if (built->plan == NULL) {
-        attempt_end(&built->refusal, built->refusal.kind,
-                    "%s, and the heuristics offer no other engine", built->refusal.detail);
-        return;
-    }
-    text_printf(&built->adaptation,
-                "%s; engine %" PRId64 ", the heuristics' first choice, was used",
-                built->refusal.detail, engine);
-}
-
-static RefNotes notes_of(ExecutionPlan *built) {
-    uint64_t notes = backend_numerical_notes(&built->backend, built->plan);
-    return (RefNotes){
-        notes != 0,
-        (notes & (1U << API_NUMERICAL_NOTE_FFT | 1U << API_NUMERICAL_NOTE_WINOGRAD)) != 0,
-        (notes & 1U << API_NUMERICAL_NOTE_REDUCED_PRECISION_REDUCTION) != 0};
-}
-
-static void build(const Submission *submission, bool may_change_engine, ExecutionPlan *built) {
-    const BackendPlan *planned = &submission->recipe->backend;
-    Attempt *refusal = &built->refusal;
-    bool failed = submission->call->step->logged->failed;
-    // A message may be about just that: a graph that cuDNN refused, or had no engine for.
-    bool is_reported_failure = failed && submission->recipe->from_message;
-    if (!backend_build(&built->backend, planned, planned->graph_index + 1, refusal)) {
-        // The logged library took this graph, and the call itself was never made here.
-        refusal->kind = is_reported_failure ? refusal->kind : ATTEMPT_NOT_MADE;
-        return;
-    }
-    if (submission->trial != NULL && submission->trial->engine != LOGGED_ENGINE) {
-        built->plan = backend_plan_by_engine(&built->backend,
-                                             built->backend.descriptors.items[planned->graph_index],
-                                             submission->trial->engine, refusal);
-    } else if (planned->engine_problem != NULL) {
-        attempt_end(refusal, ATTEMPT_NOT_MADE, "%s", planned->engine_problem);
-    } else if (backend_build(&built->backend, planned, planned->count, refusal)) {
-        built->plan = built->backend.descriptors.items[planned->count - 1];
-    } else {
-        attempt_end(refusal, ATTEMPT_REFUSED,
-                    "engine %" PRId64 " cannot be built here with the logged knobs: %s",
-                    planned->engine, refusal->detail);
-    }
-    if (built->plan == NULL && failed && !may_change_engine && submission->trial == NULL) {
-        attempt_end(refusal, ATTEMPT_NOT_MADE,
-                    "%s; another engine would not be the call that failed", refusal->detail);
-    } else if (built->plan == NULL && may_change_engine) {
-        fall_back(built, planned, is_reported_failure);
-    }
-    if (built->plan != NULL &&
-        !backend_workspace_size(&built->backend, built->plan, &built->workspace, refusal)) {
-        built->plan = NULL;
-    }
-    if (built->plan != NULL && submission->recipe->checks != NULL) {
-        built->notes = notes_of(built);
-    }
+    // If an earlier call broke the context, that must not be cached as a plan that cannot be built.
+    batch_wait(&executor->batch);
+    submission->prepared = execution_plan_build(&executor->library, executor->own_handle, request);
+    return true;
 }
 
 // The plan of a trial is not cached.
 static bool provide_plan(Submission *submission, bool may_change_engine) {
     Executor *executor = submission->executor;
-    uint64_t key =
-        hash_number(submission->recipe->backend.key,
-                    (uint64_t)may_change_engine * 2 + submission->call->step->logged->failed);
-    submission->prepared =
-        submission->trial == NULL ? map_get(&executor->execution_plans, key) : NULL;
+    const Recipe *recipe = submission->recipe;
+    Trial *trial = submission->trial;
+    if (trial != NULL) {
+        submission->prepared = trial->plan;
+        trial->plan = NULL;
+        return submission->prepared != NULL ||
+               build_plan(submission, &(PlanRequest){recipe, .config = trial->config});
+    }
+    bool failed = submission->call->step->logged->failed;
+    uint64_t key = hash_number(recipe->backend.key, (uint64_t)may_change_engine * 2 + failed);
+    submission->prepared = map_get(&executor->execution_plans, key);
     if (submission->prepared != NULL) {
         return true;
-    }
-    if (!submission_provide_own_handle(submission)) {
-        return false;
     }
     if (executor->execution_plans.count >= MOST_CACHED) {
         drop_cache(executor);
     }
-    // If an earlier call broke the context, that must not be cached as a plan that cannot be built.
-    batch_wait(&executor->batch);
-    ExecutionPlan *built = submission->prepared = memory_zeroed(1, sizeof *built);
-    built->backend = (Backend){.library = &executor->library, .handle = executor->own_handle};
-    build(submission, may_change_engine, built);
-    if (submission->trial == NULL) {
-        map_put(&executor->execution_plans, key, built);
+    if (!build_plan(submission, &(PlanRequest){recipe, NULL, failed, may_change_engine})) {
+        return false;
     }
+    map_put(&executor->execution_plans, key, submission->prepared);
     return true;
 }
 
@@ -238,19 +164,6 @@ static bool begin_descriptors(Submission *submission) {
     submission->descriptors =
         (Backend){.library = &executor->library, .handle = executor->own_handle};
     return has_handle;
-}
-
-int64_t graph_engine_count(Executor *executor, const Recipe *recipe) {
-    const BackendPlan *planned = &recipe->backend;
-    Submission submission = {executor, .attempt = &(Attempt){0}};
-    Backend *backend = &submission.descriptors;
-    int64_t count =
-        begin_descriptors(&submission) &&
-                backend_build(backend, planned, planned->graph_index + 1, submission.attempt)
-            ? backend_engine_count(backend, backend->descriptors.items[planned->graph_index])
-            : 0;
-    backend_free(backend);
-    return count;
 }
 
 static bool prepare_finalize(Submission *submission, bool may_change_engine) {

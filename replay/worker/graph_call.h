@@ -10,5 +10,3 @@ extern const CallKind graph_call, finalize_call;
 bool graph_call_launch(Submission *submission);
 // Takes the Submission after that, launches the same graph, and returns a cudaError_t.
 int graph_call_launch_again(void *context);
-// How many engines cuDNN has for the recipe's graph, or 0 if the graph cannot be built.
-int64_t graph_engine_count(Executor *executor, const Recipe *recipe);

@@ -1,16 +1,15 @@
 // One call on its way to the GPU, and the steps that all kinds of call have in common.
 #pragma once
 
-#include "kernels/reference/program.h"
-#include "replay/cudnn/backend.h"
+#include "replay/worker/execution_plan.h"
 #include "replay/worker/executor.h"
-
-enum { LOGGED_ENGINE = -1 };
 
 // One choice of a sweep.
 typedef struct {
-    uint64_t number; // from 1
-    int64_t engine;
+    uint64_t number;            // from FIRST_TRIAL
+    const EngineConfig *config; // NULL for the logged engine, and for a legacy call
+    ExecutionPlan *plan;        // if it is built already; the call takes it
+    double best_seconds;        // of the step's earlier trials, or 0
     Measurement measurement;
 } Trial;
 

@@ -73,7 +73,8 @@ static bool start(Executor *executor, Error *error) {
     return open_gpu(options->device, &machine->device, error);
 }
 
-static void make_step(Executor *executor, const PlanCursor *cursor) {
+static void make_step(Executor *executor, SweepPlans *sweep_plans, Plan *plan,
+                      const PlanCursor *cursor) {
     const Channel *channel = executor->batch.channel;
     const CallPlace *place = &cursor->step.place;
     char range[128];
@@ -87,7 +88,7 @@ static void make_step(Executor *executor, const PlanCursor *cursor) {
     }
     if (executor->options->sweep) {
         pressure_lift(&executor->memory.pressure);
-        sweep_step(executor, cursor);
+        sweep_step(executor, sweep_plans, plan, cursor);
     }
     nvtxRangePop();
 }
@@ -115,12 +116,13 @@ void worker_main(Plan *plan, const ReplayOptions *options, const Channel *channe
     }
     channel_send(channel, MESSAGE_READY, &executor.machine, sizeof executor.machine);
 
+    SweepPlans sweep_plans = {.steps_to_sweep = options->sweep ? sweep_count_steps(plan) : 0};
     PlanCursor cursor = {.next = channel->start};
     while (plan_next(plan, &cursor)) {
         if (cursor.step.recipe->skip_reason != NULL || step_is_folded(plan, &cursor.step)) {
             continue;
         }
-        make_step(&executor, &cursor);
+        make_step(&executor, &sweep_plans, plan, &cursor);
     }
     if (plan->failed) {
         channel_send_text(channel, MESSAGE_BROKEN, plan->error.message);

@@ -155,7 +155,7 @@ static void write_trials(Html *html, const Sweep *sweep, bool charted) {
     }
     qsort(trials.items, trials.count, sizeof *trials.items, by_outcome_and_time);
     if (!charted) {
-        fprintf(html->out, "<details><summary>%zu choice%s that cannot run it</summary>",
+        fprintf(html->out, "<details><summary>%zu choice%s that did not run it</summary>",
                 trials.count, plural(trials.count));
     }
     html_begin_table(html, NULL,

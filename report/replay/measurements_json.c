@@ -20,19 +20,23 @@ static void add_timings(cJSON *document, const Results *results) {
     }
 }
 
-static void add_trial(cJSON *list, const Measurement *trial) {
+void measurement_add_json(cJSON *object, const Measurement *trial) {
     bool works = trial->outcome == ATTEMPT_SUCCEEDED;
-    cJSON *object = json_add_object(list, NULL);
     json_add_text(object, "choice", trial->choice);
+    json_add_count_if(object, "engine", trial->has_engine, (uint64_t)trial->engine);
+    json_add_text(object, "knobs", trial->has_engine ? trial->knobs : NULL);
+    json_add_count_if(object, "heuristic_rank", trial->rank > 0, trial->rank);
     cJSON_AddBoolToObject(object, "logged", trial->is_logged);
     cJSON_AddBoolToObject(object, "works", works);
+    cJSON_AddBoolToObject(object, "left_out", trial->is_left_out);
     json_add_text(object, "status",
                   trial->status[0] != '\0'                     ? trial->status
                   : works || trial->outcome == ATTEMPT_UNSOUND ? STATUS_SUCCESS
                                                                : NULL);
     json_add_text(object, "message", trial->detail);
     add_real(object, "workspace", (double)trial->workspace, works);
-    add_real(object, "seconds", trial->seconds, works);
+    add_real(object, "seconds", trial->seconds, trial->seconds > 0);
+    json_add_flag_if(object, "timed_briefly", trial->seconds > 0, trial->is_rough);
     add_real(object, "error", trial->error, trial->error >= 0);
     add_real(object, "ratio", trial->ratio, trial->ratio >= 0);
     cJSON_AddItemToObject(object, "same_bits",
@@ -50,7 +54,7 @@ static void add_sweeps(cJSON *document, const Results *results) {
         json_add_text(object, "fastest", fastest != NULL ? fastest->choice : NULL);
         cJSON *choices = json_add_array(object, "choices");
         for (size_t i = 0; i < sweep.count; i++) {
-            add_trial(choices, &sweep.trials[i].measurement);
+            measurement_add_json(json_add_object(choices, NULL), &sweep.trials[i].measurement);
         }
     }
 }

@@ -7,6 +7,8 @@
 
 void measurements_write_text(Page *page, const Results *results, bool all);
 void measurements_add_json(cJSON *document, const Results *results);
+// Fills the object of one choice of a sweep.
+void measurement_add_json(cJSON *object, const Measurement *trial);
 
 // "12.3 us" or "4.56 ms"
 Figure figure_seconds(double seconds);

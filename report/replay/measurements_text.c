@@ -67,8 +67,11 @@ static void write_trial(Page *page, const Measurement *trial) {
     if (trial->error >= 0) {
         snprintf(error.text, sizeof error.text, "%.1e", trial->error);
     }
+    char time[sizeof(Figure) + 1];
+    snprintf(time, sizeof time, "%s%s", trial->is_rough ? "~" : "",
+             figure_seconds(trial->seconds).text);
     page_line(page, TONE_PLAIN, "", "%s %-34s %-7s %10s %10s %8s  %s", mark, trial->choice, "ok",
-              figure_bytes(trial->workspace).text, figure_seconds(trial->seconds).text, error.text,
+              figure_bytes(trial->workspace).text, time, error.text,
               !trial->repeated ? "-"
               : trial->varies  ? "other bits"
                                : "same bits");
@@ -80,15 +83,32 @@ void sweep_write_advice(Page *page, const Sweep *sweep) {
     const Measurement *fitting =
         logged->has_workspace ? sweep_fastest(sweep, logged->workspace) : NULL;
     if (fastest == NULL) {
-        page_line(page, TONE_BAD, "NONE WORKS", "Every choice is refused or fails a check.");
+        page_line(page, TONE_BAD, "NONE WORKS",
+                  "Every choice that was tried is refused or fails a check.");
         return;
     }
     page_line(page, TONE_GOOD, "WORKS", "%s is the fastest, with a workspace of %s bytes.",
               fastest->choice, figure_count(fastest->workspace).text);
+    if (!fastest->is_logged && fastest->knobs[0] != '\0') {
+        page_line(page, TONE_GOOD, "", "Its knobs are %s.", fastest->knobs);
+    }
     if (fitting != NULL && fitting != fastest) {
         page_line(page, TONE_GOOD, "", "%s is the fastest that fits the logged %s bytes.",
                   fitting->choice, figure_count(logged->workspace).text);
     }
+}
+
+// Whether the choice works, and the same engine is faster with other knobs.
+static bool has_faster_knobs(const Sweep *sweep, const Measurement *trial) {
+    for (size_t i = 0; i < sweep->count && trial->has_engine && trial->outcome == ATTEMPT_SUCCEEDED;
+         i++) {
+        const Measurement *other = &sweep->trials[i].measurement;
+        if (other->engine == trial->engine && other->outcome == ATTEMPT_SUCCEEDED &&
+            other->seconds < trial->seconds) {
+            return true;
+        }
+    }
+    return false;
 }
 
 static void write_sweep(Page *page, const Sweep *sweep, bool all) {
@@ -101,14 +121,29 @@ static void write_sweep(Page *page, const Sweep *sweep, bool all) {
     page_line(page, TONE_PLAIN, "", "  %-34s %-7s %10s %10s %8s  %s", "choice (* as logged)",
               "status", "workspace", "time", "error", "second run");
     size_t refused = 0;
+    size_t slower = 0;
+    size_t left_out = 0;
     for (size_t i = 0; i < sweep->count; i++) {
         const Measurement *trial = &sweep->trials[i].measurement;
-        if (!all && sweep->count > FEW_CHOICES && !trial->is_logged &&
-            trial->outcome == ATTEMPT_REFUSED) {
+        bool may_hide = !all && sweep->count > FEW_CHOICES && !trial->is_logged;
+        if (may_hide && trial->outcome == ATTEMPT_REFUSED) {
             refused++;
+        } else if (may_hide && trial->is_left_out) {
+            left_out++;
+        } else if (may_hide && has_faster_knobs(sweep, trial)) {
+            slower++;
         } else {
             write_trial(page, trial);
         }
+    }
+    if (slower > 0) {
+        page_line(page, TONE_PLAIN, "", "  and %zu more with slower knobs (--all)", slower);
+    }
+    if (left_out > 0) {
+        page_line(
+            page, TONE_PLAIN, "",
+            "  and %zu left out as slow to compile; select only this call to try every engine",
+            left_out);
     }
     if (refused > 0) {
         page_line(page, TONE_PLAIN, "", "  %zu more do not take this graph (--all)", refused);

@@ -1,5 +1,6 @@
 #include "model/calls/call_text.h"
 #include "report/replay/blame_report.h"
+#include "report/replay/errata_report.h"
 #include "report/replay/measurements_report.h"
 #include "report/replay/replay_report.h"
 
@@ -88,6 +89,7 @@ static void add_replay(cJSON *document, const Results *results) {
         add_plan(document, results->plan);
     }
     measurements_add_json(document, results);
+    errata_add_json(document, results);
 }
 
 void replay_write_json(FILE *out, const Results *results, size_t count) {

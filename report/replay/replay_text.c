@@ -3,6 +3,7 @@
 
 #include "model/calls/call_text.h"
 #include "report/replay/blame_report.h"
+#include "report/replay/errata_report.h"
 #include "report/replay/measurements_report.h"
 #include "report/replay/replay_report.h"
 
@@ -191,6 +192,7 @@ void replay_write_page(Page *page, const Results *results, bool all) {
     if (page->html == NULL) {
         measurements_write_text(page, results, all);
     }
+    errata_write_text(page, results, all);
     write_counts(page, results);
     if (results->dry_run) {
         write_plan(page, results, all);

@@ -80,7 +80,10 @@ TEST(a_hang_is_stopped) {
     assert_only_the_troubled_call_fails(2, "made no progress for 2 s");
 }
 
-// The last call has three trials, and the second brings the worker down.
+// The last call has three trials, and the second brings the worker down. So may the stage before
+// them.
+static enum { ONLY_A_TRIAL, ALSO_THE_CALL, ALSO_BUILDING_AHEAD } crashing;
+
 static void sweeping_worker(Plan *plan, const ReplayOptions *options, const Channel *channel) {
     (void)options;
     channel_send(channel, MESSAGE_READY, &(Machine){.version = 91900}, sizeof(Machine));
@@ -88,9 +91,19 @@ static void sweeping_worker(Plan *plan, const ReplayOptions *options, const Chan
     while (plan_next(plan, &cursor)) {
         channel->progress->step = cursor.offset;
     }
-    for (uint64_t trial = channel->trials_done + 1; trial <= 3; trial++) {
-        channel->progress->trial_number = trial;
-        if (trial == 2) {
+    if (crashing == ALSO_THE_CALL && channel->trials_done == 0) {
+        raise(SIGKILL);
+    }
+    if (crashing == ALSO_BUILDING_AHEAD && !channel->builds_plans_singly) {
+        channel->progress->trial_number = TRIAL_BUILDING_AHEAD;
+        raise(SIGKILL);
+    }
+    for (uint64_t trial = 0; trial < 3; trial++) {
+        if (FIRST_TRIAL + trial <= channel->trials_done) {
+            continue;
+        }
+        channel->progress->trial_number = FIRST_TRIAL + trial;
+        if (trial == 1) {
             raise(SIGKILL);
         }
         channel->progress->trial_number = 0;
@@ -101,17 +114,20 @@ static void sweeping_worker(Plan *plan, const ReplayOptions *options, const Chan
 }
 
 TEST(a_trial_that_crashes_is_a_row_and_the_sweep_goes_on) {
-    Planned planned;
-    planned_read(&planned, "samples/half_bwd_filter_algo1-v7605.log");
-    Error error;
-    ReplayOptions options = {.time_limit = 600, .relog = -1};
-    assert_int_equal(supervisor_run(&planned.results, &options, sweeping_worker, NULL, &error),
-                     REPLAY_RAN);
-    assert_int_equal(planned.results.outcomes[OUTCOME_OK], CALLS);
-    assert_int_equal(planned.results.trials.count, 3);
-    assert_contains(planned.results.trials.items[1].measurement.detail, "crashed with signal 9");
-    assert_int_equal(planned.results.trials.items[2].measurement.workspace, 3);
-    planned_free(&planned);
+    for (crashing = ONLY_A_TRIAL; crashing <= ALSO_BUILDING_AHEAD; crashing++) {
+        Planned planned;
+        planned_read(&planned, "samples/half_bwd_filter_algo1-v7605.log");
+        Error error;
+        ReplayOptions options = {.time_limit = 600, .relog = -1, .sweep = true};
+        assert_int_equal(supervisor_run(&planned.results, &options, sweeping_worker, NULL, &error),
+                         REPLAY_RAN);
+        assert_int_equal(planned.results.outcomes[OUTCOME_OK], CALLS - (crashing == ALSO_THE_CALL));
+        assert_int_equal(planned.results.trials.count, 3);
+        assert_contains(planned.results.trials.items[1].measurement.detail,
+                        "crashed with signal 9");
+        assert_int_equal(planned.results.trials.items[2].measurement.workspace, 2);
+        planned_free(&planned);
+    }
 }
 
 static void die_while_starting(Plan *plan, const ReplayOptions *options, const Channel *channel) {

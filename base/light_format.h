@@ -1,5 +1,5 @@
 // The format of a light log, which the recorder's library writes and parser/input/light_log.c turns
-// into cuDNN's own format. docs/record.md describes it. Released versions of it have to stay
+// into cuDNN's own format. docs/architecture.md describes it. Released versions of it have to stay
 // readable.
 #pragma once
 

@@ -23,11 +23,10 @@ NOT_RUN = {
 INTRODUCTION = """\
 # Coverage
 
-What `replay` reissues, from the tables in `model/api/`. `python3 scripts/coverage.py` writes this
-page. Tests fail if it is out of date, or if the headers of cuDNN {newest} have a function, a graph
-operation, an operation's attribute or a data type without a row.
-A call that needs a missing row is `skipped`, by name. `scripts/follow-cudnn VERSION` moves on to a
-new release.
+This page lists what `replay` can reissue. `python3 scripts/coverage.py` writes it from the tables
+in `model/api/`. Tests fail if it is out of date, or if the headers of cuDNN {newest} have a
+function, a graph operation, an operation's attribute or a data type without a row. A call that
+needs a missing row is `skipped`, and the report names what is missing.
 
 "Run" means that `scripts/test-gpu` replays it on an H100 with cuDNN 9.19, from the corpus or from a
 log of `tests/programs/`. "No engine" holds for the graph that is tried there.
@@ -40,15 +39,32 @@ and cuDNN logs the same again.
 NO_REFERENCE = """
 ## Operations without a reference
 
-`replay --check` compares the results of all other computing functions and graph operations with a
-reference. These get only the [other checks](checks.md#wrong-results-and-nan):
+`replay --check` has no [reference](checks.md) for these functions and graph operations, so they get
+only its other checks:
 
 {names}
 
-Nor is there a reference for complex numbers, for a tensor that is reordered in a way that only
-cuDNN knows, for a batch norm across several GPUs, for a group norm, for resampling by
-interpolation, for backward max pooling in a graph that has no indexes, or for the backward calls of
-an RNN with dropout. A report names each call that was not compared.
+These cases of other operations have no reference either. A report names each call that was not
+compared.
+
+- Any graph: complex numbers, FP8 E5M3, and tensors that cuDNN has reordered.
+- Norms: a batch norm across GPUs, a group norm, finalizing a batch norm in inference, and a fused
+  legacy call whose alpha is not 1 or whose beta is not 0.
+- Attention: a block mask, and the single backward operation if its subgraph does more than mask and
+  add.
+- Other graphs: resampling by interpolation, backward max pooling without indexes, a grouped matmul
+  that scatters, and a reduction by groups or by a subgraph.
+- RNNs: the padding, empty sequences, and a skipped input that has a bias. With dropout, the
+  backward calls; of the forward call, only the first layer's final states and the range of the
+  other hidden states are compared.
+- CTC: sequences with no labels, a label out of range or no alignment. Gradients after a sequence's
+  end, or if cuDNN does not apply the softmax.
+- Other legacy calls: LRN's backward call with an even window, a reduction's indexes,
+  `CUDNN_OP_TENSOR_NOT`, folding, and a grid with a single row or column. Of dropout, each element
+  only has to be 0 or x / (1 - p).
+
+The reference for RoPE follows NVIDIA's documentation, and has not been compared with cuDNN on a
+GPU.
 """
 
 NEWER = """

@@ -26,6 +26,7 @@ def shell_lines(page):
 def prepare(folder):
     """Gives the folder the files and programs that examples name."""
     (folder / "samples").symlink_to(SAMPLES)
+    (folder / "tests").symlink_to(ROOT / "tests")
     (folder / "logs").mkdir()
     for name in ("cudnn.log", "cudnn.log.zst", "fails.log", "small.log", "logs/1.log"):
         shutil.copy(SAMPLES / "wrong_shape.log", folder / name)

@@ -1,5 +1,5 @@
 // Bugs in cuDNN, or in how a framework calls it, that a log can be matched against.
-// docs/known-issues.md lists them.
+// docs/findings.md lists them.
 #pragma once
 
 #include "analysis/findings/advice.h"

@@ -46,7 +46,7 @@ REF_FUNCTION void ref_sum_join(RefSum *sum, const RefSum *next) {
     sum->has_fractions = sum->has_fractions || next->has_fractions;
 }
 
-// docs/reference.md explains each part of the bound.
+// docs/checks.md explains each part of the bound.
 REF_FUNCTION RefNumber ref_sum_result(const RefStep *step, const RefSum *sum, int64_t terms) {
     RefType type = (RefType)step->value.integers[REF_SUM_TYPE];
     RefFormat kept = ref_format(type);

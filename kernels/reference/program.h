@@ -1,5 +1,5 @@
 // A reference program says what a call has to compute. It is plain data that refers to its own
-// parts by index, so it can be printed as C initialisers. See docs/reference.md.
+// parts by index, so it can be printed as C initialisers. See docs/checks.md.
 //
 // The files of this folder use nothing but the C library and kernels/generator.h. To paste them
 // into one source file, leave out the lines that start with `#pragma once` or `#include "`, and put

@@ -3,7 +3,7 @@
 //
 // A worst-case bound would grow by a large factor at each time step. So the operands' errors are
 // added like independent ones, unless adding them with the signs of the other operand gives more.
-// docs/reference-legacy.md explains the bound.
+// docs/checks.md explains the bound.
 #pragma once
 
 #include "kernels/reference/step.h"

@@ -1,4 +1,5 @@
-// Lists the properties of a computing call. docs/diff.md explains the fields that are left out.
+// Lists the properties of a computing call. docs/differences.md explains the fields that are left
+// out.
 #pragma once
 
 #include "model/computation/convolution.h"

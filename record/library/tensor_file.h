@@ -1,4 +1,4 @@
-// Writes buffers as a safetensors file. docs/values.md describes the entries.
+// Writes buffers as a safetensors file. docs/record.md describes the entries.
 #pragma once
 
 #include "base/slice.h"

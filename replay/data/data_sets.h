@@ -1,4 +1,4 @@
-// The named sets of data that is hard but valid. See docs/stress-data.md.
+// The named sets of data that is hard but valid. See docs/checks.md.
 #pragma once
 
 #include <stdbool.h>

@@ -1,4 +1,5 @@
-// What the differences between logs add up to, in a few sentences. docs/diff.md lists the rules.
+// What the differences between logs add up to, in a few sentences. docs/differences.md lists the
+// rules.
 #pragma once
 
 #include "analysis/diff/comparison.h"

@@ -1,4 +1,4 @@
-// The parts of the JSON output that several commands share. docs/json.md lists the keys.
+// The parts of the JSON output that several commands share. docs/commands.md lists the keys.
 #pragma once
 
 #include "analysis/summary/steps.h"

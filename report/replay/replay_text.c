@@ -133,8 +133,8 @@ static void write_counts(Page *page, const Results *results) {
     if (folded > 0) {
         page_line(
             page, TONE_PLAIN, "",
-            "%s more need no replay: they ask for versions, or fill descriptors that are rebuilt",
-            figure_count(folded).text);
+            "%s more call%s needed no replay (version queries, and descriptors that are rebuilt)",
+            figure_count(folded).text, plural(folded));
     }
     text_free(&text);
 }

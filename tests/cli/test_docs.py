@@ -43,13 +43,35 @@ def test_every_option_is_in_the_manual():
             assert f"`{option}" in manual
 
 
-def test_links_lead_somewhere():
-    for page in examples.PAGES:
-        for target, anchor in re.findall(r"\]\((?!http)([^)#]+)#?([^)]*)", page.read_text()):
-            text = (page.parent / target).read_text(errors="replace")  # it may be a picture
-            headings = re.findall(r"^#+ (.*)", text, flags=re.M)
-            anchors = ["", *(heading.lower().replace(" ", "-") for heading in headings)]
-            assert anchor in anchors, f"{page.name}: {target}#{anchor}"
+def anchors(page):
+    """The names that GitHub gives to the headings."""
+    text = re.sub(r"```.*?```", "", page.read_text(), flags=re.S)
+    headings = re.findall(r"^#+ (.*)", text, flags=re.M)
+    return [re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings]
+
+
+@pytest.mark.parametrize(
+    "page",
+    [*examples.PAGES, ROOT / "tests/inputs/README.md"],
+    ids=lambda page: str(page.relative_to(ROOT)),
+)
+def test_links_lead_somewhere(page):
+    for name, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)", page.read_text()):
+        target = page.parent / name if name else page
+        assert target.exists(), name
+        assert not anchor or anchors(target).count(anchor) == 1, f"{name}#{anchor}"
+
+
+def test_the_readme_links_to_every_page():
+    linked = set(re.findall(r"\]\(docs/([\w-]+\.md)", (ROOT / "README.md").read_text()))
+    assert linked == {page.name for page in (ROOT / "docs").glob("*.md")}
+
+
+def test_the_pages_that_the_source_names_exist():
+    layers = [folder for folder in ROOT.iterdir() if not folder.name.startswith(("build", "."))]
+    source = "".join(path.read_text() for layer in layers for path in layer.glob("**/*.[ch]"))
+    named = set(re.findall(r"docs/[\w-]+\.md", source))
+    assert named and [name for name in named if not (ROOT / name).exists()] == []
 
 
 @pytest.mark.parametrize(

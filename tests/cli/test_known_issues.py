@@ -118,6 +118,6 @@ def test_nan_that_a_recording_traces_to_the_call_makes_the_match_a_cause():
 
 def test_every_source_is_in_the_manual():
     table = (ROOT / "analysis/findings/known_issue_table.c").read_text()
-    manual = (ROOT / "docs/known-issues.md").read_text()
+    manual = (ROOT / "docs/findings.md").read_text()
     sources = re.findall(r'\.source = \w+\s+"([^"]+)"', table)
     assert len(sources) >= 9 and [source for source in sources if source not in manual] == []

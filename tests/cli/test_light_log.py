@@ -1,4 +1,4 @@
-"""The format of a light log, as docs/record.md describes it."""
+"""The format of a light log, as docs/architecture.md describes it."""
 
 import struct
 

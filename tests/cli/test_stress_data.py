@@ -127,7 +127,7 @@ def test_impossible_alignments_are_one_step_too_short(tmp_path):
 
 def test_manual_lists_every_data_set():
     names = run("replay", "--fill", "none", "log").stderr.split("sets:")[1].split("\n")[0].split()
-    manual = (ROOT / "docs/stress-data.md").read_text()
+    manual = (ROOT / "docs/checks.md").read_text()
     assert len(names) > 20
     assert [name for name in names if f"`{name}`" not in manual] == []
 

@@ -105,7 +105,7 @@ static bool is_charted(const Measurement *trial) {
 }
 
 static void write_trial(Html *html, const Measurement *trial, const Measurement *fastest,
-                        double slowest) {
+                        double slowest, bool with_knobs) {
     fputs(went_wrong(trial) ? "<tr class=\"bad\">" : "<tr>", html->out);
     html_element(html, trial->is_logged ? "td class=\"logged\"" : "td", "%s%s", trial->choice,
                  trial->is_logged ? " (as logged)" : "");
@@ -115,7 +115,8 @@ static void write_trial(Html *html, const Measurement *trial, const Measurement 
                      trial->status[0] != '\0' && trial->detail[0] != '\0' ? ": " : "",
                      trial->detail);
     } else {
-        html_element(html, number_cell, "%s", figure_seconds(trial->seconds).text);
+        html_element(html, number_cell, "%s%s", trial->is_rough ? "~" : "",
+                     figure_seconds(trial->seconds).text);
         html_bar_cell(html, slowest > 0 ? trial->seconds / slowest : 0,
                       trial->is_logged                     ? "computing"
                       : trial->seconds == fastest->seconds ? "fastest"
@@ -126,6 +127,9 @@ static void write_trial(Html *html, const Measurement *trial, const Measurement 
                      !trial->repeated ? ""
                      : trial->varies  ? "other bits"
                                       : "same bits");
+    }
+    if (with_knobs) {
+        html_element(html, "td class=\"long code\"", "%s", trial->knobs);
     }
     fputs("</tr>\n", html->out);
 }
@@ -143,11 +147,13 @@ static int by_outcome_and_time(const void *one, const void *other) {
 static void write_trials(Html *html, const Sweep *sweep, bool charted) {
     VECTOR(Measurement) trials = {0};
     double slowest = 0;
+    bool with_knobs = false;
     for (size_t i = 0; i < sweep->count; i++) {
         const Measurement *trial = &sweep->trials[i].measurement;
         slowest = trial->outcome == ATTEMPT_SUCCEEDED ? fmax(slowest, trial->seconds) : slowest;
         if (is_charted(trial) == charted) {
             VECTOR_PUSH(&trials, *trial);
+            with_knobs |= charted && trial->knobs[0] != '\0';
         }
     }
     if (trials.count == 0) {
@@ -159,11 +165,13 @@ static void write_trials(Html *html, const Sweep *sweep, bool charted) {
                 trials.count, plural(trials.count));
     }
     html_begin_table(html, NULL,
-                     charted ? "choice|>time||>workspace|>error|second run" : "choice|reason",
-                     TABLE_PLAIN);
+                     with_knobs ? "choice|>time||>workspace|>error|second run|knobs"
+                     : charted  ? "choice|>time||>workspace|>error|second run"
+                                : "choice|reason",
+                     TABLE_SCROLLS);
     const Measurement *fastest = sweep_fastest(sweep, UINT64_MAX);
     for (size_t i = 0; i < trials.count && i < MOST_HTML_ROWS; i++) {
-        write_trial(html, &trials.items[i], fastest, slowest);
+        write_trial(html, &trials.items[i], fastest, slowest, with_knobs);
     }
     html_end_table(html, trials.count);
     fputs(charted ? "" : "</details>\n", html->out);
@@ -186,9 +194,10 @@ static void write_sweep(Page *page, const Sweep *sweep, bool is_open) {
 
 static void write_sweeps(Page *page, const Results *results) {
     html_element(page->html, "h3", "Sweep");
-    html_element(page->html, "p",
-                 "A shorter bar is faster. The logged choice is blue, and a faster one that is the "
-                 "fastest of all is green.");
+    html_element(
+        page->html, "p",
+        "A shorter bar is faster. The logged choice is blue, and a faster one that is the "
+        "fastest of all is green. A time with ~ is rough, because that choice was clearly slow.");
     size_t count = 0;
     size_t left_out = 0;
     for (Sweep sweep = {0}; results_next_sweep(results, &sweep); count++) {

@@ -203,6 +203,8 @@ def test_chart_of_a_sweep(tmp_path):
         ("engine 1 (as logged)", 50),
         ("engine 2", 100),
     ]
+    assert healthy.column("time") == ["20.0 us", "40.0 us", "~80.0 us"]
+    assert healthy.column("knobs") == ["", "", "TILE_SIZE=3"]
     assert healthy.paragraph("WORKS").startswith("engine 4 is the fastest")
     assert healthy.column("reason") == ["NOT_SUPPORTED: no such layout"]
     assert not healthy.all(".bad")

@@ -9,6 +9,7 @@
 // More sweeps than this are folded, unless a choice went wrong in them. Past the limit only those
 // are written at all.
 enum { MOST_OPEN_SWEEPS = 3, MOST_SWEEPS = 200 };
+enum { LONGEST_BAR = 5 }; // in times of the fastest choice
 
 static const char number_cell[] = "td class=\"number\"";
 
@@ -104,8 +105,8 @@ static bool is_charted(const Measurement *trial) {
     return trial->outcome == ATTEMPT_SUCCEEDED || went_wrong(trial);
 }
 
-static void write_trial(Html *html, const Measurement *trial, const Measurement *fastest,
-                        double slowest, bool with_knobs) {
+static void write_trial(Html *html, const Measurement *trial, double fastest, double full_bar,
+                        bool with_knobs) {
     fputs(went_wrong(trial) ? "<tr class=\"bad\">" : "<tr>", html->out);
     html_element(html, trial->is_logged ? "td class=\"logged\"" : "td", "%s%s", trial->choice,
                  trial->is_logged ? " (as logged)" : "");
@@ -117,10 +118,10 @@ static void write_trial(Html *html, const Measurement *trial, const Measurement 
     } else {
         html_element(html, number_cell, "%s%s", trial->is_rough ? "~" : "",
                      figure_seconds(trial->seconds).text);
-        html_bar_cell(html, slowest > 0 ? trial->seconds / slowest : 0,
-                      trial->is_logged                     ? "computing"
-                      : trial->seconds == fastest->seconds ? "fastest"
-                                                           : "set-up");
+        html_bar_cell(html, full_bar > 0 ? trial->seconds / full_bar : 0,
+                      trial->is_logged            ? "computing"
+                      : trial->seconds == fastest ? "fastest"
+                                                  : "set-up");
         html_element(html, number_cell, "%s", figure_bytes(trial->workspace).text);
         write_real_cell(html, trial->error, 2);
         html_element(html, "td", "%s",
@@ -169,9 +170,12 @@ static void write_trials(Html *html, const Sweep *sweep, bool charted) {
                      : charted  ? "choice|>time||>workspace|>error|second run"
                                 : "choice|reason",
                      TABLE_SCROLLS);
-    const Measurement *fastest = sweep_fastest(sweep, UINT64_MAX);
+    const Measurement *best = sweep_fastest(sweep, UINT64_MAX);
+    double fastest = best != NULL ? best->seconds : 0;
+    // One very slow choice would leave the bars of the good ones too short to compare.
+    double full_bar = fmin(slowest, LONGEST_BAR * fastest);
     for (size_t i = 0; i < trials.count && i < MOST_HTML_ROWS; i++) {
-        write_trial(html, &trials.items[i], fastest, slowest, with_knobs);
+        write_trial(html, &trials.items[i], fastest, full_bar, with_knobs);
     }
     html_end_table(html, trials.count);
     fputs(charted ? "" : "</details>\n", html->out);
@@ -196,8 +200,9 @@ static void write_sweeps(Page *page, const Results *results) {
     html_element(page->html, "h3", "Sweep");
     html_element(
         page->html, "p",
-        "A shorter bar is faster. The logged choice is blue, and a faster one that is the "
-        "fastest of all is green. A time with ~ is rough, because that choice was clearly slow.");
+        "The logged choice is blue, and the fastest is green if it is another. A bar is cut at %d "
+        "times the fastest time. A time with ~ is rough, because that choice was clearly slow.",
+        LONGEST_BAR);
     size_t count = 0;
     size_t left_out = 0;
     for (Sweep sweep = {0}; results_next_sweep(results, &sweep); count++) {

@@ -208,6 +208,7 @@ def test_chart_of_a_sweep(tmp_path):
     assert healthy.paragraph("WORKS").startswith("engine 4 is the fastest")
     assert healthy.column("reason") == ["NOT_SUPPORTED: no such layout"]
     assert not healthy.all(".bad")
+    assert [row[""].bar() for row in failing.table("workspace")[1:]] == [20, 100]
     assert [row.text for row in failing.all(".bad")] == ["engine 1 (as logged)y is wrong"]
 
 

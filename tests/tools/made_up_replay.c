@@ -14,7 +14,7 @@ static void make_up_sweep(Results *results, const Step *step, double seconds, bo
     }
     results_measure(results, &results->trials, step, &logged);
     results_measure(results, &results->trials, step,
-                    &(Measurement){"engine 2", .seconds = 4 * seconds, .error = -1,
+                    &(Measurement){"engine 2", .seconds = (fails ? 40 : 4) * seconds, .error = -1,
                                    .is_rough = true, .knobs = "TILE_SIZE=3"});
     results_measure(results, &results->trials, step,
                     &(Measurement){"engine 3", .outcome = ATTEMPT_REFUSED,

@@ -3,6 +3,7 @@
 #include "replay/sweep/choices.h"
 #include "replay/sweep/errata.h"
 #include "report/replay/errata_report.h"
+#include "report/replay/replay_report.h"
 #include "tests/unit/planned.h"
 
 enum {
@@ -394,6 +395,27 @@ TEST(the_file_has_what_the_frontend_reads) {
     assert_contains(text, "\"operation\":\"ConvFwd\",\"engine\":23,\"cudnn_version_start\":90000,"
                           "\"cudnn_version_end\":91500,"
                           "\"reason\":\"in call 1 it failed a check\"");
+    free(text);
+    end();
+}
+
+TEST(the_web_page_has_the_rules_but_not_the_folder_of_the_file) {
+    begin_with_a_convolution();
+    SWEEP(WRONG(23, 1, LOGGED), WORKS(22, 2));
+    assert_errata("ConvFwd_23", "23>22");
+    errata.path = "alice/errata.json";
+    planned.results.errata = &errata;
+    char *text = NULL;
+    Html html = {.out = open_memstream(&text, &(size_t){0})};
+    Page page = page_open_html(&html, &planned.job);
+    replay_write_page(&page, &planned.results, false);
+    page_close(&page);
+    html_end(&html);
+    fclose(html.out);
+    assert_contains(text, "<b>ERRATA</b><span>Wrote errata.json.");
+    assert_contains(text, "<b>BLOCKS</b><span>ConvFwd engine 23");
+    assert_contains(text, "<b>COST</b>");
+    assert_null(strstr(text, "alice"));
     free(text);
     end();
 }

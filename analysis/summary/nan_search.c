@@ -107,6 +107,11 @@ static bool has_overflowed(const NonFinite *found, const Problem *problem) {
            !slice_is_any(slice_of(found->infinite_output->buffer), "stats|max|costs");
 }
 
+static bool may_inherit_nan(const Call *call, const ProcessNans *process) {
+    return function_has(call->place.function, FUNCTION_READS_KEPT_GRADIENTS) &&
+           (process->has_nan || nan_event_happened(&process->scaled));
+}
+
 void nan_search_add(NanSearch *search, Job *job, const Call *call) {
     const LogProcess *owner = call->place.thread->process;
     if (!owner->has_recorder) {
@@ -139,6 +144,9 @@ void nan_search_add(NanSearch *search, Job *job, const Call *call) {
     };
     memcpy(event.time, call->time, sizeof event.time);
     NonFinite found = digests_non_finite(digests);
+    if (found.nan_output != NULL && may_inherit_nan(call, process)) {
+        return;
+    }
     if (found.nan_output != NULL) {
         event.kind = found.nan_input != NULL        ? NAN_FROM_OUTSIDE
                      : found.infinite_input != NULL ? NAN_FROM_INFINITY

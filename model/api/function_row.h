@@ -83,6 +83,8 @@ enum {
     FUNCTION_BACKWARD = 1 << 7,           // its tensors src and dest are the forward call's y and x
     FUNCTION_TRAINS = 1 << 8,             // a forward call that keeps what the backward call needs
     FUNCTION_GIVES_VERSION_PART = 1 << 9, // the major or minor version, or the patch level
+    // It takes gradients out of the reserve space, which has no digest and can hide a NaN.
+    FUNCTION_READS_KEPT_GRADIENTS = 1 << 10,
 };
 
 typedef enum {

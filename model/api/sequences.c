@@ -96,7 +96,7 @@ static const ApiFunction rows[] = {
              DATA_IN("kDesc", "keys"), DATA_IN("vDesc", "values"), DATA_IN("doDesc", "dout"),
              SIZE("weightSizeInBytes"), WEIGHTS("weights", ROLE_INPUT),
              WEIGHTS("dweights", ROLE_UPDATE), SPACES(ROLE_STATE_IN)),
-     .complete = complete_attention_gradients,
+     .flags = FUNCTION_READS_KEPT_GRADIENTS, .complete = complete_attention_gradients,
      FORWARD_CALL("cudnnMultiHeadAttnBackwardData", derive_attention_backward_data)},
     {NOT_REISSUED("cudnnGetAttnDescriptor", CALL_SETUP)},
     {NOT_REISSUED("cudnnGetSeqDataDescriptor", CALL_SETUP)},

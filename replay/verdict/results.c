@@ -52,13 +52,17 @@ static Gravity gravity_for_sender(const Plan *plan, const Step *step, const Atte
     if (step_failed_in_log(plan, step)) {
         return GRAVITY_FAILED;
     }
+    // The call that left the gradients in the reserve space comes first, and so decides.
+    bool may_inherit_nan = function_has(step->place.function, FUNCTION_READS_KEPT_GRADIENTS) &&
+                           digests_non_finite(step->logged->digests).nan_output != NULL;
     if (made_nan_of_unsaved_values(plan, step)) {
-        return GRAVITY_WRONG_RESULTS;
+        return may_inherit_nan ? GRAVITY_PASSED_NAN_ON : GRAVITY_WRONG_RESULTS;
     }
     if (saved == NULL || (!saved->wrote_nan && attempt->sender == SENDER_DID_NOT_FAIL)) {
         return GRAVITY_NONE;
     }
-    return saved->bad_number != NULL || digests_non_finite(step->logged->digests).nan_input != NULL
+    return may_inherit_nan || saved->bad_number != NULL ||
+                   digests_non_finite(step->logged->digests).nan_input != NULL
                ? GRAVITY_PASSED_NAN_ON
                : GRAVITY_WRONG_RESULTS;
 }

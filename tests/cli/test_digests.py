@@ -8,7 +8,7 @@ import pytest
 
 from logs import scale
 from recorded import digest, facts, returned, values_file
-from support import DATA, dump, report, run, summary
+from support import CORPUS, DATA, dump, report, run, summary
 
 
 def call(*lines, process=1, second=5):
@@ -69,6 +69,18 @@ def test_the_first_call_that_made_a_nan_is_named():
     assert "wrote: y (3 NaN, the rest from -3.5 to 4)" in shown and "NO FAILURE" not in shown
     assert "values-1.safetensors holds the tensors of cudnnScaleTensor (call 3" in shown
     assert summary("--last", 1, "-", stdin=log)["values"]["nans"]
+
+
+def test_a_weight_gradient_that_gets_its_nan_from_the_reserve_space_did_not_make_it():
+    def rnn(function, *lines):
+        raw = run("dump", "--raw", "--match", function, CORPUS / "h200/gru_packed.log.zst").stdout
+        own = re.search(rf"(?s)I! [^\n]* {function}\(.*?\n\n", raw)[0]
+        own = re.sub(r"Process=\d+; Thread=\d+", "Process=1; Thread=1", own)
+        return own + facts(*returned(), *lines)
+
+    weights = rnn("cudnnRNNBackwardWeights_v8", *MAKES)
+    for data, kinds in [(HANDS_ON, ["from_outside"]), (CLEAN, ["made"])]:
+        assert [kind for kind, _ in nans(rnn("cudnnRNNBackwardData_v8", *data) + weights)] == kinds
 
 
 def test_a_nan_from_outside_is_told_from_one_that_cudnn_made():

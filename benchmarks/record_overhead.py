@@ -13,7 +13,7 @@ from pathlib import Path
 
 from measure import CUDNNLOG
 
-MODES = {"no logging": None, "record": [], "--light": ["--light"], "--tensors": ["--tensors"]}
+MODES = {"no logging": None, "--light": ["--light"], "--tensors": ["--tensors"], "record": []}
 
 
 def start(model: str, options: list[str] | None, folder: Path) -> subprocess.Popen[str]:
@@ -39,12 +39,16 @@ def main() -> None:
             for mode, options in MODES.items()
         }
         train(list(programs.values()))
-        times = [{key: train([run])[0] for key, run in programs.items()} for _ in range(rounds)]
+        times: dict[tuple[str, str], list[float]] = {key: [] for key in programs}
+        # Plain `record` goes on packing after its turn, which would slow the others, so it is last.
+        for is_plain, turns in (False, rounds), (True, 3):
+            for key in [key for key in programs if (key[1] == "record") == is_plain] * turns:
+                times[key] += train([programs[key]])
         with ThreadPoolExecutor(len(programs)) as pool:
             list(pool.map(subprocess.Popen.communicate, programs.values()))
     for model, mode in programs:
-        each = [row[model, mode] for row in times]
-        ratio = statistics.median(each) / statistics.median(r[model, "no logging"] for r in times)
+        each = times[model, mode]
+        ratio = statistics.median(each) / statistics.median(times[model, "no logging"])
         print(
             f"{model:9} {mode:11} {statistics.median(each):7.2f} ms {ratio:6.2f} times "
             f"({min(each):.2f} to {max(each):.2f} ms)"

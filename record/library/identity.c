@@ -238,6 +238,10 @@ void identity_of_call(FunctionIndex function, const CallArguments *arguments, Id
     identity->has_stream = identity->is_of_pack = identity->has_whole_plan = false;
     identity->can_repeat = (row->kind == KIND_COMPUTE || row->kind == KIND_SETUP) &&
                            function != FUNCTION_cudnnCreate && function != FUNCTION_cudnnDestroy;
+    if (row->kind == KIND_ASSEMBLY && row->signature[0] != 'X') {
+        identity->key = identity->setting_key = function;
+        return;
+    }
     Hashing hashing = {identity, .key = function};
     take_lock();
     if (function_executes_plan(function)) {
@@ -343,21 +347,29 @@ static void note_backend_change(FunctionIndex function, const CallArguments *arg
 void identity_note_effect(FunctionIndex function, const CallArguments *arguments,
                           const Identity *identity, int status) {
     const WrappedFunction *row = &wrapped_functions[function];
-    if (row->kind == KIND_COMPUTE) {
+    bool creates = false;
+    bool fills_in = false;
+    for (const char *letter = row->signature; *letter != '\0'; letter++) {
+        creates |= *letter == 'C';
+        fills_in |= *letter == 'W';
+    }
+    bool changes_backend = function == FUNCTION_cudnnBackendSetAttribute ||
+                           function == FUNCTION_cudnnBackendFinalize ||
+                           function == FUNCTION_cudnnBackendInitialize;
+    if (row->kind == KIND_COMPUTE ||
+        !(creates || fills_in || changes_backend || function == FUNCTION_cudnnSetStream)) {
         return;
     }
     take_lock();
-    if (strchr(row->signature, 'C') != NULL && status == 0) {
+    if (creates && status == 0) {
         note_creation(function, arguments);
     } else if (function == FUNCTION_cudnnSetStream && status == 0) {
         Watched *handle = map_get(&watched, arguments->words[0]);
         handle = handle != NULL ? handle : watch(arguments->words[0], new_state());
         handle->stream = word_pointer(arguments->words[1]);
-    } else if (function == FUNCTION_cudnnBackendSetAttribute ||
-               function == FUNCTION_cudnnBackendFinalize ||
-               function == FUNCTION_cudnnBackendInitialize) {
+    } else if (changes_backend) {
         note_backend_change(function, arguments, status);
-    } else if (strchr(row->signature, 'W') != NULL) {
+    } else if (fills_in) {
         note_filled_in(function, arguments, identity, status);
     }
     release_lock();

@@ -5,6 +5,7 @@
 #include "base/memory.h"
 #include "record/library/functions.h"
 #include "record/library/settings.h"
+#include "record/library/value_files.h"
 
 enum { STAGE_BYTES = 16 * 1024 * 1024, MOST_PIECES_OF_CALL = INDEX_PIECES / 8 };
 // A block takes at least this many bytes, and a buffer gets at most this many blocks.
@@ -188,7 +189,11 @@ static void take_index_room(CallScan *scan) {
             scan->layout->call.buffers[i].is_index ? rounded(span_of(&scan->after.buffers[i])) : 0;
     }
     size_t count = (bytes + INDEX_PIECE_BYTES - 1) / INDEX_PIECE_BYTES;
-    if (count == 0 || count > MOST_PIECES_OF_CALL) {
+    if (count == 0) {
+        return;
+    }
+    if (count > MOST_PIECES_OF_CALL) {
+        value_files_report_lost_index(INDEX_TOO_LARGE);
         return;
     }
     Scanner *scanner = scan->scanner;
@@ -201,6 +206,9 @@ static void take_index_room(CallScan *scan) {
     }
     scanner->next_piece = first + count;
     pthread_mutex_unlock(&scanner->lock);
+    if (scan->piece_count == 0) {
+        value_files_report_lost_index(INDEX_TOO_MANY_IN_FLIGHT);
+    }
 }
 
 void scan_release_index(CallScan *scan) {

@@ -117,6 +117,19 @@ static uint64_t bytes_of(const FileEntries *entries) {
     return bytes;
 }
 
+void value_files_report_lost_index(IndexLoss reason) {
+    static const char *const reasons[] = {
+        [INDEX_TOO_LARGE] = "they take over 2 MiB",
+        [INDEX_TOO_MANY_IN_FLIGHT] = "too many such calls were waiting for the GPU",
+        [INDEX_OVER_VALUES_LIMIT] = "--values-limit left no room for them",
+    };
+    static atomic_uint reported;
+    if ((atomic_fetch_or(&reported, 1U << reason) >> reason & 1) == 0) {
+        log_message("the lengths, offsets, page tables or labels of some calls were not saved: %s",
+                    reasons[reason]);
+    }
+}
+
 void value_files_save_index(CallNumber call, const char *function, const FileEntries *entries) {
     uint64_t hash = hash_slice(0, slice_of(log_tag()));
     for (size_t i = 0; i < entries->count; i++) {
@@ -126,10 +139,13 @@ void value_files_save_index(CallNumber call, const char *function, const FileEnt
     SavedFile file = {.bytes = bytes_of(entries)};
     snprintf(file.name, sizeof file.name, "index-%016" PRIx64 ".safetensors", hash);
     pthread_mutex_lock(&lock);
-    bool is_saved = forget_name(&index_files, file.name) ||
-                    (make_room(&index_files, &file, settings_get()->values_limit / INDEX_SHARE,
-                               MOST_INDEX_FILES) &&
-                     write_file(file.name, function, entries));
+    bool is_saved = forget_name(&index_files, file.name);
+    if (!is_saved && make_room(&index_files, &file, settings_get()->values_limit / INDEX_SHARE,
+                               MOST_INDEX_FILES)) {
+        is_saved = write_file(file.name, function, entries);
+    } else if (!is_saved) {
+        value_files_report_lost_index(INDEX_OVER_VALUES_LIMIT);
+    }
     if (is_saved) {
         add_file(&index_files, &file);
         log_add(LIGHT_VALUES_FILE, call, slice_of(file.name));

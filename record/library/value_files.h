@@ -12,3 +12,7 @@ void value_files_save_call(CallNumber call, const char *function, const FileEntr
                            SaveReason reason);
 // Tells the user why a call that should have been saved was not.
 void value_files_report_no_room(const char *function, uint64_t bytes, SaveReason reason);
+
+typedef enum { INDEX_TOO_LARGE, INDEX_TOO_MANY_IN_FLIGHT, INDEX_OVER_VALUES_LIMIT } IndexLoss;
+// Says each reason only once.
+void value_files_report_lost_index(IndexLoss reason);

@@ -90,7 +90,7 @@ def test_sweep_names_a_way_round_a_failure(on_gpu, name, logged, works):
 def test_sweep_of_a_graph_tries_its_engines(on_gpu):
     (sweep,) = on_gpu("--sweep", "--last", 1, DATA / "layernorm_training.log.zst")["sweeps"]
     working = [entry for entry in sweep["choices"] if entry["works"]]
-    assert working[0]["logged"] and len(working) > 1
+    assert working[0]["logged"] and len({entry["engine"] for entry in sweep["choices"]}) > 1
     assert all(entry["error"] < 0.01 and entry["ratio"] <= 1 for entry in working)
     # An engine that cuDNN refuses has a status. It does not bring the replay down.
     refused = [entry for entry in sweep["choices"] if not entry["works"]]

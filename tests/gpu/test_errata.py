@@ -8,7 +8,7 @@ import sys
 import pytest
 
 import logs
-from support import CORPUS, REAL, SAMPLES, logging_into, needs_corpus, replay, summary, unpack
+from support import CORPUS, REAL, SAMPLES, logging_into, replay, summary, unpack
 
 needs_torch = pytest.mark.skipif(
     not importlib.util.find_spec("torch"), reason="PyTorch is not installed"
@@ -100,7 +100,6 @@ def test_healthy_log_gets_no_file(on_gpu, tmp_path):
     assert not list(tmp_path.iterdir())
 
 
-@needs_corpus
 def test_attention_gets_a_switch_instead_of_a_file(on_gpu, tmp_path):
     log = logs.with_failed_executions(unpack(CORPUS / "h200/sdpa_causal.log.zst").decode(), 1)
     result = on_gpu("--errata", tmp_path / "errata.json", "-", stdin=log)["errata"]

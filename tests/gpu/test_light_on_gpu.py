@@ -108,10 +108,13 @@ def test_every_legacy_function_and_graph_case(here, tmp_path, part):
 def test_ragged_paged_and_cut_calls_of_a_replay(cudnn, on_gpu, tmp_path, log):
     folder = tmp_path / "logs"
     done = record(folder, ["--tensors"], BUILD / "cudnnlog", "replay", *cudnn, log)
-    assert (done.returncode, remarks(folder)) == (0, []), done.stdout + done.stderr
+    # The page tables of this one are just over the limit.
+    is_too_large = "decode_and_prefill" in log.name
+    assert done.returncode == 0, done.stdout + done.stderr
+    assert ["take over 2 MiB" in remark for remark in remarks(folder)] == [True] * is_too_large
     values = summary(folder)["values"]
     assert values["scanned_calls"] > 0 == values["unscanned_calls"]
-    assert bool(list(folder.glob("index-*"))) == ("nested" in log.name or "paged" in log.name)
+    assert bool(list(folder.glob("index-*"))) == ("nested" in log.name)
     assert sorted(operations(log), key=str) == sorted(operations(folder), key=str)
     result = on_gpu(folder)
     assert result["verdict"] == "ok", problems(result)

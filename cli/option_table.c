@@ -20,7 +20,7 @@ const Option option_table[OPTION_COUNT] = {
                      .help =
                          "Keep only the start and this much of the end of each log, as in 100M"},
     [OPTION_LIGHT] = {"light", NULL, FOR_RECORD,
-                      .help = "Log each distinct call only once, which costs almost no time"},
+                      .help = "Log each distinct call only once, which costs far less time"},
     [OPTION_TENSORS] = {"tensors", NULL, FOR_RECORD,
                         .help = "As --light, and look for NaN and save the values of its call"},
     [OPTION_SAVE] = {"save", "REGEX", FOR_RECORD,

@@ -65,7 +65,10 @@ static bool say_value(const Inquiry *inquiry, const Argument *argument, const Ra
 }
 
 static bool say_if_outside(const Inquiry *inquiry, const Argument *argument, const Range *range) {
-    for (size_t i = 0; argument != NULL && i < argument->integers.count; i++) {
+    if (argument == NULL) {
+        return false;
+    }
+    for (size_t i = 0; i < argument->integers.count; i++) {
         if (say_value(inquiry, argument, range, (double)argument->integers.items[i])) {
             return true;
         }
@@ -170,8 +173,8 @@ static bool say_bad_labels(const Inquiry *inquiry) {
     inquiry->finding->explains_fault = true;
     return say(inquiry,
                "A CTC label may be out of range for the %" PRId64
-               " classes. cuDNN uses the labels as indexes without checking them, and the log does "
-               "not hold them.",
+               " classes. cuDNN uses the labels as indexes without checking them. If they were "
+               "recorded with --tensors, replay --dry-run checks them.",
                dims.items[2]);
 }
 

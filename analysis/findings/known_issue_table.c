@@ -170,7 +170,7 @@ static const KnownIssue issues[] = {
     {has_half_mask, 90000, 0, 0, SYMPTOM_NAN, .needs_symptom = true, FRAMEWORK_PYTORCH,
      .description =
          "PyTorch describes a float attention mask to cuDNN in the type of the query, so cuDNN "
-         "reads wrong values and NaN out of it. The log cannot show the mask's true type.",
+         "reads wrong values and NaN out of it.",
      .source = PYTORCH "pull/191612",
      .work_around = {.general = "Pass `attn_mask=mask.to(query.dtype)`, or a boolean mask."}},
     {is_half_nhwc_batch_norm, 7401, 7402, 0, SYMPTOM_WRONG_RESULT | SYMPTOM_ILLEGAL_ADDRESS,

@@ -86,7 +86,7 @@ const Rule rules[] = {
                 "faults.",
                 .pytorch =
                     "Run with CUDA_LAUNCH_BLOCKING=1, so that Python's traceback ends at the "
-                    "operation that faults. An index or a label out of range is the usual one."}},
+                    "operation that faults. An index or a label out of range is a common cause."}},
     {"out-of-memory", SEVERITY_ERROR, CLUE_MEMORY, check_out_of_memory,
      .may_follow = "earlier-cuda-error|kernel-fault",
      .clue_message = "The device ran out of memory.",
@@ -161,8 +161,8 @@ const Rule rules[] = {
     {"known-issue", SEVERITY_ERROR, NO_CLUE, check_known_failure, .of_log = check_known_risk},
     {"kernel-fault", SEVERITY_ERROR, NO_CLUE, check_kernel_fault, .is_about_fault = true,
      .advice = {.general =
-                    "Replay the log. If the fault does not come back, it may depend on the data: "
-                    "record again with --tensors, which saves lengths, offsets and labels."}},
+                    "Replay the log. If the fault does not come back, it may depend on the data. A "
+                    "recording with --tensors has the lengths, offsets and labels."}},
     {"worked-before", SEVERITY_ERROR, NO_CLUE, check_worked_before,
      .may_follow = "earlier-cuda-error|out-of-memory",
      .advice =

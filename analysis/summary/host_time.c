@@ -138,18 +138,18 @@ static ProcessClock *process_of(HostTime *time, const Call *call) {
     while (time->processes.count <= logged->index) {
         VECTOR_PUSH(&time->processes, NULL);
     }
-    ProcessClock **process = &time->processes.items[logged->index];
-    if (*process == NULL) {
-        *process = ARENA_NEW(&time->arena, ProcessClock, 1);
-        (*process)->spent.process = logged;
+    ProcessClock *process = time->processes.items[logged->index];
+    if (process == NULL) {
+        process = time->processes.items[logged->index] = ARENA_NEW(&time->arena, ProcessClock, 1);
+        process->spent.process = logged;
     }
-    if ((*process)->first_time[0] == '\0' || strcmp(call->time, (*process)->first_time) < 0) {
-        memcpy((*process)->first_time, call->time, TIME_SIZE);
+    if (process->first_time[0] == '\0' || strcmp(call->time, process->first_time) < 0) {
+        memcpy(process->first_time, call->time, TIME_SIZE);
     }
-    if (strcmp(call->end_time, (*process)->last_time) > 0) {
-        memcpy((*process)->last_time, call->end_time, TIME_SIZE);
+    if (strcmp(call->end_time, process->last_time) > 0) {
+        memcpy(process->last_time, call->end_time, TIME_SIZE);
     }
-    return *process;
+    return process;
 }
 
 void host_time_add(HostTime *time, const Call *call, Catalog *catalog) {
@@ -165,11 +165,11 @@ void host_time_add(HostTime *time, const Call *call, Catalog *catalog) {
     bool is_plan =
         function->finalizes &&
         record_opens_with(call_part_body(call, &call->parts.items[0]), "_EXECUTION_PLAN_");
-    double *sum = function->class == CALL_SEARCH          ? &process->spent.autotuning
-                  : is_plan || searches_for_engines(call) ? &process->spent.planning
-                                                          : NULL;
+    bool is_search = function->class == CALL_SEARCH;
+    bool is_timed = is_search || is_plan || searches_for_engines(call);
+    double *sum = is_search ? &process->spent.autotuning : &process->spent.planning;
     double now = 0;
-    if ((sum == NULL && thread->open_sum == NULL && !call_computes(call)) ||
+    if ((!is_timed && thread->open_sum == NULL && !call_computes(call)) ||
         !time_in_seconds(call->time, &now)) {
         return;
     }
@@ -180,14 +180,14 @@ void host_time_add(HostTime *time, const Call *call, Catalog *catalog) {
     double end = 0;
     if (call_computes(call)) {
         add_computation(time, process, thread, call, catalog_operation(catalog, call), now);
-    } else if (sum != NULL && call->status_source >= STATUS_FROM_RECORD &&
+    } else if (is_timed && call->status_source >= STATUS_FROM_RECORD &&
                time_in_seconds(call->end_time, &end)) {
         count_span(process, thread, sum, now, end);
     } else {
-        thread->open_sum = sum;
+        thread->open_sum = is_timed ? sum : NULL;
         thread->open_start = now;
     }
-    process->step_has_trials |= function->class == CALL_SEARCH;
+    process->step_has_trials |= is_search;
     process->spent.plans += is_plan && !call_failed(call);
     thread->plans += is_plan;
 }

@@ -452,33 +452,36 @@ void assembler_add_loss(Assembler *assembler, const Trailer *thread) {
     assembler->guessed_call = NULL;
 }
 
+// For a record that has a trailer. Gives NULL if its thread is not followed.
+static ThreadState *switch_to_thread(Assembler *assembler, const Record *record,
+                                     bool continues_a_call) {
+    ThreadState *state = state_of(assembler, &record->trailer);
+    if (state == NULL) {
+        return NULL;
+    }
+    if (state != assembler->latest && assembler->latest != NULL &&
+        !awaits_status_record(assembler, assembler->latest->current)) {
+        assembler->latest_idle = assembler->latest;
+    }
+    if (state != assembler->latest) {
+        map_put(&assembler->latest_by_writer, record->trailer.writer, state);
+    }
+    assembler->latest = state;
+    if (continues_a_call) {
+        reclaim_guessed_call(assembler, state, record);
+    }
+    return state;
+}
+
 static bool add_record(Assembler *assembler, const Record *record) {
     const Function *function = function_of_record(assembler->names, record->function, record->body);
     bool is_info = record->level == LEVEL_INFO;
     Slice status = is_info && function->has_status_record ? trailing_status(record) : (Slice){0};
     bool continues_a_call = status.size > 0 || function->class == CALL_INTERNAL;
 
-    ThreadState *state = NULL;
-    if (record->has_trailer) {
-        state = state_of(assembler, &record->trailer);
-        if (state == NULL) {
-            return true;
-        }
-        if (state != assembler->latest && assembler->latest != NULL &&
-            !awaits_status_record(assembler, assembler->latest->current)) {
-            assembler->latest_idle = assembler->latest;
-        }
-        if (state != assembler->latest) {
-            map_put(&assembler->latest_by_writer, record->trailer.writer, state);
-        }
-        assembler->latest = state;
-        if (continues_a_call) {
-            reclaim_guessed_call(assembler, state, record);
-        }
-    } else {
-        state = guess_thread(assembler, record->trailer.writer, continues_a_call || !is_info);
-    }
-
+    ThreadState *state = record->has_trailer ? switch_to_thread(assembler, record, continues_a_call)
+                                             : guess_thread(assembler, record->trailer.writer,
+                                                            continues_a_call || !is_info);
     if (state == NULL) {
         return true;
     }

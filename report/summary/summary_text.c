@@ -103,19 +103,22 @@ static bool is_printed_above(const Summary *summary, const FindingEvidence *evid
     return false;
 }
 
+static const char *label_of(const Finding *finding) {
+    if (finding->severity != SEVERITY_ERROR) {
+        return finding->severity == SEVERITY_NOTE ? "NOTE" : "WARNING";
+    }
+    return finding->is_effect ? "EFFECT" : finding->shown ? "CAUSE" : "SUSPECTED";
+}
+
 static void write_finding(Page *page, const Summary *summary, const Finding *finding, bool all) {
     bool is_error = finding->severity == SEVERITY_ERROR;
     bool is_note = finding->severity == SEVERITY_NOTE;
-    const char *label = is_error && finding->is_effect ? "EFFECT"
-                        : is_error                     ? (finding->shown ? "CAUSE" : "SUSPECTED")
-                        : is_note                      ? "NOTE"
-                                                       : "WARNING";
     bool placed = finding->place.thread != NULL;
     page_line(page,
               is_error && finding->shown && !finding->is_effect ? TONE_BAD
               : is_note                                         ? TONE_PLAIN
                                                                 : TONE_DOUBT,
-              label, "%s [%s%s%s]", text_string(&finding->message), finding->rule,
+              label_of(finding), "%s [%s%s%s]", text_string(&finding->message), finding->rule,
               placed ? ", " : "", placed ? page_place(page, &finding->place) : "");
     for (size_t i = 0; i < finding->evidence_count; i++) {
         const FindingEvidence *evidence = &finding->evidence[i];

@@ -6,7 +6,9 @@ void time_write_text(Page *page, const Summary *summary) {
     const double shortest = 1e-3;
     const TimeSpent *spent = &summary->time_spent;
     Text text = {0};
-    if (spent->planning >= shortest) {
+    if (spent->planning >= shortest && spent->plans == 0) {
+        text_printf(&text, "%s trying to build a plan", figure_duration(spent->planning).text);
+    } else if (spent->planning >= shortest) {
         text_printf(&text, "%s building %s plan%s", figure_duration(spent->planning).text,
                     figure_count(spent->plans).text, plural(spent->plans));
     }

@@ -3,7 +3,7 @@
 import pytest
 
 from logs import HANDLE, record, scale, status, tensor
-from support import CORPUS, run, summary
+from support import CORPUS, DATA, run, summary
 
 
 def plan(start, seconds, thread=1):
@@ -73,3 +73,8 @@ def test_autotuning_of_the_corpus(name):
     time = summary(CORPUS / f"h200/{name}.log.zst")["host_time"]
     assert (time["autotuning_seconds"] > 0.1) == ("amp" not in name)
     assert time["planning_seconds"] + time["autotuning_seconds"] <= time["seconds"] + 1e-6
+
+
+def test_time_for_a_plan_that_was_never_built_is_not_put_down_to_zero_plans():
+    shown = run("summary", DATA / "frontend/refused-1.35-be.log.zst").stdout
+    assert "ms trying to build a plan" in shown and "0 plans" not in shown

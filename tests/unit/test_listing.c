@@ -5,7 +5,7 @@ static void assert_beside(Job *job, const char *name, const char *expected) {
     Error error;
     Stream *stream = job_open_beside(job, job->files.items[0], name, &error);
     assert_int_equal(stream != NULL, expected != NULL);
-    if (stream != NULL) {
+    if (stream != NULL && expected != NULL) {
         Text text = {0};
         assert_true(stream_read_whole(stream, 1 << 20, &text));
         assert_contains(text_string(&text), expected);

@@ -49,7 +49,7 @@ bool job_read(Job *job, const char *const *paths, size_t path_count, Selection *
         }
         if (file_has_calls) {
             has_calls = true;
-        } else if (job->files.count > 1 && !uses_text(&visitor, file)) {
+        } else if (job->files.count > 1 && !uses_text(&visitor, file) && !reading.ended_early) {
             error_format(error, "this file %s",
                          reading.what_else != NULL ? reading.what_else : "holds no cuDNN record");
             job_add_damage(job, file, 1, error->message);

@@ -149,6 +149,7 @@ static bool keep_described_calls(FileReading *file) {
 bool reading_run(Reading *reading, const char *name, Source *source) {
     FileReading file = {reading, .file = name};
     reading->job->record_time[0] = '\0';
+    reading->ended_early = false;
     Descriptions descriptions = {&reading->job->arena, .context = &file, on_damage};
     file.messages.state.out = file.frontend.out = &descriptions;
     file.frontend.notes = &reading->job->frontend_notes;
@@ -164,7 +165,8 @@ bool reading_run(Reading *reading, const char *name, Source *source) {
                                  on_label,  on_refusal};
         (reading->is_small ? scanner_run : scan_thread_run)(source, &listener);
         assembler_finish(file.assembler);
-        if (file.ends_in_a_record || source_problem(source) != NULL) {
+        reading->ended_early = source_problem(source) != NULL;
+        if (file.ends_in_a_record || reading->ended_early) {
             failures_note_cut_end(&reading->job->failures, name);
         }
         reading->has_failed_computation |= file.has_failed_computation;

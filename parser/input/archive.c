@@ -2,6 +2,7 @@
 
 #include <archive.h>
 #include <archive_entry.h>
+#include <errno.h>
 #include <locale.h>
 
 #include "base/memory.h"
@@ -50,11 +51,19 @@ bool archive_starts(Slice start) {
     return is_archive;
 }
 
+// When libarchive cannot convert a name, it ends the program if errno is ENOMEM, even if an
+// allocation of other code left that value there.
+static void clear_errno_for_libarchive(void) {
+    errno = 0;
+}
+
 static la_ssize_t read_below(struct archive *reader, void *context, const void **bytes) {
     (void)reader;
     Archive *archive = context;
     *bytes = archive->input;
-    return (la_ssize_t)stream_read(archive->below, archive->input, INPUT_SIZE);
+    size_t size = stream_read(archive->below, archive->input, INPUT_SIZE);
+    clear_errno_for_libarchive();
+    return (la_ssize_t)size;
 }
 
 static la_int64_t skip_below(struct archive *reader, void *context, la_int64_t count) {
@@ -110,6 +119,7 @@ bool archive_next(Archive *archive, Member *member) {
         return false;
     }
     locale_t before = uselocale(archive->utf8);
+    clear_errno_for_libarchive();
     int result = archive_read_next_header(archive->reader, &archive->entry);
     bool found = result == ARCHIVE_OK || result == ARCHIVE_WARN;
     if (found) {

@@ -7,6 +7,7 @@
 #define ZLIB_CONST
 #include <zlib.h>
 #include <zstd.h>
+#include <zstd_errors.h>
 
 #include "base/memory.h"
 #include "parser/input/archive.h"
@@ -27,6 +28,10 @@ static uInt clamp_for_zlib(size_t size) {
     return size < UINT_MAX ? (uInt)size : UINT_MAX;
 }
 
+static void note_lack_of_memory(Decompressor *self) {
+    error_format(&self->stream.problem, "there is not enough memory to unpack this file");
+}
+
 static size_t run_gzip(Decompressor *self, char *buffer, size_t capacity) {
     z_stream *gzip = &self->gzip;
     gzip->next_in = (const Bytef *)self->unread.data;
@@ -38,6 +43,8 @@ static size_t run_gzip(Decompressor *self, char *buffer, size_t capacity) {
     self->inside_frame = result != Z_STREAM_END;
     if (result == Z_STREAM_END) {
         inflateReset(gzip); // Compressed files may be joined end to end.
+    } else if (result == Z_MEM_ERROR) {
+        note_lack_of_memory(self);
     } else if (result != Z_OK && result != Z_BUF_ERROR) {
         error_format(&self->stream.problem, "the gzip data is corrupt: %s",
                      gzip->msg != NULL ? gzip->msg : zError(result));
@@ -51,7 +58,9 @@ static size_t run_zstandard(Decompressor *self, void *buffer, size_t capacity) {
     size_t result = ZSTD_decompressStream(self->zstandard, &out, &in);
     self->unread = slice_skip(self->unread, in.pos);
     self->inside_frame = result != 0;
-    if (ZSTD_isError(result)) {
+    if (ZSTD_getErrorCode(result) == ZSTD_error_memory_allocation) {
+        note_lack_of_memory(self);
+    } else if (ZSTD_isError(result)) {
         error_format(&self->stream.problem, "the Zstandard data is corrupt: %s",
                      ZSTD_getErrorName(result));
     }
@@ -109,7 +118,7 @@ static Stream *open_decompressor(Stream *below, bool is_gzip) {
             : self->zstandard != NULL &&
                   !ZSTD_isError(ZSTD_DCtx_setParameter(self->zstandard, ZSTD_d_windowLogMax, 31));
     if (!is_ready) {
-        error_format(&self->stream.problem, "there is no memory to unpack the archive");
+        note_lack_of_memory(self);
     }
     return &self->stream;
 }

@@ -3,6 +3,7 @@
 import bz2
 import gzip
 import io
+import json
 import lzma
 import os
 import re
@@ -168,6 +169,29 @@ def test_an_encrypted_member_is_named():
     packed[6] |= 1
     done = run("summary", "-", stdin=bytes(packed))
     assert done.returncode == 2 and "secret.log: this file is encrypted" in done.stderr
+
+
+def run_with_a_gigabyte(folder, *words):
+    command = [BUILD / "cudnnlog", *words]
+    # AddressSanitizer cannot start under `ulimit -v`, and has a limit of its own.
+    limit = f"allocator_may_return_null=1:max_allocation_size_mb=1024:log_path={folder}/asan"
+    if b"__asan_init" not in command[0].read_bytes():
+        command = ["sh", "-c", 'ulimit -v 1048576; exec "$@"', "sh", *command]
+    environment = os.environ | {"ASAN_OPTIONS": limit}
+    return subprocess.run(command, env=environment, capture_output=True, text=True)
+
+
+def test_a_member_that_needs_too_much_memory_is_named_and_the_others_are_read(tmp_path):
+    files = {"a.zst": zstandard(HEALTHY, "--long=31"), "nameXX": FAILING}
+    # The second name ends inside a character.
+    archive = write(tmp_path / "logs.zip", zip_of(files).replace(b"nameXX", b"name\xe2\x82"))
+    done = run_with_a_gigabyte(tmp_path, "summary", "--json", archive)
+    assert (done.returncode, done.stderr) == (0, "")
+    result = json.loads(done.stdout)
+    assert [failure["status"] for failure in result["failures"]] == ["CUDNN_STATUS_BAD_PARAM"]
+    assert [(damage["file"], damage["message"]) for damage in result["damage"]] == [
+        (f"{archive}/a.zst", "there is not enough memory to unpack this file")
+    ]
 
 
 def test_a_checkpoint_is_not_opened_as_an_archive(tmp_path):

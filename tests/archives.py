@@ -1,4 +1,4 @@
-"""Packs files into each kind of archive."""
+"""Packs files into each kind of archive. No date goes in, so the fuzzers always start alike."""
 
 import bz2
 import gzip
@@ -30,7 +30,7 @@ def zip_of(files, method=zipfile.ZIP_DEFLATED, into=io.BytesIO):
     packed = into()
     with zipfile.ZipFile(packed, "w", method) as archive:
         for name, content in files.items():
-            archive.writestr(name, content)
+            archive.writestr(zipfile.ZipInfo(name), content, method)
     return packed.getvalue()
 
 
@@ -41,7 +41,7 @@ def zstandard(data, *flags):
 PACKERS = {
     "tar": tar_of,
     "GNU tar": lambda files: tar_of(files, format=tarfile.GNU_FORMAT),
-    "tar.gz": lambda files: gzip.compress(tar_of(files)),
+    "tar.gz": lambda files: gzip.compress(tar_of(files), mtime=0),
     "tar.zst": lambda files: zstandard(tar_of(files), "--long=31"),
     "tar.xz": lambda files: lzma.compress(tar_of(files)),
     "tar.bz2": lambda files: bz2.compress(tar_of(files)),

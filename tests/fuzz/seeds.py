@@ -49,7 +49,7 @@ write(
             ["zstd", "-dc", *(ROOT / "tests/data/recording-format2").glob("*.zst")]
         ),
         *pasted,
-        gzip.compress(pasted[0]),
+        gzip.compress(pasted[0], mtime=0),
         pasted[0].decode().encode("utf-16"),
     ],
 )

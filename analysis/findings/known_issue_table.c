@@ -1,9 +1,18 @@
 #include "analysis/findings/known_issue_table.h"
 
-enum { HOPPER = 9, BLACKWELL = 10 };
+enum { PASCAL = 6, HOPPER = 9, BLACKWELL = 10 };
 
 static bool kind_is(const Operation *operation, const char *kinds) {
     return slice_is_any(slice_of(operation->problem.kind), kinds);
+}
+
+static bool engine_is(const Operation *operation, int64_t engine) {
+    return operation->choice.has_engine && operation->choice.engine == engine;
+}
+
+static bool algorithm_is(const Operation *operation, const char *algorithm) {
+    return operation->choice.algorithm != NULL &&
+           strcmp(operation->choice.algorithm, algorithm) == 0;
 }
 
 static bool has_type(const Tensor *tensor, int type) {
@@ -91,8 +100,7 @@ static bool is_large_3d_convolution(const Operation *operation) {
 }
 
 static bool is_large_on_engine_23(const Operation *operation) {
-    return operation->choice.has_engine && operation->choice.engine == 23 &&
-           is_large_3d_convolution(operation);
+    return engine_is(operation, 23) && is_large_3d_convolution(operation);
 }
 
 static bool is_half_nhwc_batch_norm(const Operation *operation) {
@@ -101,9 +109,22 @@ static bool is_half_nhwc_batch_norm(const Operation *operation) {
 }
 
 static bool is_fused_fft(const Operation *operation) {
-    const char *algorithm = operation->choice.algorithm;
-    return algorithm != NULL && strcmp(algorithm, "CUDNN_CONVOLUTION_FWD_ALGO_FFT") == 0 &&
+    return algorithm_is(operation, "CUDNN_CONVOLUTION_FWD_ALGO_FFT") &&
            kind_is(operation, "fused_convolution_forward");
+}
+
+static bool is_fused_on_engine_15(const Operation *operation) {
+    return engine_is(operation, 15) && kind_is(operation, "fused_convolution_forward");
+}
+
+static bool is_strided_dilated_fused_gradient(const Operation *operation) {
+    return operation->problem.is_strided && operation->problem.is_dilated &&
+           kind_is(operation, "fused_convolution_backward_data");
+}
+
+static bool is_persistent_rnn_gradient(const Operation *operation) {
+    return algorithm_is(operation, "CUDNN_RNN_ALGO_PERSIST_STATIC") &&
+           kind_is(operation, "rnn_backward_data");
 }
 
 #define PYTORCH "https://github.com/pytorch/pytorch/"
@@ -111,9 +132,7 @@ static bool is_fused_fft(const Operation *operation) {
 #define FRONTEND_GUARDS FRONTEND "blob/main/include/cudnn_frontend/node/"
 #define TRANSFORMER_ENGINE                                                                         \
     "https://github.com/NVIDIA/TransformerEngine/blob/main/transformer_engine/common/fused_attn/"
-#define NOTES_7_4_2                                                                                \
-    "https://docs.nvidia.com/deeplearning/cudnn/archives/cudnn_763/cudnn-release-notes/"           \
-    "rel_742.html"
+#define ARCHIVES "https://docs.nvidia.com/deeplearning/cudnn/archives/"
 
 #define OTHER_ATTENTION(general)                                                                   \
     {                                                                                              \
@@ -173,14 +192,30 @@ static const KnownIssue issues[] = {
          "reads wrong values and NaN out of it.",
      .source = PYTORCH "pull/191612",
      .work_around = {.general = "Pass `attn_mask=mask.to(query.dtype)`, or a boolean mask."}},
+    {is_strided_dilated_fused_gradient, 8000, 8907, 0, SYMPTOM_WRONG_RESULT,
+     .description = "A fused data gradient that is compiled at run time can give wrong results if "
+                    "its convolution has both a stride and a dilation.",
+     .source = ARCHIVES "cudnn-897/release-notes/index.html",
+     .work_around = {.general = "Compute the data gradient in a call of its own."}},
+    {is_fused_on_engine_15, 8900, 8902, PASCAL, SYMPTOM_WRONG_RESULT,
+     .description = "On Pascal, engine 15 can give wrong results for a convolution that is fused "
+                    "with a bias and a ReLU.",
+     .source = ARCHIVES "cudnn-897/release-notes/index.html",
+     .work_around = {.general = "Apply the bias and the ReLU in calls of their own."}},
+    {is_persistent_rnn_gradient, 7500, 7600, 0, SYMPTOM_WRONG_RESULT,
+     .description = "With the algorithm PERSIST_STATIC, some kernels for an RNN's data gradient "
+                    "do not synchronise their threads correctly.",
+     .source = ARCHIVES "cudnn_762/cudnn-release-notes/rel_760.html",
+     .work_around = {.general = "Use CUDNN_RNN_ALGO_STANDARD."}},
     {is_half_nhwc_batch_norm, 7401, 7402, 0, SYMPTOM_WRONG_RESULT | SYMPTOM_ILLEGAL_ADDRESS,
      .description = "Batch norm in half and NHWC can access invalid memory, and gives wrong "
                     "results if N*H*W is large and odd.",
-     .source = NOTES_7_4_2, .work_around = {.general = "Run batch norm in NCHW or in float."}},
+     .source = ARCHIVES "cudnn_763/cudnn-release-notes/rel_742.html",
+     .work_around = {.general = "Run batch norm in NCHW or in float."}},
     {is_fused_fft, 7000, 7402, 0, SYMPTOM_WRONG_RESULT,
      .description =
          "With the FFT algorithm and a large input, a fused convolution does not apply its ReLU.",
-     .source = NOTES_7_4_2,
+     .source = ARCHIVES "cudnn_763/cudnn-release-notes/rel_742.html",
      .work_around = {.general = "Use another algorithm, or apply the ReLU in a call of its own."}},
 };
 

@@ -58,6 +58,8 @@ void description_add_convolution_parameters(Description *description,
     }
     description->problem.multiplies = true;
     description->problem.is_grouped = groups > 1;
+    description->problem.is_strided = !integers_all_are(convolution->stride, 1);
+    description->problem.is_dilated = !integers_all_are(convolution->dilation, 1);
     description->problem.computes_in_half = convolution->compute_type == API_DATA_HALF;
 }
 

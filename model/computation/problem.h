@@ -26,6 +26,7 @@ typedef struct {
     bool is_backward; // it computes a gradient
     bool multiplies;  // its main work is a convolution or a matrix product
     bool is_grouped;  // a convolution with several groups
+    bool is_strided, is_dilated; // likewise of a convolution
     bool computes_in_half;
     double work;           // of one call; see model/computation/work.h
     uint64_t key;          // equal for equal problems

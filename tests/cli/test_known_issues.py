@@ -85,6 +85,28 @@ def test_bug_ends_with_the_version_that_fixes_it(name, bad, good, replacements, 
     assert known(edited(name, good, *replacements))["severity"] is None
 
 
+STRIDED, DILATED = ((rf'"{name}":\[1,1\]', f'"{name}":[2,2]') for name in ("stride", "dilation"))
+ENGINE_15 = r'(engine_id: type=int; val=|"engineId":)10\b', r"\g<1>15"
+PERSISTENT = r"_SMALL_H \(3\)", " (1)"
+
+
+@pytest.mark.parametrize(
+    ("name", "bad", "good", "conditions", "words"),
+    [
+        ("graphs/dgrad_drelu_dbnweight", 8906, 8907, [STRIDED, DILATED], "stride and a dilation"),
+        ("h200/fused_conv", 8901, 8902, [ENGINE_15, on_gpu(610)], "engine 15"),
+        ("h200/lstm", 7501, 7600, [PERSISTENT], "PERSIST_STATIC"),
+    ],
+)
+def test_bug_of_the_release_notes_needs_each_condition(name, bad, good, conditions, words):
+    name += ".log.zst"
+    assert words in known(edited(name, bad, *conditions))["message"]
+    assert known(edited(name, good, *conditions))["severity"] is None
+    for left_out in conditions:
+        others = [condition for condition in conditions if condition != left_out]
+        assert known(edited(name, bad, *others))["severity"] is None
+
+
 def test_common_shape_needs_the_fault_and_then_is_its_cause():
     log = edited(LOW_SCORES, 91400, resized(704, 700))
     assert known(log)["severity"] is None

@@ -31,7 +31,8 @@ _Atomic uint64_t entry_call_count;
 
 // The function may be that of another preloaded library, which passes the call on to cuDNN.
 static Target target_of(FunctionIndex function, void *real, const void *caller) {
-    Target target = {function, real, NULL, wrapped_function_word_count(function)};
+    Target target = {function, real, NULL, wrapped_function_word_count(function),
+                     function_effect(function)};
     if (real != NULL && settings_get()->folder != NULL && !address_is_in_cudnn(caller)) {
         target.cudnn = cudnn_of_function(real);
         void *any = target.cudnn == NULL ? symbol_of_any_cudnn("cudnnGetVersion") : NULL;

@@ -9,23 +9,26 @@ typedef struct {
     // A legacy descriptor is known by the last call of each of its setters, in their order. Any
     // other object is known by a serial number, which every change replaces.
     uint64_t state;
-    struct {
-        FunctionIndex function;
-        uint64_t key;
-    } setters[MOST_SETTERS];
     size_t setter_count;
     // An RNN descriptor keeps a pointer to its dropout descriptor, which can change later.
     uint64_t links[MOST_LINKS];
     size_t element_size;
-
     void *stream;
-    bool is_real_handle, is_finalized;
-    PackContents *pack;
+    bool is_real_handle, is_finalized, is_pack;
+
+    // When the memory is used again, all of the above is zeroed, and these are only emptied.
+    struct {
+        FunctionIndex function;
+        uint64_t key;
+    } setters[MOST_SETTERS];
+    PackContents pack;
     ValueTensors by_value;
 } Watched;
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static Map watched;
+// Frameworks make and destroy descriptors for every call, so their memory is used again.
+static VECTOR(Watched *) spare;
 static uint64_t last_serial;
 
 static void take_lock(void) {
@@ -203,7 +206,7 @@ static void add_execution(Hashing *hashing, FunctionIndex function, const uint64
     Identity *identity = hashing->identity;
     const Watched *plan = map_get(&watched, words[1]);
     const Watched *holder = map_get(&watched, words[2]);
-    const PackContents *pack = holder != NULL ? holder->pack : NULL;
+    const PackContents *pack = holder != NULL && holder->is_pack ? &holder->pack : NULL;
     add_handle(hashing, words[0]);
     identity->has_whole_plan = plan != NULL && plan->is_finalized;
     identity->can_repeat = function == FUNCTION_cudnnBackendExecute && identity->has_whole_plan &&
@@ -222,14 +225,9 @@ static void add_execution(Hashing *hashing, FunctionIndex function, const uint64
 
 static void forget(uint64_t address) {
     Watched *object = map_remove(&watched, address);
-    if (object != NULL && object->pack != NULL) {
-        pack_free(object->pack);
-        free(object->pack);
-    }
     if (object != NULL) {
-        VECTOR_FREE(&object->by_value);
+        VECTOR_PUSH(&spare, object);
     }
-    free(object);
 }
 
 void identity_of_call(FunctionIndex function, const CallArguments *arguments, Identity *identity) {
@@ -238,8 +236,9 @@ void identity_of_call(FunctionIndex function, const CallArguments *arguments, Id
     identity->has_stream = identity->is_of_pack = identity->has_whole_plan = false;
     identity->can_repeat = (row->kind == KIND_COMPUTE || row->kind == KIND_SETUP) &&
                            function != FUNCTION_cudnnCreate && function != FUNCTION_cudnnDestroy;
-    if (row->kind == KIND_ASSEMBLY && row->signature[0] != 'X') {
-        identity->key = identity->setting_key = function;
+    // No descriptor decides what these do, so they need no lock.
+    if (row->signature[0] == 'C' || (row->kind == KIND_ASSEMBLY && row->signature[0] != 'X')) {
+        identity->key = identity->setting_key = hash_number(function, arguments->words[0] != 0);
         return;
     }
     Hashing hashing = {identity, .key = function};
@@ -248,7 +247,7 @@ void identity_of_call(FunctionIndex function, const CallArguments *arguments, Id
         add_execution(&hashing, function, arguments->words);
     } else if (function == FUNCTION_cudnnBackendFinalize) {
         const Watched *object = map_get(&watched, arguments->words[0]);
-        identity->is_of_pack = object != NULL && object->pack != NULL;
+        identity->is_of_pack = object != NULL && object->is_pack;
         identity->can_repeat = false;
     } else if (row->kind != KIND_ASSEMBLY) {
         hashing.keeps_pointers = function == FUNCTION_cudnnSetDropoutDescriptor ||
@@ -266,7 +265,11 @@ void identity_of_call(FunctionIndex function, const CallArguments *arguments, Id
 
 static Watched *watch(uint64_t address, uint64_t state) {
     forget(address);
-    Watched *object = memory_zeroed(1, sizeof *object);
+    Watched *object =
+        spare.count > 0 ? spare.items[--spare.count] : memory_zeroed(1, sizeof *object);
+    memset(object, 0, offsetof(Watched, setters));
+    pack_clear(&object->pack);
+    object->by_value.count = 0;
     object->state = state;
     map_put(&watched, address, object);
     return object;
@@ -278,9 +281,7 @@ static void note_creation(FunctionIndex function, const CallArguments *arguments
     Watched *object =
         watch(*made, is_backend || function == FUNCTION_cudnnCreate ? new_state() : function + 1);
     object->is_real_handle = function == FUNCTION_cudnnCreate;
-    if (is_backend && (int)arguments->words[0] == VARIANT_PACK_DESCRIPTOR) {
-        object->pack = memory_zeroed(1, sizeof *object->pack);
-    }
+    object->is_pack = is_backend && (int)arguments->words[0] == VARIANT_PACK_DESCRIPTOR;
 }
 
 static void note_setter(Watched *object, FunctionIndex function, uint64_t key) {
@@ -303,10 +304,9 @@ static void note_setter(Watched *object, FunctionIndex function, uint64_t key) {
 }
 
 // A setter that failed may have changed a part of its descriptor.
-static void note_filled_in(FunctionIndex function, const CallArguments *arguments,
+static void note_filled_in(FunctionIndex function, bool is_setter, const CallArguments *arguments,
                            const Identity *identity, int status) {
     const char *signature = wrapped_functions[function].signature;
-    bool is_setter = strstr(wrapped_functions[function].name, "Set") != NULL;
     Watched *target = NULL;
     size_t links = 0;
     bool has_type = false;
@@ -337,40 +337,43 @@ static void note_backend_change(FunctionIndex function, const CallArguments *arg
     if (function != FUNCTION_cudnnBackendSetAttribute) {
         object->is_finalized = function == FUNCTION_cudnnBackendFinalize && status == 0;
         object->by_value.count = 0;
-    } else if (object->pack != NULL && status == 0) {
-        pack_set_attribute(object->pack, arguments);
-    } else if (object->pack != NULL) {
-        object->pack->is_unknown = true;
+    } else if (object->is_pack && status == 0) {
+        pack_set_attribute(&object->pack, arguments);
+    } else if (object->is_pack) {
+        object->pack.is_unknown = true;
     }
 }
 
-void identity_note_effect(FunctionIndex function, const CallArguments *arguments,
-                          const Identity *identity, int status) {
+Effect function_effect(FunctionIndex function) {
     const WrappedFunction *row = &wrapped_functions[function];
-    bool creates = false;
-    bool fills_in = false;
-    for (const char *letter = row->signature; *letter != '\0'; letter++) {
-        creates |= *letter == 'C';
-        fills_in |= *letter == 'W';
+    if (function == FUNCTION_cudnnBackendSetAttribute ||
+        function == FUNCTION_cudnnBackendFinalize || function == FUNCTION_cudnnBackendInitialize) {
+        return EFFECT_CHANGES_BACKEND;
     }
-    bool changes_backend = function == FUNCTION_cudnnBackendSetAttribute ||
-                           function == FUNCTION_cudnnBackendFinalize ||
-                           function == FUNCTION_cudnnBackendInitialize;
-    if (row->kind == KIND_COMPUTE ||
-        !(creates || fills_in || changes_backend || function == FUNCTION_cudnnSetStream)) {
+    if (row->kind != KIND_COMPUTE && strchr(row->signature, 'W') != NULL) {
+        return strstr(row->name, "Set") != NULL ? EFFECT_SETS : EFFECT_FILLS_IN;
+    }
+    return function == FUNCTION_cudnnSetStream   ? EFFECT_SETS_STREAM
+           : strchr(row->signature, 'C') != NULL ? EFFECT_CREATES
+                                                 : EFFECT_NONE;
+}
+
+void identity_note_effect(FunctionIndex function, Effect effect, const CallArguments *arguments,
+                          const Identity *identity, int status) {
+    if (effect == EFFECT_NONE) {
         return;
     }
     take_lock();
-    if (creates && status == 0) {
+    if (effect == EFFECT_CREATES && status == 0) {
         note_creation(function, arguments);
-    } else if (function == FUNCTION_cudnnSetStream && status == 0) {
+    } else if (effect == EFFECT_SETS_STREAM && status == 0) {
         Watched *handle = map_get(&watched, arguments->words[0]);
         handle = handle != NULL ? handle : watch(arguments->words[0], new_state());
         handle->stream = word_pointer(arguments->words[1]);
-    } else if (changes_backend) {
+    } else if (effect == EFFECT_CHANGES_BACKEND) {
         note_backend_change(function, arguments, status);
-    } else if (fills_in) {
-        note_filled_in(function, arguments, identity, status);
+    } else if (effect == EFFECT_SETS || effect == EFFECT_FILLS_IN) {
+        note_filled_in(function, effect == EFFECT_SETS, arguments, identity, status);
     }
     release_lock();
 }
@@ -378,7 +381,7 @@ void identity_note_effect(FunctionIndex function, const CallArguments *arguments
 void identity_copy_pack(const CallArguments *arguments, PackContents *copy) {
     take_lock();
     const Watched *holder = map_get(&watched, arguments->words[2]);
-    pack_copy(copy, holder != NULL && holder->pack != NULL ? holder->pack : &(PackContents){0});
+    pack_copy(copy, holder != NULL ? &holder->pack : &(PackContents){0});
     release_lock();
 }
 

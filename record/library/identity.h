@@ -20,10 +20,23 @@ typedef struct {
     uint64_t setting_key; // what it does to the descriptors that it fills in
 } Identity;
 
+// What a function does to a handle or a descriptor, other than destroying it.
+typedef enum {
+    EFFECT_NONE,
+    EFFECT_CREATES,
+    EFFECT_SETS_STREAM,
+    EFFECT_CHANGES_BACKEND,
+    EFFECT_SETS,     // a legacy descriptor, which keeps pointers to the others that it is given
+    EFFECT_FILLS_IN, // a legacy descriptor, with what it reads from others
+} Effect;
+
+// This is too slow to ask at every call.
+Effect function_effect(FunctionIndex function);
+
 // Comes before the call.
 void identity_of_call(FunctionIndex function, const CallArguments *arguments, Identity *identity);
 // Comes after the call, and notes its effect on handles and descriptors.
-void identity_note_effect(FunctionIndex function, const CallArguments *arguments,
+void identity_note_effect(FunctionIndex function, Effect effect, const CallArguments *arguments,
                           const Identity *identity, int status);
 
 static inline bool function_executes_plan(FunctionIndex function) {

@@ -4,7 +4,6 @@
 #include <stdatomic.h>
 
 #include "record/library/flights.h"
-#include "record/library/identity.h"
 #include "record/library/record_kinds.h"
 #include "record/library/scan_results.h"
 #include "record/library/settings.h"
@@ -22,17 +21,20 @@ typedef struct {
     Identity *identity;
 
     CallNumber number; // 0 until it is in the log
-    bool is_logging, has_own_record;
+    bool is_logging, has_own_record, awaits_layout;
     size_t record_bytes;
-    Text record;
-    Text pack_record; // for the case that the call's own record is cut before its variant pack
-    Text tracebacks;  // each is a letter, the record and a line break
-
-    bool awaits_layout;
-    Text description; // a light log of this call alone
     Layout *layout;
     Flight *flight;
 } OpenCall;
+
+// These belong to the thread's open call, and are empty between calls. A repeat needs none of them,
+// and should not pay for setting them up.
+static _Thread_local struct {
+    Text record;
+    Text pack_record; // for the case that the call's own record is cut before its variant pack
+    Text tracebacks;  // each is a letter, the record and a line break
+    Text description; // a light log of this call alone
+} texts;
 
 // cuDNN calls its own public functions, and the program's callback may call them too.
 static _Thread_local bool is_inside_cudnn;
@@ -77,14 +79,14 @@ static void begin_flight(OpenCall *call) {
 static void add_to_template(OpenCall *call, char letter, Slice text) {
     log_add(letter, call->number, text);
     if (call->awaits_layout) {
-        text_printf(&call->description, "%c0 %.*s\n", letter, SLICE_ARGS(text));
+        text_printf(&texts.description, "%c0 %.*s\n", letter, SLICE_ARGS(text));
     }
 }
 
 static void ask_for_layout(OpenCall *call) {
     call->awaits_layout = false;
-    text_printf(&call->description, "%c0 0\n", LIGHT_RETURN);
-    call->layout = layouts_ask(text_slice(&call->description), addresses_of(call));
+    text_printf(&texts.description, "%c0 0\n", LIGHT_RETURN);
+    call->layout = layouts_ask(text_slice(&texts.description), addresses_of(call));
 }
 
 static void stop_logging(OpenCall *call) {
@@ -106,12 +108,12 @@ static void add_template_record(OpenCall *call, const char *record) {
     bool is_own = !call->has_own_record;
     bool executes_plan = function_executes_plan(call->function);
     call->has_own_record = true;
-    if (is_own && call->pack_record.size > 0 && record_is_cut(record)) {
-        add_to_template(call, LIGHT_PACK_RECORD, text_slice(&call->pack_record));
+    if (is_own && texts.pack_record.size > 0 && record_is_cut(record)) {
+        add_to_template(call, LIGHT_PACK_RECORD, text_slice(&texts.pack_record));
     }
-    add_to_template(call, LIGHT_RECORD, text_slice(&call->record));
+    add_to_template(call, LIGHT_RECORD, text_slice(&texts.record));
     if (executes_plan) {
-        identity_learn_plan(call->arguments, text_slice(&call->record));
+        identity_learn_plan(call->arguments, text_slice(&texts.record));
     }
     if (call->awaits_layout && is_own != executes_plan) {
         ask_for_layout(call);
@@ -125,10 +127,10 @@ static void add_template_record(OpenCall *call, const char *record) {
 static void on_record(void *context, int severity, const char *record) {
     OpenCall *call = context;
     if (severity != SEVERITY_INFO) {
-        text_printf(&call->tracebacks, "%c",
+        text_printf(&texts.tracebacks, "%c",
                     severity == SEVERITY_WARNING ? LIGHT_WARNING : LIGHT_ERROR);
-        log_format_record(&call->tracebacks, record);
-        text_add(&call->tracebacks, "\n");
+        log_format_record(&texts.tracebacks, record);
+        text_add(&texts.tracebacks, "\n");
         return;
     }
     RecordKind kind = call->is_logging ? record_kind_of(record) : RECORD_OF_LOADING;
@@ -136,13 +138,13 @@ static void on_record(void *context, int severity, const char *record) {
         (call->has_own_record && (kind == RECORD_PUBLIC || call->kind == KIND_SEARCH))) {
         return;
     }
-    text_clear(&call->record);
-    log_format_record(&call->record, record);
-    call->record_bytes += call->record.size;
+    text_clear(&texts.record);
+    log_format_record(&texts.record, record);
+    call->record_bytes += texts.record.size;
     if (!call->has_own_record || kind == RECORD_OF_EXECUTION || !call->identity->can_repeat) {
         add_template_record(call, record);
     } else {
-        log_add(LIGHT_INFO, call->number, text_slice(&call->record));
+        log_add(LIGHT_INFO, call->number, text_slice(&texts.record));
     }
 }
 
@@ -160,9 +162,9 @@ static void log_workspace(OpenCall *call) {
     if (call->cudnn->get_attribute(word_pointer(call->arguments->words[1]), PLAN_WORKSPACE_SIZE,
                                    TYPE_INT64, 1, &(int64_t){0}, &bytes) == 0 &&
         bytes >= 0) {
-        text_clear(&call->record);
-        text_add_count(&call->record, (uint64_t)bytes);
-        add_to_template(call, LIGHT_WORKSPACE, text_slice(&call->record));
+        text_clear(&texts.record);
+        text_add_count(&texts.record, (uint64_t)bytes);
+        add_to_template(call, LIGHT_WORKSPACE, text_slice(&texts.record));
     }
 }
 
@@ -175,11 +177,11 @@ static void describe_execution(OpenCall *call) {
     if (call->identity->has_whole_plan && pack.override_uids.count == 0) {
         log_workspace(call);
     }
-    for (size_t i = 0; pack_format_override(&pack, i, &call->record); i++) {
-        add_to_template(call, LIGHT_OVERRIDE, text_slice(&call->record));
+    for (size_t i = 0; pack_format_override(&pack, i, &texts.record); i++) {
+        add_to_template(call, LIGHT_OVERRIDE, text_slice(&texts.record));
     }
     cudnn_start_logging(call->cudnn);
-    cudnn_listen(on_pack_record, &call->pack_record);
+    cudnn_listen(on_pack_record, &texts.pack_record);
     pack_finalize_copy(&pack, call->cudnn);
     cudnn_end_own_calls();
     pack_free(&pack);
@@ -194,11 +196,11 @@ static int call_cudnn(OpenCall *call) {
 
 static void begin_description(OpenCall *call) {
     call->awaits_layout = true;
-    text_printf(&call->description, LIGHT_SECTION "0 0 0\n%c0 0 0", LIGHT_NEW_CALL);
+    text_printf(&texts.description, LIGHT_SECTION "0 0 0\n%c0 0 0", LIGHT_NEW_CALL);
     for (size_t i = 0; i < call->identity->address_count; i++) {
-        log_format_hex(&call->description, call->identity->addresses[i]);
+        log_format_hex(&texts.description, call->identity->addresses[i]);
     }
-    text_add(&call->description, "\n");
+    text_add(&texts.description, "\n");
 }
 
 static int make_new_call(OpenCall *call) {
@@ -266,7 +268,7 @@ static int make_assembly_call(OpenCall *call) {
     if (status == 0 || call->function == FUNCTION_cudnnBackendDestroyDescriptor) {
         return status;
     }
-    text_clear(&call->tracebacks);
+    text_clear(&texts.tracebacks);
     return make_new_call(call);
 }
 
@@ -297,15 +299,15 @@ static void log_outcome(OpenCall *call, int status, bool is_new) {
     if (call->number == 0) {
         call->number = log_new_call((Addresses){0}, NULL);
     }
-    Slice rest = status != 0 || is_new ? text_slice(&call->tracebacks) : (Slice){0};
+    Slice rest = status != 0 || is_new ? text_slice(&texts.tracebacks) : (Slice){0};
     for (Slice line; slice_take_line(&rest, &line);) {
         log_add(line.data[0], call->number, slice_skip(line, 1));
     }
-    text_clear(&call->record);
+    text_clear(&texts.record);
     if (status != 0) {
-        describe_failure(call, status, &call->record);
+        describe_failure(call, status, &texts.record);
     }
-    log_return(call->number, text_slice(&call->record));
+    log_return(call->number, text_slice(&texts.record));
 }
 
 static void warn_of_newer_cudnn(const Cudnn *cudnn) {
@@ -318,7 +320,7 @@ static void warn_of_newer_cudnn(const Cudnn *cudnn) {
     }
 }
 
-static int record_call(OpenCall *call) {
+static int record_call(OpenCall *call, Effect effect) {
     warn_of_newer_cudnn(call->cudnn);
     identity_of_call(call->function, call->arguments, call->identity);
     bool assembles = call->kind == KIND_ASSEMBLY || call->identity->is_of_pack;
@@ -326,11 +328,21 @@ static int record_call(OpenCall *call) {
                  : assembles && !asks_heuristics(call) ? make_assembly_call(call)
                                                        : make_setup_call(call);
     flight_end(call->flight, status == 0);
-    identity_note_effect(call->function, call->arguments, call->identity, status);
+    identity_note_effect(call->function, effect, call->arguments, call->identity, status);
     if (call->number != 0 || status != 0) {
         log_outcome(call, status, call->has_own_record);
     }
     return status;
+}
+
+static void free_texts(void) {
+    if (texts.record.data != NULL || texts.pack_record.data != NULL ||
+        texts.tracebacks.data != NULL || texts.description.data != NULL) {
+        text_free(&texts.record);
+        text_free(&texts.pack_record);
+        text_free(&texts.tracebacks);
+        text_free(&texts.description);
+    }
 }
 
 int intercept_call(const Target *target, const CallArguments *arguments) {
@@ -348,13 +360,10 @@ int intercept_call(const Target *target, const CallArguments *arguments) {
     OpenCall call = {target->cudnn, target->function, wrapped_functions[target->function].kind,
                      target->real,  arguments,        .identity = &identity};
     is_inside_cudnn = true;
-    int status = record_call(&call);
-    is_inside_cudnn = false;
+    int status = record_call(&call, target->effect);
     layout_release(call.layout);
-    text_free(&call.record);
-    text_free(&call.pack_record);
-    text_free(&call.tracebacks);
-    text_free(&call.description);
+    free_texts();
+    is_inside_cudnn = false;
     errno = saved_errno;
     return status;
 }

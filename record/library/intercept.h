@@ -1,7 +1,7 @@
 // Makes one call of the program, and logs it.
 #pragma once
 
-#include "record/library/cudnn.h"
+#include "record/library/identity.h"
 
 // Where a call goes.
 typedef struct {
@@ -9,6 +9,7 @@ typedef struct {
     void *real;
     Cudnn *cudnn; // NULL if the call is only passed on
     size_t word_count;
+    Effect effect;
 } Target;
 
 int intercept_call(const Target *target, const CallArguments *arguments);

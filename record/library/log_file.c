@@ -27,6 +27,10 @@ static struct {
     Map template_ids;
 } state;
 
+// Some of the keys of `template_ids`, which can be read without the lock. The rest is 0.
+enum { RECENT_KEYS = 1024 };
+static _Atomic uint64_t recent_keys[RECENT_KEYS];
+
 static _Thread_local uint64_t thread_id;
 
 bool log_is_stopped(void) {
@@ -56,10 +60,17 @@ static long utc_offset(void) {
     return local.tm_gmtoff;
 }
 
+static void forget_templates(void) {
+    map_free(&state.template_ids);
+    for (size_t i = 0; i < RECENT_KEYS; i++) {
+        recent_keys[i] = 0;
+    }
+}
+
 static void start_section(void) {
     state.section++;
     state.section_bytes = state.template_bytes = state.template_count = 0;
-    map_free(&state.template_ids);
+    forget_templates();
     text_printf(&state.line, LIGHT_SECTION "%d %" PRIu64 " %ld", getpid(), state.name.start,
                 utc_offset());
     write_line(false);
@@ -77,7 +88,7 @@ static void reset_in_child(void) {
     log_output_forget();
     state.holds_lines = false;
     state.calls = thread_id = 0;
-    map_free(&state.template_ids);
+    forget_templates();
     pthread_mutex_unlock(&lock);
 }
 
@@ -146,8 +157,13 @@ static void end_full_section(void) {
 }
 
 bool log_has_template(uint64_t key) {
+    _Atomic uint64_t *recent = &recent_keys[key % RECENT_KEYS];
+    if (key != 0 && *recent == key) {
+        return true;
+    }
     pthread_mutex_lock(&lock);
     bool has = map_get(&state.template_ids, key) != NULL;
+    *recent = has ? key : 0;
     pthread_mutex_unlock(&lock);
     return has;
 }

@@ -72,6 +72,13 @@ void pack_copy(PackContents *to, const PackContents *from) {
     set_words(&to->override_strides, from->override_strides.items, from->override_strides.count);
 }
 
+void pack_clear(PackContents *pack) {
+    pack->uids.count = pack->pointers.count = 0;
+    pack->override_uids.count = pack->override_dims.count = pack->override_strides.count = 0;
+    pack->workspace = 0;
+    pack->is_unknown = false;
+}
+
 void pack_free(PackContents *pack) {
     VECTOR_FREE(&pack->uids);
     VECTOR_FREE(&pack->pointers);

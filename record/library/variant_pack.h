@@ -23,6 +23,8 @@ typedef Words ValueTensors;
 // Takes the arguments of a cudnnBackendSetAttribute that succeeded.
 void pack_set_attribute(PackContents *pack, const CallArguments *arguments);
 void pack_copy(PackContents *to, const PackContents *from);
+// Empties it, and keeps its memory.
+void pack_clear(PackContents *pack);
 void pack_free(PackContents *pack);
 
 // Hashes all but the addresses. That includes the values that are passed by value.

@@ -252,6 +252,13 @@ def test_keep_bounds_it_and_what_is_kept_stands_alone(folder, succeeding):
     assert [entry["message"] for entry in summary(folder)["damage"]] == ["lines were left out here"]
 
 
+def test_a_repeated_setup_call_is_in_what_is_kept_and_in_a_childs_log(folder, succeeding):
+    record(folder, repeater("same_setup", 60000), "--light", "--keep", "200K", env=succeeding)
+    assert steps_in(folder)[0] > 1
+    functions = [{call["function"] for call in dump(log)} for log in folder.glob("cudnn-*")]
+    assert ["cudnnSetTensor4dDescriptor" in each for each in functions] == [True, True]
+
+
 def test_a_log_that_cannot_grow_stops_the_recording_and_not_the_program(folder):
     program = ["sh", "-c", "trap '' XFSZ; ulimit -f 100; exec \"$@\"", "sh", *talker(3000, "say")]
     with start(folder, program, "--light") as process:

@@ -45,6 +45,18 @@ def steps(count):
         add(descriptors[n % 3], n * 256)
 
 
+def same_setup(count):
+    """Every step sets up the same descriptor, and so does a forked child at the end."""
+    for n in range(1, count + 1):
+        descriptor = tensor(7, 7, 7, 7)
+        add(descriptor, n * 256)
+        cudnn.cudnnDestroyTensorDescriptor(descriptor)
+    if os.fork() == 0:
+        tensor(7, 7, 7, 7)
+    else:
+        os.wait()
+
+
 def killed(count):
     steps(count)
     os.kill(os.getpid(), 9)

@@ -15,7 +15,7 @@ from functools import partial
 from pathlib import Path
 from typing import IO, BinaryIO
 
-from measure import CORPUS, CUDNNLOG, peak_megabytes, side_by_side, unpack
+from measure import CORPUS, CUDNNLOG, ROOT, peak_megabytes, side_by_side, unpack
 
 ARCHIVES = sorted((CORPUS / "h200").iterdir())
 RANK_BYTES = 200_000  # of each rank's log, without its labels
@@ -49,7 +49,7 @@ def write_ranks(out: BinaryIO, label: bytes, ranks: int, size: int, longest_turn
 
 def write_attention(out: IO[bytes], lengths: range = range(129, 6129)) -> None:
     """One attention call for each of the sequence lengths, in place of its own 384."""
-    text = (CORPUS.parent / "cases/jobs/attention-step.log").read_bytes()
+    text = (ROOT / "tests/data/jobs/attention-step.log").read_bytes()
     start = text.rindex(b"I! CuDNN", 0, text.index(b"cudnnBackendExecute()"))
     out.write(text[:start])
     pieces = re.split(rb"(?<=[\[,])(384|1536|49152|196608|147456|589824)(?=[,\]])", text[start:])

@@ -29,8 +29,7 @@ def case(path, directions, sizes, scale, flags="", **more):
 
 
 def sample(name, *values, **more):
-    folder = DATA if (DATA / f"{name}.log.zst").exists() else CORPUS / "graphs"
-    return case(folder / f"{name}.log.zst", *values, **more)
+    return case(CORPUS / "graphs" / f"{name}.log.zst", *values, **more)
 
 
 def pytorch(name, *values, **more):
@@ -65,13 +64,13 @@ LOGS = [
     recorded("models/llama_generate", FORWARD, (2, 8, 8, 100, 100, 64), 0.125, "bias"),
     recorded("models/whisper", BOTH, (2, 6, 6, 1500, 1500, 64), 1),
     recorded("models/nested_attention", FORWARD, (3, 4, 4, 256, 256, 64), 0.125, "padded ragged"),
-    recorded("cases/frontend/llama_train-be.log.zst", BOTH, (2, 8, 2, 777, 777, 64), 0.125,
+    case(DATA / "frontend/llama_train-be.log.zst", BOTH, (2, 8, 2, 777, 777, 64), 0.125,
              "causal"),
-    recorded("cases/frontend/sdpa_causal-be.log.zst", BOTH, (2, 8, 8, 512, 512, 64), 0.125,
+    case(DATA / "frontend/sdpa_causal-be.log.zst", BOTH, (2, 8, 8, 512, 512, 64), 0.125,
              "causal"),
-    recorded("cases/frontend/nested_attention-be.log.zst", FORWARD, (3, 4, 4, 256, 256, 64), 0.125,
+    case(DATA / "frontend/nested_attention-be.log.zst", FORWARD, (3, 4, 4, 256, 256, 64), 0.125,
              "padded ragged"),
-    recorded("cases/jobs/attention-step.log", FORWARD, (3, 4, 4, 384, 384, 128), 0.088388346,
+    case(DATA / "jobs/attention-step.log", FORWARD, (3, 4, 4, 384, 384, 128), 0.088388346,
              dropout=0.1),
     recorded("real/attention_low_scores", BOTH, (1, 1, 1, 704, 704, 64), 0.125, "bias"),
     recorded("real/attention_mask_type", FORWARD, (2, 4, 4, 32, 32, 16), 0.25, "bias"),

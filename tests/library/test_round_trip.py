@@ -105,6 +105,11 @@ def test_the_newest_graphs_come_back_whole(tmp_path):
     assert [name for name in new if "_ATTR_" in name and new[name] in in_rows - used] == []
 
 
+@pytest.mark.parametrize("log", sorted(DATA.glob("newer/*")), ids=lambda log: log.name)
+def test_stored_graphs_of_9_29_come_back_whole(log):
+    assert {row[0] for row in results(log, other_cudnn("_NEWEST"))} == {"same"}
+
+
 def test_a_newer_graph_is_made_on_an_older_library_where_it_can_be(tmp_path):
     rows = results(newest_log(tmp_path / "log", "plain_attention", "constants"))
     assert {row[0] for row in rows} == {"same"}

@@ -107,6 +107,21 @@ def test_attention_keeps_its_query_heads_for_each_key_head():
     assert (dims_of(backward)["dQ"], dims_of(backward)["dK"]) == ([1, 4, 388, 32], [1, 1, 388, 32])
 
 
+@pytest.mark.parametrize(
+    ("message", "x", "y"),
+    [
+        ("messages/xla-convolution.txt", [2, 12, 20, 20], [2, 24, 10, 10]),
+        ("messages/tensorflow-convolution.txt", [1, 1, 24, 24, 24], [1, 6, 24, 24, 24]),
+        ("messages/onnxruntime-convolution.txt", [1, 12, 30, 30], [1, 20, 15, 15]),
+        ("pytorch_error_message.txt", [1, 81, 224, 224], [1, 1, 224, 224]),
+    ],
+)
+def test_the_convolution_of_a_message_is_halved(message, x, y):
+    halved = halve(DATA / message)
+    assert (dims_of(halved[0])["x"], dims_of(halved[0])["y"]) == (x, y)
+    assert False not in [problem["accepted"] for problem in halved]
+
+
 def test_ragged_offsets_follow_the_batch():
     (forward,) = halve(INPUTS / "models/nested_attention")
     assert forward["accepted"]

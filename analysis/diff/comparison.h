@@ -40,7 +40,7 @@ typedef struct {
     VECTOR(Change) changed;
     VECTOR(Exclusive) only_in;
     size_t shared_problems; // that every side has
-    bool is_cut_short;      // by a limit, so that sides of one group may still differ
+    bool is_cut_short;      // by a limit or an unread file, so one group's sides may differ
     DiffNotes notes;        // how far the result holds
     const Times *times;     // with --bench; else NULL
     Arena arena;

@@ -50,6 +50,7 @@ static void on_skipped(void *context, const char *path, const char *reason, bool
     Job *job = context;
     if (may_hold_logs) {
         job_add_damage(job, path, 1, reason);
+        job->unread_file = path;
     } else {
         SkippedFile skipped = {path, arena_copy(&job->arena, slice_of(reason))};
         VECTOR_PUSH(&job->skipped, skipped);

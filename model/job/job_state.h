@@ -36,6 +36,7 @@ typedef struct {
     FrontendNotes frontend_notes;
     VECTOR(Damage) damage;
     uint64_t unkept_damage;
+    const char *unread_file; // one that may hold calls, and could not be read to its end; or NULL
     char record_time[TIME_SIZE]; // of the latest record of the file that is being read, or empty
     bool lacks_threads;          // there were more than MOST_THREADS
     JobProgress *on_progress;    // or NULL

@@ -166,6 +166,9 @@ bool reading_run(Reading *reading, const char *name, Source *source) {
         (reading->is_small ? scanner_run : scan_thread_run)(source, &listener);
         assembler_finish(file.assembler);
         reading->ended_early = source_problem(source) != NULL;
+        if (reading->ended_early && !source_is_cut(source)) {
+            reading->job->unread_file = name;
+        }
         if (file.ends_in_a_record || reading->ended_early) {
             failures_note_cut_end(&reading->job->failures, name);
         }

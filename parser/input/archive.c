@@ -16,6 +16,7 @@ struct Archive {
     Stream *below;
     size_t members_passed;
     bool is_broken;
+    bool wanted_more; // libarchive has asked for bytes past the end
     Error problem;
     char input[INPUT_SIZE];
 };
@@ -62,6 +63,7 @@ static la_ssize_t read_below(struct archive *reader, void *context, const void *
     Archive *archive = context;
     *bytes = archive->input;
     size_t size = stream_read(archive->below, archive->input, INPUT_SIZE);
+    archive->wanted_more |= size == 0;
     clear_errno_for_libarchive();
     return (la_ssize_t)size;
 }
@@ -75,7 +77,9 @@ static void explain_failure(const Archive *archive, Error *error) {
     const char *reason = archive_error_string(archive->reader);
     if (archive->below->has_ended && stream_problem(archive->below) != NULL) {
         *error = archive->below->problem;
-    } else if (archive->below->has_ended) {
+    } else if (archive_errno(archive->reader) == ENOMEM) {
+        error_format(error, NO_MEMORY_TO_UNPACK);
+    } else if (archive->wanted_more) {
         error_format(error, "the archive is cut short; what follows is lost");
     } else {
         error_format(error, "the archive cannot be read from here on: %s",

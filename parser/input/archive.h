@@ -3,6 +3,8 @@
 
 #include "parser/input/stream.h"
 
+#define NO_MEMORY_TO_UNPACK "there is not enough memory to unpack this file"
+
 typedef struct Archive Archive;
 
 typedef enum {

@@ -29,7 +29,7 @@ static uInt clamp_for_zlib(size_t size) {
 }
 
 static void note_lack_of_memory(Decompressor *self) {
-    error_format(&self->stream.problem, "there is not enough memory to unpack this file");
+    error_format(&self->stream.problem, NO_MEMORY_TO_UNPACK);
 }
 
 static size_t run_gzip(Decompressor *self, char *buffer, size_t capacity) {

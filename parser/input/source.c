@@ -33,6 +33,10 @@ const char *source_problem(const Source *source) {
     return stream_problem(source->text);
 }
 
+bool source_is_cut(const Source *source) {
+    return source->text->is_cut;
+}
+
 void source_close(Source *source) {
     stream_close(source->text);
     free(source);

@@ -16,4 +16,6 @@ size_t source_read(Source *source, char *buffer, size_t capacity);
 Slice source_start(const Source *source);
 // Why the text ended early (a read error, a cut or corrupt archive), or NULL.
 const char *source_problem(const Source *source);
+// Whether that problem is only that compressed data lacks its end, as a killed writer leaves it.
+bool source_is_cut(const Source *source);
 void source_close(Source *source);

@@ -102,9 +102,8 @@ static Figure letter_of(const Comparison *comparison, const Side *side) {
 static void write_verdict(Writer *writer) {
     const Comparison *comparison = writer->comparison;
     if (!comparison_differs(comparison) && comparison->is_cut_short) {
-        page_line(
-            writer->page, TONE_DOUBT, "INCOMPLETE",
-            "No difference shows in what was compared, but a limit cut the comparison short.");
+        page_line(writer->page, TONE_DOUBT, "INCOMPLETE",
+                  "No difference shows in what was compared, but the comparison was cut short.");
         return;
     }
     if (!comparison_differs(comparison)) {

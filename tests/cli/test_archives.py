@@ -11,13 +11,14 @@ import shutil
 import subprocess
 import tarfile
 import zipfile
+import zlib
 from random import Random
 
 import pytest
 from archives import PACKERS, tar_of, zip_of, zstandard
 
 import logs
-from support import BUILD, DATA, SAMPLES, dump, messages, run, summary
+from support import BUILD, DATA, SAMPLES, dump, messages, report, run, summary
 
 FAILING = (SAMPLES / "wrong_shape.log").read_bytes()
 HEALTHY = logs.scale(process=7).encode()
@@ -138,6 +139,47 @@ def test_a_cut_archive_keeps_what_came_before(tmp_path, pack):
     assert result["failures"][0]["call"] == 16
 
 
+def corrupt(packed):
+    middle = len(packed) // 2
+    return packed[:middle] + bytes(byte ^ 0x55 for byte in packed[middle:])
+
+
+@pytest.mark.parametrize("pack", [gzip.compress, lzma.compress, bz2.compress])
+def test_a_small_corrupt_file_is_not_called_cut(pack):
+    done = run("summary", "-", stdin=corrupt(pack(FAILING)))
+    assert re.search("is corrupt|cannot be read", done.stdout + done.stderr)
+    assert "cut short" not in done.stdout + done.stderr
+
+
+def with_encrypted_member():
+    packed = bytearray(zip_of({"b.log": FAILING, "a.log": HEALTHY}))
+    packed[6] |= 1
+    return packed
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        with_encrypted_member,
+        lambda: tar_of({"a.log": HEALTHY, "b.log.xz": corrupt(lzma.compress(FAILING))}),
+        lambda: tar_of({"a.log": HEALTHY, "b.log": FAILING})[: len(HEALTHY) // 512 * 512 + 1100],
+    ],
+    ids=["encrypted", "corrupt", "cut tar"],
+)
+def test_a_job_with_a_log_that_cannot_be_read_is_never_equal(tmp_path, make):
+    sides = write(tmp_path / "job", make()), write(tmp_path / "a.log", HEALTHY)
+    result = report("diff", *sides)
+    assert (result["equal"], result["cut_short"], result["exit"]) == (False, True, 4)
+    text = run("diff", *sides).stdout
+    assert text.startswith("INCOMPLETE") and "could not be read" in text
+
+
+def test_the_unfinished_file_of_a_killed_program_can_be_equal(tmp_path):
+    unfinished = write(tmp_path / "a.log.gz", gzip.compress(HEALTHY)[:-8])
+    done = run("diff", unfinished, write(tmp_path / "a.log", HEALTHY))
+    assert done.stdout.startswith("EQUAL") and "is damaged" in done.stdout
+
+
 def test_what_is_skipped_in_a_folder_is_named(tmp_path):
     write(tmp_path / "a.log", HEALTHY)
     write(tmp_path / ".old/b.log", FAILING)
@@ -181,8 +223,18 @@ def run_with_a_gigabyte(folder, *words):
     return subprocess.run(command, env=environment, capture_output=True, text=True)
 
 
-def test_a_member_that_needs_too_much_memory_is_named_and_the_others_are_read(tmp_path):
-    files = {"a.zst": zstandard(HEALTHY, "--long=31"), "nameXX": FAILING}
+def xz_with_a_large_dictionary(data):
+    packed = bytearray(lzma.compress(data))
+    packed[16] = 38  # 2 GiB, in the header of the block
+    packed[20:24] = zlib.crc32(packed[12:20]).to_bytes(4, "little")
+    return bytes(packed)
+
+
+@pytest.mark.parametrize(
+    "pack", [lambda data: zstandard(data, "--long=31"), xz_with_a_large_dictionary]
+)
+def test_a_member_that_needs_too_much_memory_is_named_and_the_others_are_read(tmp_path, pack):
+    files = {"large": pack(HEALTHY), "nameXX": FAILING}
     # The second name ends inside a character.
     archive = write(tmp_path / "logs.zip", zip_of(files).replace(b"nameXX", b"name\xe2\x82"))
     done = run_with_a_gigabyte(tmp_path, "summary", "--json", archive)
@@ -190,7 +242,7 @@ def test_a_member_that_needs_too_much_memory_is_named_and_the_others_are_read(tm
     result = json.loads(done.stdout)
     assert [failure["status"] for failure in result["failures"]] == ["CUDNN_STATUS_BAD_PARAM"]
     assert [(damage["file"], damage["message"]) for damage in result["damage"]] == [
-        (f"{archive}/a.zst", "there is not enough memory to unpack this file")
+        (f"{archive}/large", "there is not enough memory to unpack this file")
     ]
 
 

@@ -256,12 +256,10 @@ static void add_side_notes(Comparison *comparison, size_t index) {
                 ? " What is logged of them differs between the logs."
                 : "");
     }
-    if (job->unread_file != NULL && (index == 0 || side->process == NULL)) {
+    if (job->unread.file != NULL && (index == 0 || side->process == NULL)) {
         comparison->is_cut_short = true;
-        ADD_NOTE(
-            comparison,
-            "%s could not be read, or only in part, so calls may be missing. summary says why.",
-            job->unread_file);
+        ADD_NOTE(comparison, "%s could not be read to its end, so calls may be missing: %s.",
+                 job->unread.file, job->unread.reason);
     } else if (job->damage.count > 0 && (index == 0 || side->process == NULL)) {
         ADD_NOTE(comparison,
                  "%s is damaged, so calls may be missing%s. summary lists the lines that are cut "

@@ -8,7 +8,7 @@ static bool explain_no_calls(const Job *job, const char *what_else, Error *error
     const char *path = job->files.items[0];
     const char *name = strcmp(path, "-") == 0 ? "the standard input" : path;
     const Damage *damage = job->damage.count > 0 ? &job->damage.items[job->damage.count - 1] : NULL;
-    if (job->files.count == 1 && damage != NULL) {
+    if (damage != NULL && job_damage_is_in_only_log(job, damage)) {
         error_format(error, "%s holds no whole cuDNN record; line %llu: %s", name,
                      (unsigned long long)damage->line, damage->message);
     } else if (job->files.count == 1 && what_else != NULL) {
@@ -16,6 +16,9 @@ static bool explain_no_calls(const Job *job, const char *what_else, Error *error
     } else {
         error_format(error, "%s holds no cuDNN record (\"I! CuDNN (v...) function ... called:\")",
                      job->files.count == 1 ? name : "what was given");
+    }
+    if (job->unread.file != NULL && (job->files.count > 1 || job->unread.file != path)) {
+        error_format(error, "%s\n%s: %s", error->message, job->unread.file, job->unread.reason);
     }
     return FAIL(error, "%s\nTo get a log, %s", error->message, HOW_TO_LOG);
 }

@@ -50,7 +50,7 @@ static void on_skipped(void *context, const char *path, const char *reason, bool
     Job *job = context;
     if (may_hold_logs) {
         job_add_damage(job, path, 1, reason);
-        job->unread_file = path;
+        job_note_unread(job, path, reason);
     } else {
         SkippedFile skipped = {path, arena_copy(&job->arena, slice_of(reason))};
         VECTOR_PUSH(&job->skipped, skipped);

@@ -16,6 +16,16 @@ void job_add_damage(Job *job, const char *file, uint64_t line, const char *messa
     *at = damage;
 }
 
+void job_note_unread(Job *job, const char *file, const char *reason) {
+    if (job->unread.file == NULL) {
+        job->unread = (SkippedFile){file, arena_copy(&job->arena, slice_of(reason))};
+    }
+}
+
+bool job_damage_is_in_only_log(const Job *job, const Damage *damage) {
+    return job->files.count == 1 && strcmp(damage->file, job->files.items[0]) == 0;
+}
+
 void job_free(Job *job) {
     listing_free(&job->listing);
     VECTOR_FREE(&job->files);

@@ -36,7 +36,8 @@ typedef struct {
     FrontendNotes frontend_notes;
     VECTOR(Damage) damage;
     uint64_t unkept_damage;
-    const char *unread_file; // one that may hold calls, and could not be read to its end; or NULL
+    // The first file that may hold calls and could not be read to its end; else zeroed.
+    SkippedFile unread;
     char record_time[TIME_SIZE]; // of the latest record of the file that is being read, or empty
     bool lacks_threads;          // there were more than MOST_THREADS
     JobProgress *on_progress;    // or NULL
@@ -66,4 +67,7 @@ typedef struct {
 } JobVisitor;
 
 void job_add_damage(Job *job, const char *file, uint64_t line, const char *message);
+void job_note_unread(Job *job, const char *file, const char *reason);
+// Whether the damage lies in the job's only log, so that its line alone tells where it is.
+bool job_damage_is_in_only_log(const Job *job, const Damage *damage);
 void job_free(Job *job);

@@ -167,7 +167,7 @@ bool reading_run(Reading *reading, const char *name, Source *source) {
         assembler_finish(file.assembler);
         reading->ended_early = source_problem(source) != NULL;
         if (reading->ended_early && !source_is_cut(source)) {
-            reading->job->unread_file = name;
+            job_note_unread(reading->job, name, source_problem(source));
         }
         if (file.ends_in_a_record || reading->ended_early) {
             failures_note_cut_end(&reading->job->failures, name);

@@ -98,9 +98,10 @@ void page_damage(Page *page, const Job *job, size_t most) {
     size_t shown = job->damage.count < most ? job->damage.count : most;
     for (size_t i = 0; i < shown; i++) {
         const Damage *damage = &job->damage.items[i];
+        bool names_file = !job_damage_is_in_only_log(job, damage);
         page_line(page, TONE_DOUBT, i == 0 ? "LOG DAMAGE" : "", "line %" PRIu64 "%s%s: %s",
-                  damage->line, page->names_files ? " of " : "",
-                  page->names_files ? damage->file : "", damage->message);
+                  damage->line, names_file ? " of " : "", names_file ? damage->file : "",
+                  damage->message);
     }
     uint64_t more = job->damage.count - shown + job->unkept_damage;
     if (more > 0) {

@@ -151,8 +151,8 @@ def test_a_small_corrupt_file_is_not_called_cut(pack):
     assert "cut short" not in done.stdout + done.stderr
 
 
-def with_encrypted_member():
-    packed = bytearray(zip_of({"b.log": FAILING, "a.log": HEALTHY}))
+def with_encrypted_member(other=HEALTHY):
+    packed = bytearray(zip_of({"b.log": FAILING, "a.log": other}))
     packed[6] |= 1
     return packed
 
@@ -172,6 +172,13 @@ def test_a_job_with_a_log_that_cannot_be_read_is_never_equal(tmp_path, make):
     assert (result["equal"], result["cut_short"], result["exit"]) == (False, True, 4)
     text = run("diff", *sides).stdout
     assert text.startswith("INCOMPLETE") and "could not be read" in text
+
+
+@pytest.mark.parametrize("other", [HEALTHY, b"Epoch 1\n"])
+def test_an_unread_member_is_named_beside_a_single_other_one(tmp_path, other):
+    done = run("summary", write(tmp_path / "job", with_encrypted_member(other)))
+    (line,) = [line for line in (done.stdout + done.stderr).splitlines() if "is encrypted" in line]
+    assert "job/b.log" in line and "a.log" not in line
 
 
 def test_the_unfinished_file_of_a_killed_program_can_be_equal(tmp_path):

@@ -100,6 +100,7 @@ void help_write_manual(FILE *out) {
           ".TP\n2\nWrong usage, input that cannot be read, or output that cannot be written.\n"
           ".TP\n3\nNo GPU or no cuDNN to replay on.\n"
           ".TP\n4\nreplay: nothing failed, but a call was skipped or there was none.\n"
+          "diff: no difference was found, but the comparison was cut short.\n"
           ".PP\nrecord ends as its command did, and uses 125 to 127 for itself, as\n.BR env "
           "(1)\ndoes.\n"
           ".SH ENVIRONMENT\n"

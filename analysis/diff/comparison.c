@@ -233,9 +233,28 @@ static const char *limit_passed_by(const Side *side) {
                                             : NULL;
 }
 
+static void add_file_notes(Comparison *comparison, const Side *side) {
+    const Job *job = side->job;
+    if (job->unread.file != NULL) {
+        comparison->is_cut_short = true;
+        ADD_NOTE(comparison, "%s could not be read to its end, so calls may be missing: %s.",
+                 job->unread.file, job->unread.reason);
+    } else if (job->damage.count > 0) {
+        ADD_NOTE(comparison,
+                 "%s is damaged, so calls may be missing%s. summary lists the lines that are cut "
+                 "or missing.",
+                 side->process == NULL ? side->name : "The log",
+                 side->has_gap ? " and their order is not compared" : "");
+    }
+    if (job->skipped.count > 0) {
+        ADD_NOTE(comparison, "%s was not read: %s.%s", job->skipped.items[0].file,
+                 job->skipped.items[0].reason,
+                 job->skipped.count > 1 ? " summary lists the other such files." : "");
+    }
+}
+
 static void add_side_notes(Comparison *comparison, size_t index) {
     const Side *side = comparison->sides->list.items[index];
-    const Job *job = side->job;
     if (limit_passed_by(side) != NULL) {
         comparison->is_cut_short = true;
         ADD_NOTE(comparison, "%s has more %s than the limit, and the later ones were not compared.",
@@ -256,16 +275,9 @@ static void add_side_notes(Comparison *comparison, size_t index) {
                 ? " What is logged of them differs between the logs."
                 : "");
     }
-    if (job->unread.file != NULL && (index == 0 || side->process == NULL)) {
-        comparison->is_cut_short = true;
-        ADD_NOTE(comparison, "%s could not be read to its end, so calls may be missing: %s.",
-                 job->unread.file, job->unread.reason);
-    } else if (job->damage.count > 0 && (index == 0 || side->process == NULL)) {
-        ADD_NOTE(comparison,
-                 "%s is damaged, so calls may be missing%s. summary lists the lines that are cut "
-                 "or missing.",
-                 side->process == NULL ? side->name : "The log",
-                 side->has_gap ? " and their order is not compared" : "");
+    // The processes of one job share its files.
+    if (index == 0 || side->process == NULL) {
+        add_file_notes(comparison, side);
     }
 }
 

@@ -201,6 +201,17 @@ def test_what_is_skipped_in_a_folder_is_named(tmp_path):
     assert "/.old" in run("dump", tmp_path).stderr
 
 
+@pytest.mark.parametrize(
+    "command", ["summary", "diff", "dump", "replay --dry-run", "export --to dot"]
+)
+def test_every_command_names_a_link_that_it_did_not_follow(tmp_path, command):
+    write(tmp_path / "job/rank0/cudnn.log", HEALTHY)
+    write(tmp_path / "job/rank1/cudnn.log", logs.scale(process=8).encode())
+    (tmp_path / "job/rank2").symlink_to(write(tmp_path / "elsewhere/cudnn.log", FAILING).parent)
+    done = run(*command.split(), tmp_path / "job")
+    assert done.returncode == 0 and "job/rank2" in done.stdout + done.stderr
+
+
 def test_nothing_of_an_archive_reaches_the_disk(tmp_path):
     packed = io.BytesIO(tar_of({"../out.log": HEALTHY, "__MACOSX/a": b"x", "d/._a.log": b"x"}))
     with tarfile.open(fileobj=packed, mode="a") as archive:

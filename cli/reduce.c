@@ -187,6 +187,7 @@ static ExitCode confirm_failure(const Arguments *arguments, Reading *reading, Re
         *error = reading->excerpt.error;
         return EXIT_BAD_INPUT;
     }
+    complain_of_damage(job);
     plan_finish(&reading->plan);
     ExitCode code =
         plan_has_work(&reading->plan)

@@ -4,7 +4,6 @@
 
 #include "base/memory.h"
 #include "base/paged_memory.h"
-#include "base/text.h"
 
 enum { BLOCK_SIZE = 64 * 1024, OVERFLOW_FROM = 8 * 1024 * 1024 };
 
@@ -34,6 +33,12 @@ const char *arena_copy(Arena *arena, Slice text) {
     return text.size > 0 ? memcpy(copy, text.data, text.size) : copy;
 }
 
+const char *arena_take_text(Arena *arena, Text *text) {
+    const char *copy = arena_copy(arena, text_slice(text));
+    text_free(text);
+    return copy;
+}
+
 const char *arena_lowercase(Arena *arena, Slice text) {
     char *copy = ARENA_NEW(arena, char, text.size + 1);
     for (size_t i = 0; i < text.size; i++) {
@@ -48,9 +53,7 @@ const char *arena_printf(Arena *arena, const char *format, ...) {
     va_start(arguments, format);
     text_vprintf(&text, format, arguments);
     va_end(arguments);
-    const char *copy = arena_copy(arena, text_slice(&text));
-    text_free(&text);
-    return copy;
+    return arena_take_text(arena, &text);
 }
 
 void arena_reset(Arena *arena) {

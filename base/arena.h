@@ -3,7 +3,7 @@
 
 #include <stdalign.h>
 
-#include "base/slice.h"
+#include "base/text.h"
 
 typedef struct {
     struct ArenaBlock *newest;
@@ -38,6 +38,8 @@ __attribute__((returns_nonnull)) static inline void *arena_alloc(Arena *arena, s
 
 // A NUL-terminated copy.
 const char *arena_copy(Arena *arena, Slice text);
+// The same for a text, which it frees.
+const char *arena_take_text(Arena *arena, Text *text);
 const char *arena_lowercase(Arena *arena, Slice text);
 const char *arena_printf(Arena *arena, const char *format, ...)
     __attribute__((format(printf, 2, 3)));

@@ -14,9 +14,7 @@ bool say(const Inquiry *inquiry, const char *format, ...) {
 const char *shape_text(const Inquiry *inquiry, Integers dims) {
     Text text = {0};
     integers_format(&text, dims, "x");
-    const char *copy = arena_copy(inquiry->arena, text_slice(&text));
-    text_free(&text);
-    return copy;
+    return arena_take_text(inquiry->arena, &text);
 }
 
 void advise(const Inquiry *inquiry, const Advice *advice) {

@@ -36,8 +36,7 @@ static void compare(Search *search, const char *name, PropertyValue tree, Proper
     text_add(&text, " in the text record and ");
     value_format(&text, &json);
     text_add(&text, " in the JSON");
-    search->found = arena_copy(search->arena, text_slice(&text));
-    text_free(&text);
+    search->found = arena_take_text(search->arena, &text);
 }
 
 static void compare_numbers(Search *search, const char *name, int64_t tree, int64_t json) {

@@ -69,7 +69,5 @@ const char *pattern_initialiser(Code *code, const Pattern *pattern) {
     }
     text_printf(&text, ", .period = %s, .phase = %s}", code_size(code, pattern->period),
                 code_size(code, pattern->phase));
-    const char *initialiser = arena_copy(&code->arena, text_slice(&text));
-    text_free(&text);
-    return initialiser;
+    return arena_take_text(&code->arena, &text);
 }

@@ -175,9 +175,7 @@ static const char *arguments_of(Routine *routine, const Invocation *invocation, 
         text_separate(&text, ", ");
         text_add(&text, argument_of(routine, invocation, i, binding));
     }
-    const char *arguments = arena_copy(&routine->code.arena, text_slice(&text));
-    text_free(&text);
-    return arguments;
+    return arena_take_text(&routine->code.arena, &text);
 }
 
 static void choose_algorithm(Routine *routine) {

@@ -179,9 +179,7 @@ static const char *numbers_of(const PatternWriter *writer, Numbers numbers) {
         text_separate(&sum, " + ");
         text_add(&sum, times(arena, numbers.spread, noise_of(writer, numbers.noise)));
     }
-    const char *expression = arena_copy(arena, text_slice(&sum));
-    text_free(&sum);
-    return expression;
+    return arena_take_text(arena, &sum);
 }
 
 static const char *at_random(const PatternWriter *writer) {

@@ -8,12 +8,6 @@
 
 enum { WIDTH = 100, INDENT = 4, SHORTEST_RUN = 4 };
 
-static const char *take_text(Arena *arena, Text *text) {
-    const char *copy = arena_copy(arena, text_slice(text));
-    text_free(text);
-    return copy;
-}
-
 static void write_line(FILE *out, size_t indent, const char *start, Slice text) {
     fprintf(out, "%*s%s%.*s\n", text.size > 0 ? (int)indent : 0, "", start, SLICE_ARGS(text));
 }
@@ -118,7 +112,7 @@ const char *python_string(Arena *arena, const char *text) {
         text_printf(&literal, is_plain ? "%c" : "\\x%02x", *next);
     }
     text_add(&literal, "\"");
-    return take_text(arena, &literal);
+    return arena_take_text(arena, &literal);
 }
 
 const char *python_real(Arena *arena, double value, bool single) {
@@ -146,7 +140,7 @@ const char *python_bits(Arena *arena, uint64_t bits) {
 const char *python_items(Arena *arena, Integers integers) {
     Text text = {0};
     integers_format(&text, integers, ", ");
-    return take_text(arena, &text);
+    return arena_take_text(arena, &text);
 }
 
 const char *python_tuple(Arena *arena, Integers integers) {

@@ -95,9 +95,7 @@ static const char *describe(PythonScript *script, const Translator *translator, 
     }
     Text text = {0};
     problem_format(&text, &operation->problem);
-    const char *description = arena_copy(&script->lasting, text_slice(&text));
-    text_free(&text);
-    return description;
+    return arena_take_text(&script->lasting, &text);
 }
 
 // A convolution that runs with several choices shows that the framework timed them.

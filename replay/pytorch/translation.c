@@ -38,8 +38,7 @@ bool translator_refuse(Translator *translator, const char *format, ...) {
     va_start(arguments, format);
     text_vprintf(&reason, format, arguments);
     va_end(arguments);
-    translator->result.refusal = arena_copy(translator->arena, text_slice(&reason));
-    text_free(&reason);
+    translator->result.refusal = arena_take_text(translator->arena, &reason);
     return false;
 }
 

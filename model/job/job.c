@@ -8,7 +8,7 @@ static bool explain_no_calls(const Job *job, const char *what_else, Error *error
     const char *path = job->files.items[0];
     const char *name = strcmp(path, "-") == 0 ? "the standard input" : path;
     const Damage *damage = job->damage.count > 0 ? &job->damage.items[job->damage.count - 1] : NULL;
-    if (damage != NULL && job_damage_is_in_only_log(job, damage)) {
+    if (damage != NULL && job_is_only_log(job, damage->file)) {
         error_format(error, "%s holds no whole cuDNN record; line %llu: %s", name,
                      (unsigned long long)damage->line, damage->message);
     } else if (job->files.count == 1 && what_else != NULL) {
@@ -17,7 +17,7 @@ static bool explain_no_calls(const Job *job, const char *what_else, Error *error
         error_format(error, "%s holds no cuDNN record (\"I! CuDNN (v...) function ... called:\")",
                      job->files.count == 1 ? name : "what was given");
     }
-    if (job->unread.file != NULL && (job->files.count > 1 || job->unread.file != path)) {
+    if (job->unread.file != NULL && !job_is_only_log(job, job->unread.file)) {
         error_format(error, "%s\n%s: %s", error->message, job->unread.file, job->unread.reason);
     }
     return FAIL(error, "%s\nTo get a log, %s", error->message, HOW_TO_LOG);

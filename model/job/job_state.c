@@ -22,8 +22,8 @@ void job_note_unread(Job *job, const char *file, const char *reason) {
     }
 }
 
-bool job_damage_is_in_only_log(const Job *job, const Damage *damage) {
-    return job->files.count == 1 && strcmp(damage->file, job->files.items[0]) == 0;
+bool job_is_only_log(const Job *job, const char *file) {
+    return job->files.count == 1 && strcmp(file, job->files.items[0]) == 0;
 }
 
 void job_free(Job *job) {

@@ -68,6 +68,6 @@ typedef struct {
 
 void job_add_damage(Job *job, const char *file, uint64_t line, const char *message);
 void job_note_unread(Job *job, const char *file, const char *reason);
-// Whether the damage lies in the job's only log, so that its line alone tells where it is.
-bool job_damage_is_in_only_log(const Job *job, const Damage *damage);
+// Whether the file is the job's only log, so that a message need not name it.
+bool job_is_only_log(const Job *job, const char *file);
 void job_free(Job *job);

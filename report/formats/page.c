@@ -98,7 +98,7 @@ void page_damage(Page *page, const Job *job, size_t most) {
     size_t shown = job->damage.count < most ? job->damage.count : most;
     for (size_t i = 0; i < shown; i++) {
         const Damage *damage = &job->damage.items[i];
-        bool names_file = !job_damage_is_in_only_log(job, damage);
+        bool names_file = !job_is_only_log(job, damage->file);
         page_line(page, TONE_DOUBT, i == 0 ? "LOG DAMAGE" : "", "line %" PRIu64 "%s%s: %s",
                   damage->line, names_file ? " of " : "", names_file ? damage->file : "",
                   damage->message);

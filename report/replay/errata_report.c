@@ -116,8 +116,7 @@ static void write_cost(Page *page, const Errata *errata) {
 
 static void write_file(Page *page, const Results *results, bool all) {
     const Errata *errata = results->errata;
-    const char *slash = strrchr(errata->path, '/');
-    const char *name = page->html && slash != NULL ? slash + 1 : errata->path;
+    const char *name = page->html ? basename(errata->path) : errata->path;
     page_line(page, TONE_GOOD, "ERRATA",
               "Wrote %s. Run the program with CUDNN_ERRATA_JSON_FILE set to the full path of that "
               "file. PyTorch, JAX and TensorFlow read it.",

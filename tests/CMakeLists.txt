@@ -8,6 +8,7 @@ foreach(source ${unit_tests})
   target_link_libraries(${name} PRIVATE all_layers PkgConfig::CMOCKA)
   add_test(NAME ${name} COMMAND ${name} WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
 endforeach()
+target_sources(test_unmarked_calls PRIVATE ${PROJECT_SOURCE_DIR}/record/library/unmarked_calls.c)
 
 foreach(name check_plans round_trip list_rows locate_cudnn halve try_data write_inputs reference reduce_without_gpu
         judge_saved made_up_replay)

@@ -64,14 +64,14 @@ static void examine_subjects(Inquiry inquiry, Finding found[]) {
         const Failure *failure = &failures->items[i];
         Slice status = slice_of(failure->kind == FAILURE_STATUS ? failure->status : "");
         bool is_bystander = failure->kind == FAILURE_FAULT && !failure->from_console &&
-                            failure->progress != PROGRESS_RUNNING;
+                            !may_have_been_running(failure->progress);
         examine(inquiry,
                 (Subject){
                     failure->place, failure, slice_without_prefix(status, "CUDNN_STATUS_").data,
                     is_bystander ? NULL : failure->call,
                     .precedent = observations_precedent(observations, &failure->place),
                     .fault = cuda_fault_of(failure),
-                    .may_have_faulted = failure->progress == PROGRESS_RUNNING ||
+                    .may_have_faulted = may_have_been_running(failure->progress) ||
                                         (failure->kind == FAILURE_FAULT && failure->from_console)},
                 found);
     }

@@ -22,7 +22,7 @@ static void cite_moment(const Inquiry *inquiry, const Moment *moment, const char
 }
 
 bool check_earlier_cuda_error(const Inquiry *inquiry) {
-    if (check_fault_outside_cudnn(inquiry)) {
+    if (check_fault_of_other_kernel(inquiry)) {
         return true;
     }
     const Subject *subject = inquiry->subject;

@@ -14,11 +14,15 @@ bool check_kernel_fault(const Inquiry *inquiry) {
                         "and a bug in cuDNN. A kernel on another stream could also be to blame.");
 }
 
-bool check_fault_outside_cudnn(const Inquiry *inquiry) {
+bool check_fault_of_other_kernel(const Inquiry *inquiry) {
     const Failure *failure = inquiry->subject->failure;
     return failure != NULL && failure->kind == FAILURE_FAULT && !failure->from_console &&
            failure->progress != PROGRESS_RUNNING &&
-           say(inquiry, "A kernel broke the CUDA context while no call of cuDNN was running.");
+           say(inquiry,
+               failure->progress == PROGRESS_UNKNOWN
+                   ? "A kernel broke the CUDA context. It may be one of cuDNN's or one of the "
+                     "program's own."
+                   : "A kernel broke the CUDA context while no call of cuDNN was running.");
 }
 
 bool say_free_memory(const Inquiry *inquiry) {

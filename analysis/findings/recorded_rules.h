@@ -3,7 +3,7 @@
 
 #include "analysis/findings/inquiry.h"
 
-Check check_kernel_fault, check_fault_outside_cudnn;
+Check check_kernel_fault, check_fault_of_other_kernel;
 
 // Whether the job's first failure is a CUDA fault that came while a call of cuDNN was running.
 bool first_fault_is_in_cudnn(const Inquiry *inquiry);

@@ -3,10 +3,9 @@
 #include "model/values/tensor.h"
 
 static const char *const progress_names[] = {
-    [PROGRESS_NO_FAULT] = "none",
-    [PROGRESS_RUNNING] = "running",
-    [PROGRESS_WAITING] = "waiting",
-    [PROGRESS_FINISHED] = "finished",
+    [PROGRESS_NO_FAULT] = "none",   [PROGRESS_RUNNING] = "running",
+    [PROGRESS_WAITING] = "waiting", [PROGRESS_FINISHED] = "finished",
+    [PROGRESS_UNKNOWN] = "unknown",
 };
 
 static const char *const moment_names[] = {
@@ -16,6 +15,10 @@ static const char *const moment_names[] = {
 };
 
 enum { LONGEST_NAME = 255 };
+
+bool may_have_been_running(FaultProgress progress) {
+    return progress == PROGRESS_RUNNING || progress == PROGRESS_UNKNOWN;
+}
 
 const char *fault_progress_name(FaultProgress progress) {
     return progress_names[progress];

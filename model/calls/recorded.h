@@ -15,6 +15,7 @@ typedef enum {
     PROGRESS_RUNNING,
     PROGRESS_WAITING,  // it was queued, and had not started
     PROGRESS_FINISHED, // it was the last computing call, and none was in flight
+    PROGRESS_UNKNOWN,  // it had no marks, and may have been running
 } FaultProgress;
 
 typedef enum {
@@ -63,6 +64,7 @@ bool call_has_fault(const Call *call);
 // Whether the process ended, or the recording stopped, inside the call.
 bool call_never_returned(const Call *call);
 
+bool may_have_been_running(FaultProgress progress);
 const char *fault_progress_name(FaultProgress progress);
 const char *digest_moment_name(DigestMoment moment);
 

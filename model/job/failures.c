@@ -79,6 +79,7 @@ static void add_recorded_evidence(Failure *failure, const Call *call, Arena *scr
         [PROGRESS_RUNNING] = "a kernel faulted while the GPU was running this call: ",
         [PROGRESS_WAITING] = "a kernel faulted before the GPU had started this call: ",
         [PROGRESS_FINISHED] = "a kernel faulted after the GPU had finished this call: ",
+        [PROGRESS_UNKNOWN] = "a kernel faulted, and the GPU may have been running this call: ",
     };
     arena_reset(scratch);
     Recorded recorded = recorded_decode(call, scratch);

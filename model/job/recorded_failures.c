@@ -14,16 +14,23 @@ static const char *doubt_about(const Recorded *recorded) {
     if (recorded->progress == PROGRESS_FINISHED) {
         return "The fault probably comes from a later kernel that is not cuDNN's.";
     }
-    return comes_from_elsewhere(recorded->fault)
-               ? "An error of this kind comes from another kernel or from the hardware."
+    if (comes_from_elsewhere(recorded->fault)) {
+        return "An error of this kind comes from another kernel or from the hardware.";
+    }
+    return recorded->progress == PROGRESS_UNKNOWN
+               ? "The calls came too quickly to follow each one. With CUDA_LAUNCH_BLOCKING=1 or "
+                 "--tensors, a recording shows which was running."
                : NULL;
 }
 
 // A fault ends the process's use of its GPU, and the recorder reports it with every call that was
-// in flight. A call that was running stands for the fault. Without one, the first call does.
+// in flight. Each call that may have been running stands for the fault. Without one, the first call
+// does.
 static void add_fault(Failures *failures, const Call *call, Catalog *catalog,
                       const Recorded *recorded) {
-    bool is_running = recorded->progress == PROGRESS_RUNNING;
+    bool is_running = may_have_been_running(recorded->progress);
+    const char *several_streams =
+        "Calls were in flight on several streams, and any of them may have faulted.";
     const char *doubt = doubt_about(recorded);
     uint64_t waiting = recorded->progress == PROGRESS_WAITING;
     for (size_t i = failures->failures.count; i-- > 0;) {
@@ -36,9 +43,11 @@ static void add_fault(Failures *failures, const Call *call, Catalog *catalog,
             other->waiting_calls += waiting;
             return;
         }
-        if (other->progress == PROGRESS_RUNNING) {
-            doubt = "Calls were running on several streams, and any of them may have faulted.";
-            failure_cast_doubt(other, other->kind == FAILURE_FAULT ? doubt : NULL);
+        if (may_have_been_running(other->progress)) {
+            doubt = recorded->progress == PROGRESS_RUNNING ? several_streams : doubt;
+            if (other->progress == PROGRESS_RUNNING && other->kind == FAILURE_FAULT) {
+                failure_cast_doubt(other, several_streams);
+            }
         } else if (other->kind == FAILURE_FAULT) {
             waiting += other->waiting_calls;
             failures_remove(failures, i);

@@ -1,5 +1,6 @@
-// The computing calls that the GPU has not finished. Each is put between two writes to host memory
-// on its stream, so that after a CUDA fault the host can still tell which call was running.
+// The computing calls that the GPU has not finished. A call is put between two marks on its stream,
+// which are writes to host memory, so that after a CUDA fault the host can still tell whether it
+// was running. Of repeats that come in quick succession, only some are marked.
 #pragma once
 
 #include "record/library/layouts.h"
@@ -9,6 +10,7 @@ typedef struct Flight Flight;
 typedef struct {
     CallNumber call;
     void *stream;
+    bool is_repeat;
     Addresses addresses;
     Layout *layout;          // NULL if the call is not to be scanned
     const Text *host_arrays; // from scan_copy_host_arrays
@@ -18,11 +20,3 @@ typedef struct {
 Flight *flight_begin(const FlightRequest *request);
 // `flight` may be NULL.
 void flight_end(Flight *flight, bool succeeded);
-
-// Logs a fault of this thread's context, if it has one.
-void flights_look_for_fault(void);
-// Logs what the GPU has finished, and any fault of a context that seems stuck. This is for the
-// watching thread.
-void flights_poll(void);
-// Waits a little for the calls in flight, and logs all that there is.
-void flights_finish(void);

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <stdatomic.h>
 
+#include "record/library/flight_results.h"
 #include "record/library/flights.h"
 #include "record/library/record_kinds.h"
 #include "record/library/scan_results.h"
@@ -13,15 +14,13 @@
 enum { MOST_RECORD_BYTES = 4 * 1024 * 1024 };
 
 typedef struct {
-    Cudnn *cudnn;
-    FunctionIndex function;
+    const Target *target;
     FunctionKind kind;
-    void *real;
     const CallArguments *arguments;
     Identity *identity;
 
     CallNumber number; // 0 until it is in the log
-    bool is_logging, has_own_record, awaits_layout;
+    bool is_repeat, is_logging, has_own_record, awaits_layout;
     size_t record_bytes;
     Layout *layout;
     Flight *flight;
@@ -44,9 +43,9 @@ static Addresses addresses_of(const OpenCall *call) {
 }
 
 static bool is_scanned(const OpenCall *call) {
-    return call->function != FUNCTION_cudnnBackendPopulateCudaGraph &&
-           call->function != FUNCTION_cudnnBackendUpdateCudaGraph && call->kind == KIND_COMPUTE &&
-           settings_get()->socket != NULL;
+    return call->target->function != FUNCTION_cudnnBackendPopulateCudaGraph &&
+           call->target->function != FUNCTION_cudnnBackendUpdateCudaGraph &&
+           call->kind == KIND_COMPUTE && settings_get()->socket != NULL;
 }
 
 static bool has_index_on_device(const CallLayout *layout) {
@@ -67,8 +66,9 @@ static void begin_flight(OpenCall *call) {
         }
     }
     if (call->kind == KIND_COMPUTE && call->identity->has_stream) {
-        call->flight = flight_begin(&(FlightRequest){
-            call->number, call->identity->stream, addresses_of(call), call->layout, &host_arrays});
+        call->flight =
+            flight_begin(&(FlightRequest){call->number, call->identity->stream, call->is_repeat,
+                                          addresses_of(call), call->layout, &host_arrays});
     }
     if (call->kind == KIND_COMPUTE) {
         watcher_wake();
@@ -92,13 +92,13 @@ static void ask_for_layout(OpenCall *call) {
 static void stop_logging(OpenCall *call) {
     if (call->is_logging) {
         call->is_logging = false;
-        cudnn_stop_logging(call->cudnn);
+        cudnn_stop_logging(call->target->cudnn);
     }
 }
 
 // These make thousands of calls themselves, which would take far longer to log than to run.
 static bool nests_many_calls(const OpenCall *call) {
-    const char *name = wrapped_functions[call->function].name;
+    const char *name = wrapped_functions[call->target->function].name;
     return call->kind == KIND_COMPUTE &&
            (strstr(name, "RNN") != NULL || strstr(name, "MultiHeadAttn") != NULL);
 }
@@ -106,7 +106,7 @@ static bool nests_many_calls(const OpenCall *call) {
 // cuDNN logs these records before it launches a kernel, so there is still time to scan the buffers.
 static void add_template_record(OpenCall *call, const char *record) {
     bool is_own = !call->has_own_record;
-    bool executes_plan = function_executes_plan(call->function);
+    bool executes_plan = function_executes_plan(call->target->function);
     call->has_own_record = true;
     if (is_own && texts.pack_record.size > 0 && record_is_cut(record)) {
         add_to_template(call, LIGHT_PACK_RECORD, text_slice(&texts.pack_record));
@@ -159,8 +159,9 @@ static void on_pack_record(void *context, int severity, const char *record) {
 static void log_workspace(OpenCall *call) {
     enum { PLAN_WORKSPACE_SIZE = 402, TYPE_INT64 = 3 };
     int64_t bytes = -1;
-    if (call->cudnn->get_attribute(word_pointer(call->arguments->words[1]), PLAN_WORKSPACE_SIZE,
-                                   TYPE_INT64, 1, &(int64_t){0}, &bytes) == 0 &&
+    if (call->target->cudnn->get_attribute(word_pointer(call->arguments->words[1]),
+                                           PLAN_WORKSPACE_SIZE, TYPE_INT64, 1, &(int64_t){0},
+                                           &bytes) == 0 &&
         bytes >= 0) {
         text_clear(&texts.record);
         text_add_count(&texts.record, (uint64_t)bytes);
@@ -180,16 +181,16 @@ static void describe_execution(OpenCall *call) {
     for (size_t i = 0; pack_format_override(&pack, i, &texts.record); i++) {
         add_to_template(call, LIGHT_OVERRIDE, text_slice(&texts.record));
     }
-    cudnn_start_logging(call->cudnn);
+    cudnn_start_logging(call->target->cudnn);
     cudnn_listen(on_pack_record, &texts.pack_record);
-    pack_finalize_copy(&pack, call->cudnn);
+    pack_finalize_copy(&pack, call->target->cudnn);
     cudnn_end_own_calls();
     pack_free(&pack);
 }
 
 static int call_cudnn(OpenCall *call) {
     cudnn_listen(on_record, call);
-    int status = call_with_arguments(call->real, call->arguments);
+    int status = call_with_arguments(call->target->real, call->arguments);
     cudnn_listen(NULL, NULL);
     return status;
 }
@@ -212,10 +213,10 @@ static int make_new_call(OpenCall *call) {
     } else {
         begin_flight(call);
     }
-    if (function_executes_plan(call->function)) {
+    if (function_executes_plan(call->target->function)) {
         describe_execution(call);
     } else {
-        cudnn_start_logging(call->cudnn);
+        cudnn_start_logging(call->target->cudnn);
     }
     call->is_logging = true;
     int status = call_cudnn(call);
@@ -227,8 +228,8 @@ static int make_new_call(OpenCall *call) {
     if (call->awaits_layout && call->has_own_record) {
         ask_for_layout(call);
     }
-    if (call->function == FUNCTION_cudnnBackendExecute) {
-        identity_of_call(call->function, call->arguments, identity);
+    if (call->target->function == FUNCTION_cudnnBackendExecute) {
+        identity_of_call(call->target->function, call->arguments, identity);
     }
     log_keep_template(identity->key, template_id);
     if (call->layout != NULL) {
@@ -246,6 +247,7 @@ static int make_computing_call(OpenCall *call) {
     if (call->number == 0) {
         return make_new_call(call);
     }
+    call->is_repeat = true;
     begin_flight(call);
     return call_cudnn(call);
 }
@@ -265,7 +267,7 @@ static int make_setup_call(OpenCall *call) {
 // Such a call has no effect if it fails, so it can be made again to have its arguments logged.
 static int make_assembly_call(OpenCall *call) {
     int status = call_cudnn(call);
-    if (status == 0 || call->function == FUNCTION_cudnnBackendDestroyDescriptor) {
+    if (status == 0 || call->target->function == FUNCTION_cudnnBackendDestroyDescriptor) {
         return status;
     }
     text_clear(&texts.tracebacks);
@@ -275,13 +277,13 @@ static int make_assembly_call(OpenCall *call) {
 // The heuristics log why they pass over each engine when they are asked for their results.
 static bool asks_heuristics(const OpenCall *call) {
     enum { ENGINEHEUR_RESULTS = 202 };
-    return call->function == FUNCTION_cudnnBackendGetAttribute &&
+    return call->target->function == FUNCTION_cudnnBackendGetAttribute &&
            (int)call->arguments->words[1] == ENGINEHEUR_RESULTS;
 }
 
 static void describe_failure(OpenCall *call, int status, Text *text) {
     cudnn_begin_own_calls();
-    text_printf(text, " %d %s", status, call->cudnn->status_name(status));
+    text_printf(text, " %d %s", status, call->target->cudnn->status_name(status));
     cudnn_end_own_calls();
     void *context = NULL;
     if (cuda_driver_is_loaded() && cuda.current_context(&context) == 0 && context != NULL) {
@@ -320,15 +322,16 @@ static void warn_of_newer_cudnn(const Cudnn *cudnn) {
     }
 }
 
-static int record_call(OpenCall *call, Effect effect) {
-    warn_of_newer_cudnn(call->cudnn);
-    identity_of_call(call->function, call->arguments, call->identity);
+static int record_call(OpenCall *call) {
+    warn_of_newer_cudnn(call->target->cudnn);
+    identity_of_call(call->target->function, call->arguments, call->identity);
     bool assembles = call->kind == KIND_ASSEMBLY || call->identity->is_of_pack;
     int status = call->kind == KIND_COMPUTE            ? make_computing_call(call)
                  : assembles && !asks_heuristics(call) ? make_assembly_call(call)
                                                        : make_setup_call(call);
     flight_end(call->flight, status == 0);
-    identity_note_effect(call->function, effect, call->arguments, call->identity, status);
+    identity_note_effect(call->target->function, call->target->effect, call->arguments,
+                         call->identity, status);
     if (call->number != 0 || status != 0) {
         log_outcome(call, status, call->has_own_record);
     }
@@ -357,10 +360,10 @@ int intercept_call(const Target *target, const CallArguments *arguments) {
     }
     int saved_errno = errno;
     Identity identity;
-    OpenCall call = {target->cudnn, target->function, wrapped_functions[target->function].kind,
-                     target->real,  arguments,        .identity = &identity};
+    OpenCall call = {target, wrapped_functions[target->function].kind, arguments,
+                     .identity = &identity};
     is_inside_cudnn = true;
-    int status = record_call(&call, target->effect);
+    int status = record_call(&call);
     layout_release(call.layout);
     free_texts();
     is_inside_cudnn = false;

@@ -17,9 +17,13 @@ static uint64_t number_of(const char *variable) {
 }
 
 static void read_settings(void) {
-    settings = (Settings){text_of(FOLDER_VARIABLE),     number_of(SECTION_VARIABLE),
-                          text_of(SOCKET_VARIABLE),     number_of(VALUES_LIMIT_VARIABLE),
-                          text_of(HELD_LINES_VARIABLE), number_of(COOKIE_VARIABLE)};
+    settings = (Settings){text_of(FOLDER_VARIABLE),
+                          number_of(SECTION_VARIABLE),
+                          text_of(SOCKET_VARIABLE),
+                          number_of(VALUES_LIMIT_VARIABLE),
+                          text_of(HELD_LINES_VARIABLE),
+                          number_of(COOKIE_VARIABLE),
+                          number_of("CUDA_LAUNCH_BLOCKING") != 0};
 }
 
 // Another library's constructor can call cuDNN before this library's has run.

@@ -1,6 +1,7 @@
 // What `record` tells its library, through the environment.
 #pragma once
 
+#include <stdbool.h>
 #include <stdint.h>
 
 #define FOLDER_VARIABLE "CUDNNLOG_RECORD_FOLDER"
@@ -20,6 +21,7 @@ typedef struct {
     uint64_t values_limit;
     const char *held_lines; // the path of the HeldLinesTable, or NULL
     uint64_t cookie;
+    bool launches_block; // CUDA_LAUNCH_BLOCKING is set
 } Settings;
 
 const Settings *settings_get(void);

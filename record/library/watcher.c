@@ -7,7 +7,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "record/library/flights.h"
+#include "record/library/flight_results.h"
 #include "record/library/symbols.h"
 
 // A program can be killed within milliseconds of seeing a fault.

@@ -80,6 +80,28 @@ def test_of_two_running_calls_neither_is_certain():
     assert failures(log) == [(1, "fault", "suspected"), (3, "fault", "suspected")]
 
 
+def test_each_unmarked_call_is_a_suspect_and_none_is_cleared():
+    log = call() + call(*fault("unknown")) + call(*fault("unknown")) + call(*fault("waiting"))
+    assert failures(log) == [(3, "fault", "suspected"), (5, "fault", "suspected")]
+    assert {entry["progress"] for entry in summary("-", stdin=log)["failures"]} == {"unknown"}
+    [cause] = causes(log).values()
+    assert cause["certainty"] == "suspected" and "may be one of cuDNN's" in cause["message"]
+    text = " ".join(run("summary", "-", stdin=log).stdout.split())
+    assert "CUDA_LAUNCH_BLOCKING=1" in text and "not cuDNN's" not in text
+    assert "the log shows" not in run("export", "--to", "c", "-", stdin=log).stdout
+
+
+@pytest.mark.parametrize("order", [("running", "unknown"), ("unknown", "running")])
+def test_a_running_call_is_not_certain_beside_an_unmarked_one(order):
+    log = call(*fault(order[0])) + call(*fault(order[1]), thread=2)
+    assert failures(log) == [(1, "fault", "suspected"), (3, "fault", "suspected")]
+
+
+def test_the_pointer_of_an_unmarked_call_is_only_suspected():
+    cause = causes(with_fault(MISALIGNED, progress="unknown"))["misaligned-pointer"]
+    assert cause["certainty"] == "suspected"
+
+
 def test_each_process_has_its_own_fault():
     log = "".join(scale(process=n) + facts(*returned(), *fault(), process=n) for n in (1, 2))
     assert failures(log) == [(1, "fault", "shown"), (3, "fault", "shown")]

@@ -156,6 +156,41 @@ def test_a_fault_of_another_kernel_is_not_put_down_to_cudnn(tmp_path):
     assert "finished" in progress and "running" not in progress
 
 
+def progress_round_fault(folder, here, culprit, *options, **variables):
+    """The progress of the calls before the faulting kernel, and of those from it on."""
+    program = sys.executable, HERE / "quick_repeats.py", here["library"], culprit
+    done = record(folder, options, *program, env=variables)
+    assert "illegal memory access" in done.stderr, done.stderr
+    calls = [call for call in dump(folder) if call["function"] == "cudnnTransformTensor"]
+    progress = [call["recorded"]["progress"] for call in calls]
+    return progress[: int(done.stdout)], progress[int(done.stdout) :]
+
+
+@pytest.mark.alone
+@pytest.mark.parametrize("culprit", ["cudnn", "other"])
+def test_a_fault_among_quick_repeats_is_narrowed_to_a_few_calls(here, tmp_path, culprit):
+    # The clock decides which calls are marked, so it can take several runs to meet unmarked ones.
+    for attempt in range(5):
+        before, after = progress_round_fault(tmp_path / str(attempt), here, culprit, "--light")
+        assert set(before[:-16]) == {None} and set(before) <= {None, "unknown"}
+        assert set(after[1:]) <= {"unknown", "waiting"} and set(after[16:]) == {"waiting"}
+        assert after[0] in ("unknown", "running" if culprit == "cudnn" else "waiting")
+        if after[0] == "unknown":
+            break
+    suspects = summary(tmp_path / str(attempt))["failures"]
+    assert [(entry["progress"], entry["certainty"]) for entry in suspects] == [
+        ("unknown", "suspected")
+    ] * (before + after).count("unknown")
+
+
+@pytest.mark.parametrize(
+    ("mode", "variables"), [("--tensors", {}), ("--light", {"CUDA_LAUNCH_BLOCKING": "1"})]
+)
+def test_the_advised_recordings_name_the_repeat_that_faults(here, tmp_path, mode, variables):
+    before, after = progress_round_fault(tmp_path / "logs", here, "cudnn", mode, **variables)
+    assert set(before) == {None} and after[0] == "running" and "unknown" not in after
+
+
 def test_a_named_call_is_saved_before_it_faults(tmp_path):
     from safetensors.torch import load_file
 

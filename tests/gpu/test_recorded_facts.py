@@ -21,8 +21,9 @@ def test_the_same_fault_is_reproduced(on_gpu, options):
         lambda: with_facts(MISALIGNED),
         lambda: with_fault(MISALIGNED, error="CUDA_ERROR_ILLEGAL_ADDRESS (700)"),
         lambda: with_fault(MISALIGNED, progress="finished"),
+        lambda: with_fault(MISALIGNED, progress="unknown"),
     ],
-    ids=["no fault", "another fault", "a later fault"],
+    ids=["no fault", "another fault", "a later fault", "an unmarked call"],
 )
 def test_a_fault_that_the_log_does_not_show_is_not_reproduced(on_gpu, log):
     result = on_gpu("-", stdin=log())

@@ -6,6 +6,7 @@ typedef struct {
     Errata *errata;
     SweptConvolutions all;
     const Machine *machine;
+    size_t built_in; // how many of the first rules are PyTorch's
 } Planner;
 
 static bool passed(const Measured *choice) {
@@ -95,15 +96,10 @@ static void add_obstacle(Errata *errata, ObstacleKind kind, const CallPlace *pla
 // A rule of PyTorch's does not count, because it may not hold for the sender's version.
 static bool has_own_rule(const Planner *planner, const SweptConvolution *convolution,
                          const Measured *choice) {
-    const ErrataRules *rules = &planner->errata->rules;
-    for (const ErrataRule *rule = rules->items; rule < rules->items + rules->count; rule++) {
-        if (rule->cause != NULL &&
-            errata_rule_blocks(rule, &convolution->tag, choice->measurement.engine,
-                               planner->machine->version)) {
-            return true;
-        }
-    }
-    return false;
+    const ErrataRules *all = &planner->errata->rules;
+    ErrataRules own = {.items = all->items + planner->built_in,
+                       .count = all->count - planner->built_in};
+    return rules_block(&own, convolution, choice, planner->machine->version);
 }
 
 static void avoid_failure(const Planner *planner, const SweptConvolution *convolution) {
@@ -185,13 +181,12 @@ static void add_other_failures(const Planner *planner, const Results *results) {
 
 Errata errata_of_results(const Results *results) {
     Errata errata = {0};
-    Planner planner = {&errata, swept_convolutions(results), &results->machine};
     errata_add_pytorch_rules(&errata.rules);
-    size_t built_in = errata.rules.count;
+    Planner planner = {&errata, swept_convolutions(results), &results->machine, errata.rules.count};
     for (size_t i = 0; i < planner.all.count; i++) {
         avoid_failure(&planner, &planner.all.items[i]);
     }
-    if (errata.rules.count > built_in) {
+    if (errata.rules.count > planner.built_in) {
         add_changes(&planner);
     } else {
         errata.rules.count = 0;

@@ -52,11 +52,21 @@ static void write_whereabouts(Page *page, const Summary *summary, const Failure 
     text_free(&text);
 }
 
+// Whether the failure, which is not the first, may stand for the same fault as the one before it.
+static bool is_other_suspect(const Failure *failure) {
+    const Failure *before = failure - 1;
+    return failure->kind == FAILURE_FAULT && may_have_been_running(failure->progress) &&
+           before->kind == FAILURE_FAULT && may_have_been_running(before->progress) &&
+           before->place.thread->process == failure->place.thread->process;
+}
+
 static void write_failure(Page *page, const Summary *summary, const Failure *failure, bool first,
                           bool all) {
     const CallPlace *place = &failure->place;
     Tone tone = failure->certain ? TONE_BAD : TONE_DOUBT;
-    const char *label = !first ? "THEN" : failure->certain ? "FAILED" : "PERHAPS";
+    const char *label = first                       ? (failure->certain ? "FAILED" : "PERHAPS")
+                        : is_other_suspect(failure) ? "OR"
+                                                    : "THEN";
     if (!first && is_alternative(failure)) {
         page_line(page, tone, "OR", "%s (call %" PRIu64 ")", failure->call_text, place->number);
         return;

@@ -88,6 +88,7 @@ def test_each_unmarked_call_is_a_suspect_and_none_is_cleared():
     assert cause["certainty"] == "suspected" and "may be one of cuDNN's" in cause["message"]
     text = " ".join(run("summary", "-", stdin=log).stdout.split())
     assert "CUDA_LAUNCH_BLOCKING=1" in text and "not cuDNN's" not in text
+    assert " OR cudnnScaleTensor" in text and "THEN" not in text
     assert "the log shows" not in run("export", "--to", "c", "-", stdin=log).stdout
 
 

@@ -12,8 +12,16 @@ list(FILTER recorder_flags EXCLUDE REGEX sanitize)
 set_target_properties(recorder_library PROPERTIES
   PREFIX "" OUTPUT_NAME cudnnlog-recorder LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/layers
   C_VISIBILITY_PRESET hidden SKIP_BUILD_RPATH ON
-  COMPILE_OPTIONS "${recorder_flags};-O2;-foptimize-sibling-calls;-ftls-model=initial-exec"
+  COMPILE_OPTIONS "${recorder_flags};-O2;-foptimize-sibling-calls;-ftls-model=initial-exec;-fno-plt"
   LINK_OPTIONS "-s;LINKER:-z,defs;LINKER:-z,now;LINKER:--as-needed")
+
+# The program pushes this code out of the caches between its calls, so inlining across files saves a
+# sixth of the time. It would upset the assembly in scanner.c, and the override in weight_query.c.
+include(CheckIPOSupported)
+check_ipo_supported(RESULT has_lto LANGUAGES C)
+set_target_properties(recorder_library PROPERTIES INTERPROCEDURAL_OPTIMIZATION ${has_lto})
+set_source_files_properties(record/library/scanner.c record/library/weight_query.c PROPERTIES
+  COMPILE_OPTIONS -fno-lto)
 
 if(CUDNNLOG_HAS_CUDA)
   set(targets "")

@@ -1,13 +1,13 @@
 // Decides which computing calls go without marks, and remembers them until a later mark on their
-// stream can tell that the GPU has finished them. A mark costs the GPU 2 microseconds, which is too
-// much for a program that makes a call every 50.
+// stream can tell that the GPU has finished them. A mark costs the host and the GPU 2 microseconds
+// each, which is too much for a program that makes a call every 50.
 #pragma once
 
 #include "record/library/log_file.h"
 
 enum { MOST_UNMARKED_IN_A_ROW = 16, MOST_UNMARKED_STREAMS = 8 };
 // After a burst of this many calls, one call is marked in each interval.
-enum { MARKED_BURST = 256, MARKED_INTERVAL_MICROSECONDS = 200 };
+enum { MARKED_BURST = 256, MARKED_INTERVAL_MICROSECONDS = 1000 };
 
 // The calls on a stream since its last mark.
 typedef struct {

@@ -32,6 +32,15 @@ def corpus_logs(*folders):
     )
 
 
+def every_function(*versions):
+    """Logs that between them call every function of those versions of cuDNN."""
+    names = [f"versions/v{version}-legacy-fakehandle*" for version in versions]
+    if "91900" in versions:
+        names += ["versions/v91900-legacy-nogpu*", "h100/operations-919*", "h100/searches-919*"]
+    logs = [log for name in names for log in sorted(CORPUS.glob(name))]
+    return logs + [log for version in versions for log in DATA.glob(f"*-v{version}*")]
+
+
 def corpus_file(name):
     """Skips the test if the name is under reported/, and those logs are not at hand."""
     if not name.startswith("reported/"):

@@ -105,7 +105,7 @@ def test_the_line_gives_the_sizes_and_the_type_of_q():
     assert (
         "attention_backward, fp8_e4m3, batch 2, 2 heads, 512 queries x 512 keys, head size 128, "
         "BSHD, causal, scale 0.123"
-    ) in " ".join(run("summary", DATA / "sdpa_fp8_bprop.log.zst").stdout.split())
+    ) in " ".join(run("summary", CORPUS / "graphs/sdpa_fp8_bprop.log.zst").stdout.split())
 
 
 def test_the_text_tree_does_not_tell_the_mask_or_raggedness():
@@ -120,7 +120,7 @@ def test_the_text_tree_does_not_tell_the_mask_or_raggedness():
 
 
 def test_drawing_and_program_name_the_tensors():
-    log = DATA / "sdpa_fp8_bprop.log.zst"
+    log = CORPUS / "graphs/sdpa_fp8_bprop.log.zst"
     drawing = run("export", "--to", "dot", "--last", 1, log).stdout
     program = run("export", "--to", "c", log).stdout
     for name in ("Q", "stats", "dO", "dQ", "descale_K", "amax_dV"):
@@ -129,7 +129,7 @@ def test_drawing_and_program_name_the_tensors():
 
 
 def test_tables_give_the_layout_of_attention_in_its_own_letters():
-    log = DATA / "sdpa_fp8_bprop.log.zst"
+    log = CORPUS / "graphs/sdpa_fp8_bprop.log.zst"
     assert ",attention_backward,fp8_e4m3,BSHD," in run("export", "--to", "csv", log).stdout
     assert "<td>BSHD</td>" in run("export", "--to", "html", log).stdout
 
@@ -141,7 +141,7 @@ def test_a_refusal_names_the_tensor():
 
 
 def test_legacy_attention():
-    operations = summary(DATA / "every_function-v8907-fakehandle.log.zst")["operations"]
+    operations = summary(CORPUS / "versions/v8907-legacy-fakehandle.log.zst")["operations"]
     found = [entry for entry in operations if entry["kind"].startswith("attention_")]
     expected = {"batch": 2, "heads": 2, "q_length": 3, "head_size": 4, "scale": 0.353553}
     assert found
@@ -321,7 +321,7 @@ def test_operations_that_differ_in_a_scalar_do_not_read_alike():
 
 
 def test_layer_norm_is_told_from_rms_norm():
-    log = unpack(DATA / "layernorm_training.log.zst").decode()
+    log = unpack(CORPUS / "graphs/layernorm_training.log.zst").decode()
     rms = log.replace("CUDNN_LAYER_NORM (0)", "CUDNN_RMS_NORM (4)").replace(
         "_LAYER_NORM", "_RMS_NORM"
     )

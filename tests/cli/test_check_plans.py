@@ -16,14 +16,14 @@ def plans(log):
 @pytest.mark.parametrize(
     ("log", "kind", "stored"),
     [
-        ("attention_backward", "attention_backward", ["stats", "O"]),
-        ("sdpa_fp8_bprop", "attention_backward", ["stats", "O"]),
-        ("operations-v91900", "pooling_backward", ["yData"]),
-        ("operations-v91900", "pooling_forward", []),
+        (DATA / "attention_backward.log.zst", "attention_backward", ["stats", "O"]),
+        (CORPUS / "graphs/sdpa_fp8_bprop.log.zst", "attention_backward", ["stats", "O"]),
+        (CORPUS / "h100/operations-919.log.zst", "pooling_backward", ["yData"]),
+        (CORPUS / "h100/operations-919.log.zst", "pooling_forward", []),
     ],
 )
 def test_backward_call_gets_the_results_of_its_forward_call(log, kind, stored):
-    (plan,) = [plan for plan in plans(DATA / f"{log}.log.zst") if plan["kind"] == kind]
+    (plan,) = [plan for plan in plans(log) if plan["kind"] == kind]
     assert (plan["forward"], plan["no_forward"]) == (stored, None)
 
 

@@ -84,13 +84,15 @@ def test_truncated_archive_keeps_what_came_before():
 
 
 def test_graph_that_cudnn_cut_is_completed_from_its_neighbours():
-    result = plan(DATA / "sdpa_fp8_bprop.log.zst")
+    result = plan(CORPUS / "graphs/sdpa_fp8_bprop.log.zst")
     assert result["damage"] == []
     assert (result["verdict"], result["functions"]["cudnnBackendExecute"]) == ("planned", 1)
 
 
 def test_graph_that_cudnn_cut_is_damage_if_nothing_completes_it():
-    log = unpack(DATA / "sdpa_fp8_bprop.log.zst").replace(b"GraphVisualize", b"OtherVisualize")
+    log = unpack(CORPUS / "graphs/sdpa_fp8_bprop.log.zst").replace(
+        b"GraphVisualize", b"OtherVisualize"
+    )
     expected = "cut the record of cudnnBackendExecute at its size limit of 64 KiB"
     assert expected in messages(summary("-", stdin=log)["damage"])
 

@@ -179,12 +179,12 @@ def check_every_field(log, folder):
     [
         SAMPLES / "convolution_graph.log",
         SAMPLES / "half_bwd_filter_algo1-v7605.log",
-        DATA / "operations-v91900.log.zst",
+        CORPUS / "h100/operations-919.log.zst",
         DATA / "diff-fused-a.log.zst",
         DATA / "diff-scale-a.log.zst",
-        DATA / "layernorm_training.log.zst",
-        DATA / "resample_max_pooling_nhwc_training.log.zst",
-        DATA / "sdpa_forward_paged_caches_decode_and_prefill.log.zst",
+        CORPUS / "graphs/layernorm_training.log.zst",
+        CORPUS / "graphs/resample_max_pooling_nhwc_training.log.zst",
+        CORPUS / "graphs/sdpa_forward_paged_caches_decode_and_prefill.log.zst",
     ],
     ids=lambda log: log.name,
 )
@@ -240,7 +240,7 @@ def test_unique_keeps_such_calls_apart(name):
 
 def test_fields_of_one_name_are_kept_apart(tmp_path):
     """A normalization has a mode, and so has its activation."""
-    log = DATA / "every_function-v8907-fakehandle.log.zst"
+    log = CORPUS / "versions/v8907-legacy-fakehandle.log.zst"
     text = run(
         "dump", "--raw", "--match", "NormalizationForwardInference", "--last", "1", log
     ).stdout

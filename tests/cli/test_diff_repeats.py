@@ -6,7 +6,7 @@ import pytest
 from graphs import Graph
 
 from logs import scale
-from support import DATA, SAMPLES, report, summary, unpack
+from support import CORPUS, DATA, SAMPLES, report, summary, unpack
 
 CONVOLUTION = (SAMPLES / "half_bwd_filter_algo1-v7605.log").read_text()
 ATTENTION = unpack(DATA / "diff-scale-a.log.zst").decode()
@@ -71,12 +71,12 @@ def test_a_change_in_only_the_tree_or_only_the_json_is_named(diff, old, new, wor
 
 @pytest.mark.parametrize("name", ["sdpa_fp8_bprop", "sdpa_forward_paged_caches_decode_and_prefill"])
 def test_the_tree_that_cudnn_writes_agrees_with_its_json(diff, name):
-    log = unpack(DATA / f"{name}.log.zst").decode()
+    log = unpack(CORPUS / f"graphs/{name}.log.zst").decode()
     assert diff(log, re.sub(r"(?m)^i! {21}.*\n", "", log))["equal"]
 
 
 def test_graphs_that_are_cut_and_have_no_json_are_compared_as_text(diff):
-    log = unpack(DATA / "sdpa_fp8_bprop.log.zst").decode()
+    log = unpack(CORPUS / "graphs/sdpa_fp8_bprop.log.zst").decode()
     log = re.sub(r"(?s)I! CuDNN [^\n]*GraphVisualize.*?Process=[^\n]*\n", "", log)
     assert [entry["kind"] for entry in summary("-", stdin=log)["operations"]] == ["unknown_graph"]
     assert diff(log, log.replace("Process=", "Process=1").replace("addr=0x", "addr=0x1"))["equal"]

@@ -6,7 +6,7 @@ import pytest
 
 import forms
 import logs
-from support import DATA, corpus_file, dump, messages, plan, run, summary
+from support import CORPUS, DATA, corpus_file, dump, messages, plan, run, summary
 
 MESSAGE = (DATA / "pytorch_error_message.txt").read_text()
 WITHOUT_DIRECTION = MESSAGE.replace("Forward algorithm: 1\n", "")
@@ -28,7 +28,7 @@ def test_message_becomes_a_convolution():
 
 def test_message_is_the_problem_that_cudnn_logged():
     [described] = summary("-", stdin=MESSAGE)["operations"]
-    logged = summary(DATA / "sticky_error-legacy.log")["operations"][0]
+    logged = summary(CORPUS / "failures/sticky_error-legacy.log")["operations"][0]
     for key in ("kind", "tensors", "parameters", "algorithm"):
         assert described[key] == logged[key]
 

@@ -128,13 +128,17 @@ def test_message_that_describes_no_call_gets_a_page_but_no_replay():
 
 @pytest.mark.parametrize(
     "log",
-    ["tensor_too_large.log", "sticky_error-legacy.log", "frontend/refused-1.35-fe.log.zst"],
+    [
+        CORPUS / "failures/tensor_too_large.log",
+        CORPUS / "failures/sticky_error-legacy.log",
+        DATA / "frontend/refused-1.35-fe.log.zst",
+    ],
 )
 def test_page_says_all_that_the_summary_says(log):
-    text = run("summary", DATA / log).stdout
+    text = run("summary", log).stdout
     # The operations are a table on the page.
     text = re.sub(r"^(RAN|DESCRIBED|TRIED) .*\n( .*\n)*", "", text, flags=re.M)
-    assert lines_of(page_of(DATA / log)) == text.splitlines()
+    assert lines_of(page_of(log)) == text.splitlines()
 
 
 def test_table_of_ranks():
@@ -154,7 +158,7 @@ def test_very_long_record_is_cut_and_the_page_says_so():
 
 @pytest.mark.parametrize(
     "log",
-    [WRONG_SHAPE, DATA / "operations-v91900.log.zst", DATA / "sticky_error-level2-console.log"],
+    [WRONG_SHAPE, CORPUS / "h100/operations-919.log.zst", DATA / "sticky_error-level2-console.log"],
     ids=lambda path: path.name,
 )
 def test_page_of_a_dry_run_opens_with_what_the_text_says(log):

@@ -9,7 +9,7 @@ import subprocess
 import pytest
 
 from logs import scale, traceback
-from support import BUILD, DATA, run
+from support import BUILD, CORPUS, run
 
 pytestmark = pytest.mark.skipif(not shutil.which("chromium"), reason="Chromium is not installed")
 
@@ -88,7 +88,7 @@ def test_diff_page(tmp_path):
 
 
 def test_text_of_a_drawing_fits_its_boxes_and_the_page_fits_the_window(tmp_path):
-    page = run("export", "--to", "html", DATA / "sdpa_fp8_bprop.log.zst").stdout
+    page = run("export", "--to", "html", CORPUS / "graphs/sdpa_fp8_bprop.log.zst").stdout
     seen = read(page, tmp_path, MEASURER)
     assert seen["boxes"] > 40 and (seen["overflowing"], seen["too_wide"]) == (0, False)
 

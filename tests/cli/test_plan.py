@@ -3,7 +3,7 @@
 import pytest
 
 import logs
-from support import DATA, SAMPLES, messages, plan
+from support import CORPUS, DATA, SAMPLES, messages, plan
 
 
 def test_memory_is_that_of_the_largest_call():
@@ -58,7 +58,7 @@ def test_nothing_selected_is_incomplete():
 
 
 def test_what_the_log_lacks_is_listed_as_assumed():
-    assumed = messages(plan(DATA / "operations-v91900.log.zst")["assumed"])
+    assumed = messages(plan(CORPUS / "h100/operations-919.log.zst")["assumed"])
     assert "its value is not logged" in assumed
     assert "y is not logged" in assumed
 

@@ -7,7 +7,7 @@ import time
 from pathlib import Path
 
 import logs
-from support import BUILD, DATA, ROOT, SAMPLES, run
+from support import BUILD, CORPUS, DATA, ROOT, SAMPLES, run
 
 
 def program(*words, **options):
@@ -82,7 +82,7 @@ def test_a_workspace_grows_on_another_cudnn_unless_strict_or_blamed():
 
 
 def test_a_backward_call_gets_its_forward_call():
-    log = DATA / "every_function-v91900-nogpu.log.zst"
+    log = CORPUS / "versions/v91900-legacy-nogpu.log.zst"
     main = main_of(program("--match", "cudnnBatchNormalizationBackward\\(", "--last", 1, log))
     assert re.findall(r"(\w+)_\d\(.*?(, 0, 1)\)", main) == [
         ("batch_norm_forward", ", 0, 1"),

@@ -35,7 +35,7 @@ def test_any_form_comes_out_with_the_same_meaning(name):
 
 
 def test_failing_call_keeps_its_status_reason_and_machine():
-    small = raw("--calls", 6, DATA / "tensor_too_large.log")
+    small = raw("--calls", 6, CORPUS / "failures/tensor_too_large.log")
     assert functions(small) == [
         "cudnnCreate",
         "cudnnSetStream",
@@ -44,7 +44,7 @@ def test_failing_call_keeps_its_status_reason_and_machine():
     ]
     assert (
         meaning(summary("-", stdin=small))[2:]
-        == meaning(summary(DATA / "tensor_too_large.log"))[2:]
+        == meaning(summary(CORPUS / "failures/tensor_too_large.log"))[2:]
     )
 
 
@@ -59,7 +59,7 @@ def test_backward_call_brings_the_calls_that_made_its_state():
 
 
 def test_cut_execution_brings_its_variant_pack():
-    small = raw("--last", 1, DATA / "sdpa_fp8_bprop.log.zst")
+    small = raw("--last", 1, CORPUS / "graphs/sdpa_fp8_bprop.log.zst")
     assert plan("-", stdin=small)["verdict"] == "planned"
     assert functions(small).count("cudnnBackendExecute") == 1
 

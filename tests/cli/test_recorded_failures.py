@@ -4,9 +4,9 @@ import pytest
 
 from logs import record, scale, traceback
 from recorded import facts, fault, returned, size, with_facts, with_fault
-from support import DATA, dump, plan, report, run, summary, unpack
+from support import DATA, REAL, dump, plan, report, run, summary, unpack
 
-MISALIGNED = DATA / "batch_norm_misaligned.log.zst"
+MISALIGNED = REAL / "batch_norm_misaligned/cudnn-670.log.zst"
 ILLEGAL = "CUDA_ERROR_ILLEGAL_ADDRESS (700)"
 MIB = 1 << 20
 

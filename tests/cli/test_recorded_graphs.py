@@ -7,7 +7,7 @@ import pytest
 from exported import compile_program, export_program, needs_headers
 from libraries import other_cudnn
 from recorded import executed_with, overridable_matmul, size
-from support import DATA, SAMPLES, dump, messages, plan, report, run, summary
+from support import CORPUS, DATA, SAMPLES, dump, messages, plan, report, run, summary
 
 CONVOLUTIONS = SAMPLES / "convolution_graph.log"
 ATTENTION = DATA / "attention_backward.log.zst"
@@ -21,7 +21,7 @@ def test_the_workspace_is_shown_and_planned():
     assert memory["largest_call"] > 1 << 30 and not memory["without_graph_workspaces"]
 
 
-@pytest.mark.parametrize("full", [CONVOLUTIONS, ATTENTION, DATA / "searches-v91900.log.zst"])
+@pytest.mark.parametrize("full", [CONVOLUTIONS, ATTENTION, CORPUS / "h100/searches-919.log.zst"])
 def test_a_light_recording_has_no_diff_against_a_full_log(full, tmp_path):
     light = tmp_path / "light"
     light.write_text(executed_with(full, *size("workspaceSize", 4096)))

@@ -13,11 +13,11 @@ import logs
 import recorded
 from exported import compile_program, export_program, needs_headers
 from saved import INDEX, VALUES, digests, entries, integers, packed, recording, safetensors
-from support import BUILD, DATA, messages, plan, run
+from support import BUILD, CORPUS, DATA, messages, plan, run
 
 X = np.linspace(-2, 2, 40, dtype=np.float32).reshape(4, 10, 1, 1)
 BUFFER = np.zeros(1)
-PAGED = DATA / "sdpa_forward_paged_caches_decode_and_prefill.log.zst"
+PAGED = CORPUS / "graphs/sdpa_forward_paged_caches_decode_and_prefill.log.zst"
 
 
 def call(function, **arguments):

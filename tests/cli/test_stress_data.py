@@ -8,12 +8,12 @@ import subprocess
 
 import pytest
 
-from support import BUILD, CORPUS, DATA, INPUTS, ROOT, SAMPLES, run
+from support import BUILD, CORPUS, INPUTS, ROOT, SAMPLES, run
 
 LOW_SCORES = INPUTS / "real/attention_low_scores"
 RAGGED = INPUTS / "models/nested_attention"
-EVERY_FUNCTION = DATA / "every_function-v91900-nogpu.log.zst"
-PAGED = DATA / "sdpa_forward_paged_caches_decode_and_prefill.log.zst"
+EVERY_FUNCTION = CORPUS / "versions/v91900-legacy-nogpu.log.zst"
+PAGED = CORPUS / "graphs/sdpa_forward_paged_caches_decode_and_prefill.log.zst"
 
 
 @functools.cache
@@ -33,7 +33,7 @@ def first(rows, kind, data):
         LOW_SCORES,
         INPUTS / "models/llama_train",
         INPUTS / "models/whisper",
-        DATA / "sdpa_fp8_bprop.log.zst",
+        CORPUS / "graphs/sdpa_fp8_bprop.log.zst",
         CORPUS / "graphs/matmul.log.zst",
         CORPUS / "graphs/layernorm_training.log.zst",
         CORPUS / "graphs/rmsnorm_backward.log.zst",

@@ -28,6 +28,20 @@ def write(harness, inputs):
 
 
 files = [*sorted((ROOT / "samples").iterdir()), *sorted((ROOT / "tests/data").glob("*.*"))]
+for pattern in [
+    "versions/v[79]*-legacy-[fn]*",
+    "versions/v8907-legacy-f*",
+    "h100/operations-919.*",
+    "h100/searches-919.*",
+    "graphs/layernorm_training.*",
+    "graphs/resample_max_pooling_nhwc_training.*",
+    "graphs/sdpa_forward_paged_caches_decode_and_prefill.*",
+    "graphs/sdpa_fp8_bprop.*",
+    "graphs/woq_moe*",
+    "failures/sticky_error-legacy.log",
+    "failures/tensor_too_large.log",
+]:
+    files += sorted((ROOT / "tests/inputs/corpus").glob(pattern))
 texts = [subprocess.check_output(["zstd", "-dcf", file]).decode() for file in files]
 excerpts = {}
 for text in texts:

@@ -12,7 +12,6 @@ import logs
 from support import (
     BUILD,
     CORPUS,
-    DATA,
     SAMPLES,
     problems,
     run,
@@ -88,7 +87,9 @@ def test_sweep_names_a_way_round_a_failure(on_gpu, name, logged, works):
 
 
 def test_sweep_of_a_graph_tries_its_engines(on_gpu):
-    (sweep,) = on_gpu("--sweep", "--last", 1, DATA / "layernorm_training.log.zst")["sweeps"]
+    (sweep,) = on_gpu("--sweep", "--last", 1, CORPUS / "graphs/layernorm_training.log.zst")[
+        "sweeps"
+    ]
     working = [entry for entry in sweep["choices"] if entry["works"]]
     assert working[0]["logged"] and len({entry["engine"] for entry in sweep["choices"]}) > 1
     assert all(entry["error"] < 0.01 and entry["ratio"] <= 1 for entry in working)

@@ -3,9 +3,9 @@
 import pytest
 
 from recorded import executed_with, override, size, with_facts, with_fault
-from support import CORPUS, DATA, messages, problems, report, run
+from support import CORPUS, DATA, REAL, messages, problems, report, run
 
-MISALIGNED = DATA / "batch_norm_misaligned.log.zst"
+MISALIGNED = REAL / "batch_norm_misaligned/cudnn-670.log.zst"
 
 
 @pytest.mark.parametrize("options", [[], ["--check"], ["--verify-log"]])

@@ -15,6 +15,7 @@ from support import (
     SAMPLES,
     corpus_file,
     corpus_logs,
+    every_function,
     run,
     table_rows,
 )
@@ -41,7 +42,7 @@ def test_program_of_a_corpus_log_compiles(tmp_path, name):
 
 def test_every_function_that_replay_reissues_is_exported(tmp_path):
     text = ""
-    for log in [*DATA.glob("*-v[0-9]*"), *SAMPLES.iterdir()]:
+    for log in [*every_function("7605", "8907", "91900"), *SAMPLES.iterdir()]:
         source = export_program(tmp_path, "--all", log)
         compile_program(source)
         text += source.read_text()
@@ -61,20 +62,20 @@ def test_dropped_functions_compile_against_old_headers_too(tmp_path, major):
 
 
 def test_program_fails_with_the_logged_status(tmp_path):
-    program = build_program(export_program(tmp_path, DATA / "tensor_too_large.log"))
+    program = build_program(export_program(tmp_path, CORPUS / "failures/tensor_too_large.log"))
     done = subprocess.run([program], capture_output=True, text=True)
     assert done.returncode == 1
     assert "call 6: cudnnSetTensorNdDescriptor returned CUDNN_STATUS_NOT_SUPPORTED (" in done.stdout
 
 
 def test_program_succeeds_below_the_limit(tmp_path):
-    log = (DATA / "tensor_too_large.log").read_text().replace("[256,128,", "[16,128,")
+    log = (CORPUS / "failures/tensor_too_large.log").read_text().replace("[256,128,", "[16,128,")
     program = build_program(export_program(tmp_path, "-", stdin=log))
     assert subprocess.run([program], capture_output=True).returncode == 0
 
 
 def test_program_refuses_bad_options(tmp_path):
-    program = build_program(export_program(tmp_path, DATA / "tensor_too_large.log"))
+    program = build_program(export_program(tmp_path, CORPUS / "failures/tensor_too_large.log"))
     bad = [
         "--fill twos",
         "--scale nan",
@@ -95,7 +96,7 @@ def test_a_refused_descriptor_costs_only_its_call(tmp_path):
     refused = logs.record(
         "cudnnGetTensorSizeInBytes", *logs.tensor("tensorDesc", (2**20, 2**20, 1, 1), (1,) * 4)
     ).replace("FLOAT (0)", "FLOAT (99)")
-    log = refused + (DATA / "tensor_too_large.log").read_text()
+    log = refused + (CORPUS / "failures/tensor_too_large.log").read_text()
     program = build_program(export_program(tmp_path, "--all", "--calls", "1,7", "-", stdin=log))
     done = subprocess.run([program], capture_output=True, text=True)
     assert "call 1 was not made: cudnnSetTensorNdDescriptor(" in done.stdout
@@ -109,7 +110,7 @@ def test_a_refused_descriptor_costs_only_its_call(tmp_path):
     "log",
     [
         DATA / "odd_pointer.log",
-        DATA / "sdpa_fp8_bprop.log.zst",
+        CORPUS / "graphs/sdpa_fp8_bprop.log.zst",
         DATA / "dropped_functions-v7605.log",
     ],
 )
@@ -145,8 +146,8 @@ def test_text_from_a_log_stays_text(tmp_path, text):
 @pytest.mark.parametrize(
     ("log", "data"),
     [
-        (DATA / "sdpa_fp8_bprop.log.zst", "low-scores"),
-        (DATA / "sdpa_forward_paged_caches_decode_and_prefill.log.zst", "tile-edges"),
+        (CORPUS / "graphs/sdpa_fp8_bprop.log.zst", "low-scores"),
+        (CORPUS / "graphs/sdpa_forward_paged_caches_decode_and_prefill.log.zst", "tile-edges"),
         (DATA / "dropped_functions-v7605.log", "saturated-gates"),
         (SAMPLES / "convolution_graph.log", "cancellation"),
     ],

@@ -6,7 +6,7 @@ import subprocess
 import pytest
 
 from libraries import newest_log, other_cudnn
-from support import BUILD, CORPUS, DATA, SAMPLES, logging_into, table_rows
+from support import BUILD, CORPUS, DATA, SAMPLES, every_function, logging_into, table_rows
 
 CASES = BUILD / "tests/cudnn_cases"
 NO_LIBRARY = 3
@@ -46,17 +46,17 @@ def reissued_rows(dropped):
 @pytest.mark.parametrize("newest", [False, True])
 def test_every_function_of_cudnn_9(newest):
     cudnn = other_cudnn("_NEWEST") if newest else None
-    same = round_trip(*DATA.glob("*-v91900*"), *SAMPLES.glob("[cw]*.log"), cudnn=cudnn)
+    same = round_trip(*every_function("91900"), *SAMPLES.glob("[cw]*.log"), cudnn=cudnn)
     assert sorted(reissued_rows(dropped=False) - same) == []
 
 
 def test_dropped_functions_on_cudnn_7():
-    same = round_trip(*DATA.glob("*-v7605*"), *SAMPLES.glob("*-v7605*"), cudnn=other_cudnn(7))
+    same = round_trip(*every_function("7605"), *SAMPLES.glob("*-v7605*"), cudnn=other_cudnn(7))
     assert sorted(reissued_rows(dropped=True) - same) == []
 
 
 def test_functions_on_cudnn_8():
-    same = round_trip(*DATA.glob("*-v8907*"), cudnn=other_cudnn(8))
+    same = round_trip(*every_function("8907"), cudnn=other_cudnn(8))
     assert {"cudnnRNNForwardTraining", "cudnnRNNForward", "cudnnConvolutionForward"} <= same
 
 

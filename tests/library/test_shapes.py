@@ -26,7 +26,7 @@ def shapes(problems):
 
 def test_tensor_too_large_shrinks_to_the_limit(tmp_path):
     small = tmp_path / "small.log"
-    command = [BUILD / "tests/reduce_without_gpu", DATA / "tensor_too_large.log", small]
+    command = [BUILD / "tests/reduce_without_gpu", CORPUS / "failures/tensor_too_large.log", small]
     done = subprocess.run(command, capture_output=True, text=True)
     if done.returncode == 3:
         pytest.skip("there is no cuDNN")
@@ -81,7 +81,7 @@ def test_cudnn_takes_the_halved_graphs(name):
 
 
 def test_a_failure_that_the_sender_did_not_log_is_not_passed_off_as_theirs(tmp_path):
-    text = (DATA / "tensor_too_large.log").read_text()
+    text = (CORPUS / "failures/tensor_too_large.log").read_text()
     (tmp_path / "log").write_text(text[: text.index("W! ")])
     command = [BUILD / "tests/reduce_without_gpu", tmp_path / "log", tmp_path / "small"]
     if subprocess.run(command, capture_output=True).returncode == 3:
@@ -134,7 +134,7 @@ def test_single_attention_operation_shrinks_unequal_lengths():
 
 
 def test_page_tables_follow_the_batch_and_the_length():
-    for problem in halve(DATA / "sdpa_forward_paged_caches_decode_and_prefill.log.zst"):
+    for problem in halve(CORPUS / "graphs/sdpa_forward_paged_caches_decode_and_prefill.log.zst"):
         dims = dims_of(problem)
         assert problem["accepted"]
         assert dims["page_table_K"] == dims["page_table_V"] == [4, 1, 16384, 1]

@@ -5,7 +5,7 @@
 static const char *const WRONG_SHAPE = "samples/wrong_shape.log";
 static const char *const OLD_FILTER = "samples/half_bwd_filter_algo1-v7605.log";
 static const char *const GRAPH = "samples/convolution_graph.log";
-static const char *const OPERATIONS = "tests/data/operations-v91900.log.zst";
+static const char *const OPERATIONS = "tests/inputs/corpus/h100/operations-919.log.zst";
 
 typedef struct {
     Planned planned;
@@ -173,7 +173,7 @@ static uint64_t seed_at(const ScheduledCall *call, const Recipe *recipe, int add
 TEST(a_backward_call_sees_the_inputs_of_its_forward_call) {
     const char *const functions[] = {"cudnnBatchNormalizationBackward", "cudnnRNNBackwardData_v8"};
     for (size_t f = 0; f < COUNT_OF(functions); f++) {
-        begin("tests/data/every_function-v91900-nogpu.log.zst", (ReplayOptions){0});
+        begin("tests/inputs/corpus/versions/v91900-legacy-nogpu.log.zst", (ReplayOptions){0});
         const ScheduledCall *call = schedule_next(functions[f]);
         const Recipe *forward = call->recipe->forward;
         size_t shared = 0;

@@ -158,7 +158,7 @@ TEST(a_graph_has_the_tag_that_the_frontend_gives_it) {
         {"tests/data/conv3d_large-v91400.log.gz", "ConvFwd"},
         {"samples/convolution_graph.log", "ConvFwd_ADD_ADD_RELU_FWD"},
         {"tests/data/attention_backward.log.zst", ""},
-        {"tests/data/layernorm_training.log.zst", ""},
+        {"tests/inputs/corpus/graphs/layernorm_training.log.zst", ""},
         {"samples/half_bwd_filter_algo1-v7605.log", ""},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
@@ -335,7 +335,8 @@ TEST(other_calls_get_the_switch_that_helps) {
         {"tests/data/attention_backward.log.zst", "enable_cudnn_sdp(False)", OBSTACLE_ATTENTION},
         {"samples/half_bwd_filter_algo1-v7605.log", "TORCH_CUDNN_V8_API_DISABLED",
          OBSTACLE_LEGACY_CONVOLUTION},
-        {"tests/data/batch_norm_misaligned.log.zst", "flags(enabled=False)", OBSTACLE_OTHER_CALL},
+        {"tests/inputs/real/batch_norm_misaligned/cudnn-670.log.zst", "flags(enabled=False)",
+         OBSTACLE_OTHER_CALL},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         begin(cases[i].log);

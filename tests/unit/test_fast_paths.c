@@ -20,7 +20,7 @@ static size_t below(size_t limit) {
 #define ANY_OF(array) (array)[below(COUNT_OF(array))]
 
 static const char *const logs[] = {"samples/convolution_graph.log",
-                                   "tests/data/sticky_error-legacy.log"};
+                                   "tests/inputs/corpus/failures/sticky_error-legacy.log"};
 
 // What stands before the number of the rank, and after it.
 static const char *const labels[][2] = {

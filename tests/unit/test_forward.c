@@ -4,7 +4,7 @@
 #include "tests/unit/planned.h"
 
 static const char *const ATTENTION = "tests/data/attention_backward.log.zst";
-static const char *const OPERATIONS = "tests/data/operations-v91900.log.zst";
+static const char *const OPERATIONS = "tests/inputs/corpus/h100/operations-919.log.zst";
 
 static struct Fixture {
     Planned planned;

@@ -110,7 +110,7 @@ static void assert_any_split_gives_the_same(Slice bytes) {
 }
 
 TEST(any_split_into_chunks_gives_the_same_records) {
-    Text log = read_file("tests/data/sticky_error-legacy.log");
+    Text log = read_file("tests/inputs/corpus/failures/sticky_error-legacy.log");
     for (size_t i = 9000; i < 11000 && i < log.size; i++) {
         log.data[i] = 0;
     }

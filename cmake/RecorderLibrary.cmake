@@ -17,11 +17,12 @@ set_target_properties(recorder_library PROPERTIES
 
 # The program pushes this code out of the caches between its calls, so inlining across files saves a
 # sixth of the time. It would upset the assembly in scanner.c, and the override in weight_query.c.
-include(CheckIPOSupported)
-check_ipo_supported(RESULT has_lto LANGUAGES C)
-set_target_properties(recorder_library PROPERTIES INTERPROCEDURAL_OPTIMIZATION ${has_lto})
-set_source_files_properties(record/library/scanner.c record/library/weight_query.c PROPERTIES
-  COMPILE_OPTIONS -fno-lto)
+if(CMAKE_C_COMPILER_ID STREQUAL GNU)
+  target_compile_options(recorder_library PRIVATE -flto)
+  target_link_options(recorder_library PRIVATE -flto -flto-partition=one)
+  set_source_files_properties(record/library/scanner.c record/library/weight_query.c PROPERTIES
+    COMPILE_OPTIONS -fno-lto)
+endif()
 
 if(CUDNNLOG_HAS_CUDA)
   set(targets "")

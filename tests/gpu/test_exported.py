@@ -3,6 +3,7 @@
 import importlib.util
 import subprocess
 import sys
+from itertools import pairwise
 from pathlib import Path
 
 import pytest
@@ -18,6 +19,7 @@ from support import (
     SAMPLES,
     corpus_file,
     corpus_logs,
+    dump,
     logging_into,
     replay,
     report,
@@ -71,6 +73,15 @@ def test_programs_log_does_not_differ_from_pytorchs(run_exported, tmp_path, work
     assert done.returncode == 0, done.stdout
 
 
+def drop_added_populates(log):
+    """A program populates a CUDA graph of its own for each call that updates one."""
+    calls = dump(log)
+    filling = [call for call in calls if call["function"].endswith("CudaGraph")]
+    added = [a["call"] for a, b in pairwise(filling) if "Update" in b["function"]]
+    kept = [call["call"] for call in calls if call["call"] not in added]
+    log.write_text(run("dump", "--raw", "--calls", ",".join(map(str, kept)), log).stdout)
+
+
 @pytest.mark.parametrize("name", corpus_logs("h100", "graphs"))
 def test_program_of_a_healthy_log_makes_its_operations(run_exported, tmp_path, name):
     done = run_exported(CORPUS / name)
@@ -78,6 +89,8 @@ def test_program_of_a_healthy_log_makes_its_operations(run_exported, tmp_path, n
     own = summary(tmp_path / "own.log")["functions"]
     for function, count in EXPECTED.get(name, {"calls": {}})["calls"].items():
         assert own[function] >= count
+    if "cudnnBackendUpdateCudaGraph" in own:
+        drop_added_populates(tmp_path / "own.log")
     difference = report("diff", CORPUS / name, tmp_path / "own.log")
     assert difference["only_in"] == []
     assert difference["changed"] == [] or difference["environment"] != []

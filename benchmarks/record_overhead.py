@@ -41,14 +41,16 @@ def main() -> None:
         train(list(programs.values()))
         times: dict[tuple[str, str], list[float]] = {key: [] for key in programs}
         # Plain `record` goes on packing after its turn, which would slow the others, so it is last.
-        for is_plain, turns in (False, rounds), (True, 3):
+        for is_plain, turns in (False, rounds), (True, min(rounds, 3)):
             for key in [key for key in programs if (key[1] == "record") == is_plain] * turns:
                 times[key] += train([programs[key]])
         with ThreadPoolExecutor(len(programs)) as pool:
             list(pool.map(subprocess.Popen.communicate, programs.values()))
     for model, mode in programs:
         each = times[model, mode]
-        ratio = statistics.median(each) / statistics.median(times[model, "no logging"])
+        # The host's speed drifts, so each turn is set beside the nearest turn with no logging.
+        baseline = times[model, "no logging"][-len(each) :]
+        ratio = statistics.median(a / b for a, b in zip(each, baseline, strict=True))
         print(
             f"{model:9} {mode:11} {statistics.median(each):7.2f} ms {ratio:6.2f} times "
             f"({min(each):.2f} to {max(each):.2f} ms)"

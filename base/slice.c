@@ -27,6 +27,17 @@ const char *slice_find_slice(Slice slice, Slice needle) {
         return NULL;
     }
     for (size_t done = 0; done < places; done += sizeof(Bytes)) {
+        // Most of a long text has no hit, and is passed over four blocks at a time.
+        for (; done + 4 * sizeof(Bytes) < places; done += 4 * sizeof(Bytes)) {
+            Bytes any = {0};
+            for (size_t i = 0; i < 4; i++) {
+                const char *block = slice.data + done + i * sizeof(Bytes);
+                any |= (bytes_load(block) == first_byte) & (bytes_load(block + last) == last_byte);
+            }
+            if (bytes_mask(any) != 0) {
+                break;
+            }
+        }
         // The last block overlaps the one before it.
         const char *block =
             slice.data + (done + sizeof(Bytes) <= places ? done : places - sizeof(Bytes));

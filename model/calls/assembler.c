@@ -8,7 +8,7 @@
 
 enum {
     QUEUE_BYTES = 24 * 1024 * 1024,
-    SPARE_BYTES = 2 * 1024 * 1024,
+    SPARE_BYTES = 1024 * 1024,
     LARGEST_SPARE = 160 * 1024,
     SMALL_BYTES = 2048,
     MOST_PACKS = 128,
@@ -28,6 +28,11 @@ typedef struct {
     Call *last_pack; // or NULL
 } ThreadState;
 
+typedef struct {
+    Call *first;
+    size_t bytes;
+} SpareCalls;
+
 struct Assembler {
     FunctionNames *names;
     CallListener listener;
@@ -37,8 +42,8 @@ struct Assembler {
     ThreadState *guessed_owner; // of the last call whose record did not name its thread
     Call *guessed_call;
     Call *head, *tail;
-    Call *spare[2]; // with small buffers, and with large ones
-    size_t queued_bytes, spare_bytes, pack_count;
+    SpareCalls spare[2]; // with small buffers, and with large ones
+    size_t queued_bytes, pack_count;
     uint64_t arrivals;         // counts the records
     uint64_t last_before_loss; // the value of `arrivals` at the last loss of unknown thread
     Text nested;               // a flat record, indented again
@@ -110,11 +115,12 @@ static void set_raw(Assembler *assembler, Call *call, const Text *first, const T
 
 static Call *queue_call(Assembler *assembler, ThreadState *state, PartKind kind,
                         const Function *function, const Record *record) {
-    Call **spare = &assembler->spare[record->body.size > SMALL_BYTES / 2 || function->finalizes];
-    Call *call = *spare;
+    SpareCalls *spare =
+        &assembler->spare[record->body.size > SMALL_BYTES / 2 || function->finalizes];
+    Call *call = spare->first;
     if (call != NULL) {
-        *spare = call->next;
-        assembler->spare_bytes -= memory_of(call);
+        spare->first = call->next;
+        spare->bytes -= memory_of(call);
         call_clear(call);
     } else {
         call = memory_zeroed(1, sizeof *call);
@@ -157,11 +163,11 @@ static void release(Assembler *assembler, Call *call) {
     if (!assembler->stopped) {
         assembler->stopped = !assembler->listener.on_call(assembler->listener.context, call);
     }
-    if (assembler->spare_bytes < SPARE_BYTES && call->text.capacity <= LARGEST_SPARE) {
-        Call **spare = &assembler->spare[call->text.capacity > SMALL_BYTES];
-        call->next = *spare;
-        *spare = call;
-        assembler->spare_bytes += memory_of(call);
+    SpareCalls *spare = &assembler->spare[call->text.capacity > SMALL_BYTES];
+    if (spare->bytes < SPARE_BYTES && call->text.capacity <= LARGEST_SPARE) {
+        call->next = spare->first;
+        spare->first = call;
+        spare->bytes += memory_of(call);
     } else {
         call_free(call);
         free(call);
@@ -532,9 +538,9 @@ void assembler_finish(Assembler *assembler) {
         release(assembler, call);
     }
     for (size_t i = 0; i < COUNT_OF(assembler->spare); i++) {
-        while (assembler->spare[i] != NULL) {
-            Call *call = assembler->spare[i];
-            assembler->spare[i] = call->next;
+        while (assembler->spare[i].first != NULL) {
+            Call *call = assembler->spare[i].first;
+            assembler->spare[i].first = call->next;
             call_free(call);
             free(call);
         }

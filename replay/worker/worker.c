@@ -1,6 +1,5 @@
 // The child process of a replay: opens cuDNN and the GPU, and makes the steps.
 #include <cuda_runtime_api.h>
-#include <inttypes.h>
 #include <nvtx3/nvToolsExt.h>
 
 #include "kernels/delay.h"
@@ -73,13 +72,21 @@ static bool start(Executor *executor, Error *error) {
     return open_gpu(options->device, &machine->device, error);
 }
 
+// Formatting this with snprintf would take longer than most set-up calls do.
+static void push_nvtx_range(const CallPlace *place) {
+    static Text name;
+    text_clear(&name);
+    text_add(&name, "call ");
+    text_add_count(&name, place->number);
+    text_add(&name, " ");
+    text_add(&name, place->function->name);
+    nvtxRangePushA(name.data);
+}
+
 static void make_step(Executor *executor, SweepPlans *sweep_plans, Plan *plan,
                       const PlanCursor *cursor) {
     const Channel *channel = executor->batch.channel;
-    const CallPlace *place = &cursor->step.place;
-    char range[128];
-    snprintf(range, sizeof range, "call %" PRIu64 " %s", place->number, place->function->name);
-    nvtxRangePushA(range);
+    push_nvtx_range(&cursor->step.place);
     batch_begin_step(&executor->batch, cursor->offset);
     if (channel->trials_done == 0 || cursor->offset != channel->start) {
         Attempt attempt = {0};

@@ -94,6 +94,21 @@ TEST(the_searches_agree_with_the_c_library) {
     }
 }
 
+TEST(a_needle_is_found_at_every_place_of_a_long_text) {
+    for (size_t size = 3; size < 300; size++) {
+        char *text = memory_zeroed(size, 1);
+        assert_null(slice_find((Slice){text, size}, "abc"));
+        for (size_t at = 0; at + 3 <= size; at++) {
+            memset(text, 0, size);
+            text[at / 2] = 'a'; // a near miss comes first
+            text[at / 2 + 2] = 'c';
+            memcpy(text + at, (char[]){'a', 'b', 'c'}, 3);
+            assert_ptr_equal(slice_find((Slice){text, size}, "abc"), text + at);
+        }
+        free(text);
+    }
+}
+
 TEST(a_formatted_json_string_is_the_one_that_a_document_prints) {
     uint64_t random = 0;
     for (int round = 0; round < 20000; round++) {

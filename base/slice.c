@@ -6,6 +6,23 @@
 
 // Looks for the needle's first and last byte together. memmem builds a table on every call, which
 // costs more than the search of a short line.
+// Passes over four blocks at a time, while the needle's first and last bytes stand in none of them.
+static size_t skip_blocks_without_hit(const char *text, size_t done, size_t places, Slice needle) {
+    size_t last = needle.size - 1;
+    for (; done + 4 * sizeof(Bytes) < places; done += 4 * sizeof(Bytes)) {
+        Bytes hits = {0};
+        for (size_t i = 0; i < 4; i++) {
+            const char *block = text + done + i * sizeof(Bytes);
+            hits |= (bytes_load(block) == (signed char)needle.data[0]) &
+                    (bytes_load(block + last) == (signed char)needle.data[last]);
+        }
+        if (bytes_mask(hits) != 0) {
+            break;
+        }
+    }
+    return done;
+}
+
 const char *slice_find_slice(Slice slice, Slice needle) {
     if (needle.size == 0 || needle.size > slice.size) {
         return needle.size == 0 ? slice.data : NULL;
@@ -27,17 +44,7 @@ const char *slice_find_slice(Slice slice, Slice needle) {
         return NULL;
     }
     for (size_t done = 0; done < places; done += sizeof(Bytes)) {
-        // Most of a long text has no hit, and is passed over four blocks at a time.
-        for (; done + 4 * sizeof(Bytes) < places; done += 4 * sizeof(Bytes)) {
-            Bytes any = {0};
-            for (size_t i = 0; i < 4; i++) {
-                const char *block = slice.data + done + i * sizeof(Bytes);
-                any |= (bytes_load(block) == first_byte) & (bytes_load(block + last) == last_byte);
-            }
-            if (bytes_mask(any) != 0) {
-                break;
-            }
-        }
+        done = skip_blocks_without_hit(slice.data, done, places, needle);
         // The last block overlaps the one before it.
         const char *block =
             slice.data + (done + sizeof(Bytes) <= places ? done : places - sizeof(Bytes));

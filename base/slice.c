@@ -4,8 +4,6 @@
 
 #include "base/bytes.h"
 
-// Looks for the needle's first and last byte together. memmem builds a table on every call, which
-// costs more than the search of a short line.
 // Passes over four blocks at a time, while the needle's first and last bytes stand in none of them.
 static size_t skip_blocks_without_hit(const char *text, size_t done, size_t places, Slice needle) {
     size_t last = needle.size - 1;
@@ -23,6 +21,8 @@ static size_t skip_blocks_without_hit(const char *text, size_t done, size_t plac
     return done;
 }
 
+// Looks for the needle's first and last byte together. memmem builds a table on every call, which
+// costs more than the search of a short line.
 const char *slice_find_slice(Slice slice, Slice needle) {
     if (needle.size == 0 || needle.size > slice.size) {
         return needle.size == 0 ? slice.data : NULL;

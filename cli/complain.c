@@ -24,7 +24,7 @@ void complain(const char *format, ...) {
 
 void complain_of_damage(const Job *job) {
     if (job->skipped.count > 0) {
-        complain("%s was not read: %s%s", job->skipped.items[0].file, job->skipped.items[0].reason,
+        complain("%s was not used: %s%s", job->skipped.items[0].file, job->skipped.items[0].reason,
                  job->skipped.count > 1 ? "; summary lists the other such files" : "");
     }
     if (job->damage.count > 0) {

@@ -247,7 +247,7 @@ static void add_file_notes(Comparison *comparison, const Side *side) {
                  side->has_gap ? " and their order is not compared" : "");
     }
     if (job->skipped.count > 0) {
-        ADD_NOTE(comparison, "%s was not read: %s.%s", job->skipped.items[0].file,
+        ADD_NOTE(comparison, "%s was not used: %s.%s", job->skipped.items[0].file,
                  job->skipped.items[0].reason,
                  job->skipped.count > 1 ? " summary lists the other such files." : "");
     }

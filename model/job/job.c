@@ -33,6 +33,18 @@ static bool check_limits(const Reading *reading, const Input *log, Error *error)
             FAIL(error, "%s cannot be read, because %s", log->path, reading->refusal));
 }
 
+// Text that was read to its end hides no call, as a picture or an empty file may.
+static void note_file_without_calls(const Reading *reading, const char *file) {
+    Error reason;
+    error_format(&reason, "this file %s",
+                 reading->what_else != NULL ? reading->what_else : "holds no cuDNN record");
+    if (reading->is_text) {
+        job_note_skipped(reading->job, file, reason.message);
+    } else {
+        job_add_damage(reading->job, file, 1, reason.message);
+    }
+}
+
 bool job_read(Job *job, const char *const *paths, size_t path_count, Selection *selection,
               JobVisitor visitor, Error *error) {
     if (!job_list_files(job, paths, path_count, error)) {
@@ -53,9 +65,7 @@ bool job_read(Job *job, const char *const *paths, size_t path_count, Selection *
         if (file_has_calls) {
             has_calls = true;
         } else if (job->files.count > 1 && !uses_text(&visitor, file) && !reading.ended_early) {
-            error_format(error, "this file %s",
-                         reading.what_else != NULL ? reading.what_else : "holds no cuDNN record");
-            job_add_damage(job, file, 1, error->message);
+            note_file_without_calls(&reading, file);
         }
     }
     reading_finish(&reading);

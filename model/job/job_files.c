@@ -52,8 +52,7 @@ static void on_skipped(void *context, const char *path, const char *reason, bool
         job_add_damage(job, path, 1, reason);
         job_note_unread(job, path, reason);
     } else {
-        SkippedFile skipped = {path, arena_copy(&job->arena, slice_of(reason))};
-        VECTOR_PUSH(&job->skipped, skipped);
+        job_note_skipped(job, path, reason);
     }
 }
 

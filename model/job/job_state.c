@@ -16,6 +16,11 @@ void job_add_damage(Job *job, const char *file, uint64_t line, const char *messa
     *at = damage;
 }
 
+void job_note_skipped(Job *job, const char *file, const char *reason) {
+    SkippedFile skipped = {file, arena_copy(&job->arena, slice_of(reason))};
+    VECTOR_PUSH(&job->skipped, skipped);
+}
+
 void job_note_unread(Job *job, const char *file, const char *reason) {
     if (job->unread.file == NULL) {
         job->unread = (SkippedFile){file, arena_copy(&job->arena, slice_of(reason))};

@@ -20,7 +20,7 @@ typedef struct {
     const char *message;
 } Damage;
 
-// Something in a folder or an archive that is no log, such as a hidden file or a link.
+// A part of the job that is no log, such as a hidden file, a link or text that is of no use.
 typedef struct {
     const char *file, *reason;
 } SkippedFile;
@@ -67,6 +67,7 @@ typedef struct {
 } JobVisitor;
 
 void job_add_damage(Job *job, const char *file, uint64_t line, const char *message);
+void job_note_skipped(Job *job, const char *file, const char *reason);
 void job_note_unread(Job *job, const char *file, const char *reason);
 // Whether the file is the job's only log, so that a message need not name it.
 bool job_is_only_log(const Job *job, const char *file);

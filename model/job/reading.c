@@ -155,7 +155,8 @@ bool reading_run(Reading *reading, const char *name, Source *source) {
     file.frontend.notes = &reading->job->frontend_notes;
     reading->what_else =
         source_problem(source) == NULL ? not_a_log_by_start(source_start(source)) : NULL;
-    if (reading->what_else == NULL) {
+    reading->is_text = reading->what_else == NULL;
+    if (reading->is_text) {
         file.assembler = assembler_new(&reading->job->names,
                                        (CallListener){&file, thread_of, on_call,
                                                       reading->visitor.assembly_in_any_order,

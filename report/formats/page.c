@@ -109,7 +109,7 @@ void page_damage(Page *page, const Job *job, size_t most) {
     }
     shown = job->skipped.count < most ? job->skipped.count : most;
     for (size_t i = 0; i < shown; i++) {
-        page_line(page, TONE_PLAIN, i == 0 ? "NOT READ" : "", "%s: %s", job->skipped.items[i].file,
+        page_line(page, TONE_PLAIN, i == 0 ? "NOT USED" : "", "%s: %s", job->skipped.items[i].file,
                   job->skipped.items[i].reason);
     }
     page_more(page, job->skipped.count - shown);

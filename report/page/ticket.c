@@ -59,7 +59,8 @@ static void observe_text(void *context, const char *file, uint64_t line, Slice t
 // An error message that describes no call has a summary, but it cannot be replayed.
 static bool uses_text(void *context, const char *file) {
     Ticket *ticket = context;
-    return ticket->summarise.uses_text(&ticket->summary, file) && ticket->plan.on_call == NULL;
+    return ticket->summarise.uses_text(&ticket->summary, file) &&
+           (file != NULL || ticket->plan.on_call == NULL);
 }
 
 JobVisitor ticket_visitor(Ticket *ticket) {

@@ -197,7 +197,7 @@ def test_what_is_skipped_in_a_folder_is_named(tmp_path):
     names = [os.path.basename(entry["file"]) for entry in result["files_not_read"]]
     assert names == [".old", "dangling", "fifo", "loop"]
     assert (result["failures"], result["damage"]) == ([], [])
-    assert re.search(r"NOT READ .*/\.old: it is hidden", run("summary", tmp_path).stdout)
+    assert re.search(r"NOT USED .*/\.old: it is hidden", run("summary", tmp_path).stdout)
     assert "/.old" in run("dump", tmp_path).stderr
 
 

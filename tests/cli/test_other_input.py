@@ -150,3 +150,14 @@ def test_file_of_a_job_that_is_no_log_is_named(tmp_path):
     (tmp_path / "cudnn-1.log").write_text(logs.scale())
     (tmp_path / "cudnn-2.log").write_text("")
     assert "this file is empty" in messages(summary(tmp_path)["damage"])
+
+
+@pytest.mark.parametrize("text", ["Epoch 1\n", "\n".join(forms.CUBLAS)], ids=["console", "cuBLAS"])
+def test_text_beside_a_log_is_named_and_is_no_damage(tmp_path, text):
+    (tmp_path / "cudnn.log").write_text(logs.scale())
+    (tmp_path / "other.txt").write_text(text)
+    for result in (summary(tmp_path), plan(tmp_path)):
+        (unused,) = result["files_not_read"]
+        assert unused["file"].endswith("other.txt") and "no cuDNN record" in unused["reason"]
+        assert result["damage"] == []
+    assert "other.txt was not used" in run("dump", tmp_path).stderr

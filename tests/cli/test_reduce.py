@@ -29,12 +29,12 @@ def test_reduce_without_a_gpu_points_to_dump_and_leaves_no_file(tmp_path):
     assert "dump --raw" in done.stderr
 
 
-def test_reduce_names_a_file_that_it_did_not_read(tmp_path):
+def test_reduce_names_a_file_that_it_did_not_use(tmp_path):
     (tmp_path / "job").mkdir()
     (tmp_path / "job/cudnn.log").write_text(logs.scale())
     (tmp_path / "job/.hidden.log").write_text(logs.scale())
     done = run("reduce", tmp_path / "job", "-o", tmp_path / "small")
-    assert ".hidden.log was not read" in done.stderr
+    assert ".hidden.log was not used" in done.stderr
 
 
 def test_a_stored_reduced_log_opens_whole():

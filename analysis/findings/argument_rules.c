@@ -98,6 +98,11 @@ bool check_misaligned_pointer(const Inquiry *inquiry) {
                             : " only");
         }
     }
+    const CallPlace *batch_norm = &inquiry->observations->misalignment.place;
+    if (found && faulted && batch_norm->thread == subject->place.thread &&
+        batch_norm->number == subject->place.number) {
+        say(inquiry, MISALIGNED_BATCH_NORM);
+    }
     inquiry->finding->shown = named || (faulted && subject->failure->certain);
     inquiry->finding->explains_fault = faulted;
     return found || (named && say(inquiry, "A pointer is less aligned than cuDNN requires."));

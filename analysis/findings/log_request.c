@@ -24,12 +24,26 @@ static const struct {
      "Ask also for the output of nvidia-smi at the time of the failure."},
 };
 
-void log_request_format(Text *text, const Summary *summary) {
-    const FailureList *failures = &summary->job->failures.failures;
-    const Environment *environment = &summary->job->environment;
-    if (failures->count == 0 || environment->has_records) {
+// A kernel faults after its call has returned, so a plain recording may show nothing of that.
+static void ask_for_console(Text *text, const Summary *summary) {
+    const Observations *observations = &summary->observations;
+    if (observations->console.has_text || nan_event_happened(&observations->nans.first)) {
         return;
     }
+    for (size_t i = 0; i < summary->job->recordings.count && text->size == 0; i++) {
+        const Recording *recording = &summary->job->recordings.items[i];
+        if (recording->exit_status > 0 || recording->signal != NOT_RECORDED) {
+            text_printf(text,
+                        "The program ended with %s, and the log does not show why. Ask the sender "
+                        "for what it printed, and give that file to summary beside the recording.",
+                        recording_ending(recording, &summary->job->arena));
+        }
+    }
+}
+
+static void ask_for_log(Text *text, const Summary *summary) {
+    const FailureList *failures = &summary->job->failures.failures;
+    const Environment *environment = &summary->job->environment;
     text_printf(text,
                 "cuDNN's own log would give %s. Ask the sender to %s, and to send those "
                 "files with the console text.",
@@ -46,5 +60,13 @@ void log_request_format(Text *text, const Summary *summary) {
         if (applies) {
             text_printf(text, " %s", extras[i].request);
         }
+    }
+}
+
+void log_request_format(Text *text, const Summary *summary) {
+    if (summary->job->failures.failures.count == 0) {
+        ask_for_console(text, summary);
+    } else if (!summary->job->environment.has_records) {
+        ask_for_log(text, summary);
     }
 }

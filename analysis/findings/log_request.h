@@ -1,7 +1,7 @@
-// What to ask for from someone who has sent an error and no log of cuDNN's.
+// What to ask for from someone who has sent an error without its log, or a log without its error.
 #pragma once
 
 #include "analysis/summary/summary.h"
 
-// Adds a few sentences to the text. It adds nothing if there is no failure or cuDNN's log is there.
+// Puts a few sentences into the empty text, unless nothing is missing.
 void log_request_format(Text *text, const Summary *summary);

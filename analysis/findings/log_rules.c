@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "analysis/findings/argument_rules.h"
 #include "base/files.h"
 #include "model/calls/call_text.h"
 #include "model/computation/layer.h"
@@ -61,10 +62,8 @@ bool check_misaligned_batch_norm(const Inquiry *inquiry) {
     inquiry->finding->severity = SEVERITY_WARNING;
     return has_place(&found->place) && may_be_queued(inquiry, &found->place, found->computations) &&
            say(inquiry,
-               "%s at 0x%" PRIx64 " is not aligned to 16 bytes. Batch norm in half and NHWC "
-               "accepts that, and its kernel can then fault "
-               "(https://github.com/pytorch/pytorch/issues/195186). The log does not show whether "
-               "it did.",
+               "%s at 0x%" PRIx64 " is not aligned to 16 bytes. " MISALIGNED_BATCH_NORM
+               " The log does not show whether it did.",
                found->name, found->address);
 }
 

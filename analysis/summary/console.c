@@ -315,6 +315,7 @@ void console_add_line(Console *console, const char *file, uint64_t line, Slice t
         slice_find(text, "=") == NULL) {
         return;
     }
+    console->has_text = true;
     console->mentions_cudnn = console->mentions_cudnn || text_names_cudnn(text);
     follow_switch(console, file, line, text);
     bool may_be_error = !follow_frontend_log(console, file, line, text);

@@ -53,7 +53,7 @@ typedef struct {
     Clue wrapped;          // the line before, if it ends in the middle of a status
     const char *last_file; // that had any of these lines
     const char *time;      // as in a ConsoleError, for the line that is being added; or NULL
-    bool mentions_cudnn, has_frontend_log;
+    bool has_text, mentions_cudnn, has_frontend_log;
 } Console;
 
 void console_add_line(Console *console, const char *file, uint64_t line, Slice text);

@@ -40,7 +40,8 @@ def test_a_fault_in_a_running_call_is_a_failure_with_its_cause():
     assert (failure["certainty"], failure["progress"]) == ("shown", "running")
     [cause] = causes(log).values()
     assert (cause["rule"], cause["certainty"]) == ("misaligned-pointer", "shown")
-    assert cause["message"] == "bnBiasData at 0x7f1d33e0aa04 is aligned to 4 bytes only."
+    assert cause["message"].startswith("bnBiasData at 0x7f1d33e0aa04 is aligned to 4 bytes only.")
+    assert "issues/195186" in cause["message"]
     page = run("export", "--to", "html", "-", stdin=log).stdout
     assert "Calls around the failure" in page and "NO FAILURE" not in page
 
@@ -192,3 +193,11 @@ def test_misaligned_bias_is_a_warning_where_the_log_shows_no_fault():
     assert finding["message"].startswith("bnBiasData at 0x7f1d33e0aa04")
     aligned = unpack(MISALIGNED).replace(b"0x7f1d33e0aa04", b"0x7f1d33e0aa10")
     assert summary("-", stdin=aligned)["findings"] == []
+
+
+def test_console_is_asked_for_if_the_program_failed_and_the_log_shows_nothing(tmp_path):
+    recording = REAL / "ctc_bad_labels"
+    assert "ended with exit status 1" in summary(recording)["request"]
+    assert summary(REAL / "attention_new_lengths")["request"] is None
+    (tmp_path / "console").write_text("ValueError: the batch is empty\n")
+    assert summary(recording, tmp_path / "console")["request"] is None

@@ -48,12 +48,13 @@ These cases of other operations have no reference either. A report names each ca
 compared.
 
 - Any graph: complex numbers, FP8 E5M3, and tensors that cuDNN has reordered.
-- Norms: a batch norm across GPUs, a group norm, finalizing a batch norm in inference, and a fused
-  legacy call whose alpha is not 1 or whose beta is not 0.
+- Norms: a batch norm across GPUs, finalizing a batch norm in inference, and a fused legacy call
+  whose alpha is not 1 or whose beta is not 0. Also a group norm, for which cuDNN 9.19 offers no
+  engine on an H200.
 - Attention: a block mask, and the single backward operation if its subgraph does more than mask and
   add.
-- Other graphs: resampling by interpolation, backward max pooling without indexes, a grouped matmul
-  that scatters, and a reduction by groups or by a subgraph.
+- Other graphs: resampling by interpolation, a grouped matmul that scatters, and a reduction by
+  groups or by a subgraph.
 - RNNs: the padding, empty sequences, and a skipped input that has a bias. With dropout, the
   backward calls; of the forward call, only the first layer's final states and the range of the
   other hidden states are compared.

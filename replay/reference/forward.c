@@ -4,6 +4,7 @@
 #include "replay/reference/forward_legacy.h"
 #include "replay/reference/forward_norm.h"
 #include "replay/reference/graph.h"
+#include "replay/reference/resample.h"
 
 static void add_graph_results(Builder *builder) {
     const Graph *graph = builder->values->graph;
@@ -12,7 +13,9 @@ static void add_graph_results(Builder *builder) {
         forward_attention(builder);
     }
     for (const GraphNode *node = graph->nodes; node < graph->nodes + graph->node_count; node++) {
-        forward_norm((Node){builder, graph, node, graph_value_of});
+        const Node backward = {builder, graph, node, graph_value_of};
+        forward_norm(backward);
+        restore_resample_result(backward);
     }
 }
 

@@ -16,24 +16,21 @@ static const Statistics readers[] = {
      OF(BN_BWD_WEIGHTS_MEAN_DESC), OF(BN_BWD_WEIGHTS_INVSTD_DESC)},
 };
 
-static bool is_in_buffer(const GraphTensor *tensor) {
-    return tensor != NULL && !tensor->is_virtual && !tensor->by_value;
-}
-
 // An RMS norm has no mean.
 static void add_statistics(Node node, const Statistics *attributes) {
     Builder *builder = node.builder;
     const GraphTensor *input = node_tensor(node, attributes->x);
     const GraphTensor *mean = node_tensor(node, attributes->mean);
     const GraphTensor *inverse = node_tensor(node, attributes->inverse_deviation);
-    if (input == NULL || !is_in_buffer(inverse)) {
+    if (input == NULL || !tensor_is_in_buffer(inverse)) {
         return;
     }
     RefId x = node.value_of(builder, input->uid);
     RefId epsilon = node_input(node, OF(NORM_BWD_EPSILON_DESC));
     RefShape shape = tensor_shape(builder, inverse);
     builder->compute_type = REF_EXACT;
-    bool centres = is_in_buffer(mean) && node_integer(node, OF(NORM_BWD_MODE)) != API_RMS_NORM;
+    bool centres =
+        tensor_is_in_buffer(mean) && node_integer(node, OF(NORM_BWD_MODE)) != API_RMS_NORM;
     Moments moments =
         build_moments(builder, x, shape,
                       epsilon != 0 ? epsilon : build_constant(builder, USUAL_EPSILON), centres);

@@ -57,6 +57,10 @@ RefId tensor_value(Builder *builder, const GraphTensor *tensor);
 RefId tensor_compact_value(Builder *builder, const GraphTensor *tensor);
 void tensor_set_value(Builder *builder, int64_t uid, RefId value);
 bool tensor_has_value(const Builder *builder, int64_t uid);
+static inline bool tensor_is_in_buffer(const GraphTensor *tensor) {
+    return tensor != NULL && !tensor->is_virtual && !tensor->by_value;
+}
+
 // Where a tensor that is not virtual lies in its buffer.
 RefTensor tensor_in_buffer(Builder *builder, const GraphTensor *tensor);
 // Whether the operation writes the tensors of this attribute.

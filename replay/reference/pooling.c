@@ -4,62 +4,13 @@
 #include "replay/reference/arguments.h"
 #include "replay/reference/settings.h"
 #include "replay/reference/steps.h"
+#include "replay/reference/windows.h"
 
-typedef struct {
-    Builder *builder;
-    RefValue step; // has the integers of the window
-    RefShape input, output;
-    RefType type;
-    RefId x;
-} Window;
-
-static void set_axis(Window *window, int axis, int64_t size, int64_t padding, int64_t stride) {
-    if (size < 1 || padding < 0 || stride < 1 ||
-        (double)window->output.dims[axis] * (double)stride > 0x1p52) {
-        builder_fail(window->builder, "its window is not valid");
-    }
-    window->step.integers[REF_WINDOW_SIZE + axis] = size;
-    window->step.integers[REF_WINDOW_PADDING + axis] = padding;
-    window->step.integers[REF_WINDOW_STRIDE + axis] = stride;
-}
-
-// A window of one element.
 static Window start_window(Builder *builder, const char *x_name, const char *y_name) {
     RefTensor x = argument_tensor(builder, x_name);
     compute_as_for(builder, x);
-    Window window = {builder, .input = x.shape, .output = argument_tensor(builder, y_name).shape,
-                     .type = x.type, .x = build_input(builder, x)};
-    if (x.shape.rank > REF_WINDOW_RANK || window.output.rank != x.shape.rank ||
-        window.output.dims[0] != x.shape.dims[0] || window.output.dims[1] != x.shape.dims[1]) {
-        builder_fail(builder, "the shapes of its tensors do not fit together");
-    }
-    for (int d = 0; d < REF_WINDOW_RANK; d++) {
-        set_axis(&window, d, 1, 0, 1);
-    }
-    return window;
-}
-
-static RefId combine(const Window *window, RefFunction function, RefId x, RefId wanted) {
-    RefValue step = window->step;
-    step.operation = REF_WINDOW;
-    step.shape = window->output;
-    step.inputs[0] = x;
-    step.inputs[1] = wanted;
-    step.integers[REF_WINDOW_FUNCTION] = function;
-    step.integers[REF_WINDOW_SUM_TYPE] = window->builder->compute_type;
-    return build_step(window->builder, step);
-}
-
-// cuDNN may add up the windows' shares in dx itself.
-static RefId spread(const Window *window, RefId dy, RefId maxima) {
-    RefValue step = window->step;
-    step.operation = REF_WINDOW_GRADIENT;
-    step.shape = window->input;
-    step.inputs[0] = dy;
-    step.inputs[1] = maxima != 0 ? window->x : 0;
-    step.inputs[2] = maxima;
-    step.integers[REF_WINDOW_SUM_TYPE] = window->type;
-    return build_step(window->builder, step);
+    RefShape output = argument_tensor(builder, y_name).shape;
+    return window_start(builder, x.shape, output, x.type, build_input(builder, x));
 }
 
 static int64_t pooling_mode(const Builder *builder) {
@@ -77,9 +28,9 @@ static Window pooling_window(Builder *builder, const char *x_name, const char *y
         builder_fail(builder, "its window does not have the rank of its tensors");
     }
     for (int d = 2; d < window.input.rank && !builder->failed; d++) {
-        set_axis(&window, d, setting_item(builder, "poolingDesc.windowDimA", d - 2),
-                 setting_item(builder, "poolingDesc.paddingA", d - 2),
-                 setting_item(builder, "poolingDesc.strideA", d - 2));
+        window_set_axis(&window, d, setting_item(builder, "poolingDesc.windowDimA", d - 2),
+                        setting_item(builder, "poolingDesc.paddingA", d - 2),
+                        setting_item(builder, "poolingDesc.strideA", d - 2));
     }
     return window;
 }
@@ -102,7 +53,8 @@ static RefId window_counts(const Window *window) {
         }
     }
     RefId one = build_constant(builder, 1);
-    RefId count = combine(&counted, REF_EQUAL, build_broadcast(builder, one, counted.input), one);
+    RefId count =
+        window_combine(&counted, REF_EQUAL, build_broadcast(builder, one, counted.input), one);
     if (!includes) {
         return count;
     }
@@ -112,9 +64,9 @@ static RefId window_counts(const Window *window) {
 
 static RefId pooled(const Window *window) {
     return takes_maximum(window->builder)
-               ? combine(window, REF_MAX, window->x, 0)
-               : build_binary(window->builder, REF_DIV, combine(window, REF_ADD, window->x, 0),
-                              window_counts(window));
+               ? window_combine(window, REF_MAX, window->x, 0)
+               : build_binary(window->builder, REF_DIV,
+                              window_combine(window, REF_ADD, window->x, 0), window_counts(window));
 }
 
 void lower_pooling_forward(Builder *builder) {
@@ -132,21 +84,14 @@ void restore_pooling_result(Builder *builder) {
 void lower_pooling_backward(Builder *builder) {
     Window window = pooling_window(builder, takes_maximum(builder) ? "xData" : "dxData", "dyData");
     RefId dy = build_argument(builder, "dyData");
-    RefId maxima = 0;
+    RefId dx = 0;
     if (takes_maximum(builder)) {
-        maxima = pooled(&window);
-        // Each of several equal maxima may get all of the gradient, or none.
-        RefId half = build_scaled(builder, dy, 0.5);
-        RefId is_tied =
-            build_binary(builder, REF_GREATER, combine(&window, REF_EQUAL, window.x, maxima),
-                         build_constant(builder, 1));
-        dy = build_select(builder, is_tied, build_binary(builder, REF_WIDEN, half, half), dy);
-        dy = build_binary(builder, REF_ADD, dy,
-                          build_agreement(builder, maxima, build_argument(builder, "yData")));
+        RefId maxima = pooled(&window);
+        dx = window_spread_to_maxima(&window, dy, maxima, build_argument(builder, "yData"));
     } else {
-        dy = build_binary(builder, REF_DIV, dy, window_counts(&window));
+        dx = window_spread(&window, build_binary(builder, REF_DIV, dy, window_counts(&window)), 0);
     }
-    build_blended_output(builder, "dxData", spread(&window, dy, maxima), "alpha", "beta");
+    build_blended_output(builder, "dxData", dx, "alpha", "beta");
 }
 
 typedef struct {
@@ -171,11 +116,12 @@ static Lrn normalise_locally(Builder *builder) {
     if (!shapes_equal(lrn.window.input, lrn.window.output)) {
         builder_fail(builder, "the shapes of its tensors do not fit together");
     }
-    set_axis(&lrn.window, 1, lrn.size, (lrn.size - 1) / 2, 1);
+    window_set_axis(&lrn.window, 1, lrn.size, (lrn.size - 1) / 2, 1);
     lrn.alpha = setting_real(builder, "normDesc.alpha") / (double)ref_max(lrn.size, 1);
     lrn.beta = setting_real(builder, "normDesc.beta");
     RefId squares = build_unary(builder, REF_SQUARE, lrn.window.x);
-    RefId sum = as_sliding_sum(&lrn.window, combine(&lrn.window, REF_ADD, squares, 0), squares);
+    RefId sum =
+        as_sliding_sum(&lrn.window, window_combine(&lrn.window, REF_ADD, squares, 0), squares);
     lrn.base = build_binary(
         builder, REF_ADD, build_binary(builder, REF_MUL, sum, build_parameter(builder, lrn.alpha)),
         build_parameter(builder, setting_real(builder, "normDesc.k")));
@@ -203,7 +149,7 @@ void lower_lrn_backward(Builder *builder) {
     dy = build_binary(builder, REF_ADD, dy,
                       build_agreement(builder, y, build_argument(builder, "y")));
     RefId terms = build_binary(builder, REF_DIV, build_binary(builder, REF_MUL, dy, y), lrn.base);
-    RefId sum = as_sliding_sum(&lrn.window, spread(&lrn.window, terms, 0), terms);
+    RefId sum = as_sliding_sum(&lrn.window, window_spread(&lrn.window, terms, 0), terms);
     RefId through_sum =
         build_binary(builder, REF_MUL, build_binary(builder, REF_MUL, lrn.window.x, sum),
                      build_parameter(builder, 2 * lrn.alpha * lrn.beta));

@@ -1,6 +1,6 @@
 #include "replay/reference/resample.h"
 
-#include "kernels/reference/window_gradient.h"
+#include "replay/reference/windows.h"
 
 // One of the whole numbers that resampling gives as fractions, or -1.
 static int64_t whole_fraction(Node node, int attribute, int axis) {
@@ -59,6 +59,15 @@ static RefId window_counts(Node node, RefShape image) {
                                API_RESAMPLE_AVGPOOL_INCLUDE_PADDING);
 }
 
+// A window that holds no element, or padding of zeros, has no defined maximum.
+static RefId window_maxima(Node node, RefId x) {
+    Builder *builder = node.builder;
+    bool pads_zeros = node_integer(node, API_ATTR_RESAMPLE_PADDING_MODE) == API_ZERO_PAD;
+    RefId count = window_counts(node, shape_of(builder, x));
+    RefId maxima = combine_windows(node, REF_MAX, x, pads_zeros ? NAN : -INFINITY);
+    return build_select(builder, count, maxima, build_constant(builder, NAN));
+}
+
 // The position of each window's first maximum, counted with the last axis running fastest. The
 // earlier axes are already fixed in x, at the position `before`. Without a maximum it is `found`.
 static RefId first_maximum(Node node, RefId x, RefId maxima, int axis, double before, RefId found) {
@@ -90,67 +99,100 @@ static void output_positions(Node node, RefId x, RefId maxima) {
                 first_maximum(node, x, maxima, 2, 0, build_constant(node.builder, NAN)));
 }
 
+static bool is_average(int64_t mode) {
+    return mode == API_RESAMPLE_AVGPOOL_INCLUDE_PADDING ||
+           mode == API_RESAMPLE_AVGPOOL_EXCLUDE_PADDING;
+}
+
+static const char NO_INTERPOLATION[] = "there is no reference for resampling by interpolation";
+static const char NO_BETA[] = "there is no reference for resampling that adds to its output";
+
 void lower_resample(Node node) {
     Builder *builder = node.builder;
     int64_t mode = node_integer(node, API_ATTR_RESAMPLE_MODE);
     int64_t padding = node_integer(node, API_ATTR_RESAMPLE_PADDING_MODE);
     node_computes_in(node, API_ATTR_RESAMPLE_COMP_TYPE);
     RefId x = node_input(node, OF(RESAMPLE_FWD_XDESC));
-    RefId count = window_counts(node, shape_of(builder, x));
     RefId y = 0;
     if (mode == API_RESAMPLE_MAXPOOL) {
-        y = combine_windows(node, REF_MAX, x, padding == API_ZERO_PAD ? NAN : -INFINITY);
-        y = build_select(builder, count, y, build_constant(builder, NAN));
+        y = window_maxima(node, x);
         if (node_tensor(node, OF(RESAMPLE_FWD_IDXDESC)) != NULL) {
             output_positions(node, x, y);
         }
-    } else if (mode == API_RESAMPLE_AVGPOOL_INCLUDE_PADDING ||
-               mode == API_RESAMPLE_AVGPOOL_EXCLUDE_PADDING) {
+    } else if (is_average(mode)) {
         y = combine_windows(node, REF_ADD, x, padding == API_ZERO_PAD ? 0 : NAN);
-        y = build_binary(builder, REF_DIV, y, count);
+        y = build_binary(builder, REF_DIV, y, window_counts(node, shape_of(builder, x)));
     } else {
-        builder_fail(builder, "there is no reference for resampling by interpolation");
+        builder_fail(builder, NO_INTERPOLATION);
     }
     if (node_real(node, OF(RESAMPLE_FWD_BETA), 0) != 0) {
-        builder_fail(builder, "there is no reference for resampling that adds to its output");
+        builder_fail(builder, NO_BETA);
     }
     node_output(node, OF(RESAMPLE_FWD_YDESC),
                 build_scaled(builder, y, node_real(node, OF(RESAMPLE_FWD_ALPHA), 1)));
 }
 
+// Whether a backward operation finds the maxima by comparing x with y, for want of their indexes.
+static bool compares_with_maxima(Node node) {
+    return node_integer(node, API_ATTR_RESAMPLE_MODE) == API_RESAMPLE_MAXPOOL &&
+           node_tensor(node, OF(RESAMPLE_BWD_IDXDESC)) == NULL &&
+           node_tensor(node, OF(RESAMPLE_BWD_XDESC)) != NULL &&
+           node_tensor(node, OF(RESAMPLE_BWD_YDESC)) != NULL;
+}
+
+static Window backward_window(Node node) {
+    Window window = window_start(node.builder, node_shape(node, OF(RESAMPLE_BWD_DXDESC)),
+                                 windows_shape(node), node_type(node, OF(RESAMPLE_BWD_DXDESC)), 0);
+    for (int d = 2; d < window.input.rank && !node.builder->failed; d++) {
+        window_set_axis(&window, d, whole_fraction(node, API_ATTR_RESAMPLE_WINDOW_DIMS, d),
+                        whole_fraction(node, API_ATTR_RESAMPLE_PRE_PADDINGS, d),
+                        whole_fraction(node, API_ATTR_RESAMPLE_STRIDES, d));
+    }
+    return window;
+}
+
+// An input of a backward operation. Fails unless it is there and has this shape.
+static RefId shaped_input(Node node, int attribute, RefShape shape) {
+    if (!shapes_equal(node_shape(node, attribute), shape)) {
+        builder_fail(node.builder, "the shapes of its tensors do not fit together");
+    }
+    return node_input(node, attribute);
+}
+
 void lower_resample_backward(Node node) {
     Builder *builder = node.builder;
-    node_computes_in(node, API_ATTR_RESAMPLE_COMP_TYPE);
-    RefId dy = node_input(node, OF(RESAMPLE_BWD_DYDESC));
-    RefShape windows = shape_of(builder, dy);
-    RefValue spread = {.operation = REF_WINDOW_GRADIENT,
-                       .shape = node_shape(node, OF(RESAMPLE_BWD_DXDESC))};
     int64_t mode = node_integer(node, API_ATTR_RESAMPLE_MODE);
-    RefId positions = mode == API_RESAMPLE_MAXPOOL ? node_input(node, OF(RESAMPLE_BWD_IDXDESC)) : 0;
-    bool is_known = (mode == API_RESAMPLE_AVGPOOL_INCLUDE_PADDING ||
-                     mode == API_RESAMPLE_AVGPOOL_EXCLUDE_PADDING ||
-                     (positions != 0 && shapes_equal(shape_of(builder, positions), windows))) &&
-                    node_real(node, OF(RESAMPLE_BWD_BETA), 0) == 0 &&
-                    windows.rank == spread.shape.rank && windows.rank <= REF_WINDOW_RANK;
-    for (int d = 0; d < REF_WINDOW_RANK; d++) {
-        int64_t *axis = &spread.integers[d];
-        bool slides = d >= 2 && d < windows.rank;
-        axis[REF_WINDOW_SIZE] = slides ? whole_fraction(node, API_ATTR_RESAMPLE_WINDOW_DIMS, d) : 1;
-        axis[REF_WINDOW_PADDING] =
-            slides ? whole_fraction(node, API_ATTR_RESAMPLE_PRE_PADDINGS, d) : 0;
-        axis[REF_WINDOW_STRIDE] = slides ? whole_fraction(node, API_ATTR_RESAMPLE_STRIDES, d) : 1;
-        is_known &= axis[REF_WINDOW_SIZE] > 0 && axis[REF_WINDOW_PADDING] >= 0 &&
-                    axis[REF_WINDOW_STRIDE] > 0;
+    if (!is_average(mode) && mode != API_RESAMPLE_MAXPOOL) {
+        builder_fail(builder, NO_INTERPOLATION);
     }
-    if (!is_known) {
-        builder_fail(builder, "backward resampling has a reference only for an average, or for a "
-                              "maximum with its indexes");
+    if (node_real(node, OF(RESAMPLE_BWD_BETA), 0) != 0) {
+        builder_fail(builder, NO_BETA);
     }
-    spread.integers[REF_WINDOW_SUM_TYPE] = node_type(node, OF(RESAMPLE_BWD_DXDESC));
-    spread.inputs[0] =
-        positions != 0 ? dy : build_binary(builder, REF_DIV, dy, window_counts(node, spread.shape));
-    spread.inputs[REF_WINDOW_POSITIONS] = positions;
+    node_computes_in(node, API_ATTR_RESAMPLE_COMP_TYPE);
+    Window window = backward_window(node);
+    RefId dy = node_input(node, OF(RESAMPLE_BWD_DYDESC));
+    RefId dx = 0;
+    if (is_average(mode)) {
+        RefId counts = window_counts(node, window.input);
+        dx = window_spread(&window, build_binary(builder, REF_DIV, dy, counts), 0);
+    } else if (compares_with_maxima(node)) {
+        window.x = shaped_input(node, OF(RESAMPLE_BWD_XDESC), window.input);
+        RefId y = shaped_input(node, OF(RESAMPLE_BWD_YDESC), window.output);
+        dx = window_spread_to_maxima(&window, dy, window_maxima(node, window.x), y);
+    } else {
+        dx =
+            window_spread(&window, dy, shaped_input(node, OF(RESAMPLE_BWD_IDXDESC), window.output));
+    }
     node_output(node, OF(RESAMPLE_BWD_DXDESC),
-                build_scaled(builder, build_step(builder, spread),
-                             node_real(node, OF(RESAMPLE_BWD_ALPHA), 1)));
+                build_scaled(builder, dx, node_real(node, OF(RESAMPLE_BWD_ALPHA), 1)));
+}
+
+void restore_resample_result(Node node) {
+    const GraphTensor *y = node_tensor(node, OF(RESAMPLE_BWD_YDESC));
+    if (compares_with_maxima(node) && tensor_is_in_buffer(y)) {
+        Builder *builder = node.builder;
+        RefId x = node.value_of(builder, node_tensor(node, OF(RESAMPLE_BWD_XDESC))->uid);
+        builder->compute_type = REF_EXACT;
+        build_output(builder, tensor_in_buffer(builder, y), window_maxima(node, x));
+    }
 }

@@ -27,6 +27,14 @@ def test_backward_call_gets_the_results_of_its_forward_call(log, kind, stored):
     assert (plan["forward"], plan["no_forward"]) == (stored, None)
 
 
+def test_backward_max_pooling_in_a_graph_gets_the_maxima_of_its_x(g):
+    x, dx, y, dy = (g.tensor([2, 3, *image]) for image in 2 * [(7, 8)] + 2 * [(4, 3)])
+    g.pooling("BWD", "MAXPOOL", X=x, Y=y, dX=dx, dY=dy)
+    g.write()
+    (plan,) = plans(g.folder / "graph.log")
+    assert (len(plan["forward"]), plan["no_forward"], plan["no_reference"]) == (1, None, None)
+
+
 def test_nearly_every_operation_of_the_healthy_logs_has_a_reference():
     logs = [CORPUS / name for name in corpus_logs("h100", "h200", "graphs")]
     every = [plan for log in [*logs, *(INPUTS / "models").iterdir()] for plan in plans(log)]

@@ -7,7 +7,7 @@ import subprocess
 import numpy as np
 import pytest
 
-from reference import attention_backward, attention_forward, node, reference_tool
+from reference import attention_backward, attention_forward, node, reference_tool, rounded
 from support import CORPUS, DATA, INPUTS, ROOT
 
 erf = np.vectorize(math.erf)
@@ -200,6 +200,42 @@ def test_pooling_forward_and_backward(g, normal, mode):
         pooled[n, c, i, j] = np.nansum(shares * window)
         spread[place] += shares * dy.data[n, c, i, j]
     g.check({y: pooled, dx: spread[:, :, 1:-1]} | ({indexes: positions} if indexes else {}))
+
+
+def max_pooling_without_indexes(g, numbers, dy, shift=0):
+    """Gives dx and what it should hold, if every window has a single maximum."""
+    padded = np.pad(numbers, [(0, 0), (0, 0), (1, 1), (0, 0)], constant_values=-np.inf)
+    maxima, spread = np.zeros(dy.shape), np.zeros(padded.shape)
+    for n, c, i, j in np.ndindex(dy.shape):
+        place = np.s_[n, c, 2 * i : 2 * i + 3, 3 * j : 3 * j + 2]
+        maxima[n, c, i, j] = padded[place].max()
+        spread[place] += (padded[place] == maxima[n, c, i, j]) * dy[n, c, i, j]
+    dx = g.tensor(numbers.shape)
+    g.pooling(
+        "BWD", "MAXPOOL", X=g.input(numbers), Y=g.input(maxima + shift), dY=g.input(dy), dX=dx
+    )
+    return dx, spread[:, :, 1:-1]
+
+
+def test_backward_max_pooling_finds_the_maxima_without_indexes(g, normal):
+    x, dy = (rounded(normal(2, 3, *image), "FLOAT") for image in ((7, 8), (4, 3)))
+    dx, spread = max_pooling_without_indexes(g, x, dy)
+    g.check({dx: spread})
+
+
+def test_each_of_equal_maxima_may_get_the_gradient_but_no_more(g):
+    dx, to_all = max_pooling_without_indexes(g, np.ones((1, 1, 7, 8)), np.ones((1, 1, 4, 3)))
+    to_one = np.zeros(dx.dims)
+    to_one[..., ::2, ::3] = 1
+    wrong = [g.compare({dx: numbers})[dx]["wrong"] for numbers in (to_all, to_one, 2 * to_all)]
+    assert wrong == [0, 0, np.count_nonzero(to_all)]
+
+
+def test_gradient_is_undefined_where_y_is_not_the_maximum(g, normal):
+    x, dy = (rounded(normal(1, 1, *image), "FLOAT") for image in ((7, 8), (4, 3)))
+    dx, _ = max_pooling_without_indexes(g, x, dy, shift=1)
+    in_no_window = [False, False, True] * 2 + [False, False]
+    assert (np.isfinite(g.evaluate()[dx][0]) == in_no_window).all()
 
 
 @pytest.mark.parametrize("rotated", [8, 4])

@@ -18,10 +18,6 @@ const char *data_set_description(DataSet set) {
     return sets[set].description;
 }
 
-bool data_set_is_stress(DataSet set) {
-    return set != DATA_MILD && set != DATA_NAN_PADDING;
-}
-
 bool data_set_find(const char *name, DataSet *set) {
     for (DataSet candidate = DATA_MILD + 1; candidate < DATA_SETS; candidate++) {
         if (strcmp(name, sets[candidate].name) == 0) {

@@ -53,8 +53,5 @@ typedef enum {
 // Both are NULL for DATA_MILD.
 const char *data_set_name(DataSet set);
 const char *data_set_description(DataSet set);
-// False for a set that only --fill chooses. cuDNN lets NaN in the padding of a sequence into the
-// results of many healthy calls.
-bool data_set_is_stress(DataSet set);
 // Returns false if no set has this name.
 bool data_set_find(const char *name, DataSet *set);

@@ -8,18 +8,19 @@
 #include "replay/protocol/measurement.h"
 
 typedef enum {
-    MESSAGE_READY,        // a Machine
-    MESSAGE_UNAVAILABLE,  // text: why nothing can be replayed here
-    MESSAGE_BROKEN,       // text: why the replay cannot go on
-    MESSAGE_ATTEMPT,      // an Attempt
-    MESSAGE_ADAPTED,      // text
-    MESSAGE_ASSUMED,      // text
-    MESSAGE_NOT_COMPARED, // text
-    MESSAGE_CHECKED,      // a CheckRecord
-    MESSAGE_KERNEL,       // a line of the kernel list
-    MESSAGE_BATCH_FAULT,  // an Attempt that may belong to any step of a batch
-    MESSAGE_TIMING,       // a Measurement
-    MESSAGE_TRIAL,        // a Measurement
+    MESSAGE_READY,         // a Machine
+    MESSAGE_UNAVAILABLE,   // text: why nothing can be replayed here
+    MESSAGE_BROKEN,        // text: why the replay cannot go on
+    MESSAGE_ATTEMPT,       // an Attempt
+    MESSAGE_ADAPTED,       // text
+    MESSAGE_ASSUMED,       // text
+    MESSAGE_NOT_COMPARED,  // text
+    MESSAGE_READS_PADDING, // text
+    MESSAGE_CHECKED,       // a CheckRecord
+    MESSAGE_KERNEL,        // a line of the kernel list
+    MESSAGE_BATCH_FAULT,   // an Attempt that may belong to any step of a batch
+    MESSAGE_TIMING,        // a Measurement
+    MESSAGE_TRIAL,         // a Measurement
     MESSAGE_DONE,
 } MessageKind;
 

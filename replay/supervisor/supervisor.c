@@ -177,6 +177,9 @@ static void receive(Supervisor *supervisor, const MessageHeader *header, const c
     case MESSAGE_NOT_COMPARED:
         add_remark(supervisor, &results->not_compared, header->step, payload);
         break;
+    case MESSAGE_READS_PADDING:
+        add_remark(supervisor, &results->reads_padding, header->step, payload);
+        break;
     case MESSAGE_CHECKED:
         add_check(supervisor, header->step, payload);
         break;

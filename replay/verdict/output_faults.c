@@ -30,12 +30,9 @@ static CheckKind describe_wrong(const OutputFindings *output, Text *faults) {
         add_hits(faults, output, (ElementHits){(uint64_t)comparison->not_finite, worst->position},
                  "of NaN or Inf, the first");
         add_sample_size(faults, comparison);
-        text_printf(faults, ", where the reference is %s (%g), so %s",
+        text_printf(faults, ", where the reference is %s (%g)",
                     isfinite(worst->expected) ? "finite and fits the type" : "not that",
-                    worst->expected,
-                    output->has_nan_padding
-                        ? "cuDNN reads the padding, and its caller has to keep that finite"
-                        : "cuDNN is wrong");
+                    worst->expected);
         return CHECK_NOT_FINITE;
     }
     add_hits(faults, output, (ElementHits){(uint64_t)comparison->wrong, worst->position},
@@ -43,7 +40,7 @@ static CheckKind describe_wrong(const OutputFindings *output, Text *faults) {
     add_sample_size(faults, comparison);
     text_printf(faults,
                 ": cuDNN gives %.9g and the reference %.9g, and rounding explains a difference of "
-                "%.2g, so cuDNN is wrong",
+                "%.2g",
                 worst->got, worst->expected, worst->bound);
     return CHECK_REFERENCE;
 }
@@ -58,7 +55,13 @@ CheckKind judge_output(const OutputFindings *output, bool is_hard_data, Text *fa
         return CHECK_UNWRITTEN;
     }
     if (comparison != NULL && comparison->wrong > 0) {
-        return describe_wrong(output, faults);
+        // A maximum or a comparison can turn NaN from the padding into a wrong finite number.
+        CheckKind kind = describe_wrong(output, faults);
+        text_add(faults,
+                 output->has_nan_padding
+                     ? ", so cuDNN reads the padding, and its caller has to keep that finite"
+                     : ", so cuDNN is wrong");
+        return output->has_nan_padding ? CHECK_READS_PADDING : kind;
     }
     if (is_hard_data) {
         return CHECK_NONE;

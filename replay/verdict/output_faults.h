@@ -12,7 +12,9 @@ typedef enum {
     CHECK_REFERENCE,
     CHECK_STRAY_WRITE,
     CHECK_SECOND_RUN,
-    CHECK_DATA_TOO_LARGE, // this one alone is not cuDNN's fault
+    // These two show no bug in cuDNN.
+    CHECK_DATA_TOO_LARGE,
+    CHECK_READS_PADDING,
 } CheckKind;
 
 typedef struct {

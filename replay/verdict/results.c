@@ -271,6 +271,7 @@ void results_free(Results *results) {
     remarks_free(&results->assumed);
     remarks_free(&results->not_compared);
     remarks_free(&results->saved_values);
+    remarks_free(&results->reads_padding);
     VECTOR_FREE(&results->checks);
     map_free(&results->check_by_key);
     arena_free(&results->arena);

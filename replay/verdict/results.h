@@ -98,7 +98,7 @@ typedef struct Results {
     Machine machine;
     Tally functions; // reissued, or planned
     VECTOR(Result) results;
-    Remarks adapted, skipped, assumed, not_compared, saved_values;
+    Remarks adapted, skipped, assumed, not_compared, saved_values, reads_padding;
     uint64_t outcomes[OUTCOME_SKIPPED + 1];
     uint64_t verified, checked, compared;
     uint64_t folded;         // probes of kinds that are never reissued

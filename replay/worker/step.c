@@ -2,6 +2,7 @@
 
 #include <stdio.h>
 
+#include "replay/verdict/output_faults.h"
 #include "replay/worker/interpreter.h"
 
 static void make_call(Executor *executor, const PlanCursor *cursor, const ScheduledCall *call,
@@ -90,17 +91,21 @@ static void carry_out_all(Executor *executor, const PlanCursor *cursor, Attempt 
     data[0] = '\0';
 }
 
-// The attempt is that of the first data set that fails, and it names the others.
+// The attempt is that of the first data set that fails, and it names the others. Reading the
+// padding is only remarked on, because cuDNN does that in many healthy calls.
 static void stress(Executor *executor, const PlanCursor *cursor, Attempt *attempt) {
     Text others = {0};
     for (DataSet data = DATA_MILD + 1; data < DATA_SETS; data++) {
-        if (!data_set_is_stress(data) || !data_suits_call(cursor->step.recipe, data)) {
+        if (!data_suits_call(cursor->step.recipe, data)) {
             continue;
         }
         Attempt next = {0};
         schedule_stress(&executor->scheduler, cursor, data);
         carry_out_all(executor, cursor, &next);
-        if (attempt->kind == ATTEMPT_SUCCEEDED && next.kind != ATTEMPT_SUCCEEDED) {
+        if (next.kind == ATTEMPT_UNSOUND && next.cause == CHECK_READS_PADDING) {
+            batch_remark(&executor->batch, MESSAGE_READS_PADDING,
+                         "NaN in the padding after a sequence reaches the results");
+        } else if (attempt->kind == ATTEMPT_SUCCEEDED && next.kind != ATTEMPT_SUCCEEDED) {
             *attempt = next;
         } else if (next.kind == ATTEMPT_UNSOUND) {
             text_separate(&others, ", ");

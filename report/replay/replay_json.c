@@ -70,6 +70,9 @@ static void add_replay(cJSON *document, const Results *results) {
     if (results->options.check || results->not_compared.total > 0) {
         add_remarks(document, "not_compared", &results->not_compared);
     }
+    if (results->options.stress) {
+        add_remarks(document, "reads_padding", &results->reads_padding);
+    }
     cJSON *list = json_add_array(document, "notes");
     Notes notes = replay_notes(results);
     for (size_t i = 0; i < notes.count; i++) {

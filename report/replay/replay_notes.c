@@ -133,10 +133,23 @@ static void note_stress_data(Notes *notes, const Results *results) {
     }
 }
 
+static void note_padding(Notes *notes, const Results *results) {
+    if (results->reads_padding.total > 0) {
+        text_printf(
+            new_note(notes),
+            "Reading the padding counts as no failure, because cuDNN does that in many "
+            "healthy calls. But if the sender gets NaN and leaves the padding "
+            "uninitialised, ask them to fill it with zeros. To see the first one again, use "
+            "--check --fill nan-padding --calls %" PRIu64 ".",
+            results->reads_padding.remarks.items[0]->first.number);
+    }
+}
+
 Notes replay_notes(const Results *results) {
     Notes notes = {0};
     note_first_failure(&notes, results);
     note_stress_data(&notes, results);
+    note_padding(&notes, results);
     note_memory(&notes, results);
     note_selection(&notes, results);
     if (results->functions.total == 0) {

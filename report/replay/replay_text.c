@@ -184,6 +184,7 @@ static void write_machines(Page *page, const Results *results) {
 void replay_write_page(Page *page, const Results *results, bool all) {
     write_verdict(page, results);
     write_results(page, results, all);
+    write_remarks(page, "PADDING", &results->reads_padding, all);
     write_remarks(page, "VALUES", &results->saved_values, all);
     write_remarks(page, "SKIPPED", &results->skipped, all);
     write_remarks(page, "ADAPTED", &results->adapted, all);

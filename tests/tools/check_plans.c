@@ -31,7 +31,7 @@ static void print_plan(const Step *step) {
     add_text(object, "no_forward", recipe->checks->no_forward);
     cJSON *sets = cJSON_AddArrayToObject(object, "data");
     for (DataSet data = DATA_MILD + 1; data < DATA_SETS; data++) {
-        if (data_set_is_stress(data) && data_suits_call(recipe, data)) {
+        if (data_suits_call(recipe, data)) {
             cJSON_AddItemToArray(sets, cJSON_CreateString(data_set_name(data)));
         }
     }

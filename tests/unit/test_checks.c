@@ -60,6 +60,15 @@ TEST(padding_may_stay_unwritten_and_other_elements_may_not) {
                   CHECK_UNWRITTEN, "4 elements left unwritten, the first at [2,0]");
 }
 
+TEST(results_that_nan_in_the_padding_spoils_are_not_called_wrong) {
+    RefComparison spoiled = {ELEMENTS, ELEMENTS, 8, .undefined = 4, .wrong = 2};
+    const OutputFindings output = {.comparison = &spoiled, .has_nan_padding = true};
+    assert_judged(output, HARD, CHECK_READS_PADDING, "so cuDNN reads the padding");
+    spoiled.not_finite = 2;
+    spoiled.worst.got = NAN;
+    assert_judged(output, HARD, CHECK_READS_PADDING, "NaN or Inf, the first");
+}
+
 // The log's convolution fails with this status. Here it does so only on stress data.
 TEST(a_failure_on_stress_data_is_named_and_never_reproduced) {
     Planned planned;

@@ -1,6 +1,7 @@
 """Where things are, and how to run the program."""
 
 import ctypes
+import importlib.util
 import json
 import os
 import re
@@ -46,6 +47,15 @@ def corpus_file(name):
     if not name.startswith("reported/"):
         return CORPUS / name
     return REPORTED / Path(name).name if REPORTED.is_dir() else pytest.skip(NOT_REPORTED)
+
+
+def needs(module):
+    return pytest.mark.skipif(not importlib.util.find_spec(module), reason=f"{module} is missing")
+
+
+def needs_version(here, version):
+    if not here["cudnn_version"].startswith(version):
+        pytest.skip(f"this is known only of cuDNN {version}")
 
 
 def run(*words, stdin=b"", env=None):

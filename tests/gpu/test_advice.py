@@ -1,19 +1,13 @@
 """The lines of Python and the variables that the summary recommends exist, and they help."""
 
-import importlib.util
 import os
 import re
 import subprocess
 import sys
 
 import advised_programs
-import pytest
 
-from support import ROOT, run, summary
-
-
-def needs(module):
-    return pytest.mark.skipif(not importlib.util.find_spec(module), reason=f"{module} is missing")
+from support import ROOT, needs, run, summary
 
 
 def in_advice(pattern):

@@ -1,6 +1,5 @@
 """--errata writes a file that PyTorch obeys, and foretells the engines that PyTorch then takes."""
 
-import importlib.util
 import json
 import subprocess
 import sys
@@ -8,11 +7,9 @@ import sys
 import pytest
 
 import logs
-from support import CORPUS, REAL, SAMPLES, logging_into, replay, summary, unpack
+from support import CORPUS, REAL, SAMPLES, logging_into, needs, replay, summary, unpack
 
-needs_torch = pytest.mark.skipif(
-    not importlib.util.find_spec("torch"), reason="PyTorch is not installed"
-)
+needs_torch = needs("torch")
 
 # The first four calls are a fused convolution and the three directions of a plain one.
 CONVOLUTIONS = """

@@ -1,6 +1,5 @@
 """Exported programs do what their logs did."""
 
-import importlib.util
 import subprocess
 import sys
 from itertools import pairwise
@@ -21,6 +20,7 @@ from support import (
     corpus_logs,
     dump,
     logging_into,
+    needs,
     replay,
     report,
     run,
@@ -52,7 +52,7 @@ def test_program_fails_with_the_logged_status(run_exported, name):
     )
 
 
-@pytest.mark.skipif(not importlib.util.find_spec("torch"), reason="PyTorch is not installed")
+@needs("torch")
 @pytest.mark.parametrize(
     ("workload", "api"),
     [

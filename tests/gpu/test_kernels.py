@@ -1,15 +1,14 @@
 """A replay launches the kernels that PyTorch launched."""
 
-import importlib.util
 import subprocess
 import sys
 
 import pytest
 
-from support import INPUTS, logging_into, problems
+from support import INPUTS, logging_into, needs, problems
 
 pytestmark = [
-    pytest.mark.skipif(not importlib.util.find_spec("torch"), reason="PyTorch is not installed"),
+    needs("torch"),
 ]
 
 CONVOLUTIONS = ["conv3d_half", "resnet18_amp", "resnet18_fp32", "dilated_conv3d", "fused_conv"]

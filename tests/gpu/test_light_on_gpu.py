@@ -1,6 +1,5 @@
 """record --light and --tensors round real programs."""
 
-import importlib.util
 import json
 import os
 import subprocess
@@ -10,11 +9,9 @@ from pathlib import Path
 
 import pytest
 
-from support import BUILD, CORPUS, INPUTS, dump, problems, report, run, summary
+from support import BUILD, CORPUS, INPUTS, dump, needs, problems, report, run, summary
 
-pytestmark = pytest.mark.skipif(
-    not importlib.util.find_spec("torch"), reason="PyTorch is not installed"
-)
+pytestmark = needs("torch")
 
 HERE = Path(__file__).parent
 CASES = BUILD / "tests/cudnn_cases"

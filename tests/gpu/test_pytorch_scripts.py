@@ -1,6 +1,5 @@
 """The scripts of export --to pytorch do what their logs did."""
 
-import importlib.util
 import subprocess
 import sys
 from pathlib import Path
@@ -12,10 +11,10 @@ import pytest
 import recorded
 from exported import export_script
 from saved import INDEX, entries, integers, recording
-from support import CORPUS, INPUTS, REAL, SAMPLES, report, summary
+from support import CORPUS, INPUTS, REAL, SAMPLES, needs, report, summary
 
 pytestmark = [
-    pytest.mark.skipif(not importlib.util.find_spec("torch"), reason="PyTorch is not installed"),
+    needs("torch"),
 ]
 
 

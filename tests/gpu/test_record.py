@@ -1,16 +1,11 @@
 """record round PyTorch."""
 
-import importlib.util
 import subprocess
 import sys
 
-import pytest
+from support import BUILD, needs, problems, run, summary
 
-from support import BUILD, problems, run, summary
-
-pytestmark = pytest.mark.skipif(
-    not importlib.util.find_spec("torch"), reason="PyTorch is not installed"
-)
+pytestmark = needs("torch")
 
 TRAINING = """
 import torch

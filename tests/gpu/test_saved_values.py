@@ -1,6 +1,5 @@
 """replay, reduce and export with the values that a recording has saved."""
 
-import importlib.util
 import subprocess
 import sys
 from pathlib import Path
@@ -10,10 +9,10 @@ import pytest
 
 import recorded
 from saved import INDEX, VALUES, integers, recording
-from support import INPUTS, logging_into, messages, problems, report, run
+from support import INPUTS, logging_into, messages, needs, problems, report, run
 
 pytestmark = [
-    pytest.mark.skipif(not importlib.util.find_spec("torch"), reason="PyTorch is not installed"),
+    needs("torch"),
 ]
 
 PROGRAMS = Path(__file__).with_name("save_values.py")

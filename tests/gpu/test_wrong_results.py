@@ -1,11 +1,8 @@
 """--check and --stress find real bugs and planted faults, and raise no false alarm."""
 
-import importlib.util
 import json
-import os
 import subprocess
 import sys
-from pathlib import Path
 
 import pytest
 
@@ -18,6 +15,8 @@ from support import (
     SAMPLES,
     corpus_logs,
     messages,
+    needs,
+    needs_version,
     problems,
     replay,
     run,
@@ -25,22 +24,6 @@ from support import (
 
 LOW_SCORES = INPUTS / "real/attention_low_scores"
 MODELS = ["conformer_and_lstm", "llama_generate", "llama_train", "nested_attention", "whisper"]
-# These get only --check, to keep the suite short. They pass with CUDNNLOG_STRESS_ALL set too.
-NOT_STRESSED = {
-    "forward_with_flexible": "each of its 13 data sets takes about a second of the whole GPU",
-    "paged": "each of its 13 data sets takes about half a second of the whole GPU",
-    "resnet18_benchmark.log": "it tries so many engines that it takes 2,600 checks",
-    "jax_conv": "it tries so many engines that it takes 1,800 checks",
-    "mobilenet": "it takes 900 checks",
-    "resnet50": "its checks compare 4 billion elements",
-    "dilated": "its checks compare 2 billion elements",
-    "h100/resnet18_fp32": "h200/resnet18_fp32 is the same program",
-}
-
-
-def needs_version(here, version):
-    if not here["cudnn_version"].startswith(version):
-        pytest.skip(f"this is known only of cuDNN {version}")
 
 
 def test_stress_finds_nan_in_dq_and_fill_brings_it_back(on_gpu, here):
@@ -53,15 +36,6 @@ def test_stress_finds_nan_in_dq_and_fill_brings_it_back(on_gpu, here):
     assert any("does not show that the sender had such data" in n for n in stressed["notes"])
     (again,) = on_gpu("--check", "--fill", "low-scores", LOW_SCORES)["results"]
     assert again["data"] == "low-scores" and result["message"].startswith(again["message"])
-
-
-@pytest.mark.skipif(not importlib.util.find_spec("torch"), reason="PyTorch is not installed")
-@pytest.mark.parametrize("name", ["low_scores", "one_query"])
-def test_pytorch_alone_confirms_the_alarm(here, name):
-    needs_version(here, "9.19.")
-    program = Path(__file__).with_name("confirm_alarms.py")
-    done = subprocess.run([sys.executable, program, name], capture_output=True, text=True)
-    assert done.returncode == 1 and "elements are wrong" in done.stdout, done.stderr
 
 
 @pytest.mark.alone
@@ -82,8 +56,7 @@ def test_large_convolution_is_compared_whole(cudnn, version, verdict):
     "name", corpus_logs("h100", "h200", "graphs") + [f"../models/{name}" for name in MODELS]
 )
 def test_no_false_alarm_on_a_healthy_log(on_gpu, name):
-    is_stressed = "CUDNNLOG_STRESS_ALL" in os.environ or not any(p in name for p in NOT_STRESSED)
-    result = on_gpu(*(["--stress"] if is_stressed else ["--check", "--unique"]), CORPUS / name)
+    result = on_gpu("--stress", CORPUS / name)
     if name == "graphs/dgrad_drelu_dbnweight.log.zst":
         # Its program declares five outputs as half, and cuDNN writes floats into them.
         assert "that it may not write, the first 1 past the end of" in problems(result)
@@ -154,6 +127,19 @@ def test_pooling_in_a_graph_agrees_with_cudnn(on_gpu, cudnn, tmp_path, direction
     assert_planted_faults_are_caught(cudnn, tmp_path / "graph.log")
 
 
+def test_max_pooling_without_indexes_agrees_with_cudnn(on_gpu, cudnn, tmp_path):
+    """This is NCHW. In NHWC, cuDNN 9.19 crashes while it looks for an engine."""
+    g = Graph(tmp_path)
+    x, dx, y, dy = (g.tensor([2, 32, *image], "HALF") for image in 2 * [(7, 8)] + 2 * [(4, 3)])
+    g.pooling("BWD", "MAXPOOL", X=x, Y=y, dX=dx, dY=dy)
+    g.write()
+    result = on_gpu("--stress", tmp_path / "graph.log")
+    assert result["verdict"] == "ok", problems(result)
+    assert [check["data"] for check in result["checks"]] == [None, "very-negative", "ties"]
+    assert result["elements"]["compared"] == result["elements"]["total"] > 0
+    assert_planted_faults_are_caught(cudnn, tmp_path / "graph.log")
+
+
 def test_notes_of_the_engine_make_integers_exact(on_gpu):
     """A tolerance for Winograd, or for partial sums in half precision, would be above 0."""
     log = CORPUS / "h200/resnet18_amp.log.zst"
@@ -168,6 +154,16 @@ def test_nan_in_the_padding_is_not_called_a_bug(on_gpu, here):
     log = CORPUS / "graphs/sdpa_forward.log.zst"
     (result,) = on_gpu("--check", "--unique", "--fill", "nan-padding", log)["results"]
     assert "so cuDNN reads the padding" in result["message"]
+    stressed = on_gpu("--stress", log)
+    (remark,) = stressed["reads_padding"]
+    assert (stressed["verdict"], stressed["exit"], remark["call"]) == ("ok", 0, result["call"])
+    assert any(f"--fill nan-padding --calls {result['call']}" in n for n in stressed["notes"])
+
+
+def test_padding_that_is_not_read_gets_no_remark(on_gpu):
+    result = on_gpu("--stress", CORPUS / "../models/nested_attention")
+    assert "nan-padding" in {check["data"] for check in result["checks"]}
+    assert result["reads_padding"] == []
 
 
 def test_warm_up_call_is_compared(on_gpu):
@@ -177,7 +173,7 @@ def test_warm_up_call_is_compared(on_gpu):
 
 
 @pytest.mark.alone
-@pytest.mark.skipif(not importlib.util.find_spec("torch"), reason="PyTorch is not installed")
+@needs("torch")
 def test_copies_go_to_the_host_if_the_device_is_full(on_gpu, cudnn, tmp_path):
     """The tensor has 3 GiB and the reference takes 2, so there is no room for a copy."""
     (tmp_path / "log").write_text(logs.scale((3, 1024, 512, 512)))

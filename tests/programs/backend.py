@@ -1,4 +1,4 @@
-"""cuDNN's graph API through ctypes, for versions that are newer than the installed headers."""
+"""cuDNN's graph API through ctypes. It needs no headers, so it serves newer versions too."""
 
 import ctypes
 import re
@@ -10,6 +10,7 @@ CONSTANTS = {name: int(n) for name, n in re.findall(r"CONSTANT\((\w+), (-?\d+),"
 ITEM_TYPES = {
     "BACKEND_DESCRIPTOR": ctypes.c_void_p,
     "VOID_PTR": ctypes.c_void_p,
+    "HANDLE": ctypes.c_void_p,
     "INT64": ctypes.c_int64,
     "DOUBLE": ctypes.c_double,
     "FLOAT": ctypes.c_float,

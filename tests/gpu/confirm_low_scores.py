@@ -1,4 +1,4 @@
-"""usage: confirm_alarms.py NAME
+"""usage: confirm_low_scores.py NAME
 
 Shows the bugs in cuDNN that `replay --stress` reports on low scores, with PyTorch alone. Each
 function computes something with cuDNN and again in float64 without it. The program exits 1 if the

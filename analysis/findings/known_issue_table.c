@@ -49,6 +49,12 @@ static bool ends_in_half_a_tile(const Operation *operation) {
            attention->kv_length % 128 == 64;
 }
 
+static bool ends_elsewhere_in_a_tile(const Operation *operation) {
+    const AttentionSettings *attention = operation->problem.attention;
+    return is_unpadded_backward(operation) && attention->causal == ANSWER_NO &&
+           attention->kv_length % 64 != 0;
+}
+
 static bool has_one_query_and_whole_tiles(const Operation *operation) {
     const AttentionSettings *attention = operation->problem.attention;
     return is_unpadded_backward(operation) && attention->causal == ANSWER_NO &&
@@ -145,8 +151,8 @@ static bool is_persistent_rnn_gradient(const Operation *operation) {
 #define WITH_PADDING_MASK OTHER_ATTENTION("Switch the padding mask on, with the full lengths.")
 
 static const KnownIssue issues[] = {
-    // It has been seen in 9.19 and not in 9.14, also without a mask.
-    {ends_in_half_a_tile, 91500, 92600, HOPPER, SYMPTOM_NAN,
+    // It has been seen in 9.14 and 9.19, also without an added mask.
+    {ends_in_half_a_tile, 91400, 92600, HOPPER, SYMPTOM_NAN,
      .description = "On Hopper, attention's backward pass gives NaN in dQ if the number of keys is "
                     "64 more than a multiple of 128 and all scores of a row are below about -89.",
      .source = PYTORCH "issues/196678",
@@ -186,6 +192,10 @@ static const KnownIssue issues[] = {
      .description = "Replayed in a CUDA graph, attention's backward pass accesses invalid memory "
                     "if the number of keys is no multiple of 128 and there is no padding mask.",
      .source = FRONTEND "releases/tag/v1.16.0", .work_around = WITH_PADDING_MASK},
+    {ends_elsewhere_in_a_tile, 91400, 91501, HOPPER, SYMPTOM_NAN, .needs_symptom = true,
+     .description = "On Hopper, attention's backward pass gives NaN in dQ if the number of keys is "
+                    "no multiple of 64, there is no padding mask and the scores are very negative.",
+     .source = FRONTEND "issues/160", .work_around = WITH_PADDING_MASK},
     {has_half_mask, 90000, 0, 0, SYMPTOM_NAN, .needs_symptom = true, FRAMEWORK_PYTORCH,
      .description =
          "PyTorch describes a float attention mask to cuDNN in the type of the query, so cuDNN "

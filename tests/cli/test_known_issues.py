@@ -45,7 +45,8 @@ def known(log):
         (91900, [], True),
         (92500, [], True),
         (92600, [], False),
-        (91400, [], False),
+        (91400, [], True),
+        (91300, [], False),
         (91900, [resized(704, 768)], False),
         (91900, [on_gpu(800)], False),
     ],
@@ -117,6 +118,14 @@ def test_common_shape_needs_the_fault_and_then_is_its_cause():
         "known-issue",
     )
     assert known(edited(LOW_SCORES, 91501, resized(704, 700)) + FAULT)["severity"] is None
+
+
+@pytest.mark.parametrize(
+    ("version", "keys", "matches"), [(91400, 700, True), (91400, 768, False), (91900, 700, False)]
+)
+def test_nan_with_a_partial_tile_matches_only_the_older_versions(version, keys, matches):
+    log = edited(LOW_SCORES, version, resized(704, keys)) + "loss: nan\n"
+    assert ("issues/160" in known(log)["message"]) == matches
 
 
 @pytest.mark.parametrize(

@@ -8,6 +8,18 @@ static Text *new_note(Notes *notes) {
     return &notes->items[notes->count - 1];
 }
 
+static bool attention_fails_only_here(const Results *results) {
+    for (size_t i = 0; i < results->results.count; i++) {
+        const Result *result = &results->results.items[i];
+        const Operation *operation = result->recipe->operation;
+        if (result->outcome == OUTCOME_FAILED && operation != NULL &&
+            operation->problem.attention != NULL) {
+            return true;
+        }
+    }
+    return false;
+}
+
 static void note_machine(Notes *notes, const Results *results) {
     const Environment *logged = &results->plan->job->environment;
     const Machine *here = &results->machine;
@@ -29,6 +41,10 @@ static void note_machine(Notes *notes, const Results *results) {
     }
     if (!same_version || !same_gpu) {
         text_add(note, " An algorithm or engine number may stand for other kernels here.");
+    }
+    if (!same_version && attention_fails_only_here(results)) {
+        text_add(note, " Frameworks build attention's graph to suit the version, so under this one "
+                       "the sender's program may make another call, which does not fail.");
     }
 }
 

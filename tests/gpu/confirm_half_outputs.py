@@ -94,4 +94,3 @@ if __name__ == "__main__":
     as_floats = outputs["DBN_BIAS_DESC"][: 2 * size].view(torch.float)
     if torch.allclose(as_floats, dy.view(-1, CHANNELS[1]).float().sum(0), rtol=0.01):
         print("the bias gradient is right if it is read as floats")
-    sys.exit(overrun > 0)

@@ -32,6 +32,20 @@ def here(cudnn):
 
 
 @pytest.fixture
+def library_of(cudnn):
+    """Gives the file of a version of cuDNN: the one under test, or else the system's."""
+
+    def find(version):
+        for words in (cudnn, []):
+            here = replay(*words, SAMPLES / "wrong_shape.log")["here"]
+            if here["cudnn_version"].startswith(version):
+                return here["library"]
+        pytest.skip(f"there is no cuDNN {version}")
+
+    return find
+
+
+@pytest.fixture
 def on_gpu(cudnn):
     return lambda *words, **options: replay(*cudnn, *words, **options)
 

@@ -12,7 +12,6 @@ from support import (
     BUILD,
     CORPUS,
     INPUTS,
-    SAMPLES,
     corpus_logs,
     messages,
     needs,
@@ -40,16 +39,16 @@ def test_stress_finds_nan_in_dq_and_fill_brings_it_back(on_gpu, here):
 
 @pytest.mark.alone
 @pytest.mark.parametrize(("version", "verdict"), [("9.14.", "failed"), ("9.19.", "ok")])
-def test_large_convolution_is_compared_whole(cudnn, version, verdict):
-    # The library under test is tried first, and then the system's.
-    for library in (cudnn, []):
-        here = replay(*library, SAMPLES / "wrong_shape.log")["here"]
-        if here["cudnn_version"].startswith(version):
-            result = replay(*library, "--check", INPUTS / "real/conv3d_large")
-            assert result["verdict"] == verdict, problems(result)
-            assert result["elements"]["compared"] == 16 * 124 * 1280 * 720
-            return
-    pytest.skip(f"there is no cuDNN {version}")
+def test_large_convolution_is_compared_whole(library_of, version, verdict):
+    result = replay("--cudnn", library_of(version), "--check", INPUTS / "real/conv3d_large")
+    assert result["verdict"] == verdict, problems(result)
+    assert result["elements"]["compared"] == 16 * 124 * 1280 * 720
+
+
+def test_graph_for_a_newer_version_fails_with_a_caveat(library_of):
+    result = replay("--cudnn", library_of("9.14."), "--stress", INPUTS / "models/whisper")
+    assert [failure["data"] for failure in result["results"]] == ["low-scores"] * 2
+    assert any("may make another call" in note for note in result["notes"])
 
 
 @pytest.mark.parametrize(

@@ -106,3 +106,29 @@ TEST(a_failure_on_stress_data_is_named_and_never_reproduced) {
     VECTOR_FREE(&cursor.addresses);
     planned_free(&planned);
 }
+
+static bool warns_of_another_graph(uint64_t version_here) {
+    Planned planned;
+    planned_read(&planned, "tests/data/attention_backward.log.zst");
+    planned.results.machine.version = version_here;
+    PlanCursor cursor = {0};
+    while (plan_next(&planned.plan, &cursor)) {
+        bool computes = cursor.step.place.function->class == CALL_COMPUTE;
+        results_add(&planned.results, &cursor.step,
+                    &(Attempt){.kind = computes ? ATTEMPT_UNSOUND : ATTEMPT_SUCCEEDED});
+    }
+    Notes notes = replay_notes(&planned.results);
+    bool warns = false;
+    for (size_t i = 0; i < notes.count; i++) {
+        warns |= strstr(text_string(&notes.items[i]), "may make another call") != NULL;
+    }
+    notes_free(&notes);
+    VECTOR_FREE(&cursor.addresses);
+    planned_free(&planned);
+    return warns;
+}
+
+TEST(attention_that_fails_under_another_version_may_not_be_what_the_program_would_call) {
+    assert_true(warns_of_another_graph(91400));
+    assert_false(warns_of_another_graph(91900));
+}

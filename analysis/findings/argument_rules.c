@@ -98,9 +98,8 @@ bool check_misaligned_pointer(const Inquiry *inquiry) {
                             : " only");
         }
     }
-    const CallPlace *batch_norm = &inquiry->observations->misalignment.place;
-    if (found && faulted && batch_norm->thread == subject->place.thread &&
-        batch_norm->number == subject->place.number) {
+    if (found && faulted &&
+        places_equal(&inquiry->observations->misalignment.place, &subject->place)) {
         say(inquiry, MISALIGNED_BATCH_NORM);
     }
     inquiry->finding->shown = named || (faulted && subject->failure->certain);

@@ -43,22 +43,24 @@ static bool is_unpadded_backward(const Operation *operation) {
            attention->padded == ANSWER_NO && attention->kv_length > 0;
 }
 
+static bool is_unpadded_noncausal_backward(const Operation *operation) {
+    return is_unpadded_backward(operation) && operation->problem.attention->causal == ANSWER_NO;
+}
+
 static bool ends_in_half_a_tile(const Operation *operation) {
     const AttentionSettings *attention = operation->problem.attention;
-    return is_unpadded_backward(operation) && attention->causal == ANSWER_NO &&
-           attention->kv_length % 128 == 64;
+    return is_unpadded_noncausal_backward(operation) && attention->kv_length % 128 == 64;
 }
 
 static bool ends_elsewhere_in_a_tile(const Operation *operation) {
     const AttentionSettings *attention = operation->problem.attention;
-    return is_unpadded_backward(operation) && attention->causal == ANSWER_NO &&
-           attention->kv_length % 64 != 0;
+    return is_unpadded_noncausal_backward(operation) && attention->kv_length % 64 != 0;
 }
 
 static bool has_one_query_and_whole_tiles(const Operation *operation) {
     const AttentionSettings *attention = operation->problem.attention;
-    return is_unpadded_backward(operation) && attention->causal == ANSWER_NO &&
-           attention->q_length == 1 && attention->kv_length % 128 == 0;
+    return is_unpadded_noncausal_backward(operation) && attention->q_length == 1 &&
+           attention->kv_length % 128 == 0;
 }
 
 static bool ends_inside_a_tile(const Operation *operation) {

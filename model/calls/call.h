@@ -53,6 +53,10 @@ typedef struct {
     const LogThread *thread;
 } CallPlace;
 
+static inline bool places_equal(const CallPlace *one, const CallPlace *other) {
+    return one->thread == other->thread && one->number == other->number;
+}
+
 static inline uint64_t place_key(const CallPlace *place) {
     return hash_number(place->thread->index, place->number);
 }

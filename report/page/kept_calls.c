@@ -3,7 +3,7 @@
 enum { MOST_FIRST_BYTES = 16 << 20 };
 
 static bool is_same_place(const CallPlace *one, const CallPlace *other) {
-    return one->thread != NULL && one->thread == other->thread && one->number == other->number;
+    return one->thread != NULL && places_equal(one, other);
 }
 
 void kept_calls_add(KeptCalls *kept, const Call *call, const Observations *observations) {

@@ -40,8 +40,11 @@ def test_a_fault_in_a_running_call_is_a_failure_with_its_cause():
     assert (failure["certainty"], failure["progress"]) == ("shown", "running")
     [cause] = causes(log).values()
     assert (cause["rule"], cause["certainty"]) == ("misaligned-pointer", "shown")
-    assert cause["message"].startswith("bnBiasData at 0x7f1d33e0aa04 is aligned to 4 bytes only.")
-    assert "issues/195186" in cause["message"]
+    assert cause["message"] == (
+        "bnBiasData at 0x7f1d33e0aa04 is aligned to 4 bytes only. Batch norm in half and NHWC "
+        "accepts that, and its kernel can then fault "
+        "(https://github.com/pytorch/pytorch/issues/195186)."
+    )
     page = run("export", "--to", "html", "-", stdin=log).stdout
     assert "Calls around the failure" in page and "NO FAILURE" not in page
 
